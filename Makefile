@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint format install
+
+demo: install
+	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
+
+test: lint
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+install:
+	@PYTHON=$(PYTHON) scripts/install

@@ -1,0 +1,1 @@
+"""Temporal activities: thin entry points over resources and effects. Their names never change."""

@@ -1,0 +1,46 @@
+"""What workflows and activities say to each other. It is all in Temporal's history: no user data.
+
+Histories of released versions must still decode, so a new field needs a default.
+"""
+
+from dataclasses import dataclass, field
+
+from stepwell.adapters.temporal import Labels
+from stepwell.core.graph import Node
+from stepwell.core.planner import Outcome
+
+
+@dataclass(frozen=True)
+class Opened:
+    id: str
+    status: str
+    labels: Labels
+    nodes: list[Node] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class LegRequest:
+    run_id: str
+    steps: list[str]
+
+
+@dataclass(frozen=True)
+class LegResult:
+    outcomes: dict[str, Outcome]
+    is_run_closed: bool = False
+
+
+@dataclass(frozen=True)
+class Closing:
+    id: str
+    reason: str
+    """`settled`, `cancelled` or `broken`."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """Where the reconciler has got to."""
+
+    since: str | None = None
+    swept: dict[str, int] = field(default_factory=dict)
+    number: int = 0

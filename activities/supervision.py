@@ -1,0 +1,80 @@
+"""What every activity needs: heartbeats, and failures that show no user data."""
+
+import asyncio
+import time
+import traceback
+from collections.abc import Coroutine
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import structlog
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from stepwell.core.errors import ClaimLost, Refusal, Unavailable
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+DRAIN_SECONDS = 5
+"""How long work may go on once its worker has been told to stop."""
+
+_TICK = 1.0
+_SOON = timedelta(seconds=1)
+
+
+async def sustained(work: Coroutine[Any, Any, T]) -> T:
+    """Heartbeat while the work goes on.
+
+    Temporal cancels an activity whenever it has lost track of it, as after its own restart.
+    That is no reason to break off an effect, so the work's lease decides instead.
+    """
+    task = asyncio.create_task(work)
+    stop_at = None
+    while not task.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([task], timeout=_TICK)
+        if not task.done():
+            activity.heartbeat()
+        if activity.is_worker_shutdown():
+            stop_at = stop_at or time.monotonic() + DRAIN_SECONDS - _TICK
+            if time.monotonic() >= stop_at and not task.cancelling():
+                task.cancel()
+    if task.cancelled():
+        raise ClaimLost
+    return task.result()
+
+
+class Scrubbing(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _ScrubbingActivity(next)
+
+
+class _ScrubbingActivity(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        with structlog.contextvars.bound_contextvars(workflow_id=activity.info().workflow_id):
+            try:
+                return await super().execute_activity(input)
+            except Exception as error:
+                failure = _scrubbed(error)
+        raise failure  # Outside the handler, or Temporal would record the original as its cause.
+
+
+def _scrubbed(error: Exception) -> ApplicationError:
+    match error:
+        case ClaimLost():
+            return ApplicationError(
+                "Another worker holds this work.", type="ClaimLost", next_retry_delay=_SOON
+            )
+        case Unavailable():
+            log.warning("An activity waits for a service", cause=str(error))
+            return ApplicationError(str(error), type="Unavailable", next_retry_delay=_SOON)
+        case Refusal():
+            return ApplicationError(str(error), type=error.code, non_retryable=True)
+        case _:
+            # An unforeseen message may quote a secret. The type and the frames cannot.
+            name, frames = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            log.error("An activity failed unexpectedly", error=name, frames=frames)
+            return ApplicationError(f"Internal error ({name}).", type=name, non_retryable=True)

@@ -1,0 +1,74 @@
+"""The application, and serving it."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+
+from stepwell.api.auth import Authentication
+from stepwell.api.errors import handle_errors
+from stepwell.api.routes import accounts, audit, definitions, health, jobs, runs, secrets
+from stepwell.core.errors import SetupError
+from stepwell.resources.backend import Backend
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = FastAPI(
+        title="Stepwell",
+        version=version("stepwell"),
+        # FastAPI's documentation pages load scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    for module in (definitions, runs, jobs, secrets, accounts, audit, health):
+        app.include_router(module.router)
+    app.add_middleware(Authentication, backend=backend)
+    handle_errors(app)
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {host}:{port} ({error}). Pick another --port."
+        ) from None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the process's to handle, which may hold a worker too."""
+        yield
+
+
+@asynccontextmanager
+async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[None]:
+    """Answer requests for as long as this is entered."""
+    config = uvicorn.Config(
+        create_app(backend),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=2,
+    )
+    server = _Server(config)
+    async with asyncio.TaskGroup() as group:
+        group.create_task(server.serve([listener]))
+        notifications = group.create_task(backend.notifications.listen())
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            notifications.cancel()

@@ -1,0 +1,72 @@
+"""Request bodies: bounded, and JSON whatever their Content-Type says."""
+
+from collections.abc import Awaitable, Callable
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from stepwell.api.errors import ProblemDocument
+from stepwell.core import limits
+from stepwell.core.errors import Malformed, TooLarge
+from stepwell.core.jsonvalue import Json, decode
+from stepwell.core.phrases import megabytes
+from stepwell.core.together import off_the_loop
+
+
+class _ParsedRequest(Request):
+    def __init__(self, request: Request, data: bytes, value: Json) -> None:
+        headers = [each for each in request.scope["headers"] if each[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._data = data
+        self._value = value
+
+    async def body(self) -> bytes:
+        return self._data
+
+    async def json(self) -> Json:
+        return self._value
+
+
+class _JsonRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
+        handle = super().get_route_handler()
+        # The limit on nesting is on what users send, not on the envelope around it.
+        envelope = 2 if self.path.endswith("/apply") else 1
+
+        async def parse_then_handle(request: Request) -> Response:
+            data = (await _read(request)).strip() or b"{}"
+            try:
+                value = await off_the_loop(
+                    lambda: decode(data, limits.NESTING + envelope), len(data)
+                )
+            except ValueError as error:
+                raise Malformed(f"The body is not valid JSON: {error}.") from None
+            return await handle(_ParsedRequest(request, data, value))
+
+        return parse_then_handle if self.body_field else handle
+
+
+async def _read(request: Request) -> bytes:
+    too_large = TooLarge(f"The request is over the limit of {megabytes(limits.REQUEST_BYTES)}.")
+    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+        raise too_large
+    data = bytearray()
+    try:
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) > limits.REQUEST_BYTES:
+                raise too_large
+    except ClientDisconnect:
+        raise Malformed("The body was cut short.") from None
+    return bytes(data)
+
+
+def router_for(tag: str) -> APIRouter:
+    return APIRouter(
+        prefix="/v1",
+        tags=[tag],
+        route_class=_JsonRoute,
+        responses={"4XX": {"model": ProblemDocument, "description": "Refused"}},
+    )

@@ -1,0 +1,56 @@
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Response
+from pydantic import Field
+
+from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Paging, Services
+from stepwell.api.responses import answer
+from stepwell.core.definitions.base import Name
+from stepwell.core.model import Model, Time
+from stepwell.core.view import View
+from stepwell.db.paging import Page
+from stepwell.resources.api_keys import service
+from stepwell.resources.api_keys.service import NewApiKey
+from stepwell.resources.api_keys.store import ApiKeyView
+
+router = router_for("Accounts")
+
+
+class Me(View):
+    id: UUID
+    kind: str
+    name: str
+    roles: list[str]
+    grants: list[str]
+
+
+class KeyRequest(Model):
+    description: Annotated[str, Field(max_length=200)] | None = None
+    expires_at: Time | None = None
+
+
+@router.get("/me", response_model=Me)
+async def get_me(caller: Caller) -> Response:
+    """The account that the key belongs to."""
+    return answer(
+        Me.of(vars(caller), roles=sorted(caller.roles), grants=list(map(str, caller.grants)))
+    )
+
+
+@router.post("/accounts/{name}/keys", response_model=NewApiKey, status_code=201)
+async def create_key(backend: Services, caller: Caller, name: Name, body: KeyRequest) -> Response:
+    return answer(
+        await service.create(backend, caller, name, body.description, body.expires_at), 201
+    )
+
+
+@router.get("/accounts/{name}/keys", response_model=Page[ApiKeyView])
+async def list_keys(backend: Services, caller: Caller, name: Name, window: Paging) -> Response:
+    return answer(await service.list_keys(backend, caller, name, window))
+
+
+@router.delete("/accounts/{name}/keys/{id}", response_model=ApiKeyView)
+async def revoke_key(backend: Services, caller: Caller, name: Name, id: UUID) -> Response:
+    return answer(await service.revoke(backend, caller, name, id))

@@ -1,0 +1,61 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+from pydantic import Field
+
+from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Paging, Services
+from stepwell.api.responses import answer
+from stepwell.core.access import Kind
+from stepwell.core.definitions import KINDS
+from stepwell.core.definitions.base import Name
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
+from stepwell.db.paging import Page
+from stepwell.resources.definitions import service
+from stepwell.resources.definitions.apply import Applied, apply
+from stepwell.resources.definitions.service import DefinitionView
+
+router = router_for("Definitions")
+
+
+class ApplyRequest(Model):
+    definitions: list[Json] = Field(min_length=1)
+    """Documents as /schema.json describes them."""
+
+
+@router.post("/apply", response_model=Applied)
+async def apply_definitions(
+    backend: Services,
+    caller: Caller,
+    body: ApplyRequest,
+    dry_run: Annotated[bool, Query(alias="dryRun")] = False,
+) -> Response:
+    """Create or update definitions, all or nothing."""
+    return answer(await apply(backend, caller, body.definitions, dry_run=dry_run))
+
+
+def _add_routes(kind: Kind) -> None:
+    path, noun = f"/{kind}s", kind.replace("-", "_")
+
+    @router.get(path, response_model=Page[DefinitionView], name=f"list_{noun}s")
+    async def list_(
+        backend: Services, caller: Caller, window: Paging, deleted: bool = False
+    ) -> Response:
+        return answer(await service.list_of_kind(backend, caller, kind, window, deleted=deleted))
+
+    @router.get(f"{path}/{{name}}", response_model=DefinitionView, name=f"get_{noun}")
+    async def get(backend: Services, caller: Caller, name: Name) -> Response:
+        return answer(await service.get(backend, caller, kind, name))
+
+    @router.delete(f"{path}/{{name}}", response_model=DefinitionView, name=f"delete_{noun}")
+    async def delete(backend: Services, caller: Caller, name: Name) -> Response:
+        return answer(await service.delete(backend, caller, kind, name))
+
+    @router.post(f"{path}/{{name}}/restore", response_model=DefinitionView, name=f"restore_{noun}")
+    async def restore(backend: Services, caller: Caller, name: Name) -> Response:
+        return answer(await service.restore(backend, caller, kind, name))
+
+
+for _kind in KINDS:
+    _add_routes(_kind)

@@ -1,0 +1,27 @@
+from fastapi import APIRouter, Response
+
+from stepwell.api.parameters import Services
+from stepwell.core.definitions.schema import definition_schema
+from stepwell.core.jsonvalue import Json
+
+router = APIRouter(tags=["Public"])
+
+
+@router.get("/healthz")
+async def check_health() -> dict[str, str]:
+    """The process is up."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def check_readiness(backend: Services, response: Response) -> dict[str, str]:
+    """PostgreSQL and Temporal both answer. Without Temporal, starts are accepted and wait."""
+    states = await backend.states()
+    response.status_code = 200 if set(states.values()) == {"ok"} else 503
+    return states
+
+
+@router.get("/schema.json")
+async def get_schema() -> dict[str, Json]:
+    """The JSON Schema of a definition file."""
+    return definition_schema()

@@ -1,0 +1,62 @@
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Query, Response
+
+from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.responses import answer, answer_start
+from stepwell.core.definitions.base import Name
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, is_input
+from stepwell.core.status import Status
+from stepwell.db.paging import Page
+from stepwell.resources.runs import service
+from stepwell.resources.runs.views import RunSummary, RunView, StepView
+
+router = router_for("Runs")
+
+
+class RunRequest(Model):
+    input: Annotated[Json, is_input] = None
+    """An object is one item, and a list is the items. Left out, the run takes the demo data."""
+
+
+@router.post("/automations/{name}/runs", response_model=RunView, status_code=202)
+async def start_run(
+    backend: Services, starter: Starter, name: Name, body: RunRequest, wait: Wait = 0
+) -> Response:
+    run = await service.start(backend, name, starter.start(body.input))
+    return answer_start(await service.get(backend, starter.caller, run["id"], wait))
+
+
+@router.get("/runs", response_model=Page[RunSummary])
+async def list_runs(
+    backend: Services,
+    caller: Caller,
+    window: Paging,
+    automation: Name | None = None,
+    status: Status | None = None,
+) -> Response:
+    return answer(await service.list_runs(backend, caller, window, automation, status))
+
+
+@router.get("/runs/{id}", response_model=RunView)
+async def get_run(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
+    return answer(await service.get(backend, caller, id, wait))
+
+
+@router.get("/runs/{id}/steps", response_model=Page[StepView])
+async def list_steps(
+    backend: Services,
+    caller: Caller,
+    id: UUID,
+    path: Annotated[str, Query(pattern=r"^[\w/-]*$")] = "",
+) -> Response:
+    """The steps of one item or pass. `path=each/3` is item 3 of the step `each`."""
+    return answer(await service.list_steps(backend, caller, id, path))
+
+
+@router.post("/runs/{id}/cancel", response_model=RunView)
+async def cancel_run(backend: Services, caller: Caller, id: UUID) -> Response:
+    return answer(await service.cancel(backend, caller, id))

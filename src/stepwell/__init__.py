@@ -1,0 +1,1 @@
+"""Stepwell: a self-hosted automation engine on Temporal and PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Everything outside the process except PostgreSQL, each behind a small interface."""

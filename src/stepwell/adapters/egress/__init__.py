@@ -1,0 +1,1 @@
+"""The one way out for traffic that a user can aim."""

@@ -1,0 +1,52 @@
+"""Which addresses outbound requests may reach."""
+
+import re
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+
+from stepwell.core.errors import SetupError
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+_HOST_AND_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?")
+
+
+def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """The IPv4 address that an IPv6 one merely carries."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in _NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address) and address not in _GLOBAL_UNICAST:
+        return False
+    return address.is_global and not address.is_multicast
+
+
+class EgressPolicy:
+    def __init__(self, allowed: str) -> None:
+        """`allowed` is a comma list of hosts, host:port pairs and CIDR ranges."""
+        self._networks: list[IPv4Network | IPv6Network] = []
+        self._hosts: set[tuple[str, int | None]] = set()
+        for entry in filter(None, map(str.strip, allowed.lower().split(","))):
+            with suppress(ValueError):
+                self._networks.append(ip_network(entry, strict=False))
+                continue
+            if not (match := _HOST_AND_PORT.fullmatch(entry)):
+                raise SetupError(
+                    f'STEPWELL_EGRESS_ALLOW: "{entry}" is not a host, host:port or CIDR range.'
+                )
+            self._hosts.add((match[1] or match[2], int(match[3]) if match[3] else None))
+
+    def permits(self, host: str, port: int, address: IPv4Address | IPv6Address) -> bool:
+        """Whether a connection may be made to `address`, which `host` resolved to."""
+        address = _unwrapped(address)
+        names = (host.lower().rstrip("."), str(address))
+        return (
+            _is_public(address)
+            or any(address in network for network in self._networks)
+            or any((name, allowed) in self._hosts for name in names for allowed in (port, None))
+        )

@@ -1,0 +1,43 @@
+"""Encryption at rest, under keys that can be rotated."""
+
+import hashlib
+
+from cryptography.fernet import Fernet
+
+from stepwell.core.errors import Failure, SetupError
+
+
+def new_key() -> str:
+    return Fernet.generate_key().decode()
+
+
+class Keyring:
+    def __init__(self, keys: str) -> None:
+        """`keys` is a comma list. The first encrypts, and all decrypt."""
+        try:
+            self._keys = {_id_of(key.strip()): Fernet(key.strip()) for key in keys.split(",")}
+        except ValueError:
+            raise SetupError(
+                "STEPWELL_ENCRYPTION_KEYS must be a comma list of keys from `stepwell keygen`."
+            ) from None
+        self.current_id = next(iter(self._keys))
+
+    @property
+    def retired_ids(self) -> list[str]:
+        return list(self._keys)[1:]
+
+    def seal(self, data: bytes) -> bytes:
+        """Store `current_id` beside the result."""
+        return self._keys[self.current_id].encrypt(data)
+
+    def unseal(self, sealed: bytes, key_id: str) -> bytes:
+        if key_id not in self._keys:
+            raise Failure(
+                "encryption_key_missing",
+                f"The data is encrypted with key {key_id}, which STEPWELL_ENCRYPTION_KEYS lacks.",
+            )
+        return self._keys[key_id].decrypt(sealed)
+
+
+def _id_of(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:12]

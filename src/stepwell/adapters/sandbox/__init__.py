@@ -1,0 +1,1 @@
+"""Running users' Python: in a confined subset, or as CPython in a sandbox."""

@@ -1,0 +1,57 @@
+"""The command that confines a CPython process."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwell.core import limits
+
+PYTHON = Path(sys.executable).resolve()
+"""The interpreter itself, and not the virtual environment that holds Stepwell."""
+
+ENVIRONMENT = {
+    "HOME": "/tmp",
+    "LANG": "C.UTF-8",
+    "PATH": "/usr/bin:/bin",
+    # Each arena reserves 64 MiB of address space, which the memory limit would count.
+    "MALLOC_ARENA_MAX": "1",
+}
+
+# Not all of /usr: applications and their settings are often installed under it.
+_SYSTEM = (
+    "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo",
+    "/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs", "/usr/share/ca-certificates",
+)  # fmt: skip
+_NOBODY = "65534"
+
+
+def confine(bwrap: Path, memory_mib: int) -> list[str]:
+    """No network, no other processes, no privileges, and nothing writable but a capped /tmp."""
+    scratch = ["--size", str(memory_mib * limits.MIB), "--tmpfs"]
+    return [
+        str(bwrap),
+        *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+        *("--uid", _NOBODY, "--gid", _NOBODY, "--hostname", "sandbox"),
+        *("--die-with-parent", "--new-session"),
+        *(*scratch, "/tmp"),
+        *_read_only(),
+        *("--dev", "/dev", *scratch, "/dev/shm", "--remount-ro", "/dev"),
+        *("--remount-ro", "/", "--chdir", "/tmp", "--"),
+    ]
+
+
+def _read_only() -> Iterator[str]:
+    libraries = Path(sys.base_prefix, sys.platlibdir)
+    for path in map(Path, _SYSTEM):
+        if path.is_symlink():
+            yield from ("--symlink", str(path.readlink()), str(path))
+        elif path.exists():
+            yield from ("--ro-bind", str(path), str(path))
+    for path in (libraries.resolve(), PYTHON):
+        if not any(path.is_relative_to(system) for system in _SYSTEM):
+            yield from ("--ro-bind", str(path), str(path))
+    # Whatever else was installed beside the interpreter, Stepwell perhaps, stays out of sight.
+    packages = Path(os.__file__).resolve().with_name("site-packages")
+    if packages.is_dir():
+        yield from ("--tmpfs", str(packages), "--remount-ro", str(packages))

@@ -1,0 +1,86 @@
+"""The worker's side of the talk with a CPython sandbox. Nothing that it hears is trusted."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from stepwell.adapters.sandbox.program import (
+    Program,
+    guest_source,
+    not_json,
+    raised,
+    read_guest_json,
+)
+from stepwell.core import limits
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, decode, encode, output_too_large
+from stepwell.core.together import alongside, together
+
+_CALLS_AT_ONCE = 16
+
+
+class _Head(BaseModel):
+    type: Literal["call", "result", "exception", "not_json", "out_of_memory"]
+    id: int = 0
+    name: str = ""
+    text: str = ""
+    line: int | None = None
+
+
+async def converse(channel: socket.socket, program: Program) -> Json:
+    """What `main` returned. Raises Failure, or EOFError if the process went away."""
+    reader, writer = await asyncio.open_unix_connection(
+        sock=channel.dup(), limit=limits.OUTPUT_BYTES
+    )
+    calls: asyncio.Queue[tuple[_Head, bytes]] = asyncio.Queue(1)
+
+    async def send(message: Json) -> None:
+        # A process that has gone may still have said why, which `listen` will read.
+        with suppress(ConnectionError, RuntimeError):
+            writer.write(encode(message) + b"\n")
+            await writer.drain()
+
+    async def answer_calls() -> None:
+        while True:
+            head, body = await calls.get()
+            await send({"id": head.id, **await program.answer(head.name, read_guest_json(body))})
+
+    async def listen() -> Json:
+        await send(
+            {"api": guest_source("api"), "source": program.source, "context": program.context}
+        )
+        while (message := await _receive(reader))[0].type == "call":
+            await calls.put(message)
+        return _ending(*message, program)
+
+    try:
+        return await alongside(listen(), together(answer_calls() for _ in range(_CALLS_AT_ONCE)))
+    finally:
+        writer.transport.abort()
+
+
+async def _receive(reader: asyncio.StreamReader) -> tuple[_Head, bytes]:
+    try:
+        head = _Head.model_validate(decode(await reader.readuntil()))
+        return head, (await reader.readuntil())[:-1]
+    except asyncio.LimitOverrunError:
+        raise output_too_large() from None
+    except ConnectionError:
+        raise EOFError from None
+    except (ValueError, ValidationError):
+        raise Failure("crashed", "The code wrote to the descriptor that `api` uses.") from None
+
+
+def _ending(head: _Head, body: bytes, program: Program) -> Json:
+    match head.type:
+        case "result":
+            return read_guest_json(body)
+        case "out_of_memory":
+            raise program.out_of_memory()
+        case "not_json":
+            raise not_json(head.text)
+        case _:
+            raise raised(head.line, head.text)

@@ -1,0 +1,119 @@
+"""`runtime: light`: a subset of Python with no access to the machine, by pydantic-monty."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import pydantic_monty as monty
+
+from stepwell.adapters.sandbox.program import (
+    Program,
+    guest_source,
+    not_json,
+    raised,
+    read_guest_json,
+)
+from stepwell.core import limits
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json
+from stepwell.core.source import USE_CPYTHON
+
+# Code that sleeps or waits for HTTP holds its process, so there must be many more than cores.
+_PROCESSES = 128
+_USERS_FEED = "<python-input-1>"
+_CALL_MAIN = """
+async def _ask_async(name, arguments):
+    return _ask(name, arguments)
+_host = _Host(_ask, _ask_async)
+_result = main(_Api(_host, _context))
+if type(_result).__name__ == "coroutine":
+    _host.is_async = True
+    _result = await _result
+"""
+
+
+class LightRuntime:
+    def __init__(self, pool: monty.AsyncMonty) -> None:
+        self._pool = pool
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls) -> AsyncIterator["LightRuntime"]:
+        async with monty.AsyncMonty(max_processes=_PROCESSES) as pool:
+            yield cls(pool)
+
+    async def run(self, program: Program) -> Json:
+        """What `main` returned. Raises Failure."""
+        checkout = self._pool.checkout(
+            limits={
+                "max_memory": program.memory_mib * limits.MIB,
+                # This one also ends the code if its worker is killed.
+                "max_feed_duration_secs": program.timeout + 1,
+                "max_suspensions": 2**31,
+            },
+            os_policy={"sleep_system_max": math.inf},
+        )
+        try:
+            async with checkout as session, asyncio.timeout(program.timeout):
+                await session.feed_run(guest_source("api"))
+                await _drive(session, program, program.source)
+                await _drive(session, program, _CALL_MAIN, {"_context": program.context})
+                return await _result(session, program)
+        except TimeoutError:
+            raise program.timed_out() from None
+        except monty.MontyError as error:
+            raise _failure(error, program) from None
+
+
+async def _drive(
+    session: monty.AsyncMontySession,
+    program: Program,
+    code: str,
+    inputs: dict[str, Json] | None = None,
+) -> None:
+    """Calls are answered by hand so that they block the code, and not the worker."""
+    state: Any = await session.feed_start(
+        code, inputs=inputs, print_callback=program.log.feed, external_lookup={"_ask": _ask}
+    )
+    while not isinstance(state, monty.MontyComplete):
+        if isinstance(state, monty.AsyncFunctionSnapshot) and state.function_name == "_ask":
+            name, arguments = state.args
+            answer = await program.answer(name, read_guest_json(arguments))
+            state = await state.resume({"return_value": answer})
+        else:
+            state = await state.resume_auto()
+
+
+def _ask() -> None:
+    """Only its name crosses into the sandbox. `_drive` answers the calls."""
+
+
+async def _result(session: monty.AsyncMontySession, program: Program) -> Json:
+    try:
+        return read_guest_json(await session.feed_run("_to_json(_result)"))
+    except monty.MontyRuntimeError as error:
+        if isinstance(error.exception(), MemoryError):
+            raise program.out_of_memory() from None
+        raise not_json(error.display("msg")) from None
+
+
+def _failure(error: monty.MontyError, program: Program) -> Failure:
+    if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
+        return Failure(
+            "crashed",
+            f"The light runtime could not run the code ({type(error).__name__}). {USE_CPYTHON}",
+        )
+    cause, text = error.exception(), error.display("type-msg")
+    if isinstance(cause, MemoryError):
+        return program.out_of_memory()
+    lines = [frame.line for frame in error.traceback() if frame.filename == _USERS_FEED]
+    failure = raised(lines[-1] if lines else None, text)
+    if (
+        isinstance(cause, NotImplementedError | ImportError)
+        or "module '" in text
+        or "Monty" in text
+    ):
+        return Failure(failure.code, f"{failure}. The light runtime may lack this. {USE_CPYTHON}")
+    return failure

@@ -1,0 +1,146 @@
+"""The Temporal client, and the names that running workflows depend on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import (
+    AddSearchAttributesRequest,
+    ListSearchAttributesRequest,
+)
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.common import (
+    SearchAttributeKey,
+    SearchAttributePair,
+    TypedSearchAttributes,
+    WorkflowIDReusePolicy,
+)
+from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from stepwell.core.errors import Unavailable
+from stepwell.core.jsonvalue import Json
+
+MAIN_QUEUE = "stepwell"
+SANDBOX_QUEUE = "stepwell-sandbox"
+
+DEFINITION = SearchAttributeKey.for_keyword("StepwellDefinition")
+ORIGIN = SearchAttributeKey.for_keyword("StepwellOrigin")
+ROOT_ID = SearchAttributeKey.for_keyword("StepwellRootId")
+
+_PATIENCE = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What an operator can find a workflow by."""
+
+    definition: str
+    origin: str
+    root_id: str
+
+    def pairs(self) -> list[SearchAttributePair[str]]:
+        return [
+            SearchAttributePair(DEFINITION, self.definition),
+            SearchAttributePair(ORIGIN, self.origin),
+            SearchAttributePair(ROOT_ID, self.root_id),
+        ]
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except (RPCError, RuntimeError, TimeoutError) as error:  # RuntimeError: it did not connect.
+        raise Unavailable(f"Temporal is not available ({str(error)[:300]}).") from error
+
+
+class Temporal:
+    """Each method raises Unavailable if Temporal does not answer."""
+
+    def __init__(self, address: str | None = None) -> None:
+        """With no address, Temporal's own client settings apply: TEMPORAL_ADDRESS and the rest."""
+        self._config = {} if address else ClientConfig.load_client_connect_config()
+        self._config.setdefault("target_host", address or "localhost:7233")
+        self._client: Client | None = None
+
+    async def client(self) -> Client:
+        """It connects when first used, so that a process can start while Temporal is down."""
+        if self._client is None:
+            with _reaching():
+                async with asyncio.timeout(_PATIENCE.total_seconds()):
+                    connected = await Client.connect(**self._config)
+            self._client = self._client or connected
+        return self._client
+
+    async def check(self) -> None:
+        with _reaching():
+            await (await self.client()).service_client.check_health(timeout=_PATIENCE)
+
+    async def register_search_attributes(self) -> None:
+        client = await self.client()
+        service, namespace = client.operator_service, client.namespace
+        with _reaching():
+            try:
+                listed = await service.list_search_attributes(
+                    ListSearchAttributesRequest(namespace=namespace)
+                )
+                missing = {
+                    key.name: IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
+                    for key in (DEFINITION, ORIGIN, ROOT_ID)
+                    if key.name not in listed.custom_attributes
+                }
+                if missing:
+                    await service.add_search_attributes(
+                        AddSearchAttributesRequest(namespace=namespace, search_attributes=missing)
+                    )
+            except RPCError as error:
+                # Managed services keep this to their own tools, where the operator adds them.
+                if error.status is not RPCStatusCode.PERMISSION_DENIED:
+                    raise
+
+    async def start_once(self, type_: str, id_: str, argument: Json, labels: Labels) -> None:
+        """A workflow with this id that is running, or that ever ran, counts as success."""
+        client = await self.client()
+        with _reaching():
+            try:
+                await client.start_workflow(
+                    type_,
+                    argument,
+                    id=id_,
+                    task_queue=MAIN_QUEUE,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    search_attributes=TypedSearchAttributes(labels.pairs()),
+                    static_summary=f"`{labels.definition}`",
+                    request_eager_start=True,
+                    rpc_timeout=_PATIENCE,
+                )
+            except WorkflowAlreadyStartedError:
+                return
+
+    async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
+        """That of the id's latest execution, or None if Temporal knows of none."""
+        handle = (await self.client()).get_workflow_handle(workflow_id)
+        with _reaching():
+            try:
+                return (await handle.describe(rpc_timeout=_PATIENCE)).status
+            except RPCError as error:
+                # A missing namespace is NOT_FOUND too, and says nothing about the workflow.
+                if error.status is RPCStatusCode.NOT_FOUND and "workflow" in error.message.lower():
+                    return None
+                raise
+
+    async def ended_abruptly(self, type_: str, since: datetime) -> AsyncIterator[str]:
+        """The ids of workflows that may have ended without running their last activity."""
+        query = (
+            f"WorkflowType = '{type_}' AND CloseTime > '{since.isoformat()}' "
+            "AND ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')"
+        )
+        client = await self.client()
+        with _reaching():
+            async for execution in client.list_workflows(query, rpc_timeout=5 * _PATIENCE):
+                yield execution.id

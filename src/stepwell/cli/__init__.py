@@ -1,0 +1,1 @@
+"""The `stepwell` command. Commands import what they need when they run, so it starts quickly."""

@@ -1,0 +1,52 @@
+"""Checking definition files, and sending them to a server."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import typer
+
+from stepwell.cli.files import DefinitionFiles
+from stepwell.cli.output import show_changes
+from stepwell.client.http import ApiError, Client
+from stepwell.core.definitions.validation import check
+from stepwell.core.errors import Problem
+from stepwell.core.phrases import count
+
+
+def checked_files(paths: Iterable[Path]) -> DefinitionFiles:
+    """Prints every mistake and warning, and exits if there is a mistake."""
+    files = DefinitionFiles(paths)
+    for problem in check(files.documents).problems:
+        files.note(problem)
+    _report(files)
+    return files
+
+
+def send(
+    client: Client, files: DefinitionFiles, *, dry_run: bool = False, with_diffs: bool = True
+) -> None:
+    if not files.documents:
+        print("There are no definitions to apply.")
+        return
+    try:
+        applied = client.request(
+            "POST", "/v1/apply", {"definitions": files.documents}, dryRun=dry_run
+        )
+    except ApiError as error:
+        files.findings.clear()
+        for each in error.problem["errors"]:
+            if each["severity"] == "error":
+                files.note(Problem(tuple(each["location"][1:]), each["message"]))
+        _report(files)
+        raise
+    show_changes(applied, with_diffs=with_diffs)
+
+
+def _report(files: DefinitionFiles) -> None:
+    for finding in sorted(files.findings):
+        print(finding, file=sys.stderr)
+    if files.has_mistakes:
+        mistakes = sum(not finding.is_warning for finding in files.findings)
+        print(f"{count(mistakes, 'mistake')}.", file=sys.stderr)
+        raise typer.Exit(1)

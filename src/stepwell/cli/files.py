@@ -1,0 +1,117 @@
+"""Definition files on disk, and their mistakes by file and line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepwell.core import limits
+from stepwell.core.errors import Location, Problem
+from stepwell.core.jsonvalue import Json
+from stepwell.core.phrases import megabytes
+from stepwell.core.yaml.reader import Node, read
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    path: Path
+    line: int
+    message: str = field(compare=False)
+    is_warning: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        line = f":{self.line}" if self.line else ""
+        return f"{self.path}{line}: {'warning: ' if self.is_warning else ''}{self.message}"
+
+
+class UnreadableFile(Exception):
+    pass
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except OSError as error:
+        raise UnreadableFile(f"it cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UnreadableFile("it is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > limit:
+        raise UnreadableFile(f"it is larger than the limit of {megabytes(limit)}.")
+    return text
+
+
+class DefinitionFiles:
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.findings: list[Finding] = []
+        self._sources: list[tuple[Path, Node]] = []
+        files = {file.resolve(): file for path in paths for file in self._files_in(path)}
+        for file in files.values():
+            self._read(file)
+
+    @property
+    def documents(self) -> list[Json]:
+        return [node.value for _, node in self._sources]
+
+    @property
+    def has_mistakes(self) -> bool:
+        return not all(finding.is_warning for finding in self.findings)
+
+    def note(self, problem: Problem) -> None:
+        """The location begins with the index of a document."""
+        path, node = self._sources[int(problem.location[0])]
+        self.findings.append(
+            Finding(path, node.line_of(problem.location[1:]), problem.message, problem.is_warning)
+        )
+
+    def _files_in(self, path: Path) -> list[Path]:
+        if not path.is_dir():
+            return [path]
+        files = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in _SUFFIXES and file.is_file()
+            if not any(part.startswith(".") for part in file.relative_to(path).parts)
+        ]
+        if not files:
+            self.findings.append(Finding(path, 0, "it holds no .yaml, .yml or .json file."))
+        return files
+
+    def _read(self, path: Path) -> None:
+        try:
+            text = read_text(path, limits.DEFINITION_FILE_BYTES)
+        except UnreadableFile as error:
+            self.findings.append(Finding(path, 0, str(error)))
+            return
+        nodes, remarks = read(text, is_json=path.suffix.lower() == ".json")
+        self.findings += [
+            Finding(path, each.line, each.message, each.is_warning) for each in remarks
+        ]
+        for node in nodes:
+            # JSON has no other way to hold several definitions than a list.
+            for document in node.children.values() if isinstance(node.value, list) else [node]:
+                self._sources.append((path, document))
+                self._inline_sources(path, document)
+
+    def _inline_sources(self, path: Path, document: Node) -> None:
+        for location, holder in _code_holders(document.value, ()):
+            if "source" in holder or not isinstance(holder.get("sourceFile"), str):
+                continue
+            name = holder.pop("sourceFile")
+            line = document.line_of((*location, "sourceFile"))
+            try:
+                holder["source"] = read_text(path.parent / name, limits.DEFINITION_FILE_BYTES)
+            except (UnreadableFile, ValueError) as error:
+                self.findings.append(Finding(path, line, f'"{name}": {error}'))
+                holder["source"] = "def main(api): ..."
+
+
+def _code_holders(value: Json, location: Location) -> Iterator[tuple[Location, dict[str, Json]]]:
+    if not isinstance(value, dict):
+        return
+    if value.get("kind") == "Component" or value.get("type") == "code":
+        yield location, value
+    if isinstance(value.get("steps"), list):
+        for index, step in enumerate(value["steps"]):
+            yield from _code_holders(step, (*location, "steps", index))

@@ -1,0 +1,82 @@
+"""Commands for secrets and API keys."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+import typer
+
+if TYPE_CHECKING:
+    from stepwell.client.http import Client
+
+app = typer.Typer()
+secret = typer.Typer(
+    help="Set secrets, and rotate the key that encrypts them.", no_args_is_help=True
+)
+key = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(secret, name="secret")
+app.add_typer(key, name="key")
+
+Account = Annotated[str, typer.Argument(help="A user or service account.")]
+
+
+def _client() -> "Client":
+    from stepwell.client.http import Client
+
+    return Client.from_environment()
+
+
+@secret.command("set")
+def set_secret(name: str) -> None:
+    """Set a secret from standard input, so that it stays out of the shell's history."""
+    if sys.stdin.isatty():
+        value = typer.prompt("Value", hide_input=True)
+    else:
+        value = sys.stdin.read().removesuffix("\n").removesuffix("\r")
+    stored = _client().request("PUT", f"/v1/secrets/{quote(name, safe='')}", {"value": value})
+    print(f"secret/{name} set, and owned by {stored['owner']}")
+
+
+@secret.command()
+def rotate_key() -> None:
+    """Encrypt everything anew with the server's first key."""
+    rotation = _client().request("POST", "/v1/encryption/rotate")
+    print(f"Encrypted {rotation['reencrypted']} anew with key {rotation['keyId']}.")
+    if rotation["remaining"]:
+        sys.exit(f"error: {rotation['remaining']} are under a key that the server lacks.")
+
+
+@key.command()
+def create(
+    account: Account,
+    days: Annotated[
+        int | None, typer.Option(min=1, max=36500, help="Days until it expires.")
+    ] = None,
+    description: str | None = None,
+) -> None:
+    """Print a new key. It is not shown again."""
+    expires_at = days and (datetime.now(UTC) + timedelta(days)).isoformat()
+    body = {"description": description, "expiresAt": expires_at}
+    print(_client().request("POST", _keys_of(account), body)["key"])
+
+
+@key.command("list")
+def list_keys(account: Account) -> None:
+    """List an account's keys."""
+    from stepwell.cli.output import show_table
+
+    show_table(
+        _client().each(_keys_of(account)), ("id", "prefix", "description", "expiresAt", "revokedAt")
+    )
+
+
+@key.command()
+def revoke(account: Account, key_id: str) -> None:
+    """Revoke a key, by the id that `list` shows."""
+    _client().request("DELETE", f"{_keys_of(account)}/{quote(key_id, safe='')}")
+    print(f"key {key_id} revoked")
+
+
+def _keys_of(account: str) -> str:
+    return f"/v1/accounts/{quote(account, safe='')}/keys"

@@ -1,0 +1,36 @@
+"""Running a server until it is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+import uvloop
+
+
+def run_until_signalled(server: Coroutine[Any, Any, None]) -> None:
+    """SIGINT, SIGTERM and SIGHUP cancel it once, and it is left to clean up."""
+
+    async def supervise() -> None:
+        task = asyncio.create_task(server)
+        signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        loop = asyncio.get_running_loop()
+
+        def stop() -> None:
+            task.cancel()
+            for number in signals:
+                loop.add_signal_handler(number, lambda: None)
+
+        for number in signals:
+            # Under nohup, a hang-up is meant to be ignored.
+            if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+                loop.add_signal_handler(number, stop)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    uvloop.run(supervise())
+
+
+async def forever() -> None:
+    await asyncio.Event().wait()

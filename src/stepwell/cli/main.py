@@ -1,0 +1,29 @@
+import sys
+
+import typer
+
+from stepwell.cli import definitions, executions, identity, records, servers
+
+app = typer.Typer(
+    help="Run jobs and automations durably, on Temporal and PostgreSQL.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (servers, definitions, executions, records, identity):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    from stepwell.core.errors import SetupError
+
+    try:
+        app()
+    except Exception as error:
+        from stepwell.client.http import ApiError
+        from stepwell.core.errors import Refusal
+
+        if not isinstance(error, SetupError | ApiError | Refusal):
+            raise
+        sys.exit(f"error: {error}")

@@ -1,0 +1,118 @@
+"""Showing records in a terminal. Users' text is never markup, and never an escape sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from stepwell.core.jsonvalue import Json, as_text, to_text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_STYLES = {
+    "FINISHED": "green", "ERROR": "red", "EXPIRED": "red", "CANCELLED": "yellow", "SKIPPED": "dim",
+    "created": "green", "updated": "yellow", "restored": "yellow", "unchanged": "dim",
+    "+": "green", "-": "red", "@": "dim",
+}  # fmt: skip
+_EXCERPT = 100
+
+console = Console(
+    highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000
+)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text), style)
+
+
+def say(*parts: str | Text) -> None:
+    console.print(
+        *(plain(part) if isinstance(part, str) else part for part in parts), soft_wrap=True
+    )
+
+
+def styled(word: str) -> Text:
+    return plain(word, _STYLES.get(word, ""))
+
+
+def show_json(value: Json) -> None:
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    print(text.encode(errors="backslashreplace").decode())
+
+
+def show_table(rows: Iterable[Mapping[str, Json]], columns: Sequence[str]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(
+            re.sub("(?=[A-Z])", " ", column).upper(), no_wrap=column == "id", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(_cell(column, row[column]) for column in columns))
+    console.print(table if table.rows else "There are none.")
+
+
+def _cell(column: str, value: Json) -> Text:
+    if value and (column == "at" or column.endswith("At")):
+        return Text(f"{value[:19]}Z")
+    return styled(as_text(value))
+
+
+def show_addresses(addresses: Mapping[str, str | None], data_dir: Path | None) -> None:
+    say("Stepwell is up.")
+    say(f"  API              {addresses['url']}")
+    say(f"  Temporal Web UI  {addresses['temporalUi']}")
+    if data_dir:
+        say(f"For other commands to find it: export STEPWELL_DATA_DIR={data_dir.resolve()}")
+
+
+def show_changes(applied: Json, *, with_diffs: bool) -> None:
+    for change in applied["changes"]:
+        say(f"{change['kind']}/{change['name']}", styled(change["action"]))
+        for line in change["diff"].splitlines() if with_diffs else ():
+            say(plain(f"  {line}", _STYLES.get(line[:1], "")))
+    if applied["dryRun"]:
+        say("This was a dry run. Nothing was changed.")
+
+
+def show_step(step: Json, width: int) -> None:
+    if step["error"] or step["skipReason"]:
+        summary = step["skipReason"] or step["error"]["message"]
+    elif step["branch"]:
+        summary = f"→ {step['branch']}"
+    else:
+        summary = "" if step["output"] is None else _excerpt(step["output"])
+    status = plain(f"{step['status']:<10}", _STYLES.get(step["status"], ""))
+    say(f"  {step['id']:<{width}}  {step['type']:<9}", status, summary)
+    for warning in step["warnings"]:
+        say(plain(f"    warning: {warning}", "yellow"))
+
+
+def show_log_line(line: Json) -> None:
+    say(plain(line["text"], "" if line["stream"] == "stdout" else "yellow"))
+
+
+def show_ending(kind: str, record: Json) -> None:
+    """The last lines for a run or a job: its status, and its result or error."""
+    took = ""
+    if record["startedAt"] and record["finishedAt"]:
+        started, finished = (
+            datetime.fromisoformat(record[key]) for key in ("startedAt", "finishedAt")
+        )
+        took = f"in {(finished - started).total_seconds():.2f} s"
+    say(f"{kind}/{record['id']}", styled(record["status"]), took)
+    if record["error"]:
+        say(plain(f"{record['error']['code']}: {record['error']['message']}", "red"))
+    elif record["status"] == "FINISHED":
+        finished_steps = [each for each in record.get("steps", ()) if each["status"] == "FINISHED"]
+        result = finished_steps[-1]["output"] if finished_steps else record.get("result")
+        say(json.dumps(result, indent=2, ensure_ascii=False))
+
+
+def _excerpt(value: Json) -> str:
+    text = to_text(value)
+    return text if len(text) <= _EXCERPT else f"{text[: _EXCERPT - 1]}…"

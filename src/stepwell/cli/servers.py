@@ -1,0 +1,158 @@
+"""Commands that run or prepare a server."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from stepwell.local.stack import Addresses
+    from stepwell.resources.backend import Backend
+
+app = typer.Typer()
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where the stack keeps its data.", file_okay=False)
+]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The API's port.")]
+
+
+@app.command()
+def dev(data_dir: DataDir = None, port: Port = None) -> None:
+    """Run PostgreSQL, Temporal, the API and a worker on this machine."""
+    from stepwell.cli.lifetime import forever
+    from stepwell.cli.output import show_addresses
+
+    async def stay_up(addresses: "Addresses") -> None:
+        show_addresses(addresses, data_dir)
+        await forever()
+
+    _run_stack(data_dir, port, stay_up)
+
+
+@app.command()
+def demo(
+    data_dir: DataDir = None,
+    port: Port = None,
+    then_exit: Annotated[bool, typer.Option("--exit", help="Stop afterwards.")] = False,
+) -> None:
+    """Run the local stack, apply the examples, and run a job and an automation."""
+    import asyncio
+
+    from stepwell.cli.demo import show_demo
+    from stepwell.cli.lifetime import forever
+    from stepwell.cli.output import show_addresses
+
+    async def show(addresses: "Addresses") -> None:
+        await asyncio.to_thread(show_demo, addresses)
+        show_addresses(addresses, data_dir)
+        if not then_exit:
+            print(
+                "Try `stepwell get runs` in another terminal. Ctrl-C stops the stack.", flush=True
+            )
+            await forever()
+
+    _run_stack(data_dir, port, show)
+
+
+def _run_stack(
+    data_dir: Path | None, port: int | None, while_up: Callable[["Addresses"], Awaitable[None]]
+) -> None:
+    from stepwell.cli.lifetime import run_until_signalled
+    from stepwell.client.location import default_data_dir
+    from stepwell.local.stack import Programs, run_stack
+
+    run_until_signalled(
+        run_stack(Programs.require(), data_dir or default_data_dir(), port, while_up)
+    )
+
+
+@app.command()
+def install(program: Literal["postgres", "temporal", "bubblewrap"]) -> None:
+    """Find a program that `dev` needs, or fetch it from conda-forge. `dev` does this too."""
+    from stepwell.local import installing
+
+    print(getattr(installing, program.upper()).require())
+
+
+@app.command()
+def api(
+    host: Annotated[str, typer.Option(envvar="STEPWELL_HOST")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="STEPWELL_PORT", min=0, max=65535)] = 8470,
+) -> None:
+    """Serve the HTTP API, on your own PostgreSQL and Temporal."""
+    from stepwell.api.app import listen, serving
+    from stepwell.cli.lifetime import forever, run_until_signalled
+
+    async def serve() -> None:
+        async with _backend() as backend, serving(backend, listener := listen(host, port)):
+            print(f"The API is at http://{host}:{listener.getsockname()[1]}", flush=True)
+            await forever()
+
+    run_until_signalled(serve())
+
+
+@app.command()
+def worker() -> None:
+    """Run workflows, steps and jobs, on your own PostgreSQL and Temporal."""
+    from stepwell.cli.lifetime import forever, run_until_signalled
+    from stepwell.worker.worker import working
+
+    async def work() -> None:
+        async with _backend() as backend, working(backend):
+            print("The worker is ready.", flush=True)
+            await forever()
+
+    run_until_signalled(work())
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the tables in your own PostgreSQL."""
+    import asyncio
+
+    from stepwell.core.phrases import count
+    from stepwell.db.migrate import migrate
+
+    async def run() -> None:
+        async with _backend(is_migrated=False) as backend:
+            print(f"Applied {count(len(await migrate(backend.db)), 'migration')}.")
+
+    asyncio.run(run())
+
+
+@app.command()
+def admin_key() -> None:
+    """Print a new API key for the user `admin`, straight from the database."""
+    import asyncio
+
+    from stepwell.resources.api_keys.service import create_for_admin
+
+    async def run() -> None:
+        async with _backend() as backend:
+            print((await create_for_admin(backend.db)).key)
+
+    asyncio.run(run())
+
+
+@app.command()
+def keygen() -> None:
+    """Print a new key for STEPWELL_ENCRYPTION_KEYS."""
+    from stepwell.adapters.keyring import new_key
+
+    print(new_key())
+
+
+@asynccontextmanager
+async def _backend(*, is_migrated: bool = True) -> AsyncIterator["Backend"]:
+    from stepwell.adapters.settings import Settings
+    from stepwell.db.migrate import require_current
+    from stepwell.resources.backend import Backend
+
+    async with Backend.open(Settings.load()) as backend:
+        await backend.db.check_settings()
+        if is_migrated:
+            await require_current(backend.db)
+        yield backend

@@ -1,0 +1,77 @@
+"""A small client of the HTTP API."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from stepwell.client.location import url_and_key
+from stepwell.core.errors import SetupError
+from stepwell.core.jsonvalue import Json, encode
+
+
+class ApiError(Exception):
+    """The server refused, with this problem document."""
+
+    def __init__(self, problem: dict[str, Json]) -> None:
+        super().__init__(problem["detail"])
+        self.problem = problem
+
+
+class Client:
+    def __init__(self, url: str, api_key: str) -> None:
+        self.url = url
+        self._http = httpx.Client(
+            base_url=url,
+            headers={
+                "Authorization": f"Bearer {api_key.strip()}",
+                "Content-Type": "application/json",
+            },
+            timeout=httpx.Timeout(300, connect=5),
+            # A proxy from the environment cannot reach this machine's loopback.
+            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+        )
+
+    @classmethod
+    def from_environment(cls) -> "Client":
+        return cls(*url_and_key())
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Json = None,
+        *,
+        idempotency_key: str | None = None,
+        **query: Any,
+    ) -> Json:
+        try:
+            response = self._http.request(
+                method,
+                path,
+                content=None if body is None else encode(body),
+                params={key: value for key, value in query.items() if value is not None},
+                headers={"Idempotency-Key": idempotency_key} if idempotency_key else None,
+            )
+        except httpx.TransportError as error:
+            raise SetupError(f"Cannot reach Stepwell at {self.url}: {error}.") from None
+        content_type = response.headers.get("content-type", "")
+        if content_type == "application/problem+json":
+            raise ApiError(response.json())
+        if not response.is_success or content_type != "application/json":
+            raise SetupError(
+                f"{self.url} answered {response.status_code}, and not as Stepwell does."
+            )
+        return response.json()
+
+    def get(self, path: str, **query: Any) -> Json:
+        return self.request("GET", path, **query)
+
+    def each(self, path: str, **query: Any) -> Iterator[Json]:
+        """Every item of a list, page after page."""
+        while True:
+            page = self.get(path, **query)
+            yield from page["items"]
+            if page["nextCursor"] is None:
+                return
+            query["cursor"] = page["nextCursor"]

@@ -1,0 +1,30 @@
+"""Where the server is. This imports little, since every command needs it."""
+
+import json
+import os
+from pathlib import Path
+
+import platformdirs
+
+from stepwell.core.errors import SetupError
+
+
+def default_data_dir() -> Path:
+    return Path(os.environ.get("STEPWELL_DATA_DIR") or platformdirs.user_data_path("stepwell"))
+
+
+def url_and_key() -> tuple[str, str]:
+    url, key = os.environ.get("STEPWELL_URL"), os.environ.get("STEPWELL_API_KEY")
+    if url:
+        # The local stack's key is never sent to another address.
+        if not key:
+            raise SetupError("STEPWELL_URL is set, so set STEPWELL_API_KEY too.")
+        return url, key
+    try:
+        local = json.loads((default_data_dir() / "client.json").read_text())
+    except FileNotFoundError:
+        raise SetupError(
+            "No server is known. Start one with `stepwell dev`, "
+            "or set STEPWELL_URL and STEPWELL_API_KEY."
+        ) from None
+    return local["url"], key or local["apiKey"]

@@ -1,0 +1,1 @@
+"""What Stepwell means, with no I/O: definitions, variables, conditions and the interpreter."""

@@ -1,0 +1,163 @@
+"""Who may do what: roles, ownership and grants. Whatever is not allowed here is denied."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from uuid import UUID
+
+from stepwell.core.errors import Forbidden
+from stepwell.core.phrases import suggest
+
+
+class Role(StrEnum):
+    INSTANCE_ADMIN = "INSTANCE_ADMIN"
+    AUTOMATION_ADMIN = "AUTOMATION_ADMIN"
+    AUTOMATION_RUNNER = "AUTOMATION_RUNNER"
+    AUTOMATION_READ = "AUTOMATION_READ"
+
+
+class Action(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    RUN = "run"
+
+
+class Kind(StrEnum):
+    """The kinds of named resource, as grants and the command line spell them."""
+
+    USER = "user"
+    SERVICE_ACCOUNT = "service-account"
+    SECRET = "secret"
+    COMPONENT = "component"
+    JOB_TEMPLATE = "job-template"
+    AUTOMATION = "automation"
+
+    @property
+    def is_account(self) -> bool:
+        return self in (Kind.USER, Kind.SERVICE_ACCOUNT)
+
+    @property
+    def noun(self) -> str:
+        return self.replace("-", " ")
+
+    @classmethod
+    def parse(cls, text: str) -> "Kind":
+        """Accepts `job-template`, `jobTemplate` and `JobTemplate` alike."""
+        for kind in cls:
+            if kind.replace("-", "") == re.sub("[-_]", "", text).lower():
+                return kind
+        raise ValueError(f'unknown kind "{text}".{suggest(text, cls)}')
+
+
+_EXECUTABLE = (Kind.COMPONENT, Kind.JOB_TEMPLATE, Kind.AUTOMATION)
+_READING = {(kind, Action.READ) for kind in _EXECUTABLE}
+_RUNNING = {(kind, Action.RUN) for kind in _EXECUTABLE}
+_WRITING = {(kind, Action.WRITE) for kind in _EXECUTABLE}
+_ROLE_RIGHTS = {
+    Role.INSTANCE_ADMIN: {(kind, action) for kind in Kind for action in Action},
+    Role.AUTOMATION_ADMIN: _READING | _RUNNING | _WRITING,
+    Role.AUTOMATION_RUNNER: _READING | _RUNNING,
+    Role.AUTOMATION_READ: _READING,
+}
+_ADMINISTRATIVE = frozenset({Role.INSTANCE_ADMIN, Role.AUTOMATION_ADMIN})
+
+
+@dataclass(frozen=True)
+class Resource:
+    kind: Kind
+    name: str
+    owner_id: UUID | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Grant:
+    kind: Kind
+    pattern: str
+    action: Action
+
+    @classmethod
+    def parse(cls, text: str) -> "Grant":
+        if not (match := re.fullmatch(r"([^:]+):([\w.*?-]{1,100}):([^:]+)", text)):
+            raise ValueError(
+                f'"{text}" is not a grant. Write kind:name:action, as in secret:ledger-*:read.'
+            )
+        if match[3] not in list(Action):
+            raise ValueError(f'unknown action "{match[3]}".{suggest(match[3], Action)}')
+        grant = cls(Kind.parse(match[1]), match[2], Action(match[3]))
+        if grant.kind.is_account and grant.action is Action.WRITE:
+            raise ValueError("only INSTANCE_ADMIN changes accounts; that cannot be granted.")
+        return grant
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.pattern}:{self.action}"
+
+    def allows(self, action: Action, resource: Resource) -> bool:
+        # Reading a secret means using its value, which setting it does not earn.
+        implied = action is Action.READ and self.kind is not Kind.SECRET
+        return (
+            self.kind is resource.kind
+            and (self.action is action or implied)
+            and fnmatchcase(resource.name, self.pattern)
+        )
+
+
+@dataclass(frozen=True)
+class Principal:
+    """An account with its rights as they are now."""
+
+    id: UUID
+    kind: Kind
+    name: str
+    roles: frozenset[Role] = frozenset()
+    grants: tuple[Grant, ...] = ()
+
+    @property
+    def is_instance_admin(self) -> bool:
+        return Role.INSTANCE_ADMIN in self.roles
+
+    @property
+    def is_admin(self) -> bool:
+        return bool(self.roles & _ADMINISTRATIVE)
+
+    def as_executor(self) -> "Principal":
+        """The rights of a run or job that acts as this account."""
+        return replace(self, roles=self.roles - _ADMINISTRATIVE)
+
+    def may_all(self, action: Action, kind: Kind) -> bool:
+        return any((kind, action) in _ROLE_RIGHTS[role] for role in self.roles)
+
+    def may(self, action: Action, resource: Resource) -> bool:
+        """On an account, `run` is the right to act as it."""
+        if resource.kind.is_account:
+            # Owning an account gives nothing: who could change one could give it any role.
+            is_self = (resource.kind, resource.name) == (self.kind, self.name)
+            inherent = is_self and action is not Action.WRITE
+        else:
+            inherent = resource.owner_id == self.id
+        return (
+            inherent
+            or self.may_all(action, resource.kind)
+            or any(grant.allows(action, resource) for grant in self.grants)
+        )
+
+    def require(self, action: Action, resource: Resource) -> None:
+        if self.may(action, resource):
+            return
+        needs = f"the grant {resource.kind}:{resource.name}:{action}"
+        verb = str(action)
+        if resource.kind.is_account and action is Action.RUN:
+            verb = "act as"
+        elif resource.kind.is_account and action is Action.WRITE:
+            needs = "the role INSTANCE_ADMIN"
+        raise Forbidden(
+            f'"{self.name}" may not {verb} {resource.kind.noun} "{resource.name}". '
+            f"That needs {needs}."
+        )
+
+    def require_instance_admin(self, purpose: str) -> None:
+        if not self.is_instance_admin:
+            raise Forbidden(f'"{self.name}" needs the role INSTANCE_ADMIN to {purpose}.')

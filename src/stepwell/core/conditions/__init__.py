@@ -1,0 +1,1 @@
+"""The one condition engine, for steps and for event filters."""

@@ -1,0 +1,111 @@
+"""Conditions as users write them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from stepwell.core.conditions.values import compile_pattern, to_instant, to_number
+from stepwell.core.errors import Location, Problem
+from stepwell.core.jsonvalue import Json, describe
+from stepwell.core.model import Model, one_of
+from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+
+Operator = Literal[
+    "eq", "ne", "gt", "gte", "lt", "lte", "in", "notIn", "contains", "notContains",
+    "startsWith", "endsWith", "regex", "notRegex", "empty", "notEmpty", "exists", "notExists",
+    "before", "after", "lengthEq", "lengthGt", "lengthLt",
+]  # fmt: skip
+ValueType = Literal["string", "number", "boolean", "datetime", "list", "object"]
+
+POSITIVE_OF = {
+    "ne": "eq",
+    "notIn": "in",
+    "notContains": "contains",
+    "notRegex": "regex",
+    "notEmpty": "empty",
+    "notExists": "exists",
+}
+
+
+class _Options(Model):
+    case_sensitive: bool | None = None
+    """Left out, it is that of the enclosing group, or true."""
+    strict: bool | None = None
+    """Fail instead of converting between types. Left out, the enclosing group's, or false."""
+
+
+class Comparison(_Options):
+    field: str
+    """A variable path without braces."""
+    op: Operator
+    value: Json = None
+    type: ValueType | None = None
+    """Left out, it is inferred from `op` and `value`."""
+
+    @property
+    def positive(self) -> str:
+        return POSITIVE_OF.get(self.op, self.op)
+
+    def value_mistake(self) -> str | None:
+        takes_value = self.positive not in ("empty", "exists")
+        if takes_value != ("value" in self.model_fields_set):
+            return f'"{self.op}" {"needs a" if takes_value else "takes no"} "value".'
+        if not takes_value or holds_variable(self.value):
+            return None
+        if self.positive == "in" and not isinstance(self.value, list):
+            return f'"{self.op}" needs a list, such as [a, b], not {describe(self.value)}.'
+        if self.op.startswith("length") and to_number(self.value) is None:
+            return f'"{self.op}" needs a number, not {describe(self.value)}.'
+        if self.op in ("before", "after") and to_instant(self.value) is None:
+            return f'"{self.op}" needs a date, such as 2027-01-31 or 2027-01-31T09:30:00Z.'
+        if self.positive == "regex":
+            try:
+                compile_pattern(str(self.value), True)
+            except ValueError as error:
+                return f"the regular expression is not valid RE2: {error}."
+        return None
+
+
+class AllOf(_Options):
+    members: list["Condition"] = Field(alias="and", min_length=1)
+
+
+class AnyOf(_Options):
+    members: list["Condition"] = Field(alias="or", min_length=1)
+
+
+class Not(_Options):
+    member: "Condition" = Field(alias="not")
+
+
+def _pick(data: dict[str, Json]) -> type[Model]:
+    groups: dict[str, type[Model]] = {"and": AllOf, "or": AnyOf, "not": Not}
+    return next((group for key, group in groups.items() if key in data), Comparison)
+
+
+Condition = Annotated[Comparison | AllOf | AnyOf | Not, one_of(_pick, "a condition")]
+
+
+def _comparisons(condition: Condition, at: Location) -> Iterator[tuple[Location, Comparison]]:
+    match condition:
+        case Comparison():
+            yield at, condition
+        case Not():
+            yield from _comparisons(condition.member, (*at, "not"))
+        case _:
+            key = "and" if isinstance(condition, AllOf) else "or"
+            for index, member in enumerate(condition.members):
+                yield from _comparisons(member, (*at, key, index))
+
+
+def condition_mentions(condition: Condition, *location: str | int) -> Iterator[Mention]:
+    for at, comparison in _comparisons(condition, location):
+        yield Mention((*at, "field"), comparison.field, is_bare=True)
+        yield from mentions_in(comparison.value, *at, "value")
+
+
+def condition_problems(condition: Condition, *location: str | int) -> Iterator[Problem]:
+    for at, comparison in _comparisons(condition, location):
+        if mistake := comparison.value_mistake():
+            yield Problem((*at, "value"), mistake)

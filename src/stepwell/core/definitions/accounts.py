@@ -1,0 +1,45 @@
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator
+
+from stepwell.core.access import Grant, Kind, Principal, Role
+from stepwell.core.definitions.base import BaseDefinition
+
+DEFAULT_JOB_ACCOUNT = "stepwell-jobs"
+"""The built-in service account that jobs run as. It has no rights, and cannot be given any."""
+
+
+def _check_grant(text: str) -> str:
+    Grant.parse(text)
+    return text
+
+
+class Account(BaseDefinition):
+    roles: list[
+        Literal["INSTANCE_ADMIN", "AUTOMATION_ADMIN", "AUTOMATION_RUNNER", "AUTOMATION_READ"]
+    ] = []
+    grants: list[Annotated[str, AfterValidator(_check_grant)]] = []
+    """Each is `kind:name-or-glob:read|write|run`."""
+    disabled: bool = False
+
+    def principal(self, id_: UUID) -> Principal:
+        roles, grants = frozenset(map(Role, self.roles)), tuple(map(Grant.parse, self.grants))
+        return Principal(id_, self.resource_kind, self.name, roles, grants)
+
+
+class User(Account):
+    """A person."""
+
+    resource_kind = Kind.USER
+
+    kind: Literal["User"]
+    email: str | None = None
+
+
+class ServiceAccount(Account):
+    """An identity for programs and unattended work."""
+
+    resource_kind = Kind.SERVICE_ACCOUNT
+
+    kind: Literal["ServiceAccount"]

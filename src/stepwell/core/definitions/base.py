@@ -1,0 +1,58 @@
+"""What every definition has."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, WithJsonSchema
+
+from stepwell.core.access import Action, Kind, Resource
+from stepwell.core.errors import Location, Problem
+from stepwell.core.model import Model
+
+NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(
+            'a name is up to 100 letters, digits, "_", "-" and ".", such as nightly-export.'
+        )
+    return name
+
+
+Name = Annotated[
+    str, AfterValidator(check_name), WithJsonSchema({"type": "string", "pattern": NAME_PATTERN})
+]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Another definition that this one needs, and what its author must be allowed to do with it."""
+
+    location: Location
+    kind: Kind
+    name: str
+    action: Action
+
+
+class BaseDefinition(Model):
+    resource_kind: ClassVar[Kind]
+
+    kind: str
+    name: Name
+    owner: Name | None = None
+    """An account. Left out, it stays as it is, or is whoever creates the definition."""
+    description: str | None = None
+
+    @property
+    def resource(self) -> Resource:
+        return Resource(self.resource_kind, self.name)
+
+    def problems(self) -> Iterator[Problem]:
+        """Mistakes that the types of its fields do not rule out."""
+        return iter(())
+
+    def references(self) -> Iterator[Reference]:
+        return iter(())

@@ -1,0 +1,60 @@
+"""Finding every mistake in a set of documents at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from stepwell.core.definitions import Definition
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.step_checks import step_problems
+from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import problems_in
+from stepwell.core.steps import Step
+from stepwell.core.steps.unreadable import SALVAGE
+
+DEFINITION: TypeAdapter[Definition] = TypeAdapter(Definition)
+_STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
+
+
+@dataclass(frozen=True)
+class Checked:
+    definitions: list[BaseDefinition]
+    """One for each document, if `is_valid`."""
+    problems: list[Problem]
+    """Each location begins with the index of its document."""
+
+    @property
+    def is_valid(self) -> bool:
+        return all(problem.is_warning for problem in self.problems)
+
+
+def check(documents: Sequence[Json]) -> Checked:
+    definitions: list[BaseDefinition] = []
+    problems: list[Problem] = []
+    seen = set()
+    for index, document in enumerate(documents):
+        try:
+            definition = DEFINITION.validate_python(document)
+        except ValidationError as error:
+            found = problems_in(error) + _salvaged_problems(document)
+        else:
+            found = list(definition.problems())
+            definitions.append(definition)
+            kind = definition.resource_kind
+            # Users and service accounts share their names, since `owner` can name either.
+            key = ("account" if kind.is_account else kind.noun, definition.name)
+            if key in seen:
+                found.append(Problem(("name",), f'the {key[0]} "{key[1]}" is defined twice.'))
+            seen.add(key)
+        problems += [problem.under(index) for problem in dict.fromkeys(found)]
+    return Checked(definitions, problems)
+
+
+def _salvaged_problems(document: Json) -> list[Problem]:
+    """What is wrong with the graph of an automation that has other mistakes too."""
+    steps = document.get("steps") if isinstance(document, dict) else None
+    if not isinstance(steps, list):
+        return []
+    return list(step_problems(_STEPS.validate_python(steps, context=SALVAGE)))

@@ -1,0 +1,83 @@
+"""Everything that can go wrong, by who must act on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+Location = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A mistake in a document, at the keys and indexes that lead to it."""
+
+    location: Location
+    message: str
+    is_warning: bool = False
+
+    def under(self, *prefix: str | int) -> "Problem":
+        return replace(self, location=(*prefix, *self.location))
+
+
+class Refusal(Exception):
+    """A request that was not carried out. The message is for the caller."""
+
+    code: ClassVar[str]
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = problems
+
+
+class Malformed(Refusal):
+    code = "malformed"
+
+
+class Invalid(Refusal):
+    code = "invalid"
+
+
+class TooLarge(Refusal):
+    code = "too_large"
+
+
+class Unauthenticated(Refusal):
+    code = "unauthenticated"
+
+
+class Forbidden(Refusal):
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    code = "conflict"
+
+
+class Unavailable(Refusal):
+    """A service that Stepwell needs is down. The same request may succeed later."""
+
+    code = "unavailable"
+
+
+class SetupError(Exception):
+    """The installation needs its operator. The message says what to do."""
+
+
+class Failure(Exception):
+    """A step or a job failed for a reason that its author can act on."""
+
+    def __init__(self, code: str, message: str, *, output: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.code = code
+        self.output = output
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": str(self)}
+
+
+class ClaimLost(Exception):
+    """This work belongs to another worker now, or its execution was closed."""

@@ -1,0 +1,67 @@
+"""The shape of a list of steps: what follows what. It holds no user data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from graphlib import TopologicalSorter
+
+START = "trigger"
+"""Where a list of steps begins: the run's trigger or, in a body, the item or pass."""
+
+
+class Pace(StrEnum):
+    INSTANT = "instant"
+    """Pure and quick: running it twice does no harm, and nothing waits long for it."""
+    LIGHT = "light"
+    """Usually quick, but a user's code decides."""
+    EFFECT = "effect"
+    """Reaches outside, or holds steps that may."""
+    SANDBOX = "sandbox"
+    """An effect that needs a worker with a sandbox."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    branch: str | None = None
+
+    def __str__(self) -> str:
+        return self.source if self.branch is None else f"{self.source}.{self.branch}"
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    after: tuple[Edge, ...]
+    join_any: bool = False
+    pace: Pace = Pace.INSTANT
+
+    @property
+    def parents(self) -> list[str]:
+        return [edge.source for edge in self.after if edge.source != START]
+
+
+class Graph:
+    """Raises graphlib.CycleError if the nodes form a cycle."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        given = {node.id: node for node in nodes}
+        order = TopologicalSorter({node.id: node.parents for node in given.values()})
+        self.nodes = {id_: given[id_] for id_ in order.static_order()}
+        """Every step comes after its parents."""
+        self.ancestors: dict[str, set[str]] = {}
+        self.children: dict[str, list[Node]] = {id_: [] for id_ in given}
+        for node in self.nodes.values():
+            self.ancestors[node.id] = set(node.parents).union(
+                *(self.ancestors[parent] for parent in node.parents)
+            )
+            for parent in dict.fromkeys(node.parents):
+                self.children[parent].append(node)
+
+    def leads_to(self, decision: str, branch: str | None, step: str) -> bool:
+        """Whether some path from this branch reaches the step. A plain edge is on every branch."""
+        return any(
+            child.id == step or child.id in self.ancestors[step]
+            for child in self.children[decision]
+            if Edge(decision, branch) in child.after or Edge(decision) in child.after
+        )

@@ -1,0 +1,1 @@
+"""Running steps. Storage and effects are handed in, so this runs with or without a server."""

@@ -1,0 +1,80 @@
+"""What a run leaves behind for each step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID, uuid4
+
+from stepwell.core import limits
+from stepwell.core.jsonvalue import Json, as_items, bounded, encode, output_too_large
+from stepwell.core.notes import Notes
+from stepwell.core.planner import Outcome
+from stepwell.core.status import Status
+
+
+@dataclass(eq=False)
+class Payload:
+    """Data that is stored once and referred to by id. A recalled one is loaded when needed."""
+
+    id: UUID
+    value: Json = None
+    size: int | None = None
+    """In bytes. None until it is loaded."""
+    unsaved: bytes | None = None
+    """Its encoding, until it is stored."""
+
+    @classmethod
+    def of(cls, value: Json) -> "Payload":
+        encoded = encode(value)
+        return cls(uuid4(), value, len(encoded), encoded)
+
+    @classmethod
+    def of_items(cls, items: Iterable[Json]) -> "Payload":
+        """Fails if the items pass the limits on a step's output."""
+        payload = cls.of(bounded(items))
+        if size_of([payload]) > limits.OUTPUT_BYTES:
+            raise output_too_large()
+        return payload
+
+
+Payloads = tuple[Payload, ...]
+"""A list of items, as the payloads that make it up."""
+
+
+def items_of(payloads: Sequence[Payload]) -> list[Json]:
+    """The payloads must be loaded."""
+    if len(payloads) == 1:
+        return as_items(payloads[0].value)
+    return [item for payload in payloads for item in as_items(payload.value)]
+
+
+def size_of(payloads: Iterable[Payload]) -> int:
+    return sum(payload.size or 0 for payload in payloads)
+
+
+@dataclass
+class StepRecord:
+    """A step's history, and its checkpoint: a step with a settled record never runs again."""
+
+    path: str
+    """The enclosing steps with their item or pass, as in `orders/2/lines/0`. Empty at the top."""
+    step_id: str
+    type: str
+    status: Status = Status.PROCESSING
+    input: Payloads = ()
+    output: Payloads = ()
+    branch: str | None = None
+    is_live: bool = False
+    skip_reason: str | None = None
+    error: dict[str, str] | None = None
+    notes: Notes = field(default_factory=Notes)
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.status, self.branch, self.is_live)
+
+    @property
+    def address(self) -> str:
+        return f"{self.path}/{self.step_id}" if self.path else self.step_id

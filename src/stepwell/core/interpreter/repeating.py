@@ -1,0 +1,142 @@
+"""The two shapes that run a body many times: once for each item, and pass after pass."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from stepwell.core import limits
+from stepwell.core.conditions.evaluate import holds
+from stepwell.core.errors import Failure
+from stepwell.core.interpreter.frames import Frame, Pass
+from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
+from stepwell.core.jsonvalue import Json, as_items, output_too_large
+from stepwell.core.phrases import count
+from stepwell.core.status import Status
+from stepwell.core.steps.container import ContainerStep
+from stepwell.core.steps.for_each import ForEachStep
+from stepwell.core.steps.loop import LoopStep
+from stepwell.core.together import together
+from stepwell.core.variables.resolver import Unresolved, Variables
+
+if TYPE_CHECKING:
+    from stepwell.core.interpreter.interpreter import Interpreter
+
+
+class _Iterations:
+    """The items or passes of one step, and what came of them."""
+
+    def __init__(
+        self, interpreter: "Interpreter", frame: Frame, step: ContainerStep, record: StepRecord
+    ) -> None:
+        self._interpreter = interpreter
+        self._record = record
+        self._inside = replace(frame, body=step.body, outer=frame.upstream_of(record.step_id))
+        self._results: dict[int, Json] = {}
+        self._kept: dict[int, list[Json]] = {}
+        self._kept_size = 0
+        self.failures: dict[int, StepRecord] = {}
+
+    async def run(self, index: int, entry: Payloads, **changes: Json) -> Frame:
+        path = f"{self._record.address}/{index}"
+        frame = replace(self._inside, path=path, entry=entry, **changes)
+        frame = await self._interpreter.settle_all(frame)
+        for id_ in frame.body.steps:
+            for warning in frame.records[id_].notes.warnings:
+                self._record.notes.warn(f'In step "{id_}": {warning}')
+        result: dict[str, Json]
+        if failed := frame.failure:
+            self.failures[index] = failed
+            result = {"status": Status.ERROR, "step": failed.step_id, "error": failed.error}
+        else:
+            await self._interpreter.journal.load(frame.output)
+            result = {"status": Status.FINISHED, "outputCount": len(items_of(frame.output))}
+        self._results[index] = {"index": index, **result}
+        return frame
+
+    def keep(self, index: int, frame: Frame) -> None:
+        self._kept[index] = items_of(frame.output)
+        # Less the brackets, which the joined list has only once.
+        self._kept_size += size_of(frame.output) - 2 * len(frame.output)
+
+    @property
+    def is_too_large(self) -> bool:
+        return self._kept_size > limits.OUTPUT_BYTES
+
+    def output(self) -> Payloads:
+        if self.is_too_large:
+            raise output_too_large()
+        return (Payload.of_items(item for i in sorted(self._kept) for item in self._kept[i]),)
+
+    def results(self) -> list[Json]:
+        return [self._results[index] for index in sorted(self._results)]
+
+    def first_failure(self, noun: str) -> str:
+        index, failed = min(self.failures.items())
+        message = (failed.error or {})["message"]
+        return f'{noun} {index} failed in step "{failed.step_id}": {message}'
+
+
+async def run_for_each(
+    interpreter: "Interpreter",
+    frame: Frame,
+    step: ForEachStep,
+    record: StepRecord,
+    variables: Variables,
+) -> Payloads:
+    items = step.select(items_of(record.input), variables)
+    iterations = _Iterations(interpreter, frame, step, record)
+    queue = enumerate(items)
+
+    async def take_items() -> None:
+        for index, item in queue:
+            if iterations.is_too_large or (iterations.failures and step.on_item_error == "fail"):
+                return
+            names = {**frame.names, **dict.fromkeys(step.names, item)}
+            done = await iterations.run(index, (Payload.of_items([item]),), names=names)
+            if not done.failure:
+                iterations.keep(index, done)
+
+    await together(take_items() for _ in range(min(step.concurrency, len(items))))
+    results, failed = iterations.results(), len(iterations.failures)
+    record.notes.detail.update(
+        items=len(items), finished=len(results) - failed, failed=failed, results=results
+    )
+    if failed and step.on_item_error == "fail":
+        raise Failure("item_failed", iterations.first_failure("Item"))
+    if failed:
+        record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.first_failure('Item')}")
+    return iterations.output()
+
+
+async def run_loop(
+    interpreter: "Interpreter",
+    frame: Frame,
+    step: LoopStep,
+    record: StepRecord,
+    variables: Variables,
+) -> Payloads:
+    iterations = _Iterations(interpreter, frame, step, record)
+    current = Pass(0, _initial(step, variables), {})
+    detail = record.notes.detail
+    for index in range(step.max_passes):
+        entry = record.input if current.previous is None else current.previous
+        done = await iterations.run(index, entry, current_pass=current)
+        detail.update(passes=index + 1, capReached=False, results=iterations.results())
+        if done.failure:
+            raise Failure("pass_failed", iterations.first_failure("Pass"))
+        if step.collect:
+            iterations.keep(index, done)
+        after_pass, _ = await interpreter.variables(done, None, step.until_paths, record.notes)
+        if iterations.is_too_large or (step.until and holds(step.until, after_pass)):
+            break
+        current = Pass(index + 1, done.output, done.records)
+    else:
+        detail.update(capReached=True)
+        record.notes.warn(f"The loop stopped at its cap of {step.max_passes} passes.")
+    return iterations.output() if step.collect else done.output
+
+
+def _initial(step: LoopStep, variables: Variables) -> Payloads | None:
+    value = variables.resolve(step.initial)
+    if value is None or isinstance(value, Unresolved):
+        return None
+    return (Payload.of_items(as_items(value)),)

@@ -1,0 +1,131 @@
+"""JSON that comes back exactly: whole integers, key order and every character."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, NoReturn, TypeAlias
+
+from stepwell.core import limits
+from stepwell.core.errors import Failure
+from stepwell.core.phrases import megabytes
+
+Json: TypeAlias = Any
+
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def to_text(value: Json) -> str:
+    return _encoder.encode(value)
+
+
+def encode(value: Json) -> bytes:
+    # UTF-8 has no lone surrogates; backslashreplace writes them as JSON's own escapes.
+    return to_text(value).encode("utf-8", "backslashreplace")
+
+
+def decode(data: bytes | str, nesting: int = limits.NESTING) -> Json:
+    """Parse JSON from outside. Raises ValueError with the cause."""
+    too_deep = ValueError(f"it nests deeper than the limit of {limits.NESTING} levels")
+    try:
+        value = json.loads(data, parse_constant=_refuse_constant, parse_float=_finite)
+    except RecursionError:
+        raise too_deep from None
+    if measure(value)[1] > nesting:
+        raise too_deep
+    return value
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError("a number is too large for a 64-bit float")
+    return number
+
+
+def measure(value: Json, stop_at: float = math.inf) -> tuple[int, int]:
+    """A lower bound on a value's encoded size, and its depth.
+
+    Stops once the size passes `stop_at`: variables can repeat one large value so often that
+    encoding it to find out would exhaust memory.
+    """
+    size = depth = 0
+    level = [value]
+    while level:
+        below: list[Json] = []
+        nests = False
+        for member in level:
+            if isinstance(member, str):
+                size += len(member)
+            elif isinstance(member, list | dict):
+                nests = True
+                size += len(member)
+                below.extend(member)
+                if isinstance(member, dict):
+                    below.extend(member.values())
+            if size > stop_at:
+                return size, depth
+        depth += nests
+        level = below
+    return size, depth
+
+
+def output_too_large() -> Failure:
+    limit = megabytes(limits.OUTPUT_BYTES)
+    return Failure("output_too_large", f"The output is larger than the limit of {limit}.")
+
+
+def bounded(items: Iterable[Json]) -> list[Json]:
+    """Collect items, failing as soon as they are certain to pass the limits on an output."""
+    kept, room = [], limits.OUTPUT_BYTES
+    for item in items:
+        size, depth = measure(item, room)
+        room -= size + 1
+        if room < 0:
+            raise output_too_large()
+        if depth > limits.OUTPUT_NESTING:
+            message = f"The output nests deeper than the limit of {limits.OUTPUT_NESTING} levels."
+            raise Failure("output_too_deep", message)
+        kept.append(item)
+    return kept
+
+
+def as_items(value: Json) -> list[Json]:
+    """A list is the items, null is none, and anything else is one item."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def as_text(value: Json) -> str:
+    """How a value reads inside text."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else to_text(value)
+
+
+def type_of(value: Json) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case int() | float():
+            return "number"
+        case str():
+            return "string"
+        case list():
+            return "list"
+        case _:
+            return "object"
+
+
+def with_article(type_name: str) -> str:
+    return {"null": "null", "object": "an object"}.get(type_name, f"a {type_name}")
+
+
+def describe(value: Json) -> str:
+    """A value's type, for a message. Messages leave the value out, since it may be secret."""
+    return with_article(type_of(value))

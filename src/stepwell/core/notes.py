@@ -1,0 +1,20 @@
+"""What a step has to say besides its output."""
+
+from stepwell.core.jsonvalue import Json
+
+_MOST_WARNINGS = 50
+_OVERFLOW = "There were more warnings than are kept."
+
+
+class Notes:
+    """Kept apart from the result, so that a step that fails still shows them."""
+
+    def __init__(self) -> None:
+        self.detail: dict[str, Json] = {}
+        self.warnings: list[str] = []
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) >= _MOST_WARNINGS:
+            message = _OVERFLOW
+        if message not in self.warnings:
+            self.warnings.append(message)

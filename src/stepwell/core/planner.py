@@ -1,0 +1,143 @@
+"""What runs next and what is skipped.
+
+Workflows call this, so a change to its answers needs `workflow.patched`.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from stepwell.core.graph import START, Edge, Graph, Node, Pace
+from stepwell.core.status import Status
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """As much of a settled step as planning needs."""
+
+    status: Status
+    branch: str | None = None
+    is_live: bool = False
+    """Whether it feeds the steps after it."""
+
+
+Outcomes = Mapping[str, Outcome]
+
+
+def live_parents(node: Node, outcomes: Outcomes) -> list[str]:
+    """The parents whose output is this step's input, in `after` order."""
+    return list(dict.fromkeys(edge.source for edge in node.after if _is_live(edge, outcomes)))
+
+
+def _is_live(edge: Edge, outcomes: Outcomes) -> bool:
+    if edge.source == START:
+        return True
+    outcome = outcomes[edge.source]
+    return outcome.is_live and edge.branch in (None, outcome.branch)
+
+
+def skip_reason(graph: Graph, node: Node, outcomes: Outcomes) -> str | None:
+    """Why a step whose parents have settled does not run, or None if it does."""
+    failed = [id_ for id_ in graph.ancestors[node.id] if outcomes[id_].status is Status.ERROR]
+    if failed:
+        return f'Step "{min(failed)}" failed.'
+    is_reached = bool(live_parents(node, outcomes))
+    if is_reached and node.join_any:
+        return None
+    for edge in _branches_not_taken(graph, node, outcomes):
+        taken = outcomes[edge.source].branch
+        if not graph.leads_to(edge.source, taken, node.id):
+            return f'Step "{edge.source}" took the branch "{taken}", not "{edge.branch}".'
+    if is_reached:
+        return None
+    return f"No live parent: {'; '.join(_why_dead(edge, outcomes) for edge in node.after[:5])}."
+
+
+def _branches_not_taken(graph: Graph, node: Node, outcomes: Outcomes) -> Iterator[Edge]:
+    """Those that lead here through skipped steps. A step that ran has lifted what bound it."""
+    edges, seen = list(node.after), {START}
+    for edge in edges:
+        if edge.source in seen:
+            continue
+        outcome = outcomes[edge.source]
+        if outcome.status is Status.SKIPPED:
+            seen.add(edge.source)
+            edges.extend(graph.nodes[edge.source].after)
+        elif edge.branch not in (None, outcome.branch):
+            yield edge
+
+
+def _why_dead(edge: Edge, outcomes: Outcomes) -> str:
+    outcome = outcomes[edge.source]
+    if outcome.status is Status.SKIPPED:
+        return f'"{edge.source}" was skipped'
+    if outcome.is_live:
+        return f'"{edge.source}" took the branch "{outcome.branch}"'
+    return f'"{edge.source}" passed no items'
+
+
+class Leg:
+    """Steps that one activity settles in order, with at most one effect among them.
+
+    Sharing an activity saves a round trip through Temporal for each step. A step joins only
+    if that makes neither it nor any other step wait for an unrelated slow one.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.steps: dict[str, Pace] = {}
+        self.effect: str | None = None
+        self._slow: set[str] = set()
+
+    def add(self, node: Node, pace: Pace) -> None:
+        self.steps[node.id] = pace
+        if pace is not Pace.INSTANT:
+            self._slow.add(node.id)
+        if pace in (Pace.EFFECT, Pace.SANDBOX):
+            self.effect = node.id
+
+    def admits(self, node: Node, pace: Pace) -> bool:
+        ancestors = self._graph.ancestors
+        if not self._slow <= ancestors[node.id]:
+            return False
+        if pace is Pace.INSTANT:
+            return True
+        if self.effect and pace is not Pace.LIGHT:
+            return False
+        # The workflow hears of these steps only when the leg ends, so whatever waits for them
+        # must have to wait for this one anyway.
+        return all(
+            child is node or child.id in self.steps or node.id in ancestors[child.id]
+            for step in self.steps
+            for child in self._graph.children[step]
+        )
+
+
+def next_legs(graph: Graph, outcomes: Outcomes, running: Collection[str]) -> list[Leg]:
+    """Every step that can start now, with the steps that can ride along."""
+    waiting = {
+        id_: node for id_, node in graph.nodes.items() if id_ not in outcomes and id_ not in running
+    }
+    paces = _paces(graph, waiting, outcomes)
+    legs = []
+    for first in list(waiting.values()):
+        if first.id not in waiting or not all(parent in outcomes for parent in first.parents):
+            continue
+        leg = Leg(graph)
+        leg.add(waiting.pop(first.id), paces[first.id])
+        for node in list(waiting.values()):
+            if leg.admits(node, paces[node.id]) and all(
+                parent in outcomes or parent in leg.steps for parent in node.parents
+            ):
+                leg.add(waiting.pop(node.id), paces[node.id])
+        legs.append(leg)
+    return legs
+
+
+def _paces(graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes) -> dict[str, Pace]:
+    """A step that is already certain to be skipped takes no time, whatever its type."""
+    foreseen = dict(outcomes)
+    for node in waiting.values():
+        is_decided = all(parent in foreseen for parent in node.parents)
+        if is_decided and skip_reason(graph, node, foreseen):
+            foreseen[node.id] = Outcome(Status.SKIPPED)
+    return {id_: Pace.INSTANT if id_ in foreseen else node.pace for id_, node in waiting.items()}

@@ -1,0 +1,99 @@
+"""What every step has, and the shapes that the interpreter knows."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainValidator
+
+from stepwell.core.errors import Problem
+from stepwell.core.graph import START, Pace
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import Mention, Path
+
+START_IDS = (START, "0")
+_WORD = re.compile(r"\w[\w-]{0,63}")
+
+
+def _word(value: Any) -> str | int:
+    if isinstance(value, bool) or not _WORD.fullmatch(str(value)) or value is None:
+        raise ValueError("this must be a number, or up to 64 letters, digits, - and _.")
+    return value if isinstance(value, int) else str(value)
+
+
+def _references(value: Any) -> str | int | list[str | int]:
+    for reference in value if isinstance(value, list) else [value]:
+        if isinstance(reference, bool) or not isinstance(reference, str | int):
+            raise ValueError('"after" lists step ids, such as [fetch, approved.true].')
+    return value  # type: ignore[no-any-return]
+
+
+Word = Annotated[Any, PlainValidator(_word, json_schema_input_type=str | int)]
+References = Annotated[
+    Any, PlainValidator(_references, json_schema_input_type=str | int | list[str | int])
+]
+
+
+@dataclass(frozen=True)
+class Result:
+    items: Iterable[Json] | None = None
+    """None passes the step's input on."""
+    branch: str | None = None
+    is_live: bool = True
+
+
+class BaseStep(Model):
+    id: Word = None
+    """Left out, it is the step's position from 1."""
+    after: References = None
+    """What it follows: `ID` or `ID.BRANCH`. Left out, it is the step above."""
+    join: Literal["all", "any"] = "all"
+    """With `any`, one live parent is enough, even if a branch that was not taken leads here."""
+    description: str | None = None
+
+    type: str
+
+    @property
+    def pace(self) -> Pace:
+        return Pace.INSTANT
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        return ()
+
+    def mentions(self) -> Iterator[Mention]:
+        """The variables that it reads once."""
+        return iter(())
+
+    def item_mentions(self) -> Iterator[Mention]:
+        """The variables that it reads for each input item, with `item` in scope."""
+        return iter(())
+
+    def problems(self) -> Iterator[Problem]:
+        """Mistakes that the types of its fields do not rule out."""
+        return iter(())
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        mentions = [*self.mentions(), *self.item_mentions()]
+        return [path for mention in mentions for path in mention.paths()]
+
+
+class ComputeStep(BaseStep):
+    """Works out its result from its input alone."""
+
+    @abstractmethod
+    def compute(self, items: list[Json], variables: Variables) -> Result: ...
+
+
+class EffectStep(BaseStep):
+    """Needs the world outside, which `stepwell.effects` provides."""
+
+    @property
+    def pace(self) -> Pace:
+        return Pace.EFFECT

@@ -1,0 +1,34 @@
+"""A list of steps, with the ids and edges that its author left out filled in."""
+
+from collections.abc import Sequence
+
+from stepwell.core.graph import START, Edge, Graph, Node
+from stepwell.core.steps.base import START_IDS, BaseStep
+
+
+def nodes_of(steps: Sequence[BaseStep]) -> list[Node]:
+    nodes: list[Node] = []
+    for position, step in enumerate(steps, start=1):
+        if step.after is None:
+            after = [Edge(nodes[-1].id if nodes else START)]
+        else:
+            references = step.after if isinstance(step.after, list) else [step.after]
+            after = [_edge(str(reference)) for reference in references] or [Edge(START)]
+        id_ = str(position if step.id is None else step.id)
+        nodes.append(Node(id_, tuple(after), step.join == "any", step.pace))
+    return nodes
+
+
+def _edge(reference: str) -> Edge:
+    source, dot, branch = reference.partition(".")
+    return Edge(START if source in START_IDS else source, branch if dot else None)
+
+
+class Body:
+    """For steps that have passed validation."""
+
+    def __init__(self, steps: Sequence[BaseStep]) -> None:
+        nodes = nodes_of(steps)
+        self.steps = {node.id: step for node, step in zip(nodes, steps, strict=True)}
+        self.graph = Graph(nodes)
+        self.last = nodes[-1].id

@@ -1,0 +1,45 @@
+"""Steps that hold other steps."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from stepwell.core.graph import Pace
+from stepwell.core.steps.base import BaseStep
+from stepwell.core.steps.body import Body
+from stepwell.core.variables.syntax import Mention
+
+if TYPE_CHECKING:
+    from stepwell.core.steps import Step
+
+
+class ContainerStep(BaseStep):
+    steps: list["Step"] = Field(min_length=1)
+
+    @cached_property
+    def body(self) -> Body:
+        return Body(self.steps)
+
+    @property
+    def pace(self) -> Pace:
+        needs_sandbox = any(step.pace is Pace.SANDBOX for step in self.steps)
+        return Pace.SANDBOX if needs_sandbox else Pace.EFFECT
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables that it puts in scope for its body."""
+        return ()
+
+    def closing_mentions(self) -> Iterator[Mention]:
+        """The variables that it reads after its body has run, with the body's steps in scope."""
+        return iter(())
+
+
+def walk(steps: "list[Step]") -> "Iterator[Step]":
+    """Every step, at any depth."""
+    for step in steps:
+        yield step
+        if isinstance(step, ContainerStep):
+            yield from walk(step.steps)

@@ -1,0 +1,43 @@
+"""Running coroutines side by side, with none left behind."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_WORTH_A_THREAD = 256 * 1024
+
+
+async def together(coroutines: Iterable[Coroutine[Any, Any, object]]) -> None:
+    """Wait for all. The first exception stops the rest, and is raised as it is."""
+    with _first_error():
+        async with asyncio.TaskGroup() as group:
+            for coroutine in coroutines:
+                group.create_task(coroutine)
+
+
+async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, object]) -> T:
+    """The result of `work`. Those `beside` it run as long as it does, and stop it by raising."""
+    with _first_error():
+        async with asyncio.TaskGroup() as group:
+            others = [group.create_task(coroutine) for coroutine in beside]
+            result = await group.create_task(work)
+            for task in others:
+                task.cancel()
+    return result
+
+
+async def off_the_loop(work: Callable[[], T], size: int) -> T:
+    """Work on large data would otherwise hold up the heartbeats of every other step."""
+    return await asyncio.to_thread(work) if size > _WORTH_A_THREAD else work()
+
+
+@contextmanager
+def _first_error() -> Iterator[None]:
+    try:
+        yield
+    except ExceptionGroup as errors:
+        error = errors.exceptions[0]
+        raise error from error.__cause__

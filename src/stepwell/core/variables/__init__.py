@@ -1,0 +1,1 @@
+"""`{{variables}}`: their syntax, and their values in a run."""

@@ -1,0 +1,124 @@
+"""Giving variables their values. Only definitions are read for variables; data never is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from stepwell.core import limits
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, as_text, describe, output_too_large
+from stepwell.core.notes import Notes
+from stepwell.core.phrases import count
+from stepwell.core.variables.syntax import (
+    Every,
+    Path,
+    Segment,
+    holds_variable,
+    parse_text,
+    whole_variable,
+)
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list whose fields can be read without an index when it holds exactly one item."""
+
+    members: list[Json]
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The values in scope for one step."""
+
+    roots: Mapping[str, Json]
+    notes: Notes
+    is_strict: bool = False
+
+    def with_item(self, item: Json) -> "Variables":
+        return replace(self, roots={**self.roots, "item": item})
+
+    def look_up(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
+        value = self._follow(self.roots[path.root], path, 0, quietly)
+        if isinstance(value, Unresolved) and not quietly:
+            self._report(path, value)
+        return value
+
+    def _follow(self, value: Json, path: Path, start: int, quietly: bool) -> Json | Unresolved:
+        for position in range(start, len(path.segments)):
+            if isinstance(value, Unresolved):
+                break
+            segment = path.segments[position]
+            if isinstance(value, Items) and not isinstance(segment, str):
+                value = value.members
+            if segment is Every.ITEM and isinstance(value, list):
+                return [self._mapped(member, path, position + 1, quietly) for member in value]
+            value = _member(value, segment)
+            if isinstance(value, _Miss):
+                return Unresolved(f"{path.up_to(position)} {value.predicate}")
+        return value.members if isinstance(value, Items) else value
+
+    def _mapped(self, member: Json, path: Path, start: int, quietly: bool) -> Json:
+        value = self._follow(member, path, start, quietly)
+        if not isinstance(value, Unresolved):
+            return value
+        if not quietly:
+            self._report(path, value)
+        return None
+
+    def _report(self, path: Path, unresolved: Unresolved) -> None:
+        message = f"{{{{{path.text}}}}} is unresolved: {unresolved.reason}."
+        if self.is_strict:
+            raise Failure("unresolved_variable", message)
+        self.notes.warn(message)
+
+    def resolve(self, template: Json) -> Json | Unresolved:
+        """Fill in every variable. Only a template that is one whole variable can be unresolved."""
+        if holds_variable(template):
+            path = whole_variable(template)
+            return self.look_up(path) if path else self._interpolate(template)
+        if isinstance(template, list):
+            members = map(self.resolve, template)
+            return [None if isinstance(each, Unresolved) else each for each in members]
+        if isinstance(template, dict):
+            pairs = zip(template, map(self.resolve, template.values()), strict=True)
+            return {key: each for key, each in pairs if not isinstance(each, Unresolved)}
+        return template
+
+    def text_of(self, path: Path) -> str:
+        value = self.look_up(path)
+        return "" if isinstance(value, Unresolved) else as_text(value)
+
+    def _interpolate(self, template: str) -> str:
+        pieces, length = [], 0
+        for part in parse_text(template):
+            pieces.append(part if isinstance(part, str) else self.text_of(part))
+            length += len(pieces[-1])
+            if length > limits.OUTPUT_BYTES:
+                raise output_too_large()
+        return "".join(pieces)
+
+
+@dataclass(frozen=True)
+class _Miss:
+    predicate: str
+
+
+def _member(value: Json, segment: Segment) -> Json | Unresolved | _Miss:
+    if isinstance(value, Items):
+        if len(value.members) != 1:
+            advice = ", so it needs an index such as [0], or [*]" if value.members else ""
+            return _Miss(f"has {count(len(value.members), 'item')}{advice}")
+        value = value.members[0]
+    if isinstance(segment, str) and isinstance(value, dict):
+        return value[segment] if segment in value else _Miss(f'has no "{segment}"')
+    if isinstance(segment, int) and isinstance(value, list):
+        in_range = -len(value) <= segment < len(value)
+        return value[segment] if in_range else _Miss(f"has {count(len(value), 'item')}")
+    if isinstance(value, list):
+        return _Miss("is a list, so it needs an index such as [0], or [*]")
+    wanted = "an object" if isinstance(segment, str) else "a list"
+    return _Miss(f"is {describe(value)}, not {wanted}")

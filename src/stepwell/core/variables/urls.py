@@ -1,0 +1,49 @@
+"""Variables in a URL stay data: they cannot change its host, climb its path or add to its query."""
+
+import re
+from urllib.parse import quote
+
+from stepwell.core.errors import Failure
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import Path, parse_text
+
+_IN_PATH = re.compile(r"[^/]*//[^/]*/")
+_ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
+
+
+def resolve_url(template: str, variables: Variables) -> str:
+    """A variable that begins the URL is the author's choice of address, and is taken as it is."""
+    parts = parse_text(template.strip())
+    url, fills_path = "", False
+    for position, part in enumerate(parts):
+        if isinstance(part, str):
+            url += part
+            continue
+        text = variables.text_of(part)
+        if position == 0:
+            url = text.strip()
+        elif "?" in url or "#" in url:
+            url += _encode(text, safe="")
+        elif _IN_PATH.match(url) or _begins_path(url, parts[position + 1 :], part, text):
+            url += _encode(text, safe="/")
+            fills_path = True
+        else:
+            url += _encode(text, safe=":")
+    if fills_path and ".." in re.split("[?#]", url, maxsplit=1)[0].split("/"):
+        raise Failure("unsafe_url", 'A variable puts a ".." segment in the path of the URL.')
+    return url
+
+
+def _begins_path(url: str, rest: tuple[str | Path, ...], variable: Path, text: str) -> bool:
+    """True for `https://example.com{{path}}`, and false for `https://api{{n}}.example.com`."""
+    host_goes_on = bool(rest) and isinstance(rest[0], str) and not rest[0].startswith(tuple("/?#"))
+    if host_goes_on or not _ENDS_WITH_HOST.fullmatch(url):
+        return False
+    if text and not text.startswith("/"):
+        message = f'{{{{{variable.text}}}}} follows the host of the URL, so it must begin with "/".'
+        raise Failure("unsafe_url", message)
+    return True
+
+
+def _encode(text: str, safe: str) -> str:
+    return quote(text, safe=safe, errors="replace")

@@ -1,0 +1,78 @@
+"""What Stepwell shows of its records, and how that becomes JSON."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import encode
+
+
+class View(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        """From a row whose columns are named like the fields."""
+        return cls.model_validate({**row, **others})
+
+
+class ErrorView(View):
+    code: str
+    message: str
+
+
+class ProblemView(View):
+    location: list[str | int]
+    """The keys and indexes that lead to it in the request."""
+    message: str
+    severity: Literal["error", "warning"]
+
+    @classmethod
+    def at(cls, problem: Problem) -> Self:
+        return cls(
+            location=list(problem.location),
+            message=problem.message,
+            severity="warning" if problem.is_warning else "error",
+        )
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """JSON as it is stored. It is sent on without being parsed, however often it appears."""
+
+    pieces: tuple[bytes | memoryview, ...]
+
+
+def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
+    """A view as JSON. pydantic's own encoder refuses some text and depths that users may store."""
+    if isinstance(value, Encoded):
+        yield from value.pieces
+    elif isinstance(value, View):
+        for index, (name, field) in enumerate(type(value).model_fields.items()):
+            yield f'{"," if index else "{"}"{field.alias}":'.encode()
+            yield from pieces_of(getattr(value, name))
+        yield b"}"
+    elif isinstance(value, list) and value and isinstance(value[0], View):
+        for index, member in enumerate(value):
+            yield b"," if index else b"["
+            yield from pieces_of(member)
+        yield b"]"
+    elif isinstance(value, datetime):
+        yield encode(timestamp(value))
+    else:
+        yield encode(str(value) if isinstance(value, UUID) else value)
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

@@ -1,0 +1,1 @@
+"""Definition files as text: YAML, and the JSON that is a subset of it."""

@@ -1,0 +1,1 @@
+"""PostgreSQL: the pool, migrations, paging and notifications."""

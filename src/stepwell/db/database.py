@@ -1,0 +1,89 @@
+"""The connection pool."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeAlias
+
+import asyncpg
+
+from stepwell.core.errors import SetupError, Unavailable
+from stepwell.core.jsonvalue import encode
+
+if TYPE_CHECKING:
+    Sql: TypeAlias = (
+        asyncpg.Connection[asyncpg.Record] | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    )
+else:
+    Sql = asyncpg.Connection
+
+CONNECTION_ERRORS = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionRollbackError,
+)
+
+
+class Database:
+    """While PostgreSQL is down, `connection` and `transaction` raise Unavailable."""
+
+    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+        self._pool = pool
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, url: str, size: int = 10) -> AsyncIterator["Database"]:
+        pool = await asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=size,
+            timeout=5,
+            init=_use_exact_json,
+            reset=_keep_as_it_is,
+            # A paused process must not hold its row locks for as long as it sleeps.
+            server_settings={"idle_in_transaction_session_timeout": "8s"},
+        )
+        try:
+            yield cls(pool)
+        finally:
+            pool.terminate()
+
+    async def check_settings(self) -> None:
+        """Turn a wrong URL, password or database into a message for the operator."""
+        try:
+            async with self._pool.acquire() as sql:
+                encoding = await sql.fetchval("SHOW server_encoding")
+        except (*CONNECTION_ERRORS, asyncpg.PostgresError, ValueError) as error:
+            raise SetupError(f"Cannot use STEPWELL_DATABASE_URL: {error or 'no answer'}") from None
+        if encoding != "UTF8":
+            raise SetupError(f"The database's encoding is {encoding}. Create one with UTF8.")
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Sql]:
+        try:
+            async with self._pool.acquire() as sql:
+                yield sql
+        except CONNECTION_ERRORS as error:
+            if isinstance(error, ValueError):  # A bad query argument is an InterfaceError too.
+                raise
+            raise Unavailable(f"PostgreSQL is not available ({type(error).__name__}).") from error
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Sql]:
+        async with self.connection() as sql, sql.transaction():
+            yield sql
+
+
+async def _use_exact_json(sql: Sql) -> None:
+    await sql.set_type_codec(
+        "json", schema="pg_catalog", format="binary", encoder=encode, decoder=json.loads
+    )
+
+
+async def _keep_as_it_is(_sql: Sql) -> None:
+    """Nothing here sets session state, so the pool's reset query would be a wasted round trip."""

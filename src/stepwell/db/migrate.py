@@ -1,0 +1,46 @@
+"""Numbered SQL files, applied in order."""
+
+from importlib.resources import files
+
+from stepwell.core.errors import SetupError
+from stepwell.db.database import Database, Sql
+
+_LOCK = 0x5739_0001
+
+
+def _migrations() -> dict[int, str]:
+    scripts = (files("stepwell.db") / "migrations").iterdir()
+    return dict(sorted((int(each.name.split("_")[0]), each.read_text()) for each in scripts))
+
+
+async def migrate(database: Database) -> list[int]:
+    """Apply what is missing, all or nothing. Returns the numbers applied."""
+    async with database.transaction() as sql:
+        await sql.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
+        await sql.execute(
+            """
+            CREATE TABLE IF NOT EXISTS schema_migrations (
+                number integer PRIMARY KEY,
+                applied_at timestamptz NOT NULL DEFAULT now()
+            )
+            """
+        )
+        missing = await _missing(sql)
+        for number, script in missing.items():
+            await sql.execute(script)
+            await sql.execute("INSERT INTO schema_migrations (number) VALUES ($1)", number)
+    return list(missing)
+
+
+async def require_current(database: Database) -> None:
+    async with database.connection() as sql:
+        if not await sql.fetchval("SELECT to_regclass('schema_migrations')") or await _missing(sql):
+            raise SetupError("The database is not up to date. Run `stepwell migrate` first.")
+
+
+async def _missing(sql: Sql) -> dict[int, str]:
+    known = _migrations()
+    applied = {row["number"] for row in await sql.fetch("SELECT number FROM schema_migrations")}
+    if applied - known.keys():
+        raise SetupError("A later version of Stepwell wrote this database. Upgrade Stepwell.")
+    return {number: script for number, script in known.items() if number not in applied}

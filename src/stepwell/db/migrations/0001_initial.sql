@@ -1,0 +1,186 @@
+-- Users' JSON is in `json` or `bytea` columns, never `jsonb`, which reorders keys and refuses NUL.
+-- `seq` columns order lists and are their cursors.
+
+-- Every kind of definition, accounts included.
+CREATE TABLE definitions (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    kind text NOT NULL,
+    name text NOT NULL,
+    owner_id uuid NOT NULL REFERENCES definitions,
+    spec json NOT NULL,
+    version integer NOT NULL DEFAULT 1,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    deleted_at timestamptz,
+    UNIQUE (kind, name)
+);
+CREATE UNIQUE INDEX account_names ON definitions (name) WHERE kind IN ('user', 'service-account');
+
+-- Never changed, so a run can keep the definition that it started with.
+CREATE TABLE definition_revisions (
+    definition_id uuid NOT NULL REFERENCES definitions,
+    version integer NOT NULL,
+    spec json NOT NULL,
+    PRIMARY KEY (definition_id, version)
+);
+
+-- What each definition refers to now.
+CREATE TABLE definition_references (
+    definition_id uuid NOT NULL REFERENCES definitions,
+    target_id uuid NOT NULL REFERENCES definitions,
+    PRIMARY KEY (definition_id, target_id)
+);
+CREATE INDEX ON definition_references (target_id);
+
+CREATE TABLE component_versions (
+    component_id uuid NOT NULL REFERENCES definitions,
+    number integer NOT NULL,
+    source bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (component_id, number)
+);
+
+WITH account AS (
+    INSERT INTO definitions (id, kind, name, owner_id, spec)
+    SELECT id, 'service-account', 'stepwell-jobs', id,
+        '{"kind":"ServiceAccount","name":"stepwell-jobs","description":"Built in. Jobs run as this account unless told otherwise."}'
+    FROM gen_random_uuid() AS id
+    RETURNING id, version, spec
+)
+INSERT INTO definition_revisions SELECT * FROM account;
+
+CREATE TABLE api_keys (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    account_id uuid NOT NULL REFERENCES definitions,
+    hash bytea NOT NULL UNIQUE,
+    prefix text NOT NULL,
+    description json,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz,
+    revoked_at timestamptz
+);
+CREATE INDEX ON api_keys (account_id, seq);
+
+CREATE TABLE secrets (
+    name text PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    owner_id uuid NOT NULL REFERENCES definitions,
+    sealed bytea NOT NULL,
+    key_id text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE audit_log (
+    seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT now(),
+    actor text NOT NULL,
+    action text NOT NULL,
+    target text NOT NULL,
+    detail json NOT NULL
+);
+CREATE INDEX ON audit_log (target, seq);
+CREATE INDEX ON audit_log (actor, seq);
+
+-- Inputs, outputs and results. One that holds a secret is kept whole in `sealed`, and `shown`
+-- is then a masked copy.
+CREATE TABLE payloads (
+    id uuid PRIMARY KEY,
+    execution_id uuid NOT NULL,
+    shown bytea NOT NULL,
+    sealed bytea,
+    key_id text,
+    CHECK ((sealed IS NULL) = (key_id IS NULL))
+);
+CREATE INDEX ON payloads (execution_id);
+CREATE INDEX ON payloads (key_id) WHERE key_id IS NOT NULL;
+
+-- The columns that runs and jobs share. It is copied, and then dropped.
+CREATE TABLE execution (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    definition_id uuid NOT NULL,
+    status text NOT NULL DEFAULT 'PENDING'
+        CHECK (status IN ('PENDING', 'PROCESSING', 'FINISHED', 'ERROR', 'CANCELLED', 'EXPIRED')),
+    initiator_id uuid,
+    cause_type text NOT NULL,
+    cause_id uuid,
+    depth integer NOT NULL,
+    -- A hash of the Idempotency-Key with the caller and definition, or of a workflow's identity.
+    start_key bytea UNIQUE,
+    request_hash bytea,
+    workflow_id text NOT NULL,
+    -- False until the reconciler has seen the workflow. It matters only while a row is PENDING.
+    is_dispatched boolean NOT NULL DEFAULT false,
+    input_id uuid,
+    error json,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    started_at timestamptz,
+    finished_at timestamptz,
+    CHECK ((finished_at IS NULL) = (status IN ('PENDING', 'PROCESSING')))
+);
+CREATE INDEX ON execution (definition_id, seq);
+CREATE INDEX ON execution (status, seq);
+CREATE INDEX ON execution (workflow_id) WHERE finished_at IS NULL;
+CREATE INDEX ON execution (seq) WHERE status = 'PENDING' AND NOT is_dispatched;
+
+CREATE TABLE runs (
+    LIKE execution INCLUDING ALL,
+    definition_version integer NOT NULL,
+    executor_id uuid NOT NULL REFERENCES definitions,
+    input_source text NOT NULL CHECK (input_source IN ('explicit', 'demo')),
+    FOREIGN KEY (definition_id, definition_version) REFERENCES definition_revisions
+);
+
+CREATE TABLE run_steps (
+    run_id uuid NOT NULL REFERENCES runs ON DELETE CASCADE,
+    path text NOT NULL,
+    step_id text NOT NULL,
+    try integer NOT NULL DEFAULT 1,
+    type text NOT NULL,
+    status text NOT NULL
+        CHECK (status IN ('PROCESSING', 'FINISHED', 'ERROR', 'CANCELLED', 'SKIPPED')),
+    input_ids uuid[] NOT NULL,
+    output_ids uuid[] NOT NULL DEFAULT '{}',
+    branch text,
+    is_live boolean NOT NULL DEFAULT false,
+    skip_reason text,
+    error json,
+    warnings json NOT NULL DEFAULT '[]',
+    detail json NOT NULL DEFAULT '{}',
+    started_at timestamptz,
+    finished_at timestamptz,
+    -- Only the holder of `token` may finish the step, or write the steps inside it.
+    token uuid,
+    lease_until timestamptz,
+    claims integer NOT NULL DEFAULT 0,
+    PRIMARY KEY (run_id, path, step_id, try),
+    CHECK ((skip_reason IS NOT NULL) = (status = 'SKIPPED')),
+    CHECK (status <> 'PROCESSING' OR token IS NOT NULL)
+);
+
+CREATE TABLE jobs (
+    LIKE execution INCLUDING ALL,
+    executor_id uuid REFERENCES definitions,
+    component_id uuid,
+    component_version integer,
+    result_id uuid,
+    token uuid,
+    lease_until timestamptz,
+    FOREIGN KEY (definition_id) REFERENCES definitions,
+    FOREIGN KEY (component_id, component_version) REFERENCES component_versions,
+    CHECK (status <> 'PROCESSING' OR token IS NOT NULL)
+);
+
+CREATE TABLE job_logs (
+    job_id uuid NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    number bigint NOT NULL,
+    at timestamptz NOT NULL,
+    stream text NOT NULL,
+    text bytea NOT NULL,
+    PRIMARY KEY (job_id, number)
+);
+
+DROP TABLE execution;

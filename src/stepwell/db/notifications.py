@@ -1,0 +1,58 @@
+"""Hearing that an execution has ended, from whichever process ended it."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.db.database import CONNECTION_ERRORS
+
+CHANNEL = "stepwell_ended"
+
+
+class Notifications:
+    """A notification is only a hint: whoever is woken reads the row."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._waiters: dict[str, set[asyncio.Event]] = {}
+
+    @contextmanager
+    def watch(self, id_: UUID) -> Iterator[asyncio.Event]:
+        event, waiters = asyncio.Event(), self._waiters.setdefault(str(id_), set())
+        waiters.add(event)
+        try:
+            yield event
+        finally:
+            waiters.remove(event)
+            if not waiters:
+                del self._waiters[str(id_)]
+
+    async def listen(self) -> None:
+        """Runs until cancelled."""
+        while True:
+            with suppress(*CONNECTION_ERRORS):
+                await self._listen_until_disconnected()
+            await asyncio.sleep(1)
+
+    async def _listen_until_disconnected(self) -> None:
+        connection = await asyncpg.connect(self._url, timeout=5)
+        try:
+            await connection.add_listener(CHANNEL, self._on_notification)
+            for id_ in self._waiters:  # They may have ended while nobody was listening.
+                self._wake(id_)
+            while True:
+                await asyncio.sleep(2)
+                await connection.execute("SELECT 1", timeout=5)
+        finally:
+            connection.terminate()
+
+    def _on_notification(self, _connection: Any, _pid: int, _channel: str, id_: object) -> None:
+        self._wake(str(id_))
+
+    def _wake(self, id_: str) -> None:
+        for event in self._waiters.get(id_, ()):
+            event.set()

@@ -1,0 +1,48 @@
+"""Lists, a page at a time, by position rather than by offset."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import asyncpg
+
+from stepwell.core.view import View
+from stepwell.db.database import Sql
+
+T = TypeVar("T")
+
+
+class Page(View, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+    """Pass it as `cursor` for the next page."""
+
+
+@dataclass(frozen=True)
+class Window:
+    cursor: int | None = None
+    limit: int = 50
+
+
+async def fetch_page(
+    sql: Sql,
+    select: str,
+    where: Mapping[str, Any],
+    window: Window,
+    view: Callable[[asyncpg.Record], T],
+    *,
+    position: str = "seq",
+    newest_first: bool = True,
+) -> Page[T]:
+    """`where` maps conditions, with `$` for the argument, to arguments. None drops a condition."""
+    where = {**where, f"{position} {'<' if newest_first else '>'} $": window.cursor}
+    given = {condition: value for condition, value in where.items() if value is not None}
+    conditions = [each.replace("$", f"${number}") for number, each in enumerate(given, start=1)]
+    rows = await sql.fetch(
+        f"{select} WHERE {' AND '.join(conditions) or 'true'} "
+        f"ORDER BY {position} {'DESC' if newest_first else 'ASC'} LIMIT {window.limit + 1}",
+        *given.values(),
+    )
+    shown = rows[: window.limit]
+    cursor = str(shown[-1][position.rpartition(".")[2]]) if len(rows) > len(shown) else None
+    return Page(items=[view(row) for row in shown], next_cursor=cursor)

@@ -1,0 +1,35 @@
+"""One execution acting on the world."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from stepwell.core.cause import Cause
+from stepwell.core.definitions.base import check_name
+from stepwell.core.errors import Failure
+from stepwell.core.masking import Masker
+from stepwell.effects.outside import Outside
+from stepwell.resources.accounts import service as accounts
+from stepwell.resources.backend import Backend
+from stepwell.resources.secrets import service as secrets
+
+
+@dataclass(frozen=True)
+class Actor:
+    backend: Backend
+    outside: Outside
+    executor_id: UUID
+    cause: Cause
+    """The cause of whatever this execution starts."""
+    masker: Masker
+
+    async def secret(self, name: str) -> str:
+        """Checked against the executor's rights as they are now, and masked from here on."""
+        try:
+            check_name(name)
+        except ValueError:
+            raise Failure("no_access", "No access: that is not the name of a secret.") from None
+        async with self.backend.db.connection() as sql:
+            executor = await accounts.executor(sql, self.executor_id)
+        value = await secrets.reveal(self.backend, executor, name)
+        self.masker.learn(value)
+        return value

@@ -1,0 +1,1 @@
+"""The stack behind `stepwell dev`: PostgreSQL, Temporal, the API and a worker, on loopback."""

@@ -1,0 +1,122 @@
+"""Starting the whole stack, and stopping it in order."""
+
+import asyncio
+import json
+import os
+import shlex
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwell.adapters.settings import Settings
+from stepwell.api.app import listen, serving
+from stepwell.core.errors import SetupError, Unauthenticated
+from stepwell.core.together import alongside, together
+from stepwell.db.migrate import migrate
+from stepwell.local import installing
+from stepwell.local.child import Child, clear_leftovers
+from stepwell.local.postgres import postgres
+from stepwell.local.state import State
+from stepwell.local.temporal import temporal
+from stepwell.resources.api_keys import service as api_keys
+from stepwell.resources.backend import Backend
+from stepwell.worker.worker import working
+
+Addresses = dict[str, str | None]
+"""The contents of client.json."""
+
+
+@dataclass(frozen=True)
+class Programs:
+    postgres: Path
+    temporal: Path
+
+    @classmethod
+    def require(cls) -> "Programs":
+        if sys.platform == "linux" and os.environ.get("STEPWELL_SANDBOX") != "none":
+            try:
+                installing.BUBBLEWRAP.require()
+            except SetupError as error:  # Everything else works without it.
+                print(error, file=sys.stderr)
+        return cls(installing.POSTGRES.require(), installing.TEMPORAL.require())
+
+
+async def run_stack(
+    programs: Programs,
+    folder: Path,
+    port: int | None,
+    while_up: Callable[[Addresses], Awaitable[None]],
+) -> None:
+    """The stack stays up until `while_up` returns or this is cancelled."""
+    with State.locked(folder) as state:
+        (state.folder / "client.json").unlink(missing_ok=True)
+        for server in ("postgres", "temporal"):
+            clear_leftovers(server, state.folder / server)
+        state.pick_ports(port)
+        settings = _settings(state)
+        async with AsyncExitStack() as stack:
+            listener = stack.enter_context(listen("127.0.0.1", state.ports["api"]))
+            servers = await stack.enter_async_context(_servers(state, programs))
+            backend = await stack.enter_async_context(
+                Backend.open(settings, state.temporal_address)
+            )
+            await migrate(backend.db)
+            await _ensure_key(state, backend)
+            await stack.enter_async_context(working(backend))
+            await stack.enter_async_context(serving(backend, listener))
+            stack.callback((state.folder / "client.json").unlink, missing_ok=True)
+
+            async def up() -> None:
+                await while_up(_publish(state, settings))
+
+            await alongside(up(), *(server.keep_running() for server in servers))
+
+
+def _settings(state: State) -> Settings:
+    # Keys from the environment come first, so that the stack's own can be rotated away from.
+    keys = ",".join(
+        filter(None, [os.environ.get("STEPWELL_ENCRYPTION_KEYS"), state.encryption_key])
+    )
+    return Settings.load(database_url=state.database_url, encryption_keys=keys)
+
+
+@asynccontextmanager
+async def _servers(state: State, programs: Programs) -> AsyncIterator[list[Child]]:
+    with postgres(state, programs.postgres) as database:
+        servers = [temporal(state, programs.temporal), database]
+        try:
+            await together(server.start() for server in servers)
+            yield servers
+        finally:
+            await asyncio.gather(*(server.stop() for server in servers))
+
+
+async def _ensure_key(state: State, backend: Backend) -> None:
+    with suppress(Unauthenticated):
+        if (await api_keys.authenticate(backend.db, state.api_key or "")).is_instance_admin:
+            return
+    state.api_key = (await api_keys.create_for_admin(backend.db)).key
+    state.save()
+
+
+def _publish(state: State, settings: Settings) -> Addresses:
+    environment = {
+        "STEPWELL_DATABASE_URL": state.database_url,
+        "STEPWELL_ENCRYPTION_KEYS": settings.encryption_keys.get_secret_value(),
+        "TEMPORAL_ADDRESS": state.temporal_address,
+    }
+    state.write(
+        "server.env", "\n".join(f"export {k}={shlex.quote(v)}" for k, v in environment.items())
+    )
+    addresses: Addresses = {
+        "url": f"http://127.0.0.1:{state.ports['api']}",
+        "apiKey": state.api_key,
+        "temporalAddress": state.temporal_address,
+        "temporalUi": f"http://127.0.0.1:{state.ports['temporalUi']}",
+        "temporalHttp": f"http://127.0.0.1:{state.ports['temporalHttp']}",
+        "grpcAddress": None,
+    }
+    state.write("client.json", json.dumps(addresses, indent=2))
+    return addresses

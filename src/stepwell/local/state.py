@@ -1,0 +1,88 @@
+"""The data directory: what the stack remembers between starts."""
+
+import json
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stepwell.adapters.keyring import new_key
+from stepwell.core.errors import SetupError
+
+# Below the range that the system gives to outgoing connections, which could take one meanwhile.
+_PORTS = range(20000, 32000)
+_USUAL_API_PORT = 8470
+
+
+@dataclass
+class State:
+    folder: Path
+    database_password: str
+    encryption_key: str
+    ports: dict[str, int]
+    api_key: str | None = None
+
+    @classmethod
+    @contextmanager
+    def locked(cls, folder: Path) -> Iterator["State"]:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = FileLock(folder / "lock").acquire(timeout=1)
+        except Timeout:
+            raise SetupError(f"Stepwell is already running on {folder}.") from None
+        except OSError as error:
+            raise SetupError(f"Cannot keep data in {folder}: {error.strerror}.") from None
+        with lock:
+            file = folder / "state.json"
+            if file.exists():
+                yield cls(folder.resolve(), **json.loads(file.read_text()))
+            else:
+                yield cls(folder.resolve(), secrets.token_hex(16), new_key(), {})
+
+    def pick_ports(self, api_port: int | None) -> None:
+        """Last time's where they are free, so that clients and workers find their way back."""
+        self.ports.setdefault("api", _USUAL_API_PORT)
+        with ExitStack() as held:
+            for name in ("api", "postgres", "temporal", "temporalHttp", "temporalUi"):
+                self.ports[name] = (
+                    api_port
+                    if name == "api" and api_port
+                    else _free_port(self.ports.get(name), held)
+                )
+        self.save()
+
+    def save(self) -> None:
+        fields = {key: value for key, value in vars(self).items() if key != "folder"}
+        self.write("state.json", json.dumps(fields, indent=2))
+
+    def write(self, name: str, text: str) -> None:
+        """Private, and whole or not at all."""
+        draft = self.folder / f"{name}.new"
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            file.write(f"{text}\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.folder / name)
+
+    @property
+    def database_url(self) -> str:
+        return f"postgresql://stepwell:{self.database_password}@127.0.0.1:{self.ports['postgres']}/postgres"
+
+    @property
+    def temporal_address(self) -> str:
+        return f"127.0.0.1:{self.ports['temporal']}"
+
+
+def _free_port(wanted: int | None, held: ExitStack) -> int:
+    for port in filter(None, (wanted, *(secrets.choice(_PORTS) for _ in range(100)))):
+        try:
+            held.enter_context(socket.create_server(("127.0.0.1", port)))
+        except OSError:
+            continue
+        return port
+    raise SetupError("No port on 127.0.0.1 is free.")

@@ -1,0 +1,47 @@
+"""A private Temporal server, with its Web UI."""
+
+import os
+from pathlib import Path
+
+from google.protobuf.duration_pb2 import Duration
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from stepwell.core.errors import Unavailable
+from stepwell.local.child import Child
+from stepwell.local.state import State
+
+_RETENTION = Duration(seconds=14 * 24 * 3600)
+_DYNAMIC_CONFIG = (
+    "frontend.enableServerVersionCheck=false",
+    # At the stock rate, every task waits about 50 ms for its turn.
+    "history.transferProcessorMaxPollRPS=10000",
+)
+
+
+def temporal(state: State, program: Path) -> Child:
+    folder, ports = state.folder / "temporal", state.ports
+    folder.mkdir(exist_ok=True)
+    command = [
+        *(str(program), "server", "start-dev", "--db-filename", "temporal.db", "--ip", "127.0.0.1"),
+        *("--port", str(ports["temporal"]), "--http-port", str(ports["temporalHttp"])),
+        *("--ui-port", str(ports["temporalUi"]), "--ui-disable-news-fetch", "--log-level", "error"),
+        *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL"),
+        *(word for value in _DYNAMIC_CONFIG for word in ("--dynamic-config-value", value)),
+    ]
+    environment = {"PATH": os.defpath, "HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
+
+    async def probe() -> None:
+        try:
+            client = await Client.connect(state.temporal_address)
+            await client.count_workflows()
+            config = NamespaceConfig(workflow_execution_retention_ttl=_RETENTION)
+            await client.workflow_service.update_namespace(
+                UpdateNamespaceRequest(namespace=client.namespace, config=config)
+            )
+        except (RuntimeError, RPCError) as error:
+            raise Unavailable(str(error)) from None
+
+    return Child("Temporal", command, folder, state.folder / "temporal.log", environment, probe)

@@ -1,0 +1,43 @@
+"""Accounts as principals."""
+
+from uuid import UUID, uuid4
+
+from stepwell.core.access import Kind, Principal, Resource
+from stepwell.core.definitions.accounts import Account
+from stepwell.core.errors import Failure
+from stepwell.db.database import Sql
+from stepwell.resources.audit import store as audit
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+
+ADMIN = "admin"
+HOST = "(host)"
+"""In the audit log, whoever can run commands beside the database."""
+
+
+def active_principal(stored: Stored) -> Principal | None:
+    account = stored.read_as(Account)
+    return None if account.disabled or stored.deleted_at else account.principal(stored.id)
+
+
+async def executor(sql: Sql, account_id: UUID) -> Principal:
+    """The rights with which a run or a job acts as this account, as they are now."""
+    stored = await definitions.get(sql, account_id)
+    if principal := active_principal(stored):
+        return principal.as_executor()
+    state = "deleted" if stored.deleted_at else "disabled"
+    raise Failure("principal_denied", f'It acts as the account "{stored.name}", which is {state}.')
+
+
+async def ensure_admin(sql: Sql) -> Stored:
+    """Create the user `admin`, or give it back its role. In a transaction."""
+    await definitions.lock(sql)
+    stored = await definitions.find_account(sql, ADMIN)
+    if stored and (principal := active_principal(stored)) and principal.is_instance_admin:
+        return stored
+    id_ = stored.id if stored else uuid4()
+    spec = {"kind": "User", "name": ADMIN, "roles": ["INSTANCE_ADMIN"]}
+    resource = Resource(Kind.USER, ADMIN, id_)
+    await definitions.save(sql, id_, resource, spec)
+    await audit.record(sql, HOST, f"definition.{'updated' if stored else 'created'}", resource)
+    return await definitions.get(sql, id_)

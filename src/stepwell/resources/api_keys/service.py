@@ -1,0 +1,106 @@
+"""Issuing, checking and revoking API keys."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime
+from uuid import UUID
+
+from stepwell.core.access import Principal
+from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
+from stepwell.core.errors import Invalid, NotFound, Unauthenticated
+from stepwell.db.database import Database, Sql
+from stepwell.db.paging import Page, Window
+from stepwell.resources.accounts import service as accounts
+from stepwell.resources.api_keys import store
+from stepwell.resources.api_keys.store import ApiKeyView
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+
+
+class NewApiKey(ApiKeyView):
+    key: str
+    """Shown only this once."""
+
+
+def _hash(key: str) -> bytes:
+    # A key is 256 random bits, so a slow hash would add nothing but delay.
+    return hashlib.sha256(key.encode()).digest()
+
+
+async def authenticate(db: Database, key: str) -> Principal:
+    async with db.connection() as sql:
+        row = await store.find_with_account(sql, _hash(key))
+    if row is None:
+        raise Unauthenticated("The API key is not known.")
+    if row["revoked_at"] or row["is_expired"]:
+        raise Unauthenticated(
+            f"The API key {'was revoked' if row['revoked_at'] else 'has expired'}."
+        )
+    account = definitions.parse(row["spec"], Account)
+    if account.disabled:
+        raise Unauthenticated(f'The account "{account.name}" is disabled.')
+    return account.principal(row["account_id"])
+
+
+async def create(
+    backend: Backend,
+    caller: Principal,
+    name: str,
+    description: str | None,
+    expires_at: datetime | None,
+) -> NewApiKey:
+    # Were it open to a key's holder, a stolen key could outlive its expiry and its revocation.
+    caller.require_instance_admin("create API keys")
+    if expires_at and expires_at <= datetime.now(UTC):
+        raise Invalid('"expiresAt" is in the past.')
+    if name == DEFAULT_JOB_ACCOUNT:
+        raise Invalid(f'"{name}" is built in, and has no keys.')
+    async with backend.db.transaction() as sql:
+        return await _issue(sql, caller.name, await _account(sql, name), description, expires_at)
+
+
+async def create_for_admin(db: Database) -> NewApiKey:
+    """The first key of an installation, and the way back in for one that has locked itself out."""
+    async with db.transaction() as sql:
+        return await _issue(sql, accounts.HOST, await accounts.ensure_admin(sql), None, None)
+
+
+async def _issue(
+    sql: Sql, actor: str, account: Stored, description: str | None, expires_at: datetime | None
+) -> NewApiKey:
+    key = f"sw_{secrets.token_urlsafe(32)}"
+    row = await store.insert(sql, account.id, _hash(key), key[:9], description, expires_at)
+    await audit.record(sql, actor, "key.created", account.resource, key=str(row["id"]))
+    return NewApiKey.of(row, key=key)
+
+
+async def list_keys(
+    backend: Backend, caller: Principal, name: str, window: Window
+) -> Page[ApiKeyView]:
+    _require_own(caller, name)
+    async with backend.db.connection() as sql:
+        return await store.page(sql, (await _account(sql, name)).id, window)
+
+
+async def revoke(backend: Backend, caller: Principal, name: str, id_: UUID) -> ApiKeyView:
+    _require_own(caller, name)
+    async with backend.db.transaction() as sql:
+        account = await _account(sql, name)
+        if not (key := await store.revoke(sql, account.id, id_)):
+            raise NotFound(f'"{name}" has no key {id_}.')
+        await audit.record(sql, caller.name, "key.revoked", account.resource, key=str(id_))
+    return key
+
+
+def _require_own(caller: Principal, name: str) -> None:
+    if name != caller.name:
+        caller.require_instance_admin("see or revoke another account's keys")
+
+
+async def _account(sql: Sql, name: str) -> Stored:
+    account = await definitions.find_account(sql, name)
+    if not account or account.deleted_at:
+        raise NotFound(f'There is no account "{name}".')
+    return account

@@ -1,0 +1,44 @@
+"""The connections that every service works with."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from stepwell.adapters.keyring import Keyring
+from stepwell.adapters.logging import configure_logging
+from stepwell.adapters.settings import Settings
+from stepwell.adapters.temporal import Temporal
+from stepwell.core.errors import Unavailable
+from stepwell.db.database import Database
+from stepwell.db.notifications import Notifications
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    db: Database
+    temporal: Temporal
+    keyring: Keyring
+    notifications: Notifications
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, settings: Settings, temporal_address: str | None = None
+    ) -> AsyncIterator["Backend"]:
+        configure_logging(settings.log_level)
+        keyring = Keyring(settings.encryption_keys.get_secret_value())
+        temporal = Temporal(temporal_address)
+        url = settings.database_url.get_secret_value()
+        async with Database.open(url, settings.database_pool_size) as db:
+            yield cls(settings, db, temporal, keyring, Notifications(url))
+
+    async def states(self) -> dict[str, str]:
+        states = {"postgres": "unavailable", "temporal": "unavailable"}
+        with suppress(Unavailable):
+            async with self.db.connection() as sql:
+                states["postgres"] = await sql.fetchval("SELECT 'ok'", timeout=2)
+        with suppress(Unavailable):
+            await self.temporal.check()
+            states["temporal"] = "ok"
+        return states

@@ -1,0 +1,81 @@
+"""Who may see a definition, and who may change it."""
+
+from uuid import UUID
+
+from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
+from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.errors import Forbidden, NotFound
+from stepwell.core.phrases import nearest
+from stepwell.db.database import Sql
+from stepwell.resources.definitions import store
+from stepwell.resources.definitions.store import Stored
+
+_ANY_CALLER = (Resource(Kind.USER, "*"), Resource(Kind.SERVICE_ACCOUNT, "*"))
+
+
+async def authorized(
+    sql: Sql,
+    caller: Principal | None,
+    action: Action,
+    kind: Kind,
+    name: str,
+    *,
+    even_deleted: bool = False,
+) -> Stored:
+    """The definition, if the caller may do this with it. No caller means an administrator."""
+    stored = await store.find(sql, kind, name)
+    if caller:
+        caller.require(action, stored.resource if stored else Resource(kind, name))
+    if stored and (even_deleted or not stored.deleted_at):
+        return stored
+    raise NotFound(await explain_missing(sql, caller, kind, name))
+
+
+async def explain_missing(sql: Sql, caller: Principal | None, kind: Kind, name: str) -> str:
+    everything = (await store.resources(sql, kind)).values()
+    match = nearest(name, (r.name for r in everything if not caller or caller.may(Action.READ, r)))
+    return f'There is no {kind.noun} "{name}".' + (f' Did you mean "{match}"?' if match else "")
+
+
+async def readable_ids(sql: Sql, caller: Principal, kind: Kind) -> list[UUID] | None:
+    """None stands for all. A caller with no way to read any is refused."""
+    if caller.may_all(Action.READ, kind):
+        return None
+    everything = await store.resources(sql, kind, with_deleted=True)
+    ids = [id_ for id_, resource in everything.items() if caller.may(Action.READ, resource)]
+    if not ids and not any(grant.kind is kind for grant in caller.grants):
+        raise Forbidden(f'"{caller.name}" has no role or grant to read any {kind.noun}.')
+    return ids
+
+
+async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None:
+    """Whoever changes what executes can do all that its principals can, so must be allowed to."""
+    for account in await _run_by(sql, stored):
+        if account in _ANY_CALLER and not caller.may(Action.RUN, account):
+            raise Forbidden(
+                f'The {stored.kind.noun} "{stored.name}" runs as whoever calls it, so changing it '
+                "needs INSTANCE_ADMIN, or the grants user:*:run and service-account:*:run."
+            )
+        if account.name != DEFAULT_JOB_ACCOUNT and not caller.may(Action.RUN, account):
+            raise Forbidden(
+                f'The {stored.kind.noun} "{stored.name}" runs as "{account.name}", and '
+                f'"{caller.name}" may not act as that account. '
+                f"That needs the grant {account.kind}:{account.name}:run."
+            )
+
+
+async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
+    match stored.kind:
+        case Kind.AUTOMATION:
+            return [(await store.get(sql, stored.owner_id)).resource]
+        case Kind.JOB_TEMPLATE:
+            choice = stored.read_as(JobTemplate).principal
+            if choice.mode == "caller":
+                return list(_ANY_CALLER)
+            return [Resource(Kind.SERVICE_ACCOUNT, choice.name or DEFAULT_JOB_ACCOUNT)]
+        case Kind.COMPONENT:
+            templates = await store.referring_to(sql, stored.id)
+            return [account for each in templates for account in await _run_by(sql, each)]
+        case _:
+            return []

@@ -1,0 +1,170 @@
+"""Definitions of every kind, their revisions, and what refers to what."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import TypeVar
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.access import Kind, Resource
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.validation import DEFINITION
+from stepwell.core.jsonvalue import Json
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+
+D = TypeVar("D", bound=BaseDefinition)
+T = TypeVar("T")
+
+_LOCK = 0x5739_0002
+_SELECT = """
+    SELECT d.id, d.seq, d.kind, d.name, d.owner_id, owner.name AS owner, d.spec::text, d.version,
+        d.created_at, d.updated_at, d.deleted_at
+    FROM definitions d JOIN definitions owner ON owner.id = d.owner_id
+"""
+
+
+@lru_cache(maxsize=512)
+def _parse(spec: str) -> BaseDefinition:
+    return DEFINITION.validate_python(json.loads(spec))
+
+
+def parse(spec: str, model: type[D]) -> D:
+    definition = _parse(spec)
+    assert isinstance(definition, model)
+    return definition
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: UUID
+    seq: int
+    kind: Kind
+    name: str
+    owner_id: UUID
+    owner: str
+    spec: str
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    deleted_at: datetime | None
+
+    @classmethod
+    def of(cls, row: asyncpg.Record) -> "Stored":
+        return cls(**{**row, "kind": Kind(row["kind"])})
+
+    @property
+    def resource(self) -> Resource:
+        return Resource(self.kind, self.name, self.owner_id)
+
+    def read_as(self, model: type[D]) -> D:
+        return parse(self.spec, model)
+
+    def document(self) -> dict[str, Json]:
+        """As `apply` takes it."""
+        spec = json.loads(self.spec)
+        return {"kind": spec["kind"], "name": self.name, "owner": self.owner, **spec}
+
+
+async def lock(sql: Sql) -> None:
+    """Changes to definitions take turns, since each is checked against all the others."""
+    await sql.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
+
+
+async def _one(sql: Sql, where: str, *arguments: object) -> Stored | None:
+    row = await sql.fetchrow(f"{_SELECT} WHERE {where}", *arguments)
+    return Stored.of(row) if row else None
+
+
+async def find(sql: Sql, kind: Kind, name: str) -> Stored | None:
+    """Deleted or not, as with every lookup here."""
+    return await _one(sql, "d.kind = $1 AND d.name = $2", kind, name)
+
+
+async def find_account(sql: Sql, name: str) -> Stored | None:
+    return await _one(sql, "d.kind IN ('user', 'service-account') AND d.name = $1", name)
+
+
+async def get(sql: Sql, id_: UUID) -> Stored:
+    stored = await _one(sql, "d.id = $1", id_)
+    assert stored, "a definition's row is never removed"
+    return stored
+
+
+async def resources(sql: Sql, kind: Kind, *, with_deleted: bool = False) -> dict[UUID, Resource]:
+    rows = await sql.fetch(
+        "SELECT id, name, owner_id FROM definitions WHERE kind = $1 AND ($2 OR deleted_at IS NULL)",
+        kind,
+        with_deleted,
+    )
+    return {row["id"]: Resource(kind, row["name"], row["owner_id"]) for row in rows}
+
+
+async def page(
+    sql: Sql,
+    kind: Kind,
+    only: Collection[UUID] | None,
+    deleted: bool,
+    window: Window,
+    view: Callable[[Stored], T],
+) -> Page[T]:
+    where = {"d.kind = $": kind, "d.id = ANY($)": only, "(d.deleted_at IS NOT NULL) = $": deleted}
+    return await fetch_page(
+        sql,
+        _SELECT,
+        where,
+        window,
+        lambda row: view(Stored.of(row)),
+        position="d.seq",
+        newest_first=False,
+    )
+
+
+async def save(sql: Sql, id_: UUID, resource: Resource, spec: dict[str, Json]) -> None:
+    """Create or replace. A deleted definition comes back."""
+    await sql.execute(
+        """
+        WITH saved AS (
+            INSERT INTO definitions AS d (id, kind, name, owner_id, spec)
+            VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (id) DO UPDATE SET owner_id = $4, spec = $5,
+                version = d.version + 1, updated_at = now(), deleted_at = NULL
+            RETURNING id, version, spec
+        )
+        INSERT INTO definition_revisions SELECT * FROM saved
+        """,
+        id_,
+        resource.kind,
+        resource.name,
+        resource.owner_id,
+        spec,
+    )
+
+
+async def mark_deleted(sql: Sql, id_: UUID) -> None:
+    await sql.execute("UPDATE definitions SET deleted_at = now() WHERE id = $1", id_)
+
+
+async def set_references(sql: Sql, id_: UUID, targets: Collection[UUID]) -> None:
+    await sql.execute("DELETE FROM definition_references WHERE definition_id = $1", id_)
+    await sql.execute(
+        "INSERT INTO definition_references SELECT DISTINCT $1::uuid, unnest($2::uuid[])",
+        id_,
+        targets,
+    )
+
+
+async def referring_to(sql: Sql, id_: UUID) -> list[Stored]:
+    """Those that are not deleted."""
+    rows = await sql.fetch(
+        f"""
+        {_SELECT} JOIN definition_references r ON r.definition_id = d.id
+        WHERE r.target_id = $1 AND d.deleted_at IS NULL ORDER BY d.seq
+        """,
+        id_,
+    )
+    return [Stored.of(row) for row in rows]

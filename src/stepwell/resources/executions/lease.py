@@ -1,0 +1,60 @@
+"""Holding a claim on a row for as long as work goes on."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from stepwell.core.errors import ClaimLost, Unavailable
+from stepwell.core.together import alongside
+
+T = TypeVar("T")
+
+_RENEW_EVERY = 1.0
+_RETRY_EVERY = 0.25
+
+
+class Lease:
+    """Make one just before claiming, so that this clock runs out before the database's does."""
+
+    def __init__(self, seconds: float, renew: Callable[["Lease"], Awaitable[bool]]) -> None:
+        self.token = uuid4()
+        self.seconds = seconds
+        self._renew = renew
+        self._good_until = time.monotonic() + seconds
+
+    async def hold(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do the work, and stop it with ClaimLost once the row is no longer this lease's."""
+        return await alongside(work, self._keep())
+
+    async def confirm(self) -> None:
+        """Call before an effect: a process that was paused cannot tell in any other way."""
+        if time.monotonic() >= self._good_until:
+            await self._extend()
+
+    async def insist(self, write: Callable[[], Awaitable[T]]) -> T:
+        """Outlast a short outage of the database, rather than give up work that is done."""
+        while True:
+            try:
+                return await write()
+            except Unavailable:
+                if time.monotonic() >= self._good_until:
+                    raise
+                await asyncio.sleep(_RETRY_EVERY)
+
+    async def _keep(self) -> None:
+        while True:
+            await asyncio.sleep(min(_RENEW_EVERY, self.seconds / 4))
+            await self._extend()
+
+    async def _extend(self) -> None:
+        asked_at = time.monotonic()
+        try:
+            async with asyncio.timeout(max(self._good_until - asked_at, _RENEW_EVERY)):
+                is_held = await self.insist(lambda: self._renew(self))
+        except TimeoutError:
+            is_held = False
+        if not is_held:
+            raise ClaimLost
+        self._good_until = asked_at + self.seconds

@@ -1,0 +1,104 @@
+"""Reading history: rights, waiting, and the fields that runs and jobs share."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, Self, TypeVar
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.access import Action, Principal, Resource
+from stepwell.core.errors import NotFound
+from stepwell.core.status import Status
+from stepwell.core.view import ErrorView, View
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
+from stepwell.resources.executions.store import Executions
+
+T = TypeVar("T")
+
+
+class CauseView(View):
+    type: str
+    id: UUID | None
+
+
+class ExecutionView(View):
+    id: UUID
+    status: Status
+    error: ErrorView | None
+    initiator: str | None
+    """Who started it."""
+    executor: str | None
+    """Who it acts as."""
+    cause: CauseView
+    depth: int
+    """How many executions are behind it in its chain of causes."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    workflow_id: str
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        return super().of(row, cause={"type": row["cause_type"], "id": row["cause_id"]}, **others)
+
+
+async def authorized(
+    sql: Sql, kind: Executions, caller: Principal, action: Action, id_: UUID
+) -> asyncpg.Record:
+    """Rights to an execution are the rights to its definition."""
+    row = await kind.find(sql, id_)
+    if row is None:
+        raise NotFound(f"There is no {kind.noun} {id_}.")
+    caller.require(
+        action, Resource(kind.definition_kind, row["definition"], row["definition_owner_id"])
+    )
+    return row
+
+
+async def awaited(
+    backend: Backend, kind: Executions, caller: Principal, id_: UUID, seconds: float
+) -> asyncpg.Record:
+    """The row once it is terminal, or as it is when the time is up."""
+    deadline = asyncio.get_running_loop().time() + seconds
+    with backend.notifications.watch(id_) as ended:
+        while True:
+            ended.clear()
+            async with backend.db.connection() as sql:
+                row = await authorized(sql, kind, caller, Action.READ, id_)
+            if row["finished_at"] or asyncio.get_running_loop().time() >= deadline:
+                return row
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await ended.wait()
+
+
+async def history(
+    backend: Backend,
+    kind: Executions,
+    caller: Principal,
+    window: Window,
+    definition: str | None,
+    where: Mapping[str, Any],
+    view: Callable[[asyncpg.Record], T],
+) -> Page[T]:
+    async with backend.db.connection() as sql:
+        if definition is None:
+            scope: dict[str, Any] = {
+                "e.definition_id = ANY($)": await rights.readable_ids(
+                    sql, caller, kind.definition_kind
+                )
+            }
+        else:
+            stored = await rights.authorized(
+                sql, caller, Action.READ, kind.definition_kind, definition, even_deleted=True
+            )
+            scope = {"e.definition_id = $": stored.id}
+        return await fetch_page(
+            sql, kind.select, {**scope, **where}, window, view, position="e.seq"
+        )

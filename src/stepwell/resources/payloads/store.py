@@ -1,0 +1,82 @@
+"""Inputs, outputs and results. Each is stored once, and referred to by id."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from stepwell.adapters.keyring import Keyring
+from stepwell.core.interpreter.records import Payload
+from stepwell.core.jsonvalue import encode
+from stepwell.core.masking import Masker
+from stepwell.core.view import Encoded
+from stepwell.db.database import Sql
+
+
+@dataclass(frozen=True)
+class Vault:
+    """Keeps the payloads of one execution, and the secrets in them out of sight.
+
+    A payload that holds a secret is encrypted together with the secrets' values. Whoever loads
+    it learns them, and so goes on masking them even after the secret has been changed.
+    """
+
+    execution_id: UUID
+    keyring: Keyring
+    masker: Masker
+
+    async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
+        rows = [self._row(each, each.unsaved) for each in payloads if each.unsaved is not None]
+        if rows:
+            await sql.execute(
+                """
+                INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
+                SELECT $1, * FROM unnest($2::uuid[], $3::bytea[], $4::bytea[], $5::text[])
+                ON CONFLICT DO NOTHING
+                """,
+                self.execution_id,
+                *zip(*rows, strict=True),
+            )
+
+    def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
+        if not self.masker.finds_in(data):
+            return payload.id, data, None, None
+        sealed = self.keyring.seal(encode(sorted(self.masker.secrets)) + b"\n" + data)
+        return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
+
+    async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
+        rows = await sql.fetch(
+            "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)",
+            [each.id for each in payloads],
+        )
+        by_id = {row["id"]: row for row in rows}
+        for payload in payloads:
+            data, key_id = by_id[payload.id]["data"], by_id[payload.id]["key_id"]
+            if key_id:
+                secrets, _, data = self.keyring.unseal(data, key_id).partition(b"\n")
+                for secret in json.loads(secrets):
+                    self.masker.learn(secret)
+            payload.value, payload.size = json.loads(data), len(data)
+
+
+class Shown:
+    """The displayable form of some payloads."""
+
+    def __init__(self, data: Mapping[UUID, bytes]) -> None:
+        self._data = data
+
+    @classmethod
+    async def load(cls, sql: Sql, ids: Collection[UUID | None]) -> "Shown":
+        rows = await sql.fetch("SELECT id, shown FROM payloads WHERE id = ANY($1)", list(set(ids)))
+        return cls({row["id"]: row["shown"] for row in rows})
+
+    def value(self, id_: UUID | None) -> Encoded | None:
+        return Encoded((self._data[id_],)) if id_ and id_ in self._data else None
+
+    def items(self, ids: Iterable[UUID]) -> Encoded:
+        """The payloads joined into one list, as `items_of` joins their values."""
+        pieces: list[bytes | memoryview] = []
+        for data in map(self._data.__getitem__, ids):
+            if members := memoryview(data)[1:-1] if data.startswith(b"[") else data:
+                pieces += [b",", members]
+        return Encoded((b"[", *pieces[1:], b"]"))

@@ -1,0 +1,130 @@
+"""A run's records in PostgreSQL, as one activity sees them."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+from uuid import UUID
+from weakref import WeakValueDictionary
+
+import asyncpg
+
+from stepwell.core import limits
+from stepwell.core.errors import ClaimLost, Unavailable
+from stepwell.core.interpreter.records import Payload, StepRecord
+from stepwell.core.masking import Masker
+from stepwell.core.status import Status
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.lease import Lease
+from stepwell.resources.payloads.store import Vault
+from stepwell.resources.runs import store
+
+T = TypeVar("T")
+
+_MOST_RECORDS_HELD = 500
+_MOST_BYTES_HELD = 8 * limits.MIB
+
+
+class RunJournal:
+    """It holds one top-level step at a time. That step's claim covers every step inside it.
+
+    Records that are written while a commit is under way share the next one.
+    """
+
+    def __init__(self, backend: Backend, run_id: UUID, masker: Masker) -> None:
+        self._backend = backend
+        self._run_id = run_id
+        self._vault = Vault(run_id, backend.keyring, masker)
+        self._payloads: WeakValueDictionary[UUID, Payload] = WeakValueDictionary()
+        self._lease: Lease | None = None
+        self._is_resumed = False
+        self._unwritten: list[StepRecord] = []
+        self._unwritten_bytes = 0
+        self._committing = asyncio.Lock()
+        self._committed = 0
+
+    def payload(self, id_: UUID) -> Payload:
+        return self._payloads.setdefault(id_, Payload(id_))
+
+    async def recall(self, path: str) -> dict[str, StepRecord]:
+        if path and not self._is_resumed:
+            return {}
+        async with self._backend.db.connection() as sql:
+            rows = await store.settled_steps(sql, self._run_id, path)
+        return {row["step_id"]: self._recalled(path, row) for row in rows}
+
+    def _recalled(self, path: str, row: asyncpg.Record) -> StepRecord:
+        record = StepRecord(path, row["step_id"], row["type"], Status(row["status"]))
+        record.output = tuple(map(self.payload, row["output_ids"]))
+        record.branch, record.is_live, record.error = row["branch"], row["is_live"], row["error"]
+        record.notes.warnings = row["warnings"]
+        return record
+
+    async def load(self, payloads: Iterable[Payload]) -> None:
+        if missing := [each for each in payloads if each.size is None]:
+            async with self._backend.db.connection() as sql:
+                await self._vault.load(sql, missing)
+
+    async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if record.path:
+            return await work()
+        await self.commit()
+        lease = Lease(self._backend.settings.lease_seconds, self._renew)
+        async with self._backend.db.connection() as sql:
+            claims = await store.claim_step(sql, self._run_id, record, lease.token, lease.seconds)
+        if claims is None:
+            raise ClaimLost
+        self._lease, self._is_resumed = lease, claims > 1
+        return await lease.hold(work())
+
+    async def confirm(self) -> None:
+        """Raises ClaimLost unless the held step is still this journal's."""
+        assert self._lease, "effects happen only inside a claimed step"
+        await self._lease.confirm()
+
+    async def _renew(self, lease: Lease) -> bool:
+        async with self._backend.db.connection() as sql:
+            return await store.extend_claim(sql, self._run_id, lease.token, lease.seconds)
+
+    async def write(self, record: StepRecord, *, durably: bool) -> None:
+        self._unwritten.append(record)
+        self._unwritten_bytes += sum(len(each.unsaved or b"") for each in record.output)
+        is_full = (
+            len(self._unwritten) >= _MOST_RECORDS_HELD or self._unwritten_bytes >= _MOST_BYTES_HELD
+        )
+        if durably or is_full:
+            await self.commit()
+        if not record.path:
+            self._lease = None
+
+    async def commit(self) -> None:
+        """Returns once everything written so far is in the database."""
+        wanted = self._committed + len(self._unwritten)
+        async with self._committing:
+            if self._committed >= wanted:
+                return
+            records, self._unwritten_bytes = self._unwritten.copy(), 0
+            if self._lease:
+                await self._lease.insist(lambda: self._store(records))
+            else:
+                await self._store(records)
+            del self._unwritten[: len(records)]
+            self._committed += len(records)
+
+    async def _store(self, records: list[StepRecord]) -> None:
+        payloads = {each for record in records for each in (*record.input, *record.output)}
+        token = self._lease.token if self._lease else None
+        async with self._backend.db.connection() as sql:
+            # Payloads go first, on their own: no lock is held while a large one is on its way.
+            await self._vault.save(sql, payloads)
+            if not await store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
+                raise ClaimLost
+        for payload in payloads:
+            payload.unsaved = None
+
+    async def release(self) -> None:
+        """Let another worker take the held step without waiting for its lease to run out."""
+        if self._lease:
+            with suppress(Unavailable):
+                async with self._backend.db.connection() as sql:
+                    await store.extend_claim(sql, self._run_id, self._lease.token, 0)

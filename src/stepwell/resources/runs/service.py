@@ -1,0 +1,76 @@
+"""Starting, reading and cancelling runs."""
+
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
+from stepwell.resources.executions import reading, starting
+from stepwell.resources.executions.cancelling import cancel_execution
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import RUNS
+from stepwell.resources.runs import store, views
+from stepwell.resources.runs.views import RunSummary, RunView, StepView
+
+
+async def start(backend: Backend, name: str, request: Start) -> asyncpg.Record:
+    async with backend.db.transaction() as sql:
+        stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
+        is_explicit = request.input is not None
+        input_ = request.input if is_explicit else stored.read_as(Automation).trigger.demo_data
+        run = await starting.accept(
+            backend,
+            sql,
+            RUNS,
+            stored,
+            request,
+            [] if input_ is None else input_,
+            definition_version=stored.version,
+            executor_id=stored.owner_id,
+            input_source="explicit" if is_explicit else "demo",
+        )
+    await starting.dispatch(backend, RUNS, run)
+    return run
+
+
+async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> RunView:
+    run = await reading.awaited(backend, RUNS, caller, id_, wait)
+    async with backend.db.connection() as sql:
+        return await views.run_view(sql, run)
+
+
+async def list_steps(backend: Backend, caller: Principal, id_: UUID, path: str) -> Page[StepView]:
+    async with backend.db.connection() as sql:
+        run = await reading.authorized(sql, RUNS, caller, Action.READ, id_)
+        return Page(items=await views.step_views(sql, run, path))
+
+
+async def list_runs(
+    backend: Backend,
+    caller: Principal,
+    window: Window,
+    automation: str | None,
+    status: Status | None,
+) -> Page[RunSummary]:
+    where = {"e.status = $": status}
+    return await reading.history(backend, RUNS, caller, window, automation, where, RunSummary.of)
+
+
+async def cancel(backend: Backend, caller: Principal, id_: UUID) -> RunView:
+    await cancel_execution(backend, RUNS, store.close, caller, id_)
+    return await get(backend, caller, id_)
+
+
+async def verdict(sql: Sql, id_: UUID) -> tuple[Status, Json]:
+    """How a run ends once all of its steps have settled."""
+    if failed := await store.first_failed_step(sql, id_):
+        message = f'Step "{failed["step_id"]}" failed: {failed["error"]["message"]}'
+        return Status.ERROR, {"code": "step_failed", "message": message}
+    return Status.FINISHED, None

@@ -1,0 +1,190 @@
+"""Runs and their steps. Each change of state is one guarded statement."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.interpreter.records import Payloads, StepRecord
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.masking import Masker
+from stepwell.core.status import Status
+from stepwell.db.database import Sql
+from stepwell.resources.executions.store import RUNS
+
+# The lock makes a step wait for a run that is being closed, and then see that it is.
+_OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
+_HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
+
+
+async def begin_if_pending(sql: Sql, id_: UUID) -> None:
+    await sql.execute(
+        """
+        UPDATE runs SET status = 'PROCESSING', started_at = clock_timestamp()
+        WHERE id = $1 AND status = 'PENDING'
+        """,
+        id_,
+    )
+
+
+async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
+    """The definition that the run started with."""
+    spec: str = await sql.fetchval(
+        "SELECT spec::text FROM definition_revisions WHERE definition_id = $1 AND version = $2",
+        run["definition_id"],
+        run["definition_version"],
+    )
+    return spec
+
+
+async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool:
+    """Whether this closed it. Steps in flight lose their claims, and so stop. In a transaction."""
+    is_closed = await RUNS.close_if_open(sql, id_, status, error)
+    if is_closed and status is not Status.FINISHED:
+        await sql.execute(
+            """
+            UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
+            WHERE run_id = $1 AND path = '' AND status = 'PROCESSING'
+            """,
+            id_,
+        )
+    return is_closed
+
+
+async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
+    return await sql.fetchrow(
+        """
+        SELECT step_id, error FROM run_steps WHERE run_id = $1 AND path = '' AND status = 'ERROR'
+        ORDER BY finished_at LIMIT 1
+        """,
+        id_,
+    )
+
+
+async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
+    """For display: `detail` stays as it is stored."""
+    return await sql.fetch(
+        """
+        SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
+            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at
+        FROM run_steps WHERE run_id = $1 AND path = $2
+        """,
+        id_,
+        path,
+    )
+
+
+async def settled_steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        """
+        SELECT step_id, type, status, output_ids, branch, is_live, error, warnings
+        FROM run_steps WHERE run_id = $1 AND path = $2 AND status <> 'PROCESSING'
+        """,
+        id_,
+        path,
+    )
+
+
+async def claim_step(
+    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
+) -> int | None:
+    """How often the step has been claimed, or None if it is held, settled or its run closed."""
+    claims: int | None = await sql.fetchval(
+        f"""
+        WITH run AS ({_OPEN_RUN})
+        INSERT INTO run_steps AS s
+            (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
+        SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
+        FROM run
+        ON CONFLICT (run_id, path, step_id, try) DO UPDATE
+        SET token = $2, lease_until = excluded.lease_until, claims = s.claims + 1
+        WHERE s.status = 'PROCESSING' AND s.lease_until <= now()
+        RETURNING claims
+        """,
+        id_,
+        token,
+        seconds,
+        record.step_id,
+        record.type,
+        [each.id for each in record.input],
+        record.started_at,
+    )
+    return claims
+
+
+async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
+    """Whether the token still holds its step. With 0 seconds, any worker may take it at once."""
+    held = await sql.fetch(
+        f"""
+        UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
+        WHERE {_HELD_STEP} RETURNING 1
+        """,
+        id_,
+        token,
+        seconds,
+    )
+    return bool(held)
+
+
+async def settle_steps(
+    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], masker: Masker
+) -> bool:
+    """Whether every record landed. With a token, they land only while it holds its step."""
+    landed = await sql.fetch(
+        f"""
+        WITH run AS ({_OPEN_RUN}), allowed AS MATERIALIZED (
+            SELECT id FROM run
+            WHERE $2::uuid IS NULL
+                OR EXISTS (SELECT FROM run_steps WHERE {_HELD_STEP} AND run_id = run.id FOR SHARE)
+        )
+        INSERT INTO run_steps AS s (
+            run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
+            skip_reason, error, warnings, detail, started_at, finished_at
+        )
+        SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
+            is_live, skip_reason, error::json, warnings::json, detail::json, started_at, finished_at
+        FROM allowed, unnest(
+            $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
+            $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
+            $15::timestamptz[], $16::timestamptz[]
+        ) AS given (
+            path, step_id, type, status, input_ids, output_ids, branch,
+            is_live, skip_reason, error, warnings, detail, started_at, finished_at
+        )
+        ON CONFLICT (run_id, path, step_id, try) DO UPDATE
+        SET (status, output_ids, is_live, error, warnings, detail, finished_at) = (
+            excluded.status, excluded.output_ids, excluded.is_live, excluded.error,
+            excluded.warnings, excluded.detail, excluded.finished_at
+        )
+        WHERE s.status = 'PROCESSING' AND s.token = $2
+        RETURNING 1
+        """,
+        id_,
+        token,
+        *zip(*(_columns(record, masker) for record in records), strict=True),
+    )
+    return len(landed) == len(records)
+
+
+def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
+    error = record.error and {**record.error, "message": masker.brief(record.error["message"])}
+    return (
+        record.path,
+        record.step_id,
+        record.type,
+        record.status,
+        _array(record.input),
+        _array(record.output),
+        record.branch,
+        record.is_live,
+        record.skip_reason,
+        error and encode(error).decode(),
+        encode(masker.value(record.notes.warnings)).decode(),
+        encode(masker.value(record.notes.detail)).decode(),
+        record.started_at,
+        record.finished_at,
+    )
+
+
+def _array(payloads: Payloads) -> str:
+    return f"{{{','.join(each.id.hex for each in payloads)}}}"

@@ -1,0 +1,99 @@
+"""Runs and steps as users see them."""
+
+from datetime import datetime
+from typing import Literal
+
+import asyncpg
+from pydantic import Field
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import NotFound
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.steps.body import Body
+from stepwell.core.steps.container import ContainerStep
+from stepwell.core.view import Encoded, ErrorView, View
+from stepwell.db.database import Sql
+from stepwell.resources.definitions.store import parse
+from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.payloads.store import Shown
+from stepwell.resources.runs import store
+
+
+class StepView(View):
+    id: str
+    type: str
+    status: Status
+    skip_reason: str | None = None
+    branch: str | None = None
+    input: Json = None
+    output: Json = None
+    detail: Json = {}
+    warnings: Json = []
+    error: ErrorView | None = None
+    reused: bool = False
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class RunSummary(ExecutionView):
+    automation: str = Field(validation_alias="definition")
+    automation_version: int = Field(validation_alias="definition_version")
+    input_source: Literal["explicit", "demo"]
+    credits: int = 0
+    """Deterministic steps are never billed."""
+
+
+class RunView(RunSummary):
+    input: Json
+    steps: list[StepView]
+
+
+async def run_view(sql: Sql, run: asyncpg.Record) -> RunView:
+    steps, shown = await _steps(sql, run, "")
+    return RunView.of(run, input=shown.value(run["input_id"]), steps=steps)
+
+
+async def step_views(sql: Sql, run: asyncpg.Record, path: str) -> list[StepView]:
+    return (await _steps(sql, run, path))[0]
+
+
+async def _steps(sql: Sql, run: asyncpg.Record, path: str) -> tuple[list[StepView], Shown]:
+    body = _body_at(parse(await store.spec_of(sql, run), Automation).body, path)
+    rows = {row["step_id"]: row for row in await store.steps(sql, run["id"], path)}
+    if body is None or (path and not rows):
+        raise NotFound(f'The run has no records at "{path}". A path looks like each/0/inner/2.')
+    ids = [id_ for row in rows.values() for id_ in row["input_ids"] + row["output_ids"]]
+    shown = await Shown.load(sql, ids if path else [*ids, run["input_id"]])
+    return [
+        _recorded(rows[id_], step.type, shown) if id_ in rows else _unrecorded(run, id_, step.type)
+        for id_, step in body.steps.items()
+    ], shown
+
+
+def _body_at(body: Body, path: str) -> Body | None:
+    for step_id in path.split("/")[::2] if path else ():
+        step = body.steps.get(step_id)
+        if not isinstance(step, ContainerStep):
+            return None
+        body = step.body
+    return body
+
+
+def _recorded(row: asyncpg.Record, type_: str, shown: Shown) -> StepView:
+    has_output = row["output_ids"] or row["status"] == Status.FINISHED
+    return StepView.of(
+        row,
+        id=row["step_id"],
+        type=type_,
+        input=None if row["status"] == Status.SKIPPED else shown.items(row["input_ids"]),
+        output=shown.items(row["output_ids"]) if has_output else None,
+        detail=Encoded((row["detail"],)),
+    )
+
+
+def _unrecorded(run: asyncpg.Record, id_: str, type_: str) -> StepView:
+    if not run["finished_at"]:
+        return StepView(id=id_, type=type_, status=Status.PENDING)
+    reason = f"The run ended as {run['status']} before this step."
+    return StepView(id=id_, type=type_, status=Status.SKIPPED, skip_reason=reason)

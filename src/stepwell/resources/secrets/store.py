@@ -1,0 +1,68 @@
+"""Secrets, encrypted."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.access import Kind, Resource
+from stepwell.core.view import View
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+
+_SELECT = """
+    SELECT s.*, owner.name AS owner FROM secrets s JOIN definitions owner ON owner.id = s.owner_id
+"""
+
+
+class SecretView(View):
+    """Everything but the value, which no request returns."""
+
+    name: str
+    owner: str
+    created_at: datetime
+    updated_at: datetime
+
+
+def resource(name: str, row: asyncpg.Record | None) -> Resource:
+    return Resource(Kind.SECRET, name, row["owner_id"] if row else None)
+
+
+async def lock(sql: Sql, name: str) -> None:
+    """Unlike a row lock, this also holds for a secret that does not exist yet."""
+    await sql.execute("SELECT pg_advisory_xact_lock(hashtextextended('secret/' || $1, 0))", name)
+
+
+async def find(sql: Sql, name: str) -> asyncpg.Record | None:
+    return await sql.fetchrow(f"{_SELECT} WHERE s.name = $1", name)
+
+
+async def resources(sql: Sql) -> list[Resource]:
+    return [
+        resource(row["name"], row) for row in await sql.fetch("SELECT name, owner_id FROM secrets")
+    ]
+
+
+async def page(sql: Sql, only: Collection[str] | None, window: Window) -> Page[SecretView]:
+    where = {"s.name = ANY($)": only}
+    return await fetch_page(
+        sql, _SELECT, where, window, SecretView.of, position="s.seq", newest_first=False
+    )
+
+
+async def put(sql: Sql, name: str, creator_id: UUID, sealed: bytes, key_id: str) -> None:
+    await sql.execute(
+        """
+        INSERT INTO secrets (name, owner_id, sealed, key_id) VALUES ($1, $2, $3, $4)
+        ON CONFLICT (name) DO UPDATE SET sealed = $3, key_id = $4, updated_at = now()
+        """,
+        name,
+        creator_id,
+        sealed,
+        key_id,
+    )
+
+
+async def delete(sql: Sql, name: str) -> None:
+    await sql.execute("DELETE FROM secrets WHERE name = $1", name)

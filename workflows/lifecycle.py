@@ -1,0 +1,63 @@
+"""What the workflows of jobs and runs have in common."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any, TypedDict
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+
+with workflow.unsafe.imports_passed_through():
+    from stepwell.activities.messages import Closing, Opened
+    from stepwell.core.status import Status
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=10)
+UNHURRIED = timedelta(days=30)
+"""Work has timeouts of its own. Temporal's only need to notice a worker that has gone."""
+RETRY = RetryPolicy(maximum_interval=timedelta(seconds=5))
+
+
+class Ending(TypedDict):
+    id: str
+    status: str
+
+
+async def bookkeeping(name: str, *arguments: Any, result_type: type) -> Any:
+    return await workflow.execute_local_activity(
+        name,
+        args=arguments,
+        result_type=result_type,
+        start_to_close_timeout=timedelta(seconds=30),
+        retry_policy=RETRY,
+    )
+
+
+async def execution(noun: str, argument: Any, work: Callable[[Opened], Awaitable[str]]) -> Ending:
+    """Open the row, do the work, and see that the row is closed however the work ends."""
+    opened = await _open(noun, argument)
+    if Status(opened.status).is_terminal:  # It was cancelled early, or this is a reset.
+        return {"id": opened.id, "status": opened.status}
+    try:
+        return {"id": opened.id, "status": await work(opened)}
+    except (asyncio.CancelledError, ActivityError) as error:
+        closing = Closing(opened.id, "cancelled" if is_cancelled_exception(error) else "broken")
+        await asyncio.shield(bookkeeping(f"Close{noun}", closing, result_type=str))
+        raise
+
+
+async def _open(noun: str, argument: Any) -> Opened:
+    info = workflow.info()
+    try:
+        opened: Opened = await bookkeeping(
+            f"Open{noun}", argument, info.first_execution_run_id, result_type=Opened
+        )
+    except ActivityError as error:
+        # A caller's mistake is the workflow's own message, not one level down.
+        raise error.cause if isinstance(error.cause, ApplicationError) else error from None
+    if opened.labels.origin == "temporal":
+        workflow.upsert_search_attributes(
+            [pair.key.value_set(pair.value) for pair in opened.labels.pairs()]
+        )
+    return opened
