@@ -10,7 +10,7 @@ import structlog
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from stepwell.activities.jobs import JobActivities
@@ -47,6 +47,8 @@ async def working(backend: Backend) -> AsyncIterator[None]:
             "client": client,
             "interceptors": [Scrubbing()],
             "max_heartbeat_throttle_interval": timedelta(seconds=2),
+            # A paused worker's open polls each swallow one delivery until its heartbeat is missed.
+            "activity_task_poller_behavior": PollerBehaviorSimpleMaximum(2),
             "graceful_shutdown_timeout": timedelta(seconds=DRAIN_SECONDS),
         }
         main = Worker(

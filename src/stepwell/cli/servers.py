@@ -16,7 +16,9 @@ app = typer.Typer()
 DataDir = Annotated[
     Path | None, typer.Option(help="Where the stack keeps its data.", file_okay=False)
 ]
-Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The API's port.")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The API's port. Left out, 8470 or a free one.")
+]
 
 
 @app.command()

@@ -135,7 +135,7 @@ class Principal:
         if resource.kind.is_account:
             # Owning an account gives nothing: who could change one could give it any role.
             is_self = (resource.kind, resource.name) == (self.kind, self.name)
-            inherent = is_self and action is not Action.WRITE
+            inherent = is_self and action is Action.RUN
         else:
             inherent = resource.owner_id == self.id
         return (

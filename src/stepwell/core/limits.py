@@ -17,6 +17,7 @@ STEPS = 500
 # The graph travels in one Temporal payload, which must stay well under 2 MiB.
 CONNECTIONS = 5000
 BODY_NESTING = 16
+CONDITION_NESTING = 50
 LOOP_PASSES = 100
 ITEM_CONCURRENCY = 100
 

@@ -88,6 +88,8 @@ def explain(error: Mapping[str, Any]) -> Problem:
     elif kind == "literal_error" and isinstance(given, str):
         allowed = error["ctx"]["expected"].split("'")[1::2]
         message = f'{subject} cannot be "{given[:80]}".{suggest(given, allowed)}'
+    elif kind == "string_unicode":
+        message = f"{subject} holds half of a surrogate pair, which is not a character."
     elif kind == "too_short":
         message = f"{subject} cannot be empty."
     elif kind == "value_error":

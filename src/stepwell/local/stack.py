@@ -54,10 +54,10 @@ async def run_stack(
         (state.folder / "client.json").unlink(missing_ok=True)
         for server in ("postgres", "temporal"):
             clear_leftovers(server, state.folder / server)
-        state.pick_ports(port)
+        listener = state.pick_ports(listen("127.0.0.1", port) if port else None)
         settings = _settings(state)
         async with AsyncExitStack() as stack:
-            listener = stack.enter_context(listen("127.0.0.1", state.ports["api"]))
+            stack.enter_context(listener)
             servers = await stack.enter_async_context(_servers(state, programs))
             backend = await stack.enter_async_context(
                 Backend.open(settings, state.temporal_address)

@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,17 +44,20 @@ class State:
             else:
                 yield cls(folder.resolve(), secrets.token_hex(16), new_key(), {})
 
-    def pick_ports(self, api_port: int | None) -> None:
-        """Last time's where they are free, so that clients and workers find their way back."""
-        self.ports.setdefault("api", _USUAL_API_PORT)
+    def pick_ports(self, api_listener: socket.socket | None) -> socket.socket:
+        """Last time's where they are free, so that clients and workers find their way back.
+
+        Returns the API's socket.
+        """
+        api_listener = api_listener or _listener(self.ports.get("api", _USUAL_API_PORT))
+        self.ports["api"] = api_listener.getsockname()[1]
         with ExitStack() as held:
-            for name in ("api", "postgres", "temporal", "temporalHttp", "temporalUi"):
-                self.ports[name] = (
-                    api_port
-                    if name == "api" and api_port
-                    else _free_port(self.ports.get(name), held)
-                )
+            for name in ("postgres", "temporal", "temporalHttp", "temporalUi"):
+                self.ports[name] = held.enter_context(
+                    _listener(self.ports.get(name))
+                ).getsockname()[1]
         self.save()
+        return api_listener
 
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if key != "folder"}
@@ -78,11 +81,8 @@ class State:
         return f"127.0.0.1:{self.ports['temporal']}"
 
 
-def _free_port(wanted: int | None, held: ExitStack) -> int:
+def _listener(wanted: int | None) -> socket.socket:
     for port in filter(None, (wanted, *(secrets.choice(_PORTS) for _ in range(100)))):
-        try:
-            held.enter_context(socket.create_server(("127.0.0.1", port)))
-        except OSError:
-            continue
-        return port
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", port))
     raise SetupError("No port on 127.0.0.1 is free.")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from stepwell.core import limits
 from stepwell.core.conditions.values import compile_pattern, to_instant, to_number
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json, describe
@@ -79,9 +80,11 @@ class Not(_Options):
     member: "Condition" = Field(alias="not")
 
 
+_GROUPS: dict[str, type[Model]] = {"and": AllOf, "or": AnyOf, "not": Not}
+
+
 def _pick(data: dict[str, Json]) -> type[Model]:
-    groups: dict[str, type[Model]] = {"and": AllOf, "or": AnyOf, "not": Not}
-    return next((group for key, group in groups.items() if key in data), Comparison)
+    return next((group for key, group in _GROUPS.items() if key in data), Comparison)
 
 
 Condition = Annotated[Comparison | AllOf | AnyOf | Not, one_of(_pick, "a condition")]
@@ -107,5 +110,8 @@ def condition_mentions(condition: Condition, *location: str | int) -> Iterator[M
 
 def condition_problems(condition: Condition, *location: str | int) -> Iterator[Problem]:
     for at, comparison in _comparisons(condition, location):
+        if sum(key in _GROUPS for key in at) > limits.CONDITION_NESTING:
+            message = f"groups nest deeper than the limit of {limits.CONDITION_NESTING}."
+            yield Problem(location, message)
         if mistake := comparison.value_mistake():
             yield Problem((*at, "value"), mistake)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from stepwell.core import limits
 from stepwell.core.definitions import Definition
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.step_checks import step_problems
@@ -16,6 +17,10 @@ from stepwell.core.steps.unreadable import SALVAGE
 
 DEFINITION: TypeAdapter[Definition] = TypeAdapter(Definition)
 _STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
+_TOO_DEEP = (
+    f"this nests deeper than the limits: {limits.BODY_NESTING} for loops, "
+    f"and {limits.CONDITION_NESTING} for groups in a condition."
+)
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,10 @@ def check(documents: Sequence[Json]) -> Checked:
     seen = set()
     for index, document in enumerate(documents):
         try:
-            definition = DEFINITION.validate_python(document)
-        except ValidationError as error:
-            found = problems_in(error) + _salvaged_problems(document)
-        else:
-            found = list(definition.problems())
+            definition, found = _read(document)
+        except RecursionError:
+            definition, found = None, [Problem((), _TOO_DEEP)]
+        if definition:
             definitions.append(definition)
             kind = definition.resource_kind
             # Users and service accounts share their names, since `owner` can name either.
@@ -50,6 +54,14 @@ def check(documents: Sequence[Json]) -> Checked:
             seen.add(key)
         problems += [problem.under(index) for problem in dict.fromkeys(found)]
     return Checked(definitions, problems)
+
+
+def _read(document: Json) -> tuple[BaseDefinition | None, list[Problem]]:
+    try:
+        definition = DEFINITION.validate_python(document)
+    except ValidationError as error:
+        return None, problems_in(error) + _salvaged_problems(document)
+    return definition, list(definition.problems())
 
 
 def _salvaged_problems(document: Json) -> list[Problem]:

@@ -4,6 +4,7 @@ This builds values from the parser's events. The library's own loader would turn
 `01234` into other types, and stop at the first duplicate key.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,7 @@ from stepwell.core.yaml.quoting import mend, swallowed_by_comment
 from stepwell.core.yaml.scalars import plain_value
 
 _MOST_MENDED_LINES = 25
+_ONLY_JSON_ALLOWS = re.compile(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class _Unreadable(Exception):
 
 def read(text: str, *, is_json: bool = False) -> tuple[list[Node], list[Remark]]:
     """The documents that are not empty, and what is wrong with the text."""
+    if is_json:
+        text = _ONLY_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     lines = text.split("\n")
     remarks: list[Remark] = []
     while len(remarks) <= _MOST_MENDED_LINES:
@@ -140,12 +144,14 @@ class _Builder:
         except ValueError as error:
             self.remarks.append(Remark(line, str(error)))
             return event.value
-        end = event.end_mark
-        rest = self._text[end.index : end.index + 200].partition("\n")[0]
-        could_be_text = isinstance(value, str) or not event.value
-        if could_be_text and (found := swallowed_by_comment(event.value, rest)):
-            self.remarks.append(Remark(end.line + 1, found[0], is_warning=not found[1]))
+        if isinstance(value, str):
+            self._check_comment(value, event.end_mark)
         return value
+
+    def _check_comment(self, value: str, end: Any) -> None:
+        rest = self._text[end.index : end.index + 200].partition("\n")[0]
+        if found := swallowed_by_comment(value, rest if value else rest.removeprefix(":")):
+            self.remarks.append(Remark(end.line + 1, found[0], is_warning=not found[1]))
 
     def _sequence(self, line: int, depth: int) -> Node:
         node = Node([], line)
@@ -161,6 +167,8 @@ class _Builder:
             if not isinstance(event, events.ScalarEvent):
                 raise _Unreadable("a key must be text.", key_line)
             key, child = _joined(event.value), self._node(next(self._events), depth)
+            if child.value is None:
+                self._check_comment("", event.end_mark)
             if key == "<<" and not event.style:
                 node.value = self._merged(child) | node.value
             elif key in node.children:

@@ -1,0 +1,73 @@
+"""Stepwell installed outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.stack import ROOT, environment
+
+TOOLS = Path(sys.executable).parent
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def wheel(folder):
+    """By way of the sdist, so that both are tested."""
+    run(TOOLS / "uv", "build", "--out-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    ignored = shutil.ignore_patterns(".*", "__pycache__")
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored)
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    run(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "commit",
+        "-m",
+        "All",
+        cwd=folder,
+    )
+    return f"git+file://{folder}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
+    venv, locked = tmp_path / "venv", tmp_path / "locked.txt"
+    run(
+        TOOLS / "uv",
+        "export",
+        "--frozen",
+        "--no-hashes",
+        "--no-emit-project",
+        "-o",
+        locked,
+        cwd=ROOT,
+    )
+    run(TOOLS / "uv", "venv", "--python", sys.executable, venv)
+    run(TOOLS / "uv", "pip", "install", "--python", venv, "-c", locked, source(tmp_path / "source"))
+    # The Temporal CLI may be one that `make` put beside this Python.
+    env = environment(PATH=f"{os.environ['PATH']}:{TOOLS}")
+    shown = run(
+        venv / "bin/stepwell", "demo", "--exit", "--data-dir", "data", cwd=tmp_path, env=env
+    )
+    assert '"north": "1300.45"' in shown
+    assert '"queue": "bugs"' in shown
+    assert "Temporal Web UI  http://127.0.0.1:" in shown
+    [packages] = venv.glob("lib/*/site-packages")
+    assert not any(
+        (packages / name).exists() for name in ("api", "worker", "workflows", "activities")
+    )

@@ -1,0 +1,205 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from stepwell.core.conditions.evaluate import holds
+from stepwell.core.conditions.model import POSITIVE_OF, Condition
+from stepwell.core.errors import Failure
+from stepwell.core.notes import Notes
+from stepwell.core.variables.resolver import Variables
+from tests.support.steps import where
+from tests.support.values import json_values
+
+CONDITION = TypeAdapter(Condition)
+MISSING = object()
+
+
+def decide(condition, field, **others):
+    notes, item = Notes(), ({} if field is MISSING else {"f": field}) | others
+    return holds(
+        CONDITION.validate_python(condition), Variables({"item": item}, notes)
+    ), notes.warnings
+
+
+def compare(field, op, *value, **options):
+    return decide(where("item.f", op, *value, **options), field)
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"),
+    [("", False), ([], False), ({}, False), (None, False), (0, True), (False, True)],
+)
+def test_zero_and_false_are_not_empty(field, expected):
+    assert compare(field, "notEmpty") == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("field", "op", "value", "expected"),
+    [
+        ("5", "eq", 5, True),
+        (5.0, "eq", "5", True),
+        ("5.0", "eq", "5", False),
+        ("10", "gt", "9", True),
+        ("b", "gt", "a", True),
+        ("false", "eq", False, True),
+        (True, "eq", "true", True),
+        (0.1, "eq", "0.1", True),
+        (8202522731445525542, "eq", 8202522731445525543, False),
+        ("8202522731445525542", "lt", 8202522731445525543, True),
+        ([1, {"a": 2.0}], "eq", [1, {"a": 2}], True),
+        ([True], "eq", [1], False),
+        ({"a": 1, "b": 2}, "eq", {"b": 2, "a": 1}, True),
+        (None, "eq", 0, False),
+        ("2027-01-01T10:00:00+02:00", "before", "2027-01-01T09:00:00Z", True),
+        ("2027-01-01T10:00:00+02:00", "eq", "2027-01-01T08:00:00Z", True),
+        ("2027-01-01T23:30:00-01:00", "gte", "2027-01-02", True),
+        ("2027-01-01T00:00:00.000000002Z", "after", "2027-01-01T00:00:00.000000001Z", True),
+        ("2", "in", [1, 2], True),
+        (3, "in", ["a", 1], False),
+        (["bug", "ui"], "contains", "bug", True),
+        (["debug"], "contains", "bug", False),
+        ("debug", "contains", "bug", True),
+        ({"bug": 1}, "contains", "bug", True),
+        (12345, "startsWith", "12", True),
+        ("report.csv", "endsWith", ".CSV", False),
+        ("order 66", "regex", r"\d+$", True),
+        ([1, 2], "lengthEq", 2, True),
+        ("abc", "lengthGt", 2, True),
+        ({}, "lengthLt", 1, True),
+    ],
+)
+def test_loose_comparisons(field, op, value, expected):
+    assert compare(field, op, value) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("field", "op", "value"),
+    [
+        ([], "eq", "6535"),
+        (True, "eq", 1),
+        (1, "eq", True),
+        ("", "eq", 0),
+        ("soon", "before", "2027-01-01"),
+        ("nan", "gt", 0),
+        ("1_000", "eq", 1000),
+        (5, "lengthEq", 1),
+    ],
+)
+def test_what_cannot_be_converted_does_not_match_and_warns(field, op, value):
+    matched, [warning] = compare(field, op, value)
+    assert not matched
+    assert "item.f" in warning
+
+
+def test_strict_mode_fails_naming_both_types():
+    with pytest.raises(Failure, match="which is a string, with a number"):
+        compare("5", "eq", 5, strict=True)
+    assert compare("2027-01-01", "before", "2027-01-02", strict=True) == (True, [])
+
+
+def test_options_pass_down_from_a_group_unless_overridden():
+    loud = where("item.f", "eq", "BUG")
+    assert decide({"and": [{"not": {"not": loud}}], "caseSensitive": False}, "bug")[0]
+    assert not decide({"or": [loud | {"caseSensitive": True}], "caseSensitive": False}, "bug")[0]
+    assert compare("Bug", "regex", r"^b\S+", caseSensitive=False)[0]
+
+
+def test_a_declared_type_decides_how_to_compare():
+    assert compare("10", "lt", "9", type="string") == (True, [])
+    assert compare("05", "eq", "5.0", type="number") == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "expected"),
+    [
+        ("empty", (), True),
+        ("eq", (None,), True),
+        ("eq", ("",), False),
+        ("ne", (0,), True),
+        ("gt", (-1,), False),
+    ],
+)
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_missing_field_is_empty_and_equals_only_null(op, value, expected, strict):
+    matched, [warning] = compare(MISSING, op, *value, strict=strict)
+    assert matched is expected
+    assert 'has no "f"' in warning
+
+
+def test_exists_does_not_warn_and_guards_what_follows():
+    assert compare(MISSING, "notExists") == (True, [])
+    assert compare(False, "exists") == (True, [])
+    guarded = {"and": [where("item.f", "exists"), where("item.f", "gt", 1)]}
+    assert decide(guarded, MISSING) == (False, [])
+
+
+def test_an_unresolved_value_matches_nothing():
+    matched, [warning] = compare(None, "eq", "{{item.typo}}")
+    assert not matched
+    assert "typo" in warning
+
+
+def test_a_scalar_sought_in_a_list_of_objects_warns():
+    matched, [warning] = compare([{"name": "bug"}], "contains", "bug")
+    assert not matched
+    assert "labels[*].name" in warning
+
+
+def test_a_pattern_that_backtracking_could_never_finish_is_decided():
+    assert compare("a" * 100_000 + "!", "regex", "^(a+)+$") == (False, [])
+
+
+def test_a_pattern_from_a_variable_that_is_not_valid_fails_the_step():
+    with pytest.raises(Failure, match="not valid RE2"):
+        decide(where("item.f", "regex", "{{item.pattern}}"), "a", pattern="(")
+
+
+def outcome(op, field, value, **options):
+    """The value comes through a variable, as data does."""
+    operands = () if POSITIVE_OF.get(op, op) in ("empty", "exists") else ("{{item.v}}",)
+    try:
+        return decide(where("item.f", op, *operands, **options), field, v=value)[0]
+    except Failure:
+        return None
+
+
+@given(
+    st.sampled_from(sorted(POSITIVE_OF)),
+    json_values | st.just(MISSING),
+    json_values,
+    st.booleans(),
+    st.booleans(),
+)
+def test_each_negative_operator_is_the_exact_opposite(negative, field, value, strict, sensitive):
+    options = {"strict": strict, "caseSensitive": sensitive}
+    positive = outcome(POSITIVE_OF[negative], field, value, **options)
+    assert outcome(negative, field, value, **options) == (
+        None if positive is None else not positive
+    )
+
+
+@given(
+    st.sampled_from(["eq", "gt", "in", "contains", "endsWith", "after", "lengthLt"]),
+    json_values,
+    json_values,
+)
+def test_loose_mode_always_decides_and_agrees_with_strict_mode_on_a_match(op, field, value):
+    loose = outcome(op, field, value)
+    assert loose is not None
+    assert loose or not outcome(op, field, value, strict=True)
+
+
+@given(json_values)
+def test_every_value_equals_itself(value):
+    assert outcome("eq", value, value, strict=True)
+
+
+@given(st.integers(), st.integers(), st.booleans())
+def test_integers_order_exactly_whether_or_not_they_are_text(one, other, as_text):
+    field = str(one) if as_text else one
+    assert [outcome(op, field, other) for op in ("lt", "eq", "gt")] == [
+        one < other,
+        one == other,
+        one > other,
+    ]

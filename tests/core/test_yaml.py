@@ -1,0 +1,130 @@
+import json
+
+import pytest
+from hypothesis import given
+
+from stepwell.core.yaml.reader import read
+from stepwell.core.yaml.writer import write
+from tests.support.values import json_values
+
+
+def value_of(text, **options):
+    [node], remarks = read(text, **options)
+    assert remarks == []
+    return node.value
+
+
+def mistakes_in(text):
+    return [(each.line, each.message) for each in read(text)[1] if not each.is_warning]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2027-01-31",
+        "2027-01-31T09:30:00Z",
+        "01234",
+        "09:30",
+        "no",
+        "on",
+        "0x1F",
+        "0o17",
+        "1_000",
+        "+48123456789",
+        "1234e56",
+        ".inf",
+        "1.2.3",
+        "=",
+        "a#b",
+    ],
+)
+def test_what_would_not_come_back_as_written_stays_text(text):
+    assert value_of(f"v: {text}") == {"v": text}
+
+
+def test_plain_numbers_booleans_and_null_keep_their_types():
+    parsed = value_of("[8202522731445525542, -0.5, 1.5e3, true, null, '5', !!str 6]")
+    assert json.dumps(parsed) == '[8202522731445525542, -0.5, 1500.0, true, null, "5", "6"]'
+
+
+def test_keys_are_always_text():
+    assert value_of("{1: a, true: b, 2027-01-01: c}") == {"1": "a", "true": "b", "2027-01-01": "c"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "v: {{trigger.n}}",
+        "v: {{ trigger.n }} and more",
+        "v: {url: https://h.example/{{trigger.n}}}",
+        "v: [{{trigger.n}}]",
+        "v: */5 * * * *",
+        "v: * * * * *",
+        "v: {cron: */5 * * * *}",
+        "v: Issue #{{n}}",
+        "v: Issue #42",
+        "v: #fff",
+        "v: Note: read this",
+        "v: @here",
+        "v: !important",
+        "v: 0.12345678901234567890123",
+    ],
+)
+def test_what_needs_quotes_gets_a_message_that_says_so(line):
+    [(number, message)] = mistakes_in(f"first: 1\n{line}\nlast: 2\n")
+    assert number == 2
+    assert "quote" in message.lower()
+
+
+def test_comments_are_not_mistaken_for_text():
+    assert value_of("a: b  # uses {{trigger.x}} later\nc: 5 #five\nd: 'x' #1\n") == {
+        "a": "b",
+        "c": 5,
+        "d": "x",
+    }
+
+
+def test_a_word_after_a_hash_gets_a_warning():
+    _, [remark] = read("text: Post to #general")
+    assert remark.is_warning
+    assert '"Post to #general"' in remark.message
+
+
+def test_every_mistake_in_a_file_is_found_at_once():
+    found = mistakes_in("a: {{x}}\nb: 1\nb: 2\nc: */5 * * * *\n---\nd: {{y}} z\n")
+    assert sorted(line for line, _ in found) == [1, 3, 4, 6]
+    assert 'duplicate key "b", also on line 2' in dict(found)[3]
+
+
+def test_a_tab_is_named():
+    assert "tab" in mistakes_in("a:\n\tb: 1\n")[0][1]
+
+
+def test_empty_documents_are_passed_over():
+    nodes, remarks = read("---\n---\n# nothing\n---\na: 1\n...\n---\n")
+    assert ([node.value for node in nodes], remarks) == ([{"a": 1}], [])
+
+
+def test_anchors_and_merges_work():
+    assert value_of("a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}")["b"] == {"p": 1, "q": 3}
+
+
+def test_aliases_that_multiply_are_refused():
+    levels = "".join(f"k{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}*a{i}]\n" for i in range(12))
+    assert "aliases expand" in mistakes_in(f"k0: &a0 [x]\n{levels}")[0][1]
+
+
+def test_nesting_past_the_limit_is_refused():
+    assert "200 levels" in mistakes_in("[" * 5000)[0][1]
+
+
+@given(json_values)
+def test_what_is_written_reads_back_exactly(value):
+    assert json.dumps(value_of(write([{"v": value}]))) == json.dumps({"v": value})
+
+
+@given(json_values)
+def test_json_reads_as_json_does(value):
+    for options in ({"indent": "\t"}, {"ensure_ascii": False, "separators": (",", ":")}):
+        text = json.dumps({"v": value}, **options)
+        assert json.dumps(value_of(text, is_json=True)) == json.dumps({"v": value})

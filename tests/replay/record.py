@@ -1,0 +1,101 @@
+"""Records the histories that are missing: `python -m tests.replay.record`.
+
+Add a scenario for each new path through a workflow. Never record one again to make a test pass:
+it stands for the runs that users have in flight.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from tests.support.receiver import Receiver
+from tests.support.stack import Stack
+from tests.support.steps import code, condition, for_each, http, main, set_, where
+from tests.support.waiting import until
+
+HISTORIES = Path(__file__).with_name("histories")
+
+
+def run_chain(stack, receiver):
+    steps = [
+        set_("a"),
+        code("b", "pass"),
+        http("c", receiver.url),
+        set_("d"),
+        http("e", receiver.url),
+    ]
+    return stack.api.run(*steps)["workflowId"]
+
+
+def run_branches(stack, receiver):
+    return stack.api.run(
+        set_("first"),
+        condition("if", where("trigger.ok", "eq", True)),
+        http("yes", receiver.url, after=["if.true"]),
+        http("no", receiver.url, after=["if.false"]),
+        for_each("each", code("full", "return 1", runtime="cpython"), after=["yes", "no"]),
+        code("fails", "raise ValueError", after=["first"]),
+        set_("skipped", after=["each", "fails"]),
+        input={"ok": True},
+    )["workflowId"]
+
+
+def run_cancelled_in_temporal(stack, receiver):
+    receiver.hold("/held")
+    run = stack.api.start(stack.api.automation(http("slow", f"{receiver.url}/held")))
+    receiver.wait_for("/held")
+    stack.temporal(lambda client: client.get_workflow_handle(run["workflowId"]).cancel())
+    return run["workflowId"]
+
+
+def run_started_in_temporal(stack, _receiver):
+    argument = {"automation": stack.api.automation(set_("only"))}
+    stack.temporal(
+        lambda c: c.start_workflow("AutomationRun", argument, id="mine", task_queue="stepwell")
+    )
+    return "mine"
+
+
+def job(stack, _receiver):
+    return stack.api.job(main("return 1"))["workflowId"]
+
+
+def reconciler(stack, _receiver):
+    until(lambda: len(stack.history({"workflowId": "stepwell-reconciler"}).events) > 20)
+    return "stepwell-reconciler"
+
+
+SCENARIOS = [
+    run_chain,
+    run_branches,
+    run_cancelled_in_temporal,
+    run_started_in_temporal,
+    job,
+    reconciler,
+]
+
+
+def record(stack, receiver, scenario, file):
+    workflow = {"workflowId": scenario(stack, receiver)}
+    until(lambda: scenario is reconciler or stack.workflow_status(workflow) != "RUNNING")
+    history = json.loads(stack.history(workflow).to_json(), object_hook=without_host_names)
+    file.write_text(json.dumps(history, separators=(",", ":")) + "\n")
+
+
+def without_host_names(fields):
+    if fields.get("kind") == "TASK_QUEUE_KIND_STICKY":
+        fields["name"] = "sticky"
+    return {key: value for key, value in fields.items() if key not in ("identity", "stackTrace")}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        stack, receiver = Stack(Path(folder, "data")).start(), Receiver()
+        try:
+            for scenario in SCENARIOS:
+                file = HISTORIES / f"{scenario.__name__.replace('_', '-')}.json"
+                if not file.exists():
+                    record(stack, receiver, scenario, file)
+        finally:
+            receiver.close()
+            stack.stop()

@@ -1,0 +1,153 @@
+"""The real stack, started with the real command."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import asyncpg
+import psutil
+from temporalio.client import Client
+
+from tests.support.api import Api
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+STEPWELL = str(Path(sys.executable).with_name("stepwell"))
+
+
+def environment(**overrides):
+    inherited = {
+        k: v for k, v in os.environ.items() if not k.startswith(("STEPWELL_", "TEMPORAL_"))
+    }
+    return {**inherited, **overrides}
+
+
+def stepwell(*arguments, env=None, **options):
+    return subprocess.run(
+        [STEPWELL, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=environment(**env or {}),
+        check=False,
+        **options,
+    )
+
+
+class Stack:
+    def __init__(self, folder, **env):
+        self.folder = folder
+        self.log = folder.with_suffix(".log")
+        self.env = {"STEPWELL_EGRESS_ALLOW": "127.0.0.1", **env}
+        self.process = None
+        self._others = []
+
+    def start(self):
+        client_file = self.folder / "client.json"
+        client_file.unlink(missing_ok=True)
+        self.process = self._spawn("dev", "--data-dir", self.folder)
+        until(lambda: client_file.exists() or self.process.poll() is not None, 120)
+        assert client_file.exists(), self.log.read_text()
+        self.client = json.loads(client_file.read_text())
+        self.api = Api(self.client["url"], self.client["apiKey"])
+        return self
+
+    def _spawn(self, *arguments, **env):
+        with self.log.open("a") as log:
+            command = [STEPWELL, *map(str, arguments)]
+            return psutil.Popen(command, stdout=log, stderr=log, env=environment(**self.env | env))
+
+    @property
+    def server_env(self):
+        lines = (self.folder / "server.env").read_text().splitlines()
+        return dict(shlex.split(line)[1].split("=", 1) for line in lines)
+
+    def spawn(self, *arguments, ready, **env):
+        """Another process on this stack's PostgreSQL and Temporal."""
+        before = self.log.read_text().count(ready)
+        process = self._spawn(*arguments, **self.server_env | env)
+        self._others.append(process)
+        until(lambda: self.log.read_text().count(ready) > before or process.poll() is not None)
+        assert process.poll() is None, self.log.read_text()
+        return process
+
+    def add_worker(self, **env):
+        return self.spawn("worker", ready="The worker is ready", **env)
+
+    def add_api(self, **env):
+        self.spawn("api", "--port", "0", ready="The API is at", **env)
+        return Api(re.findall(r"The API is at (\S+)", self.log.read_text())[-1], self.api.key)
+
+    def child(self, name):
+        return next(each for each in self.process.children() if each.name() == name)
+
+    def kill(self):
+        """`kill -9` every process at once."""
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+    def stop_others(self):
+        while self._others:
+            process = self._others.pop()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+                process.wait()
+
+    def stop(self):
+        self.stop_others()
+        with suppress(psutil.NoSuchProcess):
+            self.process.send_signal(signal.SIGCONT)
+            self.process.terminate()
+        return self.process.wait(60)
+
+    def cli(self, *arguments, **options):
+        return stepwell(*arguments, env={"STEPWELL_DATA_DIR": str(self.folder)}, **options)
+
+    def temporal(self, use):
+        """The result of `await use(client)`."""
+
+        async def run():
+            return await use(await Client.connect(self.client["temporalAddress"]))
+
+        return asyncio.run(run())
+
+    def history(self, record):
+        return self.temporal(lambda c: c.get_workflow_handle(record["workflowId"]).fetch_history())
+
+    def workflow_status(self, record):
+        return self.temporal(
+            lambda c: c.get_workflow_handle(record["workflowId"]).describe()
+        ).status.name
+
+    def sql(self, query, *arguments):
+        async def run():
+            connection = await asyncpg.connect(self.server_env["STEPWELL_DATABASE_URL"])
+            try:
+                return await connection.fetch(query, *arguments)
+            finally:
+                await connection.close()
+
+        return asyncio.run(run())
+
+    def places_holding(self, text, *records):
+        """Which of the tables, the logs and these records' Temporal histories hold the text."""
+        needle, found = text.encode(), []
+        for (table,) in self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
+            query = (
+                f"SELECT FROM {table} t WHERE strpos(t::text, $1) > 0 OR strpos(t::text, $2) > 0"
+            )
+            found += [table] if self.sql(query, text, needle.hex()) else []
+        for log in (self.log, self.folder / "temporal.log", self.folder / "postgres.log"):
+            found += [log.name] if needle in log.read_bytes() else []
+        for record in records:
+            events = b"".join(event.SerializeToString() for event in self.history(record).events)
+            found += [record["workflowId"]] if needle in events else []
+        return found
