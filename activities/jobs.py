@@ -3,15 +3,17 @@ from uuid import UUID
 
 from temporalio import activity
 
-from stepwell.activities.messages import Closing, Opened
+from stepwell.activities.messages import Closing, Opened, Turn
 from stepwell.activities.opening import ENDINGS, row_for
 from stepwell.activities.supervision import sustained
 from stepwell.effects.attempts import run_attempt
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import labels_of
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import service
+from stepwell.resources.jobs import accepting, store, transitions
+from stepwell.resources.jobs.views import wait_reason
 
 
 class JobActivities:
@@ -21,8 +23,21 @@ class JobActivities:
 
     @activity.defn(name="OpenJob")
     async def open(self, argument: Any, first_run_id: str) -> Opened:
-        job = await row_for(self._backend, JOBS, "template", service.start, argument, first_run_id)
+        job = await row_for(
+            self._backend, JOBS, "template", accepting.start, argument, first_run_id
+        )
         return Opened(str(job["id"]), job["status"], labels_of(JOBS, job))
+
+    @activity.defn(name="CheckJob")
+    async def check(self, job_id: str) -> Turn:
+        async with changing(self._backend) as change:
+            job = await transitions.review(change, UUID(job_id))
+            await store.mark_awake(change.sql, job["id"])
+        reason = wait_reason(job)
+        if reason in (None, "dispatch"):
+            return Turn(job["status"])
+        until = job["start_by"] if reason == "concurrency" else job["scheduled_for"]
+        return Turn(job["status"], reason, until and (until - job["now"]).total_seconds())
 
     @activity.defn(name="RunComponent")
     async def run(self, job_id: str) -> str:
@@ -30,7 +45,6 @@ class JobActivities:
 
     @activity.defn(name="CloseJob")
     async def close(self, closing: Closing) -> str:
-        id_ = UUID(closing.id)
-        async with self._backend.db.transaction() as sql:
-            await JOBS.close_if_open(sql, id_, *ENDINGS[closing.reason])
-            return str((await JOBS.get(sql, id_))["status"])
+        async with changing(self._backend) as change:
+            await transitions.stop(change, UUID(closing.id), *ENDINGS[closing.reason])
+            return str((await JOBS.get(change.sql, UUID(closing.id)))["status"])

@@ -19,6 +19,16 @@ class Opened:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """Whether a job may go ahead."""
+
+    status: str
+    waits_for: str | None = None
+    seconds: float | None = None
+    """When to ask again, if nothing wakes it sooner."""
+
+
+@dataclass(frozen=True)
 class LegRequest:
     run_id: str
     steps: list[str]
@@ -44,3 +54,4 @@ class Round:
     since: str | None = None
     swept: dict[str, int] = field(default_factory=dict)
     number: int = 0
+    pause: float = 5

@@ -7,8 +7,13 @@ from stepwell.activities.supervision import sustained
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.idempotency import store as markers
+from stepwell.resources.jobs import repairs, transitions
+from stepwell.resources.notifications import queueing
 from stepwell.resources.runs import store as runs
 
+_PAUSE_SECONDS = 5.0
+_SHORTEST_PAUSE_SECONDS = 0.1
 _SEARCH_LAG = timedelta(minutes=1)
 _FIRST_LOOK_BACK = timedelta(days=1)
 _SWEEP_EVERY = 6
@@ -16,9 +21,10 @@ _SWEEP_EVERY = 6
 
 class ReconcilerActivities:
     def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._reconcilers = [
-            Reconciler(backend, RUNS, runs.close),
-            Reconciler(backend, JOBS, JOBS.close_if_open),
+            Reconciler(backend, RUNS, lambda change, *ending: runs.close(change.sql, *ending)),
+            Reconciler(backend, JOBS, transitions.stop),
         ]
 
     @activity.defn(name="Reconcile")
@@ -31,6 +37,18 @@ class ReconcilerActivities:
         for each in self._reconcilers:
             await each.close_ended(since - _SEARCH_LAG)
             await each.start_unstarted()
-            if last.number % _SWEEP_EVERY == 0:
+        await repairs.resend_signals(self._backend)
+        await queueing.start_late(self._backend)
+        if last.number % _SWEEP_EVERY == 0:
+            for each in self._reconcilers:
                 swept[each.kind.table] = await each.sweep(swept.get(each.kind.table, 0))
-        return Round(now.isoformat(), swept, last.number + 1)
+            async with self._backend.db.connection() as sql:
+                await markers.drop_expired(sql)
+        # The next round comes early if a slot could lapse before it, since others wait for that.
+        lapse = await repairs.end_overdue(self._backend)
+        pause = (
+            _PAUSE_SECONDS
+            if lapse is None
+            else min(_PAUSE_SECONDS, max(_SHORTEST_PAUSE_SECONDS, lapse))
+        )
+        return Round(now.isoformat(), swept, last.number + 1, pause)

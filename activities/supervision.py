@@ -13,7 +13,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from stepwell.core.errors import ClaimLost, Refusal, Unavailable
+from stepwell.core.errors import ClaimLost, Failure, Refusal, Unavailable
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -36,7 +36,7 @@ async def sustained(work: Coroutine[Any, Any, T]) -> T:
     while not task.done():
         with suppress(asyncio.CancelledError):
             await asyncio.wait([task], timeout=_TICK)
-        if not task.done():
+        if not task.done() and not activity.info().is_local:
             activity.heartbeat()
         if activity.is_worker_shutdown():
             stop_at = stop_at or time.monotonic() + DRAIN_SECONDS - _TICK
@@ -71,6 +71,10 @@ def _scrubbed(error: Exception) -> ApplicationError:
         case Unavailable():
             log.warning("An activity waits for a service", cause=str(error))
             return ApplicationError(str(error), type="Unavailable", next_retry_delay=_SOON)
+        case Failure():
+            # Steps and jobs record their own failures, so this one is from work such as mail.
+            log.warning("An activity failed", cause=str(error))
+            return ApplicationError(error.code, type=error.code, non_retryable=error.is_permanent)
         case Refusal():
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:

@@ -11,7 +11,17 @@ from fastapi import FastAPI
 
 from stepwell.api.auth import Authentication
 from stepwell.api.errors import handle_errors
-from stepwell.api.routes import accounts, audit, definitions, health, jobs, runs, secrets
+from stepwell.api.routes import (
+    accounts,
+    audit,
+    components,
+    definitions,
+    health,
+    jobs,
+    notifications,
+    runs,
+    secrets,
+)
 from stepwell.core.errors import SetupError
 from stepwell.resources.backend import Backend
 
@@ -26,7 +36,17 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for module in (definitions, runs, jobs, secrets, accounts, audit, health):
+    for module in (
+        definitions,
+        components,
+        runs,
+        jobs,
+        secrets,
+        accounts,
+        notifications,
+        audit,
+        health,
+    ):
         app.include_router(module.router)
     app.add_middleware(Authentication, backend=backend)
     handle_errors(app)

@@ -15,25 +15,28 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from stepwell.activities.jobs import JobActivities
 from stepwell.activities.messages import Round
+from stepwell.activities.notices import NoticeActivities
 from stepwell.activities.reconciler import ReconcilerActivities
 from stepwell.activities.runs import RunActivities
 from stepwell.activities.supervision import DRAIN_SECONDS, Scrubbing
-from stepwell.adapters.temporal import MAIN_QUEUE, SANDBOX_QUEUE, Temporal
+from stepwell.adapters.temporal import DELIVERY_QUEUE, MAIN_QUEUE, SANDBOX_QUEUE, Temporal
 from stepwell.core.errors import Unavailable
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
 from stepwell.workflows.job import Job
+from stepwell.workflows.notice import Notice
 from stepwell.workflows.reconciler import RECONCILER_ID, Reconciler
 from stepwell.workflows.run import AutomationRun
 
 log = structlog.get_logger()
 
-WORKFLOWS = [AutomationRun, Job, Reconciler]
+WORKFLOWS = [AutomationRun, Job, Notice, Reconciler]
 # Workflow modules keep no state, so importing them anew for each workflow would buy nothing.
 RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("stepwell"))
 
 _MAIN_SLOTS = 500
 """Most of these wait on the network. With fewer, parallel steps would wait for each other."""
+_DELIVERY_SLOTS = 20
 _WATCH_SECONDS = 10
 
 
@@ -41,8 +44,9 @@ _WATCH_SECONDS = 10
 async def working(backend: Backend) -> AsyncIterator[None]:
     """Take work for as long as this is entered. Waits for Temporal if it is down."""
     client = await _prepare(backend.temporal)
-    async with Outside.open(backend.settings) as outside:
+    async with Outside.open(backend) as outside:
         runs, jobs = RunActivities(backend, outside), JobActivities(backend, outside)
+        notices = NoticeActivities(backend)
         shared: dict[str, Any] = {
             "client": client,
             "interceptors": [Scrubbing()],
@@ -56,7 +60,8 @@ async def working(backend: Backend) -> AsyncIterator[None]:
             workflows=WORKFLOWS,
             workflow_runner=RUNNER,
             activities=[
-                *(runs.open, runs.settle, runs.close, jobs.open, jobs.close),
+                *(runs.open, runs.settle, runs.close, jobs.open, jobs.check, jobs.close),
+                *(notices.open, notices.close),
                 ReconcilerActivities(backend).reconcile,
             ],
             max_concurrent_activities=_MAIN_SLOTS,
@@ -71,13 +76,19 @@ async def working(backend: Backend) -> AsyncIterator[None]:
             max_concurrent_activities=backend.settings.sandbox_slots,
             **shared,
         )
-        async with main, sandboxes:
+        deliveries = Worker(
+            task_queue=DELIVERY_QUEUE,
+            activities=[notices.send],
+            max_concurrent_activities=_DELIVERY_SLOTS,
+            **shared,
+        )
+        async with main, sandboxes, deliveries:
             watch = asyncio.create_task(_keep_reconciler_running(client))
             try:
                 yield
             finally:
                 watch.cancel()
-                await asyncio.gather(main.shutdown(), sandboxes.shutdown())
+                await asyncio.gather(main.shutdown(), sandboxes.shutdown(), deliveries.shutdown())
 
 
 async def _prepare(temporal: Temporal) -> Client:

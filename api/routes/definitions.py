@@ -11,6 +11,7 @@ from stepwell.core.definitions import KINDS
 from stepwell.core.definitions.base import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
+from stepwell.core.phrases import plural
 from stepwell.db.paging import Page
 from stepwell.resources.definitions import service
 from stepwell.resources.definitions.apply import Applied, apply
@@ -30,15 +31,18 @@ async def apply_definitions(
     caller: Caller,
     body: ApplyRequest,
     dry_run: Annotated[bool, Query(alias="dryRun")] = False,
+    activate: Annotated[bool, Query(description="Activate changed components.")] = True,
 ) -> Response:
     """Create or update definitions, all or nothing."""
-    return answer(await apply(backend, caller, body.definitions, dry_run=dry_run))
+    return answer(
+        await apply(backend, caller, body.definitions, dry_run=dry_run, activate=activate)
+    )
 
 
 def _add_routes(kind: Kind) -> None:
-    path, noun = f"/{kind}s", kind.replace("-", "_")
+    path, noun = f"/{plural(kind)}", kind.replace("-", "_")
 
-    @router.get(path, response_model=Page[DefinitionView], name=f"list_{noun}s")
+    @router.get(path, response_model=Page[DefinitionView], name=f"list_{plural(noun)}")
     async def list_(
         backend: Services, caller: Caller, window: Paging, deleted: bool = False
     ) -> Response:

@@ -1,7 +1,8 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Depends, Response
+from fastapi import Depends, Query, Response
+from pydantic import Field
 
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait, window_of
@@ -9,27 +10,46 @@ from stepwell.api.responses import answer, answer_start
 from stepwell.core import limits
 from stepwell.core.definitions.base import Name
 from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model, is_input
+from stepwell.core.model import Model, Time, is_input
 from stepwell.core.status import Status
 from stepwell.db.paging import Page, Window
-from stepwell.resources.jobs import service
-from stepwell.resources.jobs.service import JobSummary, JobView
-from stepwell.resources.jobs.store import LogLineView
+from stepwell.resources.jobs import accepting, actions, service
+from stepwell.resources.jobs.logs import LogLineView
+from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView
 
 router = router_for("Jobs")
 
 LogPaging = Annotated[Window, Depends(window_of(1000, limits.LOG_LINES))]
 
+_STOP_SECONDS = 3
+
+
+class RetryRequest(Model):
+    input: Annotated[Json, is_input] = None
+    """Left out, it is the failed job's. A hidden one must be given again."""
+
 
 class JobRequest(Model):
     input: Annotated[Json, is_input] = None
+    scheduled_for: Time | None = None
+    """Up to 30 days ahead."""
+    start_by: Time | None = None
+    """A job that has not started by then is EXPIRED."""
+
+
+class BulkRequest(Model):
+    action: actions.ActionName
+    ids: list[Annotated[UUID, Field(strict=False)]] = Field(
+        min_length=1, max_length=limits.SELECTION
+    )
 
 
 @router.post("/job-templates/{name}/jobs", response_model=JobView, status_code=202)
 async def start_job(
     backend: Services, starter: Starter, name: Name, body: JobRequest, wait: Wait = 0
 ) -> Response:
-    job = await service.start(backend, name, starter.start(body.input))
+    timing = accepting.Timing(body.scheduled_for, body.start_by)
+    job = await accepting.start(backend, name, starter.start(body.input), timing)
     return answer_start(await service.get(backend, starter.caller, job["id"], wait))
 
 
@@ -40,8 +60,35 @@ async def list_jobs(
     window: Paging,
     template: Name | None = None,
     status: Status | None = None,
+    origin: Annotated[str | None, Query(pattern="^[a-z-]+$")] = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    root_id: Annotated[UUID | None, Query(alias="rootId")] = None,
+    parent_id: Annotated[UUID | None, Query(alias="parentId")] = None,
+    deleted: bool = False,
 ) -> Response:
-    return answer(await service.list_jobs(backend, caller, window, template, status))
+    """Newest first. `since` and `until` are about when a job was accepted."""
+    return answer(
+        await service.list_jobs(
+            backend,
+            caller,
+            window,
+            template=template,
+            status=status,
+            origin=origin,
+            since=since,
+            until=until,
+            root_id=root_id,
+            parent_id=parent_id,
+            deleted=deleted,
+        )
+    )
+
+
+@router.post("/jobs/bulk", response_model=Page[ActionResult])
+async def act_on_jobs(backend: Services, caller: Caller, body: BulkRequest) -> Response:
+    """One action on a selection, with a result for each job."""
+    return answer(await service.act_on_each(backend, caller, body.action, body.ids))
 
 
 @router.get("/jobs/{id}", response_model=JobView)
@@ -55,6 +102,38 @@ async def list_job_logs(backend: Services, caller: Caller, id: UUID, window: Log
     return answer(await service.list_logs(backend, caller, id, window))
 
 
+@router.post("/jobs/{id}/retry", response_model=JobView, status_code=202)
+async def retry_job(
+    backend: Services, caller: Caller, id: UUID, body: RetryRequest, wait: Wait = 0
+) -> Response:
+    """Answers with the new attempt."""
+    child_id = await actions.retry(backend, caller, id, body.input)
+    return answer_start(await service.get(backend, caller, child_id, wait))
+
+
+@router.post("/jobs/{id}/run-now", response_model=JobView)
+async def run_job_now(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
+    return answer(
+        await service.get(backend, caller, await actions.run_now(backend, caller, id), wait)
+    )
+
+
 @router.post("/jobs/{id}/cancel", response_model=JobView)
-async def cancel_job(backend: Services, caller: Caller, id: UUID) -> Response:
-    return answer(await service.cancel(backend, caller, id))
+async def cancel_job(
+    backend: Services, caller: Caller, id: UUID, wait: Wait = _STOP_SECONDS
+) -> Response:
+    """A running job is CANCELLED once its processes are gone. On a failed job, its retry is."""
+    return answer(
+        await service.get(backend, caller, await actions.cancel(backend, caller, id), wait)
+    )
+
+
+@router.delete("/jobs/{id}", response_model=JobView)
+async def delete_job(backend: Services, caller: Caller, id: UUID) -> Response:
+    """Take it out of lists, and nothing more."""
+    return answer(await service.get(backend, caller, await actions.delete(backend, caller, id)))
+
+
+@router.post("/jobs/{id}/restore", response_model=JobView)
+async def restore_job(backend: Services, caller: Caller, id: UUID) -> Response:
+    return answer(await service.get(backend, caller, await actions.restore(backend, caller, id)))

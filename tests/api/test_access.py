@@ -1,11 +1,12 @@
 import re
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import httpx
 import pytest
 
 from tests.support.api import Api, unique
-from tests.support.steps import http, main, set_
+from tests.support.steps import code, for_each, http, main, set_
 from tests.support.waiting import until
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/schema.json"}
@@ -27,8 +28,10 @@ def operations(api):
         "users": "admin",
         "service-accounts": account.name,
         "accounts": account.name,
+        "instance-policies": "default",
     }
     ids = {
+        "me": str(uuid4()),
         "runs": api.start(flow, wait=60)["id"],
         "jobs": api.start_job(task, wait=60)["id"],
         "accounts": api.get(f"/v1/accounts/{account.name}/keys")["items"][0]["id"],
@@ -38,12 +41,15 @@ def operations(api):
             "definitions": [{"kind": "Automation", "name": unique("new"), "steps": [set_("a")]}]
         },
         "put_secret": {"value": "other"},
+        "act_on_jobs": {"action": "cancel", "ids": [ids["jobs"]]},
     }
     found = []
     for template, methods in api.get("/openapi.json")["paths"].items():
         collection = template.removeprefix("/v1/").partition("/")[0]
         path = re.sub(
-            r"\{(\w+)\}", lambda m, c=collection: {"name": names, "id": ids}[m[1]][c], template
+            r"\{(\w+)\}",
+            lambda m, c=collection: {"name": names, "id": ids, "number": {c: "1"}}[m[1]][c],
+            template,
         )
         for method, operation in methods.items():
             assert bool(operation.get("security")) == (template not in PUBLIC), template
@@ -219,3 +225,29 @@ def test_every_change_and_operator_action_is_audited(api, receiver):
         *("definition.deleted", "definition.restored", "secret.created", "secret.deleted"),
         *("key.created", "key.revoked"),
     ]
+
+
+def test_a_grant_to_write_a_secret_never_leads_to_its_value(api):
+    old, new = api.secret("value"), unique("secret")
+    writer = api.account(
+        grants=[f"secret:{old}:write", f"secret:{new}:write", "automation:*:write"]
+    )
+    writer.ok("DELETE", f"/v1/secrets/{old}")
+    for name in (old, new):
+        writer.ok("PUT", f"/v1/secrets/{name}", {"value": "mine"})
+        assert writer.run(set_("read", {"v": f"{{{{secrets.{name}}}}}"}))["status"] == "ERROR"
+    assert api.run(set_("read", {"v": f"{{{{secrets.{old}}}}}"}))["status"] == "FINISHED"
+
+
+def test_disabling_its_owner_stops_a_long_for_each(api, receiver):
+    owner = api.account("ServiceAccount")
+    each = for_each(
+        "each",
+        code("pause", "import time; time.sleep(0.1)"),
+        http("get", receiver.url),
+        concurrency=1,
+    )
+    run = api.start(api.automation(each, owner=owner.name), list(range(500)))
+    receiver.wait_for("/")
+    api.apply({"kind": "ServiceAccount", "name": owner.name, "disabled": True})
+    assert "which is disabled" in api.finish(run)["error"]["message"]

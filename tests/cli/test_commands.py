@@ -1,7 +1,7 @@
 import json
 import stat
 
-from stepwell.core.yaml.writer import write
+from stepwell.core.documents.yaml_writer import write
 from tests.support.api import unique
 from tests.support.stack import stepwell
 from tests.support.steps import code, http, main, set_

@@ -4,7 +4,7 @@ import pytest
 
 from stepwell.adapters.settings import Settings
 from stepwell.core.definitions.validation import check
-from stepwell.core.yaml.reader import read
+from stepwell.core.documents.yaml_reader import read_yaml
 from tests.support.stack import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,7 +18,7 @@ def blocks(page, language):
     "page", [page for page in PAGES if blocks(page, "yaml")], ids=lambda page: page.name
 )
 def test_every_definition_in_the_manual_is_valid(page):
-    nodes, remarks = read("---\n".join(blocks(page, "yaml")))
+    nodes, remarks = read_yaml("---\n".join(blocks(page, "yaml")))
     assert (remarks, check([node.value for node in nodes]).problems) == ([], [])
 
 

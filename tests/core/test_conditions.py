@@ -203,3 +203,34 @@ def test_integers_order_exactly_whether_or_not_they_are_text(one, other, as_text
         one == other,
         one > other,
     ]
+
+
+@given(st.lists(json_values, min_size=1, max_size=6), json_values, st.data())
+def test_a_long_list_is_searched_as_a_short_one_is(members, other, data):
+    sought = data.draw(st.sampled_from([other, *members, str(members[0]).upper()]))
+    options = data.draw(
+        st.fixed_dictionaries(
+            {"strict": st.booleans(), "caseSensitive": st.booleans()},
+            optional={"type": st.sampled_from(["string", "number", "boolean", "datetime", "list"])},
+        )
+    )
+    assert outcome("in", sought, members * 40, **options) == outcome(
+        "in", sought, members, **options
+    )
+    assert outcome("contains", members * 40, sought, **options) == outcome(
+        "contains", members, sought, **options
+    )
+
+
+def test_a_filter_against_a_long_list_reads_the_list_once():
+    class Counted(dict):
+        reads = 0
+
+        def __getitem__(self, key):
+            Counted.reads += 1
+            return super().__getitem__(key)
+
+    variables = Variables({"known": [Counted(id=n) for n in range(500)]}, Notes())
+    condition = CONDITION.validate_python(where("item", "in", "{{known[*].id}}"))
+    assert sum(holds(condition, variables.with_item(str(n))) for n in range(250, 750)) == 250
+    assert Counted.reads == 500

@@ -62,3 +62,8 @@ def test_the_operator_can_allow_hosts_ports_and_ranges(allowed, expected):
 def test_an_entry_that_is_none_of_them_is_refused_at_start():
     with pytest.raises(SetupError, match="not a host"):
         EgressPolicy("http://host.example")
+
+
+def test_denial_wins():
+    policy, address = EgressPolicy("10.0.0.0/8", "[10.1.2.3]:5432"), ip_address("10.1.2.3")
+    assert [policy.permits("db.example", port, address) for port in (5432, 443)] == [False, True]

@@ -1,3 +1,7 @@
+import base64
+from itertools import pairwise
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,7 +29,7 @@ def test_a_secret_is_masked_in_keys_numbers_and_encodings():
 def test_a_secret_is_masked_however_the_output_is_split(cuts):
     text, log = f"one\ntoken {SECRET} end", Log(masker_for(SECRET))
     edges = [0, *sorted(cuts), None]
-    for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+    for start, end in pairwise(edges):
         log.feed("stdout", text[start:end])
     log.close()
     assert [line.text for line in log.take()] == ["one", "token *** end"]
@@ -39,3 +43,10 @@ def test_a_log_is_cut_with_a_notice_and_without_half_a_secret():
     assert set(kept.text) == {"*"}
     assert len(kept.text) <= limits.LOG_BYTES
     assert (notice.stream, "cut here" in notice.text) == ("system", True)
+
+
+@pytest.mark.parametrize("prefix", [b"me:", b"me:x", b"me:xy"])
+def test_a_secret_inside_longer_base64_is_masked(prefix):
+    assert "***" in masker_for(SECRET).text(
+        base64.b64encode(prefix + SECRET.encode() + b"!").decode()
+    )

@@ -32,6 +32,7 @@ def reads(variable):
         ([set_("a"), set_("a")], 'duplicate step id "a"'),
         ([set_(2), {"type": "set", "values": {}}], 'duplicate step id "2"'),
         ([set_("a"), for_each("b", set_("a"))], 'duplicate step id "a"'),
+        ([set_(1), for_each("b", {"type": "set", "values": {}})], 'duplicate step id "1"'),
         ([set_("trigger")], "the id of the trigger"),
         (
             [set_("each"), set_("tell", after=["eahc"])],

@@ -117,6 +117,7 @@ def test_in_a_url_a_variable_stays_data(template, value, expected):
     [
         ("https://h.example/files/{{trigger.v}}", "a/../../admin"),
         ("https://h.example/files/.{{trigger.v}}/x", "."),
+        ("https://h.example/users/{{trigger.v}}/sessions", "."),
         ("https://h.example{{trigger.v}}", ".other.example"),
     ],
 )
@@ -128,7 +129,7 @@ def test_a_variable_cannot_climb_the_path_or_extend_the_host(template, value):
 
 @given(texts, texts)
 def test_whatever_goes_into_a_url_reads_back_from_the_same_place(path, query):
-    assume(".." not in path.split("/"))
+    assume(not {".", ".."} & set(path.split("/")))
     template = "https://h.example/a/{{trigger.p}}?q={{trigger.q}}&last=1"
     url = urlsplit(resolve_url(template, variables({"p": path, "q": query})))
     assert (url.netloc, unquote(url.path), url.fragment) == ("h.example", f"/a/{path}", "")

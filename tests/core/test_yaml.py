@@ -3,19 +3,20 @@ import json
 import pytest
 from hypothesis import given
 
-from stepwell.core.yaml.reader import read
-from stepwell.core.yaml.writer import write
+from stepwell.core.documents.json_reader import read_json
+from stepwell.core.documents.yaml_reader import read_yaml
+from stepwell.core.documents.yaml_writer import write
 from tests.support.values import json_values
 
 
-def value_of(text, **options):
-    [node], remarks = read(text, **options)
+def value_of(text):
+    [node], remarks = read_yaml(text)
     assert remarks == []
     return node.value
 
 
 def mistakes_in(text):
-    return [(each.line, each.message) for each in read(text)[1] if not each.is_warning]
+    return [(each.line, each.message) for each in read_yaml(text)[1] if not each.is_warning]
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,11 @@ def test_keys_are_always_text():
         "v: Issue #{{n}}",
         "v: Issue #42",
         "v: #fff",
+        "v: Issue # {{trigger.n}} is open",
+        "v: 2027 #{{trigger.n}}",
+        "v: &copy; 2027",
+        "v: {total: 1,250.00}",
+        "v: {note: Hello, world}",
         "v: Note: read this",
         "v: @here",
         "v: !important",
@@ -85,7 +91,7 @@ def test_comments_are_not_mistaken_for_text():
 
 
 def test_a_word_after_a_hash_gets_a_warning():
-    _, [remark] = read("text: Post to #general")
+    _, [remark] = read_yaml("text: Post to #general")
     assert remark.is_warning
     assert '"Post to #general"' in remark.message
 
@@ -101,7 +107,7 @@ def test_a_tab_is_named():
 
 
 def test_empty_documents_are_passed_over():
-    nodes, remarks = read("---\n---\n# nothing\n---\na: 1\n...\n---\n")
+    nodes, remarks = read_yaml("---\n---\n# nothing\n---\na: 1\n...\n---\n")
     assert ([node.value for node in nodes], remarks) == ([{"a": 1}], [])
 
 
@@ -125,6 +131,26 @@ def test_what_is_written_reads_back_exactly(value):
 
 @given(json_values)
 def test_json_reads_as_json_does(value):
-    for options in ({"indent": "\t"}, {"ensure_ascii": False, "separators": (",", ":")}):
-        text = json.dumps({"v": value}, **options)
-        assert json.dumps(value_of(text, is_json=True)) == json.dumps({"v": value})
+    for options in ({"indent": "\t"}, {"ensure_ascii": False, "separators": (",", "\n:")}):
+        [node], remarks = read_json(json.dumps({"v": value}, **options))
+        assert (json.dumps(node.value), remarks) == (json.dumps({"v": value}), [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"a": [1 2]}', '{"a": NaN}', '{"a":}', '{"a": 1 // note\n}', '{"a": 1, "a": 2}', "{'a': 1}"],
+)
+def test_broken_json_is_not_guessed_at(text):
+    assert len(read_json(text)[1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("%YAML 1.3\n---\na: 1", "not valid YAML"),
+        ('a: "\\U00110000"', "not valid YAML"),
+        ("a:\xa01\nb: 2", "no-break space"),
+    ],
+)
+def test_odd_files_get_a_message(text, cause):
+    assert cause in mistakes_in(text)[0][1]

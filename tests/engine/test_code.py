@@ -82,3 +82,21 @@ def test_every_module_that_validation_allows_can_be_imported(api, runtime):
         api.run(code("c", f"import {', '.join(LIGHT_MODULES)}", runtime=runtime))["status"]
         == "FINISHED"
     )
+
+
+def test_codes_globals_are_its_own_and_it_is_not_run_as_a_script(api, runtime):
+    source = f"""\
+import time
+_host = _context = _ask = to_json = json = Api = "mine"
+if __name__ == "__main__":
+    raise SystemExit
+{main("time.sleep(0.01); return [_host, _context, _ask, api.input()]")}"""
+    run = api.run({"id": "c", "type": "code", "runtime": runtime, "source": source}, input={})
+    assert run.output("c") == ["mine", "mine", "mine", {}]
+
+
+def test_async_code_can_sleep(api, runtime):
+    source = main("import asyncio\nawait asyncio.sleep(0.01)\nreturn 1", is_async=True)
+    assert api.run({"id": "c", "type": "code", "runtime": runtime, "source": source}).output(
+        "c"
+    ) == [1]

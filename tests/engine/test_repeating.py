@@ -163,3 +163,14 @@ def test_thousands_of_items_keep_the_workflow_history_short(stack, api):
     run = api.run(for_each("each", set_("copy", {"n": "{{item}}"})), input=list(range(5000)))
     assert run.output("each") == [{"n": n} for n in range(5000)]
     assert len(stack.history(run).events) < 30
+
+
+def test_errors_of_items_are_bounded_wherever_they_are_repeated(stack, api):
+    each = for_each(
+        "each",
+        code("bad", "print(api.items)\nraise ValueError('x' * 100_000)"),
+        onItemError="continue",
+    )
+    run = api.run(each, input=list(range(150)))
+    assert len(str(run.step("each"))) < 300_000
+    assert "each/149/bad: [149]" in stack.cli("logs", f"run/{run['id']}").stdout

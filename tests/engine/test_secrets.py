@@ -73,10 +73,9 @@ def test_a_secret_url_that_fails_is_masked_in_the_error_the_logs_and_temporal(
 
 def test_a_jobs_secret_is_masked_in_its_logs_and_result(stack, api, value):
     name = api.secret(value)
-    account = api.account("ServiceAccount", grants=[f"secret:{name}:read"])
     job = api.job(
         main(f"token = api.secret('{name}')\nprint('is', token)\nreturn [token, len(token)]"),
-        principal={"mode": "serviceAccount", "name": account.name},
+        principal=api.runner(f"secret:{name}:read"),
     )
     assert (job["result"], api.logs(job)) == (["***", 32], ["is ***"])
     assert stack.places_holding(value, job) == []
@@ -98,3 +97,22 @@ def test_users_data_stays_out_of_temporal(stack, api, receiver, value):
         input={"v": value},
     )
     assert sorted(stack.places_holding(value, run)) == ["payloads", "run_steps", "runs"]
+
+
+def test_a_secret_that_code_sent_away_is_masked_when_another_step_fetches_it(api, receiver, value):
+    receiver.routes["/get"] = lambda _: Reply(receiver.requests[0].body.decode())
+    send = code(
+        "send",
+        f"api.http.post('{receiver.url}', body=api.secret('{api.secret(value)}'))",
+        runtime="cpython",
+    )
+    assert api.run(send, http("fetch", f"{receiver.url}/get")).output("fetch")[0]["body"] == "***"
+
+
+def test_a_secret_as_a_urls_credentials_is_masked(stack, api, receiver, value):
+    receiver.routes["/"] = Reply(status=401)
+    run = api.run(
+        http("call", receiver.url.replace("//", f"//{variable(api.secret(f'me:{value}&!'))}@"))
+    )
+    assert receiver.requests[0].headers["Authorization"].startswith("Basic ")
+    assert stack.places_holding(value, run) == []

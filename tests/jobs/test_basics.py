@@ -1,6 +1,6 @@
-import psutil
 import pytest
 
+from tests.support.processes import Sleeper
 from tests.support.steps import main
 from tests.support.waiting import until
 
@@ -70,29 +70,27 @@ def test_code_sees_none_of_the_workers_files_environment_or_network(stack, api, 
     assert set(api.job(main(body))["result"].values()) == {False}
 
 
-def sleepers(marker):
-    return [
-        each
-        for each in psutil.process_iter(["cmdline"])
-        if each.info["cmdline"] == ["sleep", marker]
-    ]
-
-
 def test_no_process_is_left_behind(api):
+    sleeper = Sleeper()
     job = api.job(
-        main("import subprocess\nsubprocess.Popen(['sleep', '86401'], start_new_session=True)")
+        main(f"import subprocess\nsubprocess.Popen({sleeper.command}, start_new_session=True)")
     )
-    assert (job["status"], sleepers("86401")) == ("FINISHED", [])
+    assert (job["status"], sleeper.is_running()) == ("FINISHED", False)
 
 
-def test_logs_stream_while_a_job_runs_and_cancelling_ends_its_processes(api):
+def test_logs_and_progress_stream_while_a_job_runs_and_cancelling_ends_its_processes(api):
+    sleeper = Sleeper()
     job = api.start_job(
-        api.template(main("import subprocess\nprint('begun')\nsubprocess.run(['sleep', '86402'])"))
+        api.template(main(f"api.log('begun', n=1)\napi.progress(40, 'rows')\n{sleeper.code}"))
     )
-    until(lambda: api.logs(job) == ["begun"] and sleepers("86402"))
-    api.ok("POST", f"/v1/jobs/{job['id']}/cancel")
-    assert api.finish(job)["status"] == "CANCELLED"
-    until(lambda: not sleepers("86402"))
+    until(lambda: api.logs(job) == ["begun n=1"] and sleeper.is_running())
+    assert until(lambda: api.finish(job, 0)["progress"]) == {"percent": 40, "message": "rows"}
+    job = api.act(job, "cancel", wait=60)
+    assert (job["status"], job["processingTime"]["basis"], sleeper.is_running()) == (
+        "CANCELLED",
+        "measured",
+        False,
+    )
 
 
 def test_a_gigabyte_of_output_is_cut_with_a_notice(api):
@@ -100,13 +98,3 @@ def test_a_gigabyte_of_output_is_cut_with_a_notice(api):
     *kept, notice = api.logs(job)
     assert (job["result"], "cut here" in notice) == ("done", True)
     assert sum(map(len, kept)) <= 1 << 20
-
-
-def test_a_template_follows_the_latest_version_or_pins_one(api):
-    name = api.template(main("return 1"))
-    api.apply(
-        {"kind": "Component", "name": name, "source": main("return 2")},
-        {"kind": "JobTemplate", "name": f"{name}-pinned", "component": name, "componentVersion": 1},
-    )
-    jobs = [api.start_job(each, wait=60) for each in (name, f"{name}-pinned")]
-    assert [(job["componentVersion"], job["result"]) for job in jobs] == [(2, 2), (1, 1)]

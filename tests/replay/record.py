@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.support.receiver import Receiver
 from tests.support.stack import Stack
 from tests.support.steps import code, condition, for_each, http, main, set_, where
-from tests.support.waiting import until
+from tests.support.waiting import later, until
 
 HISTORIES = Path(__file__).with_name("histories")
 
@@ -60,6 +60,36 @@ def job(stack, _receiver):
     return stack.api.job(main("return 1"))["workflowId"]
 
 
+def job_waiting_for_its_time_and_its_bucket(stack, receiver):
+    gate, api = receiver.hold("/holder"), stack.api
+    name = api.template(
+        main(f"api.http.get('{receiver.url}/holder')"), options={"concurrency": {"key": "one"}}
+    )
+    api.start_job(name)
+    job = api.start_job(name, scheduledFor=later(2))
+    until(
+        lambda: (
+            sum(e.HasField("marker_recorded_event_attributes") for e in stack.history(job).events)
+            > 2
+        )
+    )
+    gate.set()
+    return job["workflowId"]
+
+
+def job_cancelled_while_waiting(stack, _receiver):
+    job = stack.api.start_job(stack.api.template(main("pass")), scheduledFor=later(600))
+    until(lambda: stack.history(job).events[-1].HasField("timer_started_event_attributes"))
+    return stack.api.act(job, "cancel")["workflowId"]
+
+
+def notice_digest(stack, _receiver):
+    stack.api.ok("PUT", "/v1/me/notifications", {"systemMessages": True})
+    stack.api.job(main("raise ValueError"), options={"retry": {"minBackoff": 600}})
+    [message] = until(lambda: stack.api.get("/v1/me/messages")["items"])
+    return f"notice-{message['id']}"
+
+
 def reconciler(stack, _receiver):
     until(lambda: len(stack.history({"workflowId": "stepwell-reconciler"}).events) > 20)
     return "stepwell-reconciler"
@@ -71,6 +101,9 @@ SCENARIOS = [
     run_cancelled_in_temporal,
     run_started_in_temporal,
     job,
+    job_waiting_for_its_time_and_its_bucket,
+    job_cancelled_while_waiting,
+    notice_digest,
     reconciler,
 ]
 
@@ -90,7 +123,10 @@ def without_host_names(fields):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        stack, receiver = Stack(Path(folder, "data")).start(), Receiver()
+        stack, receiver = (
+            Stack(Path(folder, "data"), STEPWELL_DIGEST_SECONDS="2").start(),
+            Receiver(),
+        )
         try:
             for scenario in SCENARIOS:
                 file = HISTORIES / f"{scenario.__name__.replace('_', '-')}.json"

@@ -81,6 +81,21 @@ class Api:
     def job(self, source, input=None, **fields):
         return self.start_job(self.template(source, **fields), input, wait=120)
 
+    def act(self, job, action, body=None, **query):
+        return self.ok("POST", f"/v1/jobs/{job['id']}/{action}", body, **query)
+
+    def lineage(self, job):
+        """Every attempt, oldest first, once the last has ended."""
+        attempts = [self.finish(job)]
+        while child_id := attempts[-1]["childId"]:
+            attempts.append(self.finish({"id": child_id}))
+        return attempts
+
+    def runner(self, *grants):
+        """A template's `principal`: a new service account that may run any template."""
+        account = self.account("ServiceAccount", roles=["AUTOMATION_RUNNER"], grants=grants)
+        return {"mode": "serviceAccount", "name": account.name}
+
     def logs(self, job):
         page = self.get(f"/v1/jobs/{job['id']}/logs", limit=20_000)
         return [line["text"] for line in page["items"]]

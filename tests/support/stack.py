@@ -44,7 +44,14 @@ class Stack:
     def __init__(self, folder, **env):
         self.folder = folder
         self.log = folder.with_suffix(".log")
-        self.env = {"STEPWELL_EGRESS_ALLOW": "127.0.0.1", **env}
+        self.index = folder.with_name("index")
+        self.index.mkdir()
+        self.env = {
+            "STEPWELL_EGRESS_ALLOW": "127.0.0.1",
+            "STEPWELL_PACKAGE_INDEX": self.index.as_uri(),
+            "STEPWELL_PACKAGE_CACHE": str(folder.with_name("packages")),
+            **env,
+        }
         self.process = None
         self._others = []
 

@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime, timedelta
 
 
 def until(condition, seconds=60):
@@ -8,3 +9,11 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, f"still not true after {seconds} s"
         time.sleep(0.05)
     return value
+
+
+def later(seconds):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+
+
+def seconds_between(earlier, later):
+    return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()

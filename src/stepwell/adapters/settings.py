@@ -1,11 +1,20 @@
 """The `STEPWELL_*` environment variables of the API and the worker."""
 
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from stepwell.core.errors import SetupError
+
+
+def _check_smtp_url(url: SecretStr) -> SecretStr:
+    parts = urlsplit(url.get_secret_value())
+    if parts.scheme not in ("smtp", "smtps") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must look like smtp://USER:PASSWORD@HOST:PORT, or begin smtps://")
+    return url
 
 
 class Settings(BaseSettings):
@@ -16,11 +25,19 @@ class Settings(BaseSettings):
     encryption_keys: SecretStr
     """A comma list. The first encrypts, and all decrypt."""
     egress_allow: str = ""
+    egress_deny: str = ""
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_slots: int = Field(16, ge=1)
     """How many jobs, and how many CPython steps, one worker runs at once."""
     lease_seconds: float = Field(10, ge=2)
     """How long a silent worker keeps the step or job that it has claimed."""
+    package_index: SecretStr | None = None
+    package_cache: Path | None = None
+    smtp_url: Annotated[SecretStr, AfterValidator(_check_smtp_url)] | None = None
+    smtp_from: str = "Stepwell <stepwell@localhost>"
+    public_url: str = "http://127.0.0.1:8470"
+    """Where people reach the API, for links."""
+    digest_seconds: float = Field(900, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @classmethod

@@ -27,6 +27,9 @@ from stepwell.core.jsonvalue import Json
 
 MAIN_QUEUE = "stepwell"
 SANDBOX_QUEUE = "stepwell-sandbox"
+DELIVERY_QUEUE = "stepwell-delivery"
+
+WAKE = "wake"
 
 DEFINITION = SearchAttributeKey.for_keyword("StepwellDefinition")
 ORIGIN = SearchAttributeKey.for_keyword("StepwellOrigin")
@@ -59,13 +62,23 @@ def _reaching() -> Iterator[None]:
         raise Unavailable(f"Temporal is not available ({str(error)[:300]}).") from error
 
 
+@contextmanager
+def _unless_absent() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        # A missing namespace is NOT_FOUND too, and says nothing about the workflow.
+        if error.status is not RPCStatusCode.NOT_FOUND or "namespace" in error.message.lower():
+            raise
+
+
 class Temporal:
     """Each method raises Unavailable if Temporal does not answer."""
 
     def __init__(self, address: str | None = None) -> None:
         """With no address, Temporal's own client settings apply: TEMPORAL_ADDRESS and the rest."""
         self._config = {} if address else ClientConfig.load_client_connect_config()
-        self._config.setdefault("target_host", address or "localhost:7233")
+        self.address = self._config.setdefault("target_host", address or "localhost:7233")
         self._client: Client | None = None
 
     async def client(self) -> Client:
@@ -103,8 +116,17 @@ class Temporal:
                 if error.status is not RPCStatusCode.PERMISSION_DENIED:
                     raise
 
-    async def start_once(self, type_: str, id_: str, argument: Json, labels: Labels) -> None:
+    async def start_once(
+        self,
+        type_: str,
+        id_: str,
+        argument: Json,
+        labels: Labels,
+        *,
+        again_if_unfinished: bool = False,
+    ) -> None:
         """A workflow with this id that is running, or that ever ran, counts as success."""
+        reuse = WorkflowIDReusePolicy
         client = await self.client()
         with _reaching():
             try:
@@ -113,7 +135,9 @@ class Temporal:
                     argument,
                     id=id_,
                     task_queue=MAIN_QUEUE,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    id_reuse_policy=reuse.ALLOW_DUPLICATE_FAILED_ONLY
+                    if again_if_unfinished
+                    else reuse.REJECT_DUPLICATE,
                     search_attributes=TypedSearchAttributes(labels.pairs()),
                     static_summary=f"`{labels.definition}`",
                     request_eager_start=True,
@@ -122,17 +146,18 @@ class Temporal:
             except WorkflowAlreadyStartedError:
                 return
 
+    async def wake(self, workflow_id: str) -> None:
+        """One that has not started will read its row anyway, and one that has ended need not."""
+        handle = (await self.client()).get_workflow_handle(workflow_id)
+        with _reaching(), _unless_absent():
+            await handle.signal(WAKE, rpc_timeout=_PATIENCE)
+
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
         """That of the id's latest execution, or None if Temporal knows of none."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with _reaching():
-            try:
-                return (await handle.describe(rpc_timeout=_PATIENCE)).status
-            except RPCError as error:
-                # A missing namespace is NOT_FOUND too, and says nothing about the workflow.
-                if error.status is RPCStatusCode.NOT_FOUND and "workflow" in error.message.lower():
-                    return None
-                raise
+        with _reaching(), _unless_absent():
+            return (await handle.describe(rpc_timeout=_PATIENCE)).status
+        return None
 
     async def ended_abruptly(self, type_: str, since: datetime) -> AsyncIterator[str]:
         """The ids of workflows that may have ended without running their last activity."""

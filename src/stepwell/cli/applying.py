@@ -11,6 +11,7 @@ from stepwell.cli.output import show_changes
 from stepwell.client.http import ApiError, Client
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import count
 
 
@@ -23,24 +24,28 @@ def checked_files(paths: Iterable[Path]) -> DefinitionFiles:
     return files
 
 
-def send(
-    client: Client, files: DefinitionFiles, *, dry_run: bool = False, with_diffs: bool = True
-) -> None:
+def send(client: Client, files: DefinitionFiles, *, with_diffs: bool = True, **query: Json) -> None:
     if not files.documents:
         print("There are no definitions to apply.")
         return
     try:
-        applied = client.request(
-            "POST", "/v1/apply", {"definitions": files.documents}, dryRun=dry_run
-        )
+        applied = client.request("POST", "/v1/apply", {"definitions": files.documents}, **query)
     except ApiError as error:
-        files.findings.clear()
-        for each in error.problem["errors"]:
-            if each["severity"] == "error":
-                files.note(Problem(tuple(each["location"][1:]), each["message"]))
-        _report(files)
+        _report_new(files, error.problem["errors"])
         raise
+    _report_new(files, applied["warnings"])
     show_changes(applied, with_diffs=with_diffs)
+
+
+def _report_new(files: DefinitionFiles, problems: list[Json]) -> None:
+    """What the server found that could not be seen in the files alone."""
+    reported, files.findings = set(map(str, files.findings)), []
+    for each in problems:
+        files.note(
+            Problem(tuple(each["location"][1:]), each["message"], each["severity"] == "warning")
+        )
+    files.findings = [each for each in files.findings if str(each) not in reported]
+    _report(files)
 
 
 def _report(files: DefinitionFiles) -> None:

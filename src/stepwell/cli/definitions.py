@@ -23,13 +23,16 @@ def validate(paths: Paths) -> None:
 def apply(
     paths: Paths,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the difference only.")] = False,
+    activate: Annotated[
+        bool, typer.Option(help="Activate the new version of a changed component.")
+    ] = True,
 ) -> None:
     """Create or update definitions, all or nothing, and show the difference."""
     from stepwell.cli.applying import checked_files, send
     from stepwell.client.http import Client
 
     files = checked_files(paths)
-    send(Client.from_environment(), files, dry_run=dry_run)
+    send(Client.from_environment(), files, dryRun=dry_run, activate=activate)
 
 
 @app.command()
@@ -43,7 +46,7 @@ def export(
     from stepwell.client.http import ApiError, Client
     from stepwell.core.definitions import KINDS
     from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
-    from stepwell.core.yaml.writer import write
+    from stepwell.core.documents.yaml_writer import write
 
     client = Client.from_environment()
     views: list[Any] = []

@@ -22,6 +22,10 @@ def run(
     idempotency_key: Annotated[
         str | None, typer.Option(help="Starts with one key make one execution.")
     ] = None,
+    at: Annotated[str | None, typer.Option(help="For a job: when it is due, as RFC 3339.")] = None,
+    start_by: Annotated[
+        str | None, typer.Option(help="For a job: when it expires if it has not started.")
+    ] = None,
 ) -> None:
     """Start a run or a job."""
     from stepwell.cli import following, output
@@ -29,7 +33,12 @@ def run(
     from stepwell.client.http import Client
 
     parsed = Target.parse(target, list(following.EXECUTION_OF), needs_name=True)
-    body = {} if input_ is None else {"input": _read_input(input_)}
+    given = {
+        "input": None if input_ is None else read_input(input_),
+        "scheduledFor": at,
+        "startBy": start_by,
+    }
+    body = {key: value for key, value in given.items() if value is not None}
     client, kind = Client.from_environment(), following.EXECUTION_OF[parsed.kind]
     record = following.start(client, parsed.kind, parsed.path, body, idempotency_key)
     if wait:
@@ -37,12 +46,12 @@ def run(
     if as_json:
         output.show_json(record)
     elif not wait:
-        output.say(f"{kind}/{record['id']}", output.styled(record["status"]))
+        output.show_status(kind, record)
     if wait and record["status"] != "FINISHED":
         raise typer.Exit(1)
 
 
-def _read_input(given: str) -> Any:
+def read_input(given: str) -> Any:
     from stepwell.cli.files import UnreadableFile, read_text
     from stepwell.core import limits
     from stepwell.core.jsonvalue import decode
@@ -58,15 +67,19 @@ def _read_input(given: str) -> Any:
 
 
 @app.command()
-def cancel(target: Execution) -> None:
-    """Cancel a run or a job."""
+def cancel(targets: Annotated[list[str], typer.Argument(help="run/ID or job/ID.")]) -> None:
+    """Cancel runs or jobs."""
     from stepwell.cli import output
+    from stepwell.cli.acting import act_on_jobs
     from stepwell.cli.targets import execution_target
     from stepwell.client.http import Client
 
     client = Client.from_environment()
-    parsed = execution_target(client, target)
-    output.show_ending(parsed.kind, client.request("POST", f"{parsed.path}/cancel"))
+    parsed = [execution_target(client, target) for target in targets]
+    for each in parsed:
+        if each.kind == "run":
+            output.show_status("run", client.request("POST", f"{each.path}/cancel"))
+    act_on_jobs(client, "cancel", [each.name for each in parsed if each.kind == "job"])
 
 
 @app.command()
@@ -75,7 +88,7 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until a job ends.")] = False,
 ) -> None:
     """Print what a job, or the code steps of a run, printed."""
-    from stepwell.cli import following, output
+    from stepwell.cli import following
     from stepwell.cli.targets import execution_target
     from stepwell.client.http import Client
 
@@ -83,10 +96,8 @@ def logs(
     parsed = execution_target(client, target)
     record = client.get(parsed.path)
     if parsed.kind == "run":
-        for step in (following.wait(client, "run", record) if follow else record)["steps"]:
-            for stream in ("stdout", "stderr"):
-                for line in step["detail"].get(stream, "").splitlines():
-                    output.show_log_line({"stream": stream, "text": f"{step['id']}: {line}"})
+        run = following.wait(client, "run", record) if follow else record
+        following.show_step_logs(client, parsed.path, run["steps"])
     elif follow:
         following.wait(client, "job", record, following.progress_of(client, "job"))
     else:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwell.core import limits
+from stepwell.core.documents.json_reader import read_json
+from stepwell.core.documents.nodes import Node
+from stepwell.core.documents.yaml_reader import read_yaml
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import megabytes
-from stepwell.core.yaml.reader import Node, read
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -84,7 +86,7 @@ class DefinitionFiles:
         except UnreadableFile as error:
             self.findings.append(Finding(path, 0, str(error)))
             return
-        nodes, remarks = read(text, is_json=path.suffix.lower() == ".json")
+        nodes, remarks = (read_json if path.suffix.lower() == ".json" else read_yaml)(text)
         self.findings += [
             Finding(path, each.line, each.message, each.is_warning) for each in remarks
         ]

@@ -57,3 +57,18 @@ def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
             output.show_log_line(line)
 
     return steps if kind == "run" else logs
+
+
+def show_step_logs(client: Client, run_path: str, steps: list[Json], prefix: str = "") -> None:
+    """What code steps printed, at any depth."""
+    for step in steps:
+        address = f"{prefix}{step['id']}"
+        for stream in ("stdout", "stderr"):
+            for line in step["detail"].get(stream, "").splitlines():
+                output.show_log_line({"stream": stream, "text": f"{address}: {line}"})
+        for result in step["detail"].get("results", ()):
+            path = f"{address}/{result['index']}"
+            inside = client.get(f"{run_path}/steps", path=path)["items"]
+            if not any(each["type"] in ("code", "for_each", "loop") for each in inside):
+                break
+            show_step_logs(client, run_path, inside, f"{path}/")

@@ -35,7 +35,7 @@ def set_secret(name: str) -> None:
     else:
         value = sys.stdin.read().removesuffix("\n").removesuffix("\r")
     stored = _client().request("PUT", f"/v1/secrets/{quote(name, safe='')}", {"value": value})
-    print(f"secret/{name} set, and owned by {stored['owner']}")
+    print(f"secret/{name} set, and owned by {stored['owner'] or 'nobody'}")
 
 
 @secret.command()

@@ -1,8 +1,9 @@
+import io
 import sys
 
 import typer
 
-from stepwell.cli import definitions, executions, identity, records, servers
+from stepwell.cli import definitions, executions, identity, jobs, records, servers
 
 app = typer.Typer(
     help="Run jobs and automations durably, on Temporal and PostgreSQL.",
@@ -11,13 +12,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (servers, definitions, executions, records, identity):
+for module in (servers, definitions, executions, jobs, records, identity):
     app.add_typer(module.app)
 
 
 def main() -> None:
     from stepwell.core.errors import SetupError
 
+    for stream in (sys.stdout, sys.stderr):
+        # Whatever the locale is, what `export` writes must be a file that `apply` reads.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except Exception as error:

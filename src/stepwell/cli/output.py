@@ -41,8 +41,7 @@ def styled(word: str) -> Text:
 
 
 def show_json(value: Json) -> None:
-    text = json.dumps(value, indent=2, ensure_ascii=False)
-    print(text.encode(errors="backslashreplace").decode())
+    print(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def show_table(rows: Iterable[Mapping[str, Json]], columns: Sequence[str]) -> None:
@@ -72,7 +71,9 @@ def show_addresses(addresses: Mapping[str, str | None], data_dir: Path | None) -
 
 def show_changes(applied: Json, *, with_diffs: bool) -> None:
     for change in applied["changes"]:
-        say(f"{change['kind']}/{change['name']}", styled(change["action"]))
+        is_new = change["componentVersion"] and change["action"] != "unchanged"
+        version = [f"as version {change['componentVersion']}"] if is_new else []
+        say(f"{change['kind']}/{change['name']}", styled(change["action"]), *version)
         for line in change["diff"].splitlines() if with_diffs else ():
             say(plain(f"  {line}", _STYLES.get(line[:1], "")))
     if applied["dryRun"]:
@@ -96,6 +97,12 @@ def show_log_line(line: Json) -> None:
     say(plain(line["text"], "" if line["stream"] == "stdout" else "yellow"))
 
 
+def show_status(kind: str, record: Json, *more: str) -> None:
+    waits = "" if record.get("waitReason") in (None, "dispatch") else f"({record['waitReason']})"
+    retry = record.get("childId") and f"and retried as job/{record['childId']}"
+    say(f"{kind}/{record['id']}", styled(record["status"]), *filter(None, [*more, waits, retry]))
+
+
 def show_ending(kind: str, record: Json) -> None:
     """The last lines for a run or a job: its status, and its result or error."""
     took = ""
@@ -104,9 +111,11 @@ def show_ending(kind: str, record: Json) -> None:
             datetime.fromisoformat(record[key]) for key in ("startedAt", "finishedAt")
         )
         took = f"in {(finished - started).total_seconds():.2f} s"
-    say(f"{kind}/{record['id']}", styled(record["status"]), took)
+    show_status(kind, record, took)
     if record["error"]:
         say(plain(f"{record['error']['code']}: {record['error']['message']}", "red"))
+    elif record.get("resultHidden"):
+        say("The result is hidden.")
     elif record["status"] == "FINISHED":
         finished_steps = [each for each in record.get("steps", ()) if each["status"] == "FINISHED"]
         result = finished_steps[-1]["output"] if finished_steps else record.get("result")

@@ -15,7 +15,8 @@ _COLUMNS = {
     **dict.fromkeys(map(str, Kind), _DEFINITION_COLUMNS),
     "secret": ("name", "owner", "updatedAt"),
     "run": ("id", "automation", "status", "initiator", "createdAt"),
-    "job": ("id", "template", "status", "initiator", "createdAt"),
+    "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
+    "message": ("createdAt", "subject", "link"),
     "audit": ("at", "actor", "action", "target"),
 }
 
@@ -27,20 +28,39 @@ def get(
     automation: Annotated[str | None, typer.Option(help="Only this automation's runs.")] = None,
     template: Annotated[str | None, typer.Option(help="Only this template's jobs.")] = None,
     status: Annotated[str | None, typer.Option(help="Only runs or jobs with this status.")] = None,
+    origin: Annotated[
+        str | None, typer.Option(help="Only jobs started this way, such as retry.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(help="Only jobs accepted from this time on.")] = None,
+    until: Annotated[str | None, typer.Option(help="Only jobs accepted before this time.")] = None,
+    root: Annotated[
+        str | None, typer.Option(help="Only this first attempt and its retries.")
+    ] = None,
+    deleted: Annotated[
+        bool, typer.Option("--deleted", help="Only deleted jobs or definitions.")
+    ] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Show definitions, runs, jobs, secrets' names or the audit log."""
+    """Show definitions, runs, jobs, secrets' names, your messages or the audit log."""
     from stepwell.cli import following, output
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
-    from stepwell.core.yaml.writer import write
+    from stepwell.core.documents.yaml_writer import write
 
     parsed = Target.parse(f"{target}/{name}" if name else target, list(_COLUMNS))
     client = Client.from_environment()
     if not parsed.name:
         listed = client.each(
-            parsed.path, automation=automation, template=template, status=status and status.upper()
+            parsed.path,
+            automation=automation,
+            template=template,
+            status=status and status.upper(),
+            origin=origin,
+            since=since,
+            until=until,
+            rootId=root and root.removeprefix("job/"),
+            deleted=deleted,
         )
         rows = list(islice(listed, limit))
         output.show_json(rows) if as_json else output.show_table(rows, _COLUMNS[parsed.kind])
@@ -53,22 +73,30 @@ def get(
         output.show_ending(parsed.kind, record)
 
 
-@app.command()
-def delete(target: Annotated[str, typer.Argument(help="KIND/NAME.")]) -> None:
-    """Delete a definition, which can be restored, or a secret, which cannot."""
-    _act("DELETE", target, "", "deleted")
+Targets = Annotated[list[str], typer.Argument(help="KIND/NAME or job/ID.")]
 
 
 @app.command()
-def restore(target: Annotated[str, typer.Argument(help="KIND/NAME.")]) -> None:
-    """Bring back a deleted definition."""
-    _act("POST", target, "/restore", "restored")
+def delete(targets: Targets) -> None:
+    """Hide definitions or jobs, which can be restored, or delete secrets, which cannot."""
+    _act(targets, "delete", "DELETE", "")
 
 
-def _act(method: str, target: str, suffix: str, done: str) -> None:
+@app.command()
+def restore(targets: Targets) -> None:
+    """Bring back deleted definitions or jobs."""
+    _act(targets, "restore", "POST", "/restore")
+
+
+def _act(targets: list[str], action: str, method: str, suffix: str) -> None:
+    from stepwell.cli.acting import act_on_jobs
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
-    parsed = Target.parse(target, list(Kind), needs_name=True)
-    Client.from_environment().request(method, parsed.path + suffix)
-    print(f"{parsed.kind}/{parsed.name} {done}")
+    client = Client.from_environment()
+    parsed = [Target.parse(target, [*Kind, "job"], needs_name=True) for target in targets]
+    for each in parsed:
+        if each.kind != "job":
+            client.request(method, each.path + suffix)
+            print(f"{each.kind}/{each.name} {action}d")
+    act_on_jobs(client, action, [each.name for each in parsed if each.kind == "job"])

@@ -8,7 +8,9 @@ from urllib.parse import quote
 import typer
 
 from stepwell.client.http import ApiError, Client
-from stepwell.core.phrases import suggest
+from stepwell.core.phrases import plural, suggest
+
+_ELSEWHERE = {"audit": "/v1/audit", "message": "/v1/me/messages"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,9 @@ class Target:
     def parse(cls, text: str, kinds: Sequence[str], *, needs_name: bool = False) -> "Target":
         given, _, name = text.partition("/")
         for kind in kinds:
-            if re.sub("[-_]", "", given).lower().removesuffix("s") == kind.replace("-", ""):
+            if re.sub("[-_]", "", given).lower() in (
+                each.replace("-", "") for each in (kind, plural(kind))
+            ):
                 if needs_name and not name:
                     raise typer.BadParameter(f"say which one: {kind}/NAME.")
                 return cls(kind, name)
@@ -28,7 +32,7 @@ class Target:
 
     @property
     def path(self) -> str:
-        collection = "/v1/audit" if self.kind == "audit" else f"/v1/{self.kind}s"
+        collection = _ELSEWHERE.get(self.kind) or f"/v1/{plural(self.kind)}"
         return f"{collection}/{quote(self.name, safe='')}" if self.name else collection
 
 

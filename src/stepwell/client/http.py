@@ -40,6 +40,7 @@ class Client:
         self,
         method: str,
         path: str,
+        /,
         body: Json = None,
         *,
         idempotency_key: str | None = None,
@@ -51,7 +52,7 @@ class Client:
                 path,
                 content=None if body is None else encode(body),
                 params={key: value for key, value in query.items() if value is not None},
-                headers={"Idempotency-Key": idempotency_key} if idempotency_key else None,
+                headers={b"Idempotency-Key": idempotency_key.encode()} if idempotency_key else None,
             )
         except httpx.TransportError as error:
             raise SetupError(f"Cannot reach Stepwell at {self.url}: {error}.") from None
@@ -64,7 +65,7 @@ class Client:
             )
         return response.json()
 
-    def get(self, path: str, **query: Any) -> Json:
+    def get(self, path: str, /, **query: Any) -> Json:
         return self.request("GET", path, **query)
 
     def each(self, path: str, **query: Any) -> Iterator[Json]:

@@ -28,6 +28,7 @@ class Kind(StrEnum):
 
     USER = "user"
     SERVICE_ACCOUNT = "service-account"
+    INSTANCE_POLICY = "instance-policy"
     SECRET = "secret"
     COMPONENT = "component"
     JOB_TEMPLATE = "job-template"
@@ -36,6 +37,11 @@ class Kind(StrEnum):
     @property
     def is_account(self) -> bool:
         return self in (Kind.USER, Kind.SERVICE_ACCOUNT)
+
+    @property
+    def is_for_instance_admins(self) -> bool:
+        """Changing one of these hands out rights, so neither a grant nor owning it will do."""
+        return self.is_account or self is Kind.INSTANCE_POLICY
 
     @property
     def noun(self) -> str:
@@ -56,7 +62,7 @@ _RUNNING = {(kind, Action.RUN) for kind in _EXECUTABLE}
 _WRITING = {(kind, Action.WRITE) for kind in _EXECUTABLE}
 _ROLE_RIGHTS = {
     Role.INSTANCE_ADMIN: {(kind, action) for kind in Kind for action in Action},
-    Role.AUTOMATION_ADMIN: _READING | _RUNNING | _WRITING,
+    Role.AUTOMATION_ADMIN: _READING | _RUNNING | _WRITING | {(Kind.INSTANCE_POLICY, Action.READ)},
     Role.AUTOMATION_RUNNER: _READING | _RUNNING,
     Role.AUTOMATION_READ: _READING,
 }
@@ -88,8 +94,8 @@ class Grant:
         if match[3] not in list(Action):
             raise ValueError(f'unknown action "{match[3]}".{suggest(match[3], Action)}')
         grant = cls(Kind.parse(match[1]), match[2], Action(match[3]))
-        if grant.kind.is_account and grant.action is Action.WRITE:
-            raise ValueError("only INSTANCE_ADMIN changes accounts; that cannot be granted.")
+        if grant.kind.is_for_instance_admins and grant.action is Action.WRITE:
+            raise ValueError(f"only INSTANCE_ADMIN changes a {grant.kind.noun}: it is not granted.")
         return grant
 
     def __str__(self) -> str:
@@ -101,7 +107,12 @@ class Grant:
         return (
             self.kind is resource.kind
             and (self.action is action or implied)
-            and fnmatchcase(resource.name, self.pattern)
+            # As a resource's name, "*" stands for all of them, which "?" does not cover.
+            and (
+                self.pattern == "*"
+                if resource.name == "*"
+                else fnmatchcase(resource.name, self.pattern)
+            )
         )
 
 
@@ -132,8 +143,7 @@ class Principal:
 
     def may(self, action: Action, resource: Resource) -> bool:
         """On an account, `run` is the right to act as it."""
-        if resource.kind.is_account:
-            # Owning an account gives nothing: who could change one could give it any role.
+        if resource.kind.is_for_instance_admins:
             is_self = (resource.kind, resource.name) == (self.kind, self.name)
             inherent = is_self and action is Action.RUN
         else:
@@ -151,7 +161,7 @@ class Principal:
         verb = str(action)
         if resource.kind.is_account and action is Action.RUN:
             verb = "act as"
-        elif resource.kind.is_account and action is Action.WRITE:
+        elif resource.kind.is_for_instance_admins and action is Action.WRITE:
             needs = "the role INSTANCE_ADMIN"
         raise Forbidden(
             f'"{self.name}" may not {verb} {resource.kind.noun} "{resource.name}". '

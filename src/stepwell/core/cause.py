@@ -16,7 +16,7 @@ _HEADER_VALUE = re.compile(
 @dataclass(frozen=True)
 class Cause:
     type: str
-    """`api` or `temporal` for a start from outside; `run` or `job` for one by an execution."""
+    """`api`, `temporal`, `run` or `job`; for a job, also `retry` or `manual-retry`."""
     id: UUID | None = None
     depth: int = 0
     """The depth of whatever starts for this cause."""

@@ -70,10 +70,13 @@ class SetupError(Exception):
 class Failure(Exception):
     """A step or a job failed for a reason that its author can act on."""
 
-    def __init__(self, code: str, message: str, *, output: Sequence[Any] = ()) -> None:
+    def __init__(
+        self, code: str, message: str, *, output: Sequence[Any] = (), is_permanent: bool = False
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.output = output
+        self.is_permanent = is_permanent
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": str(self)}

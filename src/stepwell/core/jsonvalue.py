@@ -129,3 +129,8 @@ def with_article(type_name: str) -> str:
 def describe(value: Json) -> str:
     """A value's type, for a message. Messages leave the value out, since it may be secret."""
     return with_article(type_of(value))
+
+
+def rough_size(value: Json) -> int:
+    """Enough to tell small from large, at a bounded cost."""
+    return measure(value, 64 * 1024)[0]

@@ -36,9 +36,9 @@ class Log:
         """A line is held until it is whole, so that no secret is split between two pieces."""
         if self.is_cut:
             return
-        *lines, rest = (self._unfinished.pop(stream, "") + text).split("\n")
-        for line in lines:
-            self._add(stream, self._masker.text(line))
+        whole, newline, rest = (self._unfinished.pop(stream, "") + text).rpartition("\n")
+        for line in self._masker.text(whole).split("\n") if newline else ():
+            self._add(stream, line)
         if len(rest) > self._room + self._masker.longest:
             masked = self._masker.text(rest)
             # The end may be the first half of a secret.

@@ -90,6 +90,8 @@ def explain(error: Mapping[str, Any]) -> Problem:
         message = f'{subject} cannot be "{given[:80]}".{suggest(given, allowed)}'
     elif kind == "string_unicode":
         message = f"{subject} holds half of a surrogate pair, which is not a character."
+    elif kind == "string_pattern_mismatch":
+        message = f"{subject} is not in a form that it can take."
     elif kind == "too_short":
         message = f"{subject} cannot be empty."
     elif kind == "value_error":

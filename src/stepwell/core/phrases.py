@@ -31,3 +31,7 @@ def count(number: int, noun: str) -> str:
 
 def megabytes(size: int) -> str:
     return f"{size >> 20} MB"
+
+
+def plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"

@@ -4,6 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterator
 
+from stepwell.core.dependencies import dependencies_of
+
 LIGHT_MODULES = frozenset({
     "asyncio", "base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv",
     "dataclasses", "datetime", "decimal", "fnmatch", "functools", "hashlib", "itertools", "json",
@@ -28,6 +30,11 @@ def source_mistakes(source: str, *, is_light: bool) -> Iterator[str]:
         yield 'the code must define "def main(api):".'
     elif not (mains[-1].args.args or mains[-1].args.posonlyargs or mains[-1].args.vararg):
         yield 'main must take one argument: "def main(api):".'
+    try:
+        if dependencies_of(source).requirements and is_light:
+            yield f"the light runtime installs no dependencies. {USE_CPYTHON}"
+    except ValueError as error:
+        yield f'in the code\'s "# /// script" block, {error}'
     if is_light:
         for line, lacks in _beyond_light(tree):
             yield f"line {line} of the code: the light runtime has no {lacks}. {USE_CPYTHON}"

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
+    SCHEDULED = "SCHEDULED"
     PENDING = "PENDING"
     PROCESSING = "PROCESSING"
     FINISHED = "FINISHED"
@@ -14,4 +15,4 @@ class Status(StrEnum):
 
     @property
     def is_terminal(self) -> bool:
-        return self not in (Status.PENDING, Status.PROCESSING)
+        return self not in (Status.SCHEDULED, Status.PENDING, Status.PROCESSING)

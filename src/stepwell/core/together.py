@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_WORTH_A_THREAD = 256 * 1024
+_WORTH_A_THREAD = 32 * 1024
 
 
 async def together(coroutines: Iterable[Coroutine[Any, Any, object]]) -> None:

@@ -63,7 +63,7 @@ def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
             yield f'{"," if index else "{"}"{field.alias}":'.encode()
             yield from pieces_of(getattr(value, name))
         yield b"}"
-    elif isinstance(value, list) and value and isinstance(value[0], View):
+    elif isinstance(value, list) and value and isinstance(value[0], View | UUID):
         for index, member in enumerate(value):
             yield b"," if index else b"["
             yield from pieces_of(member)

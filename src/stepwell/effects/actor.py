@@ -1,8 +1,10 @@
 """One execution acting on the world."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
+from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.base import check_name
 from stepwell.core.errors import Failure
@@ -10,6 +12,7 @@ from stepwell.core.masking import Masker
 from stepwell.effects.outside import Outside
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.lease import Lease
 from stepwell.resources.secrets import service as secrets
 
 
@@ -17,19 +20,25 @@ from stepwell.resources.secrets import service as secrets
 class Actor:
     backend: Backend
     outside: Outside
+    definition_id: UUID
     executor_id: UUID
     cause: Cause
     """The cause of whatever this execution starts."""
     masker: Masker
+    lease: Callable[[], Lease]
+    """The claim under which it is acting now."""
+
+    async def executor(self) -> Principal:
+        """Its rights as they are now. Raises Failure."""
+        async with self.backend.db.connection() as sql:
+            return await accounts.executor(sql, self.executor_id)
 
     async def secret(self, name: str) -> str:
-        """Checked against the executor's rights as they are now, and masked from here on."""
+        """It is masked from here on."""
         try:
             check_name(name)
         except ValueError:
             raise Failure("no_access", "No access: that is not the name of a secret.") from None
-        async with self.backend.db.connection() as sql:
-            executor = await accounts.executor(sql, self.executor_id)
-        value = await secrets.reveal(self.backend, executor, name)
+        value = await secrets.reveal(self.backend, await self.executor(), name)
         self.masker.learn(value)
         return value

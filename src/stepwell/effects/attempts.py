@@ -1,43 +1,44 @@
 """Running one job's component, once."""
 
 import asyncio
-from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from uuid import UUID
 
 import asyncpg
 
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.cause import Cause
-from stepwell.core.errors import ClaimLost, Failure, Unavailable
-from stepwell.core.interpreter.records import Payload
-from stepwell.core.jsonvalue import Json
-from stepwell.core.logs import Log, LogLine
-from stepwell.core.masking import Masker
+from stepwell.core.errors import ClaimLost, Failure
 from stepwell.core.status import Status
 from stepwell.core.together import alongside
+from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import CodeApi, user_fields
 from stepwell.effects.outside import Outside
+from stepwell.effects.packages import packages_for
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import store
+from stepwell.resources.jobs import store, transitions
+from stepwell.resources.jobs.evidence import Evidence
 from stepwell.resources.jobs.preparing import Prepared, prepare
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.jobs.transitions import Ending
 
-_LOG_EVERY = 0.25
-_WORKER_LOST = Failure("worker_lost", "The worker stopped while the job was running.")
+_SHUT_DOWN = transitions.failed(
+    "worker_lost", "The worker was shut down while the job was running."
+)
 
 
 async def run_attempt(backend: Backend, outside: Outside, job_id: UUID) -> Status:
     """The job's final status. Raises ClaimLost while another worker may still be running it."""
     async with backend.db.connection() as sql:
         job = await JOBS.get(sql, job_id)
-    if job["status"] == Status.PENDING:
-        await _Attempt(backend, outside, job).run()
-    async with backend.db.connection() as sql:
-        await store.fail_if_abandoned(sql, job_id, _WORKER_LOST.as_json())
-        status = Status((await JOBS.get(sql, job_id))["status"])
+    if job["status"] == Status.PENDING and (status := await _Attempt(backend, outside, job).run()):
+        return status
+    async with changing(backend) as change:
+        status = Status((await transitions.review(change, job_id))["status"])
     if not status.is_terminal:
         raise ClaimLost
     return status
@@ -49,87 +50,115 @@ class _Attempt:
         self._outside = outside
         self._job = job
         self._id: UUID = job["id"]
-        self._vault = Vault(self._id, backend.keyring, Masker())
-        self._log = Log(self._vault.masker)
-        self._unsaved_lines: list[LogLine] = []
-        self._input = job["input_id"] and Payload(job["input_id"])
-        self._lease = Lease(backend.settings.lease_seconds, self._renew)
+        self._evidence = Evidence(backend, job)
+        self._requested: Ending | None = None
 
-    async def run(self) -> None:
-        if not (prepared := await self._claim()):
-            return
-        result, failure = None, _WORKER_LOST
+    async def run(self) -> Status | None:
+        """None if the job turned out not to be this attempt's to end."""
         try:
-            result = Payload.of(
-                await self._lease.hold(alongside(self._execute(prepared), self._stream_log()))
-            )
-        except Failure as error:
-            failure = error
-        finally:
-            self._log.close()
-            await self._lease.insist(lambda: self._finish(result, failure))
-
-    async def _claim(self) -> Prepared | None:
-        lease = self._lease
+            prepared, packages = await self._prepare()
+        except Failure as failure:
+            return await self._end(self._ending_for(failure), None)
+        seconds = (
+            self._job["bucket_ttl"] if self._job["bucket"] else self._backend.settings.lease_seconds
+        )
+        lease = Lease(seconds, self._heartbeat)
+        self._evidence.hides_result = prepared.template.options.hide_response
         async with self._backend.db.connection() as sql:
-            try:
-                prepared = await prepare(sql, self._job)
-            except Failure as failure:
-                await store.fail_if_pending(sql, self._id, failure.as_json())
+            if not await store.claim_if_ready(
+                sql,
+                self._id,
+                lease.token,
+                lease.seconds,
+                prepared.executor.id,
+                prepared.version,
+                self._evidence.hides_result,
+            ):
                 return None
-            is_claimed = await store.claim_if_pending(
-                sql, self._id, lease.token, lease.seconds, prepared.executor.id, prepared.version
+        ending = _SHUT_DOWN
+        try:
+            await lease.hold(
+                alongside(self._execute(prepared, packages, lease), self._evidence.stream_log())
             )
-        return prepared if is_claimed else None
+            ending = Ending(Status.FINISHED)
+        except Failure as failure:
+            ending = self._ending_for(
+                failure, expires=not prepared.template.options.retry.on_timeout
+            )
+        except ClaimLost:
+            ending = self._requested or transitions.lost(self._job)
+        finally:
+            status = await lease.insist(lambda: self._end(ending, lease))
+        return status
 
-    async def _renew(self, lease: Lease) -> bool:
+    async def _prepare(self) -> tuple[Prepared, Path | None]:
+        """Before the claim, so that a crash in here uses up no attempt."""
+        await self._evidence.load_input()
         async with self._backend.db.connection() as sql:
-            return await store.extend_claim(sql, self._id, lease.token, lease.seconds)
-
-    async def _execute(self, prepared: Prepared) -> Json:
-        template, id_ = prepared.template, str(self._id)
-        cause = Cause("job", self._id, self._job["depth"] + 1)
-        actor = Actor(self._backend, self._outside, prepared.executor.id, cause, self._vault.masker)
-        api = CodeApi(actor, self._load_input, template.options.input)
-        context = {
-            "user": user_fields(prepared.executor),
-            "job": {"id": id_, "root_id": id_, "attempt": 1},
-        }
-        await self._lease.confirm()
-        return await self._outside.cpython.run(
-            Program(
-                prepared.version.source, context, api, self._log, template.timeout, template.memory
-            )
+            prepared = await prepare(sql, self._job)
+        return prepared, await packages_for(
+            self._backend, self._outside.packages, prepared.version.source
         )
 
-    async def _load_input(self) -> Json:
-        if self._input and self._input.size is None:
-            async with self._backend.db.connection() as sql:
-                await self._vault.load(sql, [self._input])
-        return self._input.value if self._input else {}
-
-    async def _stream_log(self) -> None:
-        while True:
-            await asyncio.sleep(_LOG_EVERY)
-            with suppress(Unavailable):
-                await self._save_log()
-
-    async def _save_log(self) -> None:
-        self._unsaved_lines += self._log.take()
-        if self._unsaved_lines:
-            async with self._backend.db.connection() as sql:
-                await store.append_log(sql, self._id, self._unsaved_lines)
-            self._unsaved_lines = []
-
-    async def _finish(self, result: Payload | None, failure: Failure) -> None:
-        await self._save_log()
+    async def _heartbeat(self, lease: Lease) -> bool:
         async with self._backend.db.connection() as sql:
-            if result:
-                await self._vault.save(sql, [result])
-                await store.end_if_held(
-                    sql, self._id, self._lease.token, Status.FINISHED, None, result.id
-                )
-            else:
-                status = Status.EXPIRED if failure.code == "timeout" else Status.ERROR
-                error = {"code": failure.code, "message": self._vault.masker.brief(str(failure))}
-                await store.end_if_held(sql, self._id, self._lease.token, status, error, None)
+            row = await store.heartbeat(
+                sql, self._id, lease.token, lease.seconds, self._evidence.progress
+            )
+        self._requested = transitions.requested_ending(row and row["stop_request"])
+        return row is not None and not self._requested
+
+    async def _execute(self, prepared: Prepared, packages: Path | None, lease: Lease) -> None:
+        job, evidence = self._job, self._evidence
+        cause = Cause("job", self._id, job["depth"] + 1)
+        actor = Actor(
+            self._backend,
+            self._outside,
+            job["definition_id"],
+            prepared.executor.id,
+            cause,
+            evidence.masker,
+            lambda: lease,
+        )
+        about = {
+            "id": str(self._id),
+            "root_id": str(job["root_id"]),
+            "attempt": job["attempt"],
+            "nominal_time": timestamp(job["nominal_time"]),
+        }
+        program = Program(
+            source=prepared.version.source,
+            context={"user": user_fields(prepared.executor), "job": about},
+            handler=CodeApi(
+                actor,
+                job["root_id"],
+                evidence.load_input,
+                actor.secret,
+                evidence.report,
+                prepared.template.options.input or {},
+            ),
+            log=evidence.log,
+            timeout=prepared.timeout,
+            memory_mib=prepared.memory,
+            lease_ends=lease.ends,
+            packages=packages,
+        )
+        await lease.confirm()
+        await asyncio.to_thread(evidence.keep_result, await self._outside.cpython.run(program))
+
+    def _ending_for(self, failure: Failure, *, expires: bool = True) -> Ending:
+        statuses = {
+            "timeout": Status.EXPIRED if expires else Status.ERROR,
+            "stopped": Status.CANCELLED,
+        }
+        error = {"code": failure.code, "message": self._evidence.masker.brief(str(failure))}
+        return Ending(statuses.get(failure.code, Status.ERROR), error, failure.is_permanent)
+
+    async def _end(self, ending: Ending, lease: Lease | None) -> Status | None:
+        result_id = await self._evidence.save()
+        async with changing(self._backend) as change:
+            job = await transitions.locked(change, self._id)
+            if job["finished_at"] or job["token"] != (lease and lease.token):
+                return None
+            await transitions.end(change, job, replace(ending, result_id=result_id))
+        return ending.status

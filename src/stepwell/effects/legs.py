@@ -41,16 +41,17 @@ async def settle_leg(
                 await store.close(sql, run_id, Status.ERROR, denied.as_json())
             return None
 
-    actor = Actor(backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker())
-    journal = RunJournal(backend, run_id, actor.masker)
+    masker, cause = Masker(), Cause("run", run_id, run["depth"] + 1)
+    journal = RunJournal(backend, run_id, masker)
+    actor = Actor(backend, outside, run["definition_id"], owner.id, cause, masker, journal.lease)
     trigger = journal.payload(run["input_id"])
 
     async def load_input() -> Json:
         await journal.load([trigger])
         return trigger.value
 
-    world = RunWorld(run_id, actor, owner, load_input, journal.confirm)
-    for name in automation.secret_names:
+    world = RunWorld(run_id, actor, owner, load_input)
+    for name in automation.secret_names.union(run["secret_names"]):
         # A service may hand back what another step sent it, so every step masks them all.
         with suppress(Failure):
             await world.secret(name)

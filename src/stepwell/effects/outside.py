@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from stepwell.adapters.egress.guard import Guard
+from stepwell.adapters.egress.guard import Guard, every_address_of
 from stepwell.adapters.egress.http import Http
 from stepwell.adapters.egress.policy import EgressPolicy
-from stepwell.adapters.programs import find_program
+from stepwell.adapters.programs import cache_folder, find_program
 from stepwell.adapters.sandbox.cpython import CPythonRuntime
 from stepwell.adapters.sandbox.light import LightRuntime
-from stepwell.adapters.settings import Settings
+from stepwell.adapters.sandbox.packages import Packages
+from stepwell.adapters.sandbox.watchdog import Watchdog
+from stepwell.resources.backend import Backend
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,28 @@ class Outside:
     http: Http
     light: LightRuntime
     cpython: CPythonRuntime
+    packages: Packages
     step_sandboxes: asyncio.Semaphore
     """A for_each can ask for many sandboxes from one activity slot."""
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, settings: Settings) -> AsyncIterator["Outside"]:
-        guard = Guard(EgressPolicy(settings.egress_allow))
-        bwrap = find_program("bwrap", "bubblewrap")
-        cpython = CPythonRuntime(bwrap, is_confined=settings.sandbox != "none")
-        async with Http.open(guard) as http, LightRuntime.open() as light:
-            yield cls(http, light, cpython, asyncio.Semaphore(settings.sandbox_slots))
+    async def open(cls, backend: Backend) -> AsyncIterator["Outside"]:
+        settings = backend.settings
+        denied = [settings.egress_deny, *await _own_servers(backend)]
+        guard = Guard(EgressPolicy(settings.egress_allow, ",".join(denied)))
+        index = settings.package_index and settings.package_index.get_secret_value()
+        packages = Packages(settings.package_cache or cache_folder() / "packages", index or None)
+        with closing(Watchdog()) as watchdog:
+            cpython = CPythonRuntime(
+                find_program("bwrap", "bubblewrap"), settings.sandbox != "none", guard, watchdog
+            )
+            async with Http.open(guard) as http, LightRuntime.open() as light:
+                yield cls(http, light, cpython, packages, asyncio.Semaphore(settings.sandbox_slots))
+
+
+async def _own_servers(backend: Backend) -> list[str]:
+    """PostgreSQL and Temporal stay out of reach, however wide a range the operator allows."""
+    database = urlsplit(backend.settings.database_url.get_secret_value()).netloc.rpartition("@")[2]
+    servers = [*((each, 5432) for each in database.split(",")), (backend.temporal.address, 7233)]
+    return [address for server, port in servers for address in await every_address_of(server, port)]

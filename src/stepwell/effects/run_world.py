@@ -1,5 +1,6 @@
 """The world as the steps of one run see it."""
 
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from uuid import UUID, uuid5
@@ -15,8 +16,12 @@ from stepwell.core.steps.tool import ToolStep
 from stepwell.core.variables.resolver import Variables
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import CodeApi, user_fields
+from stepwell.effects.packages import packages_for
 from stepwell.effects.tools import TOOLS
 from stepwell.effects.tools.base import ToolCall
+from stepwell.resources.runs import store
+
+_RIGHTS_SECONDS = 1
 
 
 class RunWorld:
@@ -26,42 +31,83 @@ class RunWorld:
         actor: Actor,
         owner: Principal,
         load_input: Callable[[], Awaitable[Json]],
-        confirm_claim: Callable[[], Awaitable[None]],
     ) -> None:
         self._run_id = run_id
         self._actor = actor
         self._owner = owner
-        self._api = CodeApi(actor, load_input)
-        self._confirm_claim = confirm_claim
+        self._load_input = load_input
         self._secrets: dict[str, str] = {}
+        self._noted: set[str] = set()
+        self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     async def secret(self, name: str) -> str:
-        if name not in self._secrets:
-            self._secrets[name] = await self._actor.secret(name)
-        return self._secrets[name]
+        await self._check_rights()
+        if (value := self._secrets.get(name)) is None:
+            value = self._secrets[name] = await self._actor.secret(name)
+        return value
+
+    async def _secret_for_code(self, name: str) -> str:
+        """No definition names these, so the run keeps a list for its later steps to mask."""
+        value = await self.secret(name)
+        if name not in self._noted:
+            async with self._actor.backend.db.connection() as sql:
+                await store.note_secret(sql, self._run_id, name)
+            self._noted.add(name)
+        return value
+
+    def brief(self, message: str) -> str:
+        return self._actor.masker.brief(message)
+
+    async def _check_rights(self) -> None:
+        """A step may go on for hours, so what it was allowed is believed only for a moment."""
+        if time.monotonic() >= self._checked_until:
+            self._secrets.clear()
+            self._owner = await self._actor.executor()
+            self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     async def perform(
         self, step: EffectStep, address: str, items: list[Json], variables: Variables
     ) -> list[Json]:
+        await self._check_rights()
+        identity = uuid5(self._run_id, address)
         match step:
             case ToolStep():
-                call = ToolCall(self._actor, variables.notes, str(uuid5(self._run_id, address)))
                 given = step.resolve(variables)
-                await self._confirm_claim()
-                return await TOOLS[step.tool](given, call)
+                await self._actor.lease().confirm()
+                return await TOOLS[step.tool](
+                    given, ToolCall(self._actor, variables.notes, str(identity))
+                )
             case CodeStep():
-                return await self._run_code(step, items, variables.notes)
+                return await self._run_code(step, identity, items, variables.notes)
             case _:
                 raise TypeError(f"{type(step).__name__} has no effect to go with it")
 
-    async def _run_code(self, step: CodeStep, items: list[Json], notes: Notes) -> list[Json]:
-        outside, log = self._actor.outside, Log(self._actor.masker)
-        context = {"items": items, "user": user_fields(self._owner)}
-        program = Program(step.source, context, self._api, log, step.timeout, step.memory)
-        is_light = step.runtime == "light"
+    async def _run_code(
+        self, step: CodeStep, identity: UUID, items: list[Json], notes: Notes
+    ) -> list[Json]:
+        actor, is_light = self._actor, step.runtime == "light"
+        outside, lease, log = actor.outside, actor.lease(), Log(actor.masker)
+        program = Program(
+            source=step.source,
+            context={"items": items, "user": user_fields(self._owner)},
+            handler=CodeApi(
+                actor,
+                identity,
+                self._load_input,
+                self._secret_for_code,
+                lambda each: notes.detail.update(progress=each),
+            ),
+            log=log,
+            timeout=step.timeout,
+            memory_mib=step.memory,
+            lease_ends=lease.ends,
+            packages=None
+            if is_light
+            else await packages_for(actor.backend, outside.packages, step.source),
+        )
         try:
             async with nullcontext() if is_light else outside.step_sandboxes:
-                await self._confirm_claim()
+                await lease.confirm()
                 return as_items(await (outside.light if is_light else outside.cpython).run(program))
         finally:
             log.close()

@@ -70,6 +70,15 @@ class Child:
                 **self.options,
             )
 
+    def ports(self) -> list[int]:
+        """Those that it listens on now."""
+        with suppress(psutil.Error):
+            sockets = (
+                psutil.Process(self._process.pid).net_connections("tcp") if self._process else []
+            )
+            return [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
+        return []
+
     async def keep_running(self) -> None:
         while True:
             await asyncio.sleep(0.5)

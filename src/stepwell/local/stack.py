@@ -55,10 +55,10 @@ async def run_stack(
         for server in ("postgres", "temporal"):
             clear_leftovers(server, state.folder / server)
         listener = state.pick_ports(listen("127.0.0.1", port) if port else None)
-        settings = _settings(state)
         async with AsyncExitStack() as stack:
             stack.enter_context(listener)
             servers = await stack.enter_async_context(_servers(state, programs))
+            settings = _settings(state, servers)
             backend = await stack.enter_async_context(
                 Backend.open(settings, state.temporal_address)
             )
@@ -74,12 +74,20 @@ async def run_stack(
             await alongside(up(), *(server.keep_running() for server in servers))
 
 
-def _settings(state: State) -> Settings:
+def _settings(state: State, servers: list[Child]) -> Settings:
     # Keys from the environment come first, so that the stack's own can be rotated away from.
     keys = ",".join(
         filter(None, [os.environ.get("STEPWELL_ENCRYPTION_KEYS"), state.encryption_key])
     )
-    return Settings.load(database_url=state.database_url, encryption_keys=keys)
+    # Temporal's Web UI and inner services take no credentials either.
+    own = [f"127.0.0.1:{port}" for server in servers for port in server.ports()]
+    return Settings.load(
+        database_url=state.database_url,
+        encryption_keys=keys,
+        egress_deny=",".join([os.environ.get("STEPWELL_EGRESS_DENY", ""), *own]).lstrip(","),
+        public_url=os.environ.get("STEPWELL_PUBLIC_URL")
+        or f"http://127.0.0.1:{state.ports['api']}",
+    )
 
 
 @asynccontextmanager
@@ -105,6 +113,8 @@ def _publish(state: State, settings: Settings) -> Addresses:
     environment = {
         "STEPWELL_DATABASE_URL": state.database_url,
         "STEPWELL_ENCRYPTION_KEYS": settings.encryption_keys.get_secret_value(),
+        "STEPWELL_EGRESS_DENY": settings.egress_deny,
+        "STEPWELL_PUBLIC_URL": settings.public_url,
         "TEMPORAL_ADDRESS": state.temporal_address,
     }
     state.write(

@@ -1,7 +1,10 @@
 """Resolving a host once, so that the address that was checked is the one connected to."""
 
+import asyncio
 import socket
+from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from aiohttp import ThreadedResolver
 from aiohttp.abc import ResolveResult
@@ -12,8 +15,8 @@ from stepwell.adapters.egress.policy import EgressPolicy
 class EgressRefused(Exception):
     def __init__(self) -> None:
         super().__init__(
-            "the address is private, loopback or link-local. "
-            "An operator can allow it in STEPWELL_EGRESS_ALLOW"
+            "the address is private or denied. "
+            "An operator can allow a private one in STEPWELL_EGRESS_ALLOW"
         )
 
 
@@ -34,6 +37,16 @@ class Guard(ThreadedResolver):
             raise EgressRefused
         return permitted
 
+    async def connect(
+        self, host: str, port: int
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """Raises EgressRefused or OSError."""
+        *others, last = (each["host"] for each in await self.resolve(host, port))
+        for address in others:
+            with suppress(OSError):
+                return await asyncio.wait_for(asyncio.open_connection(address, port), 5)
+        return await asyncio.open_connection(last, port)
+
     def check_literal(self, host: str, port: int) -> None:
         """aiohttp asks no resolver about a host that looks like an address, as 2130706433 does."""
         if ":" not in host and not host.replace(".", "").isdigit():
@@ -44,3 +57,14 @@ class Guard(ThreadedResolver):
             raise EgressRefused from None
         if not self._policy.permits(host, port, address):
             raise EgressRefused
+
+
+async def every_address_of(server: str, usual_port: int) -> list[str]:
+    """`host[:port]` by each address that it has now, as an EgressPolicy lists them."""
+    with suppress(OSError, ValueError):
+        url = urlsplit(f"//{server.rpartition('/')[2]}")
+        found = await asyncio.get_running_loop().getaddrinfo(
+            url.hostname or "localhost", url.port or usual_port
+        )
+        return [f"[{address!s}]:{port!s}" for *_, (address, port, *_) in found]
+    return []

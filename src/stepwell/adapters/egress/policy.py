@@ -26,27 +26,35 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not address.is_multicast
 
 
-class EgressPolicy:
-    def __init__(self, allowed: str) -> None:
-        """`allowed` is a comma list of hosts, host:port pairs and CIDR ranges."""
+class _Destinations:
+    def __init__(self, listed: str, setting: str) -> None:
         self._networks: list[IPv4Network | IPv6Network] = []
         self._hosts: set[tuple[str, int | None]] = set()
-        for entry in filter(None, map(str.strip, allowed.lower().split(","))):
+        for entry in filter(None, map(str.strip, listed.lower().split(","))):
             with suppress(ValueError):
                 self._networks.append(ip_network(entry, strict=False))
                 continue
             if not (match := _HOST_AND_PORT.fullmatch(entry)):
-                raise SetupError(
-                    f'STEPWELL_EGRESS_ALLOW: "{entry}" is not a host, host:port or CIDR range.'
-                )
+                raise SetupError(f'{setting}: "{entry}" is not a host, host:port or CIDR range.')
             self._hosts.add((match[1] or match[2], int(match[3]) if match[3] else None))
+
+    def cover(self, host: str, port: int, address: IPv4Address | IPv6Address) -> bool:
+        names = (host.lower().rstrip("."), str(address))
+        return any(address in network for network in self._networks) or any(
+            (name, listed) in self._hosts for name in names for listed in (port, None)
+        )
+
+
+class EgressPolicy:
+    def __init__(self, allowed: str, denied: str = "") -> None:
+        """Each is a comma list of hosts, host:port pairs and CIDR ranges. Denial wins."""
+        self._allowed = _Destinations(allowed, "STEPWELL_EGRESS_ALLOW")
+        self._denied = _Destinations(denied, "STEPWELL_EGRESS_DENY")
 
     def permits(self, host: str, port: int, address: IPv4Address | IPv6Address) -> bool:
         """Whether a connection may be made to `address`, which `host` resolved to."""
         address = _unwrapped(address)
-        names = (host.lower().rstrip("."), str(address))
-        return (
-            _is_public(address)
-            or any(address in network for network in self._networks)
-            or any((name, allowed) in self._hosts for name in names for allowed in (port, None))
-        )
+        # The unspecified address is another way to say "this machine".
+        if address.is_unspecified or self._denied.cover(host, port, address):
+            return False
+        return _is_public(address) or self._allowed.cover(host, port, address)

@@ -10,12 +10,15 @@ from stepwell.core import limits
 PYTHON = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that holds Stepwell."""
 
+PACKAGES = "/packages"
+
 ENVIRONMENT = {
     "HOME": "/tmp",
     "LANG": "C.UTF-8",
     "PATH": "/usr/bin:/bin",
-    # Each arena reserves 64 MiB of address space, which the memory limit would count.
+    # Arenas and thread pools reserve memory up front, which the limit would count.
     "MALLOC_ARENA_MAX": "1",
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 # Not all of /usr: applications and their settings are often installed under it.
@@ -26,7 +29,7 @@ _SYSTEM = (
 _NOBODY = "65534"
 
 
-def confine(bwrap: Path, memory_mib: int) -> list[str]:
+def confine(bwrap: Path, memory_mib: int, packages: Path | None) -> list[str]:
     """No network, no other processes, no privileges, and nothing writable but a capped /tmp."""
     scratch = ["--size", str(memory_mib * limits.MIB), "--tmpfs"]
     return [
@@ -36,6 +39,7 @@ def confine(bwrap: Path, memory_mib: int) -> list[str]:
         *("--die-with-parent", "--new-session"),
         *(*scratch, "/tmp"),
         *_read_only(),
+        *(("--ro-bind", str(packages), PACKAGES) if packages else ()),
         *("--dev", "/dev", *scratch, "/dev/shm", "--remount-ro", "/dev"),
         *("--remount-ro", "/", "--chdir", "/tmp", "--"),
     ]

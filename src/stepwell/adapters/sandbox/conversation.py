@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from stepwell.adapters.egress.guard import Guard
+from stepwell.adapters.egress.proxy import serve_proxy
 from stepwell.adapters.sandbox.program import (
     Program,
     guest_source,
@@ -23,15 +25,36 @@ _CALLS_AT_ONCE = 16
 
 
 class _Head(BaseModel):
-    type: Literal["call", "result", "exception", "not_json", "out_of_memory"]
+    type: Literal["call", "result", "exception", "not_json", "out_of_memory", "stopped"]
     id: int = 0
     name: str = ""
     text: str = ""
     line: int | None = None
+    is_permanent: bool = False
 
 
-async def converse(channel: socket.socket, program: Program) -> Json:
+async def converse(channel: socket.socket, program: Program, guard: Guard) -> Json:
     """What `main` returned. Raises Failure, or EOFError if the process went away."""
+    with await _proxy_listener(channel) as listener:
+        return await alongside(_talk(channel, program), serve_proxy(listener, guard))
+
+
+async def _proxy_listener(channel: socket.socket) -> socket.socket:
+    """Before any of the user's code runs, the sandbox hands over a socket on its own loopback."""
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(channel.fileno(), readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(channel.fileno())
+    if not (descriptors := socket.recv_fds(channel, 1, 1)[1]):
+        raise EOFError
+    listener = socket.socket(fileno=descriptors[0])
+    listener.set_inheritable(False)
+    return listener
+
+
+async def _talk(channel: socket.socket, program: Program) -> Json:
     reader, writer = await asyncio.open_unix_connection(
         sock=channel.dup(), limit=limits.OUTPUT_BYTES
     )
@@ -82,5 +105,7 @@ def _ending(head: _Head, body: bytes, program: Program) -> Json:
             raise program.out_of_memory()
         case "not_json":
             raise not_json(head.text)
+        case "stopped":
+            raise Failure("stopped", head.text or "The code chose to stop.")
         case _:
-            raise raised(head.line, head.text)
+            raise raised(head.line, head.text, is_permanent=head.is_permanent)

@@ -5,67 +5,78 @@ import codecs
 import os
 import signal
 import socket
+import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
+from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.sandbox import bubblewrap
 from stepwell.adapters.sandbox.conversation import converse
 from stepwell.adapters.sandbox.program import Program, guest_source
+from stepwell.adapters.sandbox.usage import check_usage
+from stepwell.adapters.sandbox.watchdog import Watchdog
 from stepwell.core import limits
-from stepwell.core.errors import Failure
+from stepwell.core.errors import ClaimLost, Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.logs import Log
 from stepwell.core.together import alongside
 
-_WATCH_SECONDS = 0.25
+_WATCH_SECONDS = 0.2
+_MARGIN_SECONDS = 0.25
+"""How long before its lease runs out a sandbox is killed."""
 _REMEDY = (
     "It needs Linux, bubblewrap 0.8 or later, and unprivileged user namespaces: see "
     "docs/security.md. For code that you trust, the operator can set STEPWELL_SANDBOX=none."
 )
 
 
+@dataclass(frozen=True)
 class CPythonRuntime:
-    def __init__(self, bwrap: Path | None, *, is_confined: bool) -> None:
-        self._bwrap = bwrap
-        self._is_confined = is_confined
+    bwrap: Path | None
+    is_confined: bool
+    guard: Guard
+    watchdog: Watchdog
 
     async def run(self, program: Program) -> Json:
-        """What `main` returned. Raises Failure. No process is left, however this ends."""
+        """What `main` returned. Raises Failure or ClaimLost. No process is ever left."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
                 process = await self._spawn(program, theirs.fileno())
-            assert process.stdout
-            assert process.stderr
-            logs = asyncio.gather(
-                _pump(process.stdout, "stdout", program.log),
-                _pump(process.stderr, "stderr", program.log),
-            )
+            sandbox = _Sandbox(process, program, self.watchdog)
             try:
                 async with asyncio.timeout(program.timeout):
-                    return await alongside(converse(ours, program), _watch(process.pid, program))
+                    return await alongside(
+                        converse(ours, program, self.guard), sandbox.vouch(), sandbox.watch()
+                    )
             except TimeoutError:
                 raise program.timed_out() from None
             except EOFError:
                 pass
             finally:
-                await _end(process, logs)
-        raise self._died(process.returncode, program)
+                await sandbox.end()
+        raise sandbox.cause_of_death()
 
     async def _spawn(self, program: Program, descriptor: int) -> asyncio.subprocess.Process:
-        command = [str(bubblewrap.PYTHON), "-I", "-S", "-B", "-u", "-X", "utf8"]
-        command += [
+        command = [
+            str(bubblewrap.PYTHON),
+            "-I",
+            "-S",
+            "-B",
+            "-u",
+            "-X",
+            "utf8",
             "-c",
             guest_source("main"),
-            str(descriptor),
-            str(program.memory_mib * limits.MIB),
         ]
-        if self._is_confined:
-            if not self._bwrap:
+        command += [str(descriptor), str(program.memory_mib * limits.MIB)]
+        if program.packages:
+            command.append(bubblewrap.PACKAGES if self.is_confined else str(program.packages))
+        if self.is_confined:
+            if not self.bwrap:
                 raise Failure("sandbox_unavailable", f"The sandbox is not installed. {_REMEDY}")
-            command = bubblewrap.confine(self._bwrap, program.memory_mib) + command
+            command = bubblewrap.confine(self.bwrap, program.memory_mib, program.packages) + command
         return await asyncio.create_subprocess_exec(
             *command,
             stdin=asyncio.subprocess.DEVNULL,
@@ -76,11 +87,60 @@ class CPythonRuntime:
             start_new_session=True,
         )
 
-    def _died(self, status: int | None, program: Program) -> Failure:
-        program.log.close()
-        if program.log.first_line.startswith("bwrap:"):
-            cause = program.log.first_line
-            return Failure("sandbox_unavailable", f"The sandbox cannot start ({cause}). {_REMEDY}")
+
+class _Sandbox:
+    """One running sandbox. Its first process leads a process group, and the rest die with it."""
+
+    def __init__(
+        self, process: asyncio.subprocess.Process, program: Program, watchdog: Watchdog
+    ) -> None:
+        assert process.stdout
+        assert process.stderr
+        self._process = process
+        self._program = program
+        self._watchdog = watchdog
+        self._logs = asyncio.gather(
+            _pump(process.stdout, "stdout", program.log),
+            _pump(process.stderr, "stderr", program.log),
+        )
+        self._deadline = 0.0
+        self._was_overdue = False
+        self._extend()
+
+    def _extend(self) -> None:
+        self._was_overdue |= 0 < self._deadline <= time.monotonic()
+        if (deadline := self._program.lease_ends() - _MARGIN_SECONDS) != self._deadline:
+            self._deadline = deadline
+            self._watchdog.allow(self._process.pid, deadline)
+
+    async def vouch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            self._extend()
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            await asyncio.to_thread(check_usage, self._process.pid, self._program)
+
+    async def end(self) -> None:
+        self._was_overdue |= self._deadline <= time.monotonic()
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._watchdog.forget(self._process.pid)
+        # The pipes close when the last process has gone. Only unconfined code can hold them longer.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(self._logs, self._process.wait()), 5)
+
+    def cause_of_death(self) -> Exception:
+        log = self._program.log
+        log.close()
+        if self._was_overdue:
+            return ClaimLost()
+        if log.first_line.startswith("bwrap:"):
+            return Failure(
+                "sandbox_unavailable", f"The sandbox cannot start ({log.first_line}). {_REMEDY}"
+            )
         return Failure("crashed", "The code's process ended before main returned.")
 
 
@@ -89,36 +149,3 @@ async def _pump(pipe: asyncio.StreamReader, stream: str, log: Log) -> None:
     while chunk := await pipe.read(limits.MIB):
         if not log.is_cut:
             log.feed(stream, decoder.decode(chunk))
-
-
-async def _watch(pid: int, program: Program) -> None:
-    """The kernel limits each process alone, so a tree of them is added up here."""
-    while True:
-        await asyncio.sleep(_WATCH_SECONDS)
-        count, memory = await asyncio.to_thread(_usage, pid)
-        if memory > program.memory_mib * limits.MIB:
-            raise program.out_of_memory()
-        if count > limits.CODE_PROCESSES:
-            message = f"The code started more than the limit of {limits.CODE_PROCESSES} processes."
-            raise Failure("too_many_processes", message)
-
-
-def _usage(pid: int) -> tuple[int, int]:
-    tree, memory = [], 0
-    with suppress(psutil.Error):
-        tree = psutil.Process(pid).children(recursive=True)
-    for process in tree[: limits.CODE_PROCESSES]:
-        with suppress(psutil.Error):
-            usage = process.memory_full_info()
-            memory += getattr(usage, "pss", usage.uss)
-    return len(tree), memory
-
-
-async def _end(
-    process: asyncio.subprocess.Process, logs: asyncio.Future[tuple[None, None]]
-) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    # The pipes close when the last process has gone. Only unconfined code can hold them longer.
-    with suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.gather(logs, process.wait()), 5)

@@ -22,12 +22,12 @@ from stepwell.core.source import USE_CPYTHON
 
 # Code that sleeps or waits for HTTP holds its process, so there must be many more than cores.
 _PROCESSES = 128
-_USERS_FEED = "<python-input-1>"
+_USERS_FILE = "/main.py"
 _CALL_MAIN = """
 async def _ask_async(name, arguments):
     return _ask(name, arguments)
-_host = _Host(_ask, _ask_async)
-_result = main(_Api(_host, _context))
+_host = Host(_ask, _ask_async)
+_result = main.main(Api(_host, _context))
 if type(_result).__name__ == "coroutine":
     _host.is_async = True
     _result = await _result
@@ -58,8 +58,8 @@ class LightRuntime:
         try:
             async with checkout as session, asyncio.timeout(program.timeout):
                 await session.feed_run(guest_source("api"))
-                await _drive(session, program, program.source)
-                await _drive(session, program, _CALL_MAIN, {"_context": program.context})
+                await _import_main(session, program)
+                await _call_main(session, program)
                 return await _result(session, program)
         except TimeoutError:
             raise program.timed_out() from None
@@ -67,18 +67,30 @@ class LightRuntime:
             raise _failure(error, program) from None
 
 
-async def _drive(
-    session: monty.AsyncMontySession,
-    program: Program,
-    code: str,
-    inputs: dict[str, Json] | None = None,
-) -> None:
+async def _import_main(session: monty.AsyncMontySession, program: Program) -> None:
+    """As a module, the user's code has globals of its own, just as it has under CPython."""
+
+    def files(*, name: str, args: tuple[Any, ...], **_others: Any) -> Any:
+        is_main = name == "Path.read_text" and str(args[0]) == _USERS_FILE
+        return program.source if is_main else monty.NOT_HANDLED
+
+    await session.feed_run("import main", os=files, print_callback=program.log.feed)
+
+
+async def _call_main(session: monty.AsyncMontySession, program: Program) -> None:
     """Calls are answered by hand so that they block the code, and not the worker."""
     state: Any = await session.feed_start(
-        code, inputs=inputs, print_callback=program.log.feed, external_lookup={"_ask": _ask}
+        _CALL_MAIN,
+        inputs={"_context": program.context},
+        print_callback=program.log.feed,
+        external_lookup={"_ask": _ask},
     )
     while not isinstance(state, monty.MontyComplete):
-        if isinstance(state, monty.AsyncFunctionSnapshot) and state.function_name == "_ask":
+        called = state.function_name if isinstance(state, monty.AsyncFunctionSnapshot) else None
+        if called in ("system.sleep", "system.async_sleep"):
+            await asyncio.sleep(state.args[0])
+            state = await state.resume({"return_value": None})
+        elif called == "_ask":
             name, arguments = state.args
             answer = await program.answer(name, read_guest_json(arguments))
             state = await state.resume({"return_value": answer})
@@ -87,12 +99,12 @@ async def _drive(
 
 
 def _ask() -> None:
-    """Only its name crosses into the sandbox. `_drive` answers the calls."""
+    """Only its name crosses into the sandbox. `_call_main` answers the calls."""
 
 
 async def _result(session: monty.AsyncMontySession, program: Program) -> Json:
     try:
-        return read_guest_json(await session.feed_run("_to_json(_result)"))
+        return read_guest_json(await session.feed_run("to_json(_result)"))
     except monty.MontyRuntimeError as error:
         if isinstance(error.exception(), MemoryError):
             raise program.out_of_memory() from None
@@ -108,7 +120,7 @@ def _failure(error: monty.MontyError, program: Program) -> Failure:
     cause, text = error.exception(), error.display("type-msg")
     if isinstance(cause, MemoryError):
         return program.out_of_memory()
-    lines = [frame.line for frame in error.traceback() if frame.filename == _USERS_FEED]
+    lines = [frame.line for frame in error.traceback() if frame.filename == _USERS_FILE]
     failure = raised(lines[-1] if lines else None, text)
     if (
         isinstance(cause, NotImplementedError | ImportError)

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
@@ -23,6 +24,9 @@ class Program:
     log: Log
     timeout: float
     memory_mib: int
+    lease_ends: Callable[[], float]
+    """When, on the monotonic clock, it must no longer be running."""
+    packages: Path | None = None
 
     async def answer(self, name: str, arguments: list[Json]) -> dict[str, Json]:
         try:
@@ -57,5 +61,6 @@ def not_json(cause: str) -> Failure:
     return Failure("invalid_result", f"The code returned something that is not JSON: {cause}.")
 
 
-def raised(line: int | None, exception: str) -> Failure:
-    return Failure("exception", f"{exception} (line {line})" if line else exception)
+def raised(line: int | None, exception: str, *, is_permanent: bool = False) -> Failure:
+    message = f"{exception} (line {line})" if line else exception
+    return Failure("exception", message, is_permanent=is_permanent)

@@ -24,7 +24,7 @@ def holds(
         case Not():
             return not holds(condition.member, variables, strict, case_sensitive)
         case Comparison():
-            comparer = Comparer(strict, case_sensitive, condition.type)
+            comparer = Comparer(strict, case_sensitive, condition.type, variables.memo)
             is_negative = condition.op != condition.positive
             return _positive_holds(condition, variables, comparer) != is_negative
 
@@ -34,7 +34,7 @@ def _positive_holds(comparison: Comparison, variables: Variables, comparer: Comp
     found = variables.look_up(parse_path(comparison.field), quietly=op == "exists")
     is_missing = isinstance(found, Unresolved)
     field = None if is_missing else found
-    value = variables.resolve(comparison.value)
+    value = comparison.value if comparison.is_constant else variables.resolve(comparison.value)
     if isinstance(value, Unresolved):
         return False
     try:
@@ -42,7 +42,7 @@ def _positive_holds(comparison: Comparison, variables: Variables, comparer: Comp
     except Mismatch as mismatch:
         message = (
             f'"{comparison.op}" cannot compare {comparison.field}, which is {describe(field)}, '
-            f"with {describe(value)}: it needs {with_article(mismatch.wanted)} there."
+            f"with {describe(value)}: it needs {with_article(mismatch.wanted)}."
             f"{mismatch.advice}"
         )
         # Null is the absence of a value rather than a value of the wrong type.

@@ -1,6 +1,7 @@
 """Conditions as users write them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -47,6 +48,10 @@ class Comparison(_Options):
     @property
     def positive(self) -> str:
         return POSITIVE_OF.get(self.op, self.op)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        return not any(mentions_in(self.value))
 
     def value_mistake(self) -> str | None:
         takes_value = self.positive not in ("empty", "exists")

@@ -1,13 +1,16 @@
 """The positive operators. Each negative one is the opposite of its positive, and has no code."""
 
+import dataclasses
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from stepwell.core.conditions import values
+from stepwell.core.conditions.index import Index
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, describe, type_of
+from stepwell.core.variables.memo import WORTH_KEEPING, Memo
 
 _READERS: dict[str, Callable[[Json], Any]] = {
     "string": values.to_string,
@@ -38,6 +41,7 @@ class Comparer:
     is_strict: bool = False
     case_sensitive: bool = True
     declared_type: str | None = None
+    memo: Memo = dataclasses.field(default_factory=Memo)
 
     def holds(self, op: str, field: Json, value: Json) -> bool:
         """Raises Mismatch."""
@@ -103,15 +107,20 @@ class Comparer:
         return False
 
     def _is_in(self, field: Json, value: Json) -> bool:
-        members = self._read(value, "list")
+        members = self._candidates(self._read(value, "list"), field)
         return self._for_members()._any_equal((field, member) for member in members)
 
     def _contains(self, field: Json, value: Json) -> bool:
         if isinstance(field, dict):
-            return self._read(value, "string") in map(self._fold, field)
+            keys = (
+                field
+                if self.case_sensitive
+                else self.memo.of(field, "folded", lambda: set(map(self._fold, field)))
+            )
+            return self._read(value, "string") in keys
         if not isinstance(field, list) and self.declared_type != "list":
             return self._read(value, "string") in self._read(field, "string")
-        members = self._read(field, "list")
+        members = self._candidates(self._read(field, "list"), value)
         try:
             return self._for_members()._any_equal((member, value) for member in members)
         except Mismatch as error:
@@ -122,6 +131,11 @@ class Comparer:
                 )
                 raise Mismatch(error.wanted, advice) from None
             raise
+
+    def _candidates(self, members: list[Json], sought: Json) -> list[Json]:
+        if len(members) < WORTH_KEEPING:
+            return members
+        return self.memo.of(members, Index, lambda: Index(members)).candidates(sought)
 
     def _for_members(self) -> "Comparer":
         return replace(self, declared_type=None) if self.declared_type == "list" else self

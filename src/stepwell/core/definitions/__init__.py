@@ -6,12 +6,14 @@ from stepwell.core.definitions.accounts import ServiceAccount, User
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
+from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.model import one_of, pick_by
 
 _AnyDefinition = (
     User
     | ServiceAccount
+    | InstancePolicy
     | Component
     | JobTemplate
     | Automation

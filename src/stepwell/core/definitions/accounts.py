@@ -1,7 +1,7 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from stepwell.core.access import Grant, Kind, Principal, Role
 from stepwell.core.definitions.base import BaseDefinition
@@ -34,7 +34,10 @@ class User(Account):
     resource_kind = Kind.USER
 
     kind: Literal["User"]
-    email: str | None = None
+    email: str | None = Field(
+        None, pattern=r"^[^\s\x00-\x1f@<>,;:\"()\[\]\\]+@[\w.-]+$", max_length=254
+    )
+    """Where notifications go."""
 
 
 class ServiceAccount(Account):

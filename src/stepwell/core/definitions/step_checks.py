@@ -63,9 +63,11 @@ class _BodyCheck:
         seen = set()
         for index, (node, step) in enumerate(zip(self._nodes, self._steps, strict=True)):
             at = (*self._location, index, "id")
+            # Two positions may be the same. A position and an id that was chosen may not.
+            is_named = step.id is not None or node.id in self._outer.known
             if node.id in START_IDS:
                 yield Problem(at, f'"{node.id}" is the id of the trigger. Pick another.')
-            elif node.id in seen or (step.id is not None and node.id in self._outer.enclosing):
+            elif node.id in seen or (is_named and node.id in self._outer.enclosing):
                 yield Problem(at, f'duplicate step id "{node.id}". Give each step its own.')
             seen.add(node.id)
 

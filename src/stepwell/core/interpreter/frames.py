@@ -10,6 +10,7 @@ from stepwell.core.planner import Outcomes
 from stepwell.core.status import Status
 from stepwell.core.steps.base import START_IDS
 from stepwell.core.steps.body import Body
+from stepwell.core.variables.memo import Memo
 from stepwell.core.variables.resolver import Items, Unresolved
 from stepwell.core.variables.syntax import Path
 
@@ -62,12 +63,13 @@ class Frame:
 class Binder:
     """Gathers what a step's variables name, and nothing else, so that resolving needs no I/O."""
 
-    def __init__(self, frame: Frame, journal: Journal, world: World) -> None:
+    def __init__(self, frame: Frame, journal: Journal, world: World, memo: Memo) -> None:
         self.roots: dict[str, Json] = {**frame.names, "steps": {}, "secrets": {}}
         self.size = 0
         self._frame = frame
         self._journal = journal
         self._world = world
+        self._memo = memo
 
     async def bind(self, paths: Iterable[Path], upstream: Mapping[str, StepRecord]) -> None:
         for root, *keys in {(path.root, *map(str, path.segments[:3])) for path in paths}:
@@ -106,4 +108,6 @@ class Binder:
     async def _items(self, payloads: Payloads) -> Items:
         await self._journal.load(payloads)
         self.size += size_of(payloads)
-        return Items(items_of(payloads))
+        if len(payloads) < 2:
+            return Items(items_of(payloads))
+        return self._memo.of(payloads, "joined", lambda: Items(items_of(payloads)))

@@ -12,13 +12,14 @@ from stepwell.core.interpreter.frames import Binder, Frame
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_for_each, run_loop
-from stepwell.core.jsonvalue import output_too_large
+from stepwell.core.jsonvalue import output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep, ComputeStep, EffectStep
 from stepwell.core.steps.for_each import ForEachStep
 from stepwell.core.steps.loop import LoopStep
 from stepwell.core.together import off_the_loop, together
+from stepwell.core.variables.memo import Memo
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Path
 
@@ -28,6 +29,7 @@ class Interpreter:
         self.journal = journal
         self._world = world
         self._is_strict = strict_variables
+        self._memo = Memo()
 
     async def settle_all(self, frame: Frame) -> Frame:
         """Settle each step as soon as its own parents have. Returns the frame with its records."""
@@ -76,7 +78,10 @@ class Interpreter:
                 record.is_live = True
             record.status = Status.FINISHED
         except Failure as failure:
-            record.status, record.error = Status.ERROR, failure.as_json()
+            record.status, record.error = (
+                Status.ERROR,
+                {"code": failure.code, "message": self._world.brief(str(failure))},
+            )
             if failure.output:
                 record.output = (Payload.of(failure.output),)
         record.finished_at = datetime.now(UTC)
@@ -107,7 +112,7 @@ class Interpreter:
             case EffectStep():
                 items = items_of(record.input)
                 output = await self._world.perform(step, record.address, items, variables)
-                return (Payload.of_items(output),)
+                return (await off_the_loop(lambda: Payload.of_items(output), rough_size(output)),)
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
 
@@ -115,7 +120,7 @@ class Interpreter:
         self, frame: Frame, step_id: str | None, paths: Sequence[Path], notes: Notes
     ) -> tuple[Variables, int]:
         """The variables at a step, and the size of the data behind them."""
-        binder = Binder(frame, self.journal, self._world)
+        binder = Binder(frame, self.journal, self._world, self._memo)
         if paths:
             await binder.bind(paths, frame.upstream_of(step_id))
-        return Variables(binder.roots, notes, self._is_strict), binder.size
+        return Variables(binder.roots, notes, self._is_strict, self._memo), binder.size

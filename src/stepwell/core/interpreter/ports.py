@@ -33,6 +33,9 @@ class World(Protocol):
     async def secret(self, name: str) -> str:
         """Raises Failure."""
 
+    def brief(self, message: str) -> str:
+        """An error's message as it may be kept: masked, and then cut short."""
+
     async def perform(
         self, step: EffectStep, address: str, items: list[Json], variables: Variables
     ) -> list[Json]:

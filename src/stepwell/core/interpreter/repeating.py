@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from stepwell.core.interpreter.interpreter import Interpreter
 
 
+_MOST_ERRORS_REPEATED = 100
+"""In `detail.results`. Every item's own record has its error."""
+
+
 class _Iterations:
     """The items or passes of one step, and what came of them."""
 
@@ -44,8 +48,10 @@ class _Iterations:
                 self._record.notes.warn(f'In step "{id_}": {warning}')
         result: dict[str, Json]
         if failed := frame.failure:
-            self.failures[index] = failed
-            result = {"status": Status.ERROR, "step": failed.step_id, "error": failed.error}
+            self.failures[index] = replace(failed, input=(), output=())
+            result = {"status": Status.ERROR, "step": failed.step_id}
+            if len(self.failures) <= _MOST_ERRORS_REPEATED:
+                result["error"] = failed.error
         else:
             await self._interpreter.journal.load(frame.output)
             result = {"status": Status.FINISHED, "outputCount": len(items_of(frame.output))}

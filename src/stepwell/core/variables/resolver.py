@@ -1,13 +1,15 @@
 """Giving variables their values. Only definitions are read for variables; data never is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_text, describe, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
+from stepwell.core.variables.memo import WORTH_KEEPING, Memo
 from stepwell.core.variables.syntax import (
     Every,
     Path,
@@ -37,17 +39,21 @@ class Variables:
     roots: Mapping[str, Json]
     notes: Notes
     is_strict: bool = False
+    memo: Memo = field(default_factory=Memo)
 
     def with_item(self, item: Json) -> "Variables":
         return replace(self, roots={**self.roots, "item": item})
 
     def look_up(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
-        value = self._follow(self.roots[path.root], path, 0, quietly)
-        if isinstance(value, Unresolved) and not quietly:
-            self._report(path, value)
+        value, misses = self._follow(self.roots[path.root], path, 0)
+        for unresolved in () if quietly else misses:
+            self._report(path, unresolved)
         return value
 
-    def _follow(self, value: Json, path: Path, start: int, quietly: bool) -> Json | Unresolved:
+    def _follow(
+        self, value: Json, path: Path, start: int
+    ) -> tuple[Json | Unresolved, list[Unresolved]]:
+        """The value, and what was missing on the way: it, or members that `[*]` mapped to null."""
         for position in range(start, len(path.segments)):
             if isinstance(value, Unresolved):
                 break
@@ -55,19 +61,25 @@ class Variables:
             if isinstance(value, Items) and not isinstance(segment, str):
                 value = value.members
             if segment is Every.ITEM and isinstance(value, list):
-                return [self._mapped(member, path, position + 1, quietly) for member in value]
+                work = partial(self._map, value, path, position + 1)
+                return (
+                    work()
+                    if len(value) < WORTH_KEEPING
+                    else self.memo.of(value, (path, position), work)
+                )
             value = _member(value, segment)
             if isinstance(value, _Miss):
-                return Unresolved(f"{path.up_to(position)} {value.predicate}")
-        return value.members if isinstance(value, Items) else value
+                value = Unresolved(f"{path.up_to(position)} {value.predicate}")
+        if isinstance(value, Unresolved):
+            return value, [value]
+        return value.members if isinstance(value, Items) else value, []
 
-    def _mapped(self, member: Json, path: Path, start: int, quietly: bool) -> Json:
-        value = self._follow(member, path, start, quietly)
-        if not isinstance(value, Unresolved):
-            return value
-        if not quietly:
-            self._report(path, value)
-        return None
+    def _map(self, members: list[Json], path: Path, start: int) -> tuple[Json, list[Unresolved]]:
+        results = [self._follow(member, path, start) for member in members]
+        misses = dict.fromkeys(miss for _, some in results for miss in some)
+        return [None if isinstance(value, Unresolved) else value for value, _ in results], list(
+            misses
+        )
 
     def _report(self, path: Path, unresolved: Unresolved) -> None:
         message = f"{{{{{path.text}}}}} is unresolved: {unresolved.reason}."

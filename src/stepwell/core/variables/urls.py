@@ -7,6 +7,9 @@ from stepwell.core.errors import Failure
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Path, parse_text
 
+KEPT = _KEPT_IN_HOST, _KEPT_IN_PATH, _KEPT_IN_QUERY = (":", "/", "")
+"""The characters that are not encoded. Masking knows a secret in each of these forms."""
+
 _IN_PATH = re.compile(r"[^/]*//[^/]*/")
 _ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
 
@@ -23,14 +26,14 @@ def resolve_url(template: str, variables: Variables) -> str:
         if position == 0:
             url = text.strip()
         elif "?" in url or "#" in url:
-            url += _encode(text, safe="")
+            url += _encode(text, _KEPT_IN_QUERY)
         elif _IN_PATH.match(url) or _begins_path(url, parts[position + 1 :], part, text):
-            url += _encode(text, safe="/")
+            url += _encode(text, _KEPT_IN_PATH)
             fills_path = True
         else:
-            url += _encode(text, safe=":")
-    if fills_path and ".." in re.split("[?#]", url, maxsplit=1)[0].split("/"):
-        raise Failure("unsafe_url", 'A variable puts a ".." segment in the path of the URL.')
+            url += _encode(text, _KEPT_IN_HOST)
+    if fills_path and {".", ".."} & set(re.split("[?#]", url, maxsplit=1)[0].split("/")):
+        raise Failure("unsafe_url", 'A variable puts a "." or ".." segment in the path of the URL.')
     return url
 
 

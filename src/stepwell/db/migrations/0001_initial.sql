@@ -35,10 +35,19 @@ CREATE INDEX ON definition_references (target_id);
 
 CREATE TABLE component_versions (
     component_id uuid NOT NULL REFERENCES definitions,
-    number integer NOT NULL,
+    number bigint NOT NULL,
     source bytea NOT NULL,
+    is_active boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (component_id, number)
+);
+CREATE UNIQUE INDEX ON component_versions (component_id) WHERE is_active;
+
+-- By a hash of the requirements that were locked.
+CREATE TABLE dependency_locks (
+    digest bytea PRIMARY KEY,
+    lock text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
 );
 
 WITH account AS (
@@ -63,12 +72,13 @@ CREATE TABLE api_keys (
 );
 CREATE INDEX ON api_keys (account_id, seq);
 
+-- A deleted secret keeps its row, so that setting it again cannot change its owner.
 CREATE TABLE secrets (
     name text PRIMARY KEY,
     seq bigint GENERATED ALWAYS AS IDENTITY,
-    owner_id uuid NOT NULL REFERENCES definitions,
-    sealed bytea NOT NULL,
-    key_id text NOT NULL,
+    owner_id uuid REFERENCES definitions,
+    sealed bytea,
+    key_id text,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now()
 );
@@ -131,6 +141,8 @@ CREATE TABLE runs (
     definition_version integer NOT NULL,
     executor_id uuid NOT NULL REFERENCES definitions,
     input_source text NOT NULL CHECK (input_source IN ('explicit', 'demo')),
+    -- The secrets that its code has read.
+    secret_names text[] NOT NULL DEFAULT '{}',
     FOREIGN KEY (definition_id, definition_version) REFERENCES definition_revisions
 );
 
@@ -161,18 +173,68 @@ CREATE TABLE run_steps (
     CHECK (status <> 'PROCESSING' OR token IS NOT NULL)
 );
 
+-- A job that is PENDING and not yet due is shown as SCHEDULED.
 CREATE TABLE jobs (
     LIKE execution INCLUDING ALL,
+    version integer NOT NULL DEFAULT 1,
+    root_id uuid NOT NULL,
+    parent_id uuid,
+    attempt integer NOT NULL,
+    scheduled_for timestamptz NOT NULL,
+    nominal_time timestamptz NOT NULL,
+    start_by timestamptz,
+    -- Set while its workflow may not have heard of a change.
+    wake_wanted_at timestamptz,
+    -- A hash of the concurrency key. The job holds a slot from `granted_at` until it ends.
+    bucket bytea,
+    bucket_key json,
+    bucket_limit integer,
+    bucket_ttl double precision,
+    granted_at timestamptz,
     executor_id uuid REFERENCES definitions,
     component_id uuid,
-    component_version integer,
-    result_id uuid,
+    component_version bigint,
     token uuid,
     lease_until timestamptz,
+    heartbeat_at timestamptz,
+    progress json,
+    -- How it is to end, once its worker has stopped it.
+    stop_request json,
+    is_measured boolean NOT NULL DEFAULT false,
+    result_id uuid,
+    hide_request boolean NOT NULL,
+    hide_response boolean NOT NULL DEFAULT false,
+    deleted_at timestamptz,
     FOREIGN KEY (definition_id) REFERENCES definitions,
     FOREIGN KEY (component_id, component_version) REFERENCES component_versions,
-    CHECK (status <> 'PROCESSING' OR token IS NOT NULL)
+    CHECK (status <> 'PROCESSING' OR token IS NOT NULL),
+    CHECK (status <> 'PROCESSING' OR bucket IS NULL OR granted_at IS NOT NULL),
+    CHECK (NOT hide_request OR input_id IS NULL),
+    CHECK (NOT hide_response OR result_id IS NULL)
 );
+CREATE INDEX ON jobs (root_id, seq);
+CREATE INDEX ON jobs (parent_id, seq) WHERE parent_id IS NOT NULL;
+CREATE INDEX ON jobs (wake_wanted_at) WHERE wake_wanted_at IS NOT NULL;
+CREATE INDEX ON jobs (start_by) WHERE status = 'PENDING' AND start_by IS NOT NULL;
+CREATE INDEX bucket_waiters ON jobs (bucket, scheduled_for, seq)
+    WHERE bucket IS NOT NULL AND granted_at IS NULL AND finished_at IS NULL;
+CREATE INDEX bucket_holders ON jobs (bucket) WHERE granted_at IS NOT NULL AND finished_at IS NULL;
+
+CREATE TABLE hidden_inputs (
+    job_id uuid PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    sealed bytea NOT NULL,
+    key_id text NOT NULL
+);
+
+CREATE TABLE idempotency_markers (
+    digest bytea PRIMARY KEY,
+    token uuid,
+    sealed bytea,
+    key_id text,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX ON idempotency_markers (expires_at);
+CREATE INDEX ON idempotency_markers (key_id);
 
 CREATE TABLE job_logs (
     job_id uuid NOT NULL REFERENCES jobs ON DELETE CASCADE,
@@ -184,3 +246,38 @@ CREATE TABLE job_logs (
 );
 
 DROP TABLE execution;
+
+CREATE TABLE notification_preferences (
+    account_id uuid PRIMARY KEY REFERENCES definitions,
+    system_messages boolean NOT NULL,
+    email boolean NOT NULL,
+    intermediate_attempts text NOT NULL CHECK (intermediate_attempts IN ('final', 'digest', 'every'))
+);
+
+-- Those that are yet to be sent. An open one is a digest that still takes failures.
+CREATE TABLE notices (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    account_id uuid NOT NULL REFERENCES definitions,
+    channel text NOT NULL CHECK (channel IN ('system', 'email')),
+    job_ids uuid[] NOT NULL,
+    failures integer NOT NULL DEFAULT 1,
+    is_digest boolean NOT NULL,
+    is_open boolean NOT NULL,
+    due_at timestamptz NOT NULL,
+    checked_at timestamptz
+);
+CREATE UNIQUE INDEX ON notices (account_id, channel) WHERE is_open;
+CREATE INDEX ON notices (due_at);
+
+CREATE TABLE system_messages (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    account_id uuid NOT NULL REFERENCES definitions,
+    job_ids uuid[] NOT NULL,
+    subject text NOT NULL,
+    body json NOT NULL,
+    link text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    read_at timestamptz
+);
+CREATE INDEX ON system_messages (account_id, seq);

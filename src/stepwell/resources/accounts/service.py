@@ -2,7 +2,7 @@
 
 from uuid import UUID, uuid4
 
-from stepwell.core.access import Kind, Principal, Resource
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import Account
 from stepwell.core.errors import Failure
 from stepwell.db.database import Sql
@@ -20,13 +20,16 @@ def active_principal(stored: Stored) -> Principal | None:
     return None if account.disabled or stored.deleted_at else account.principal(stored.id)
 
 
-async def executor(sql: Sql, account_id: UUID) -> Principal:
+async def executor(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
     """The rights with which a run or a job acts as this account, as they are now."""
     stored = await definitions.get(sql, account_id)
-    if principal := active_principal(stored):
+    if not (principal := active_principal(stored)):
+        state = "is deleted" if stored.deleted_at else "is disabled"
+    elif must_run and not principal.may(Action.RUN, must_run):
+        state = f"lacks the grant {must_run.kind}:{must_run.name}:run"
+    else:
         return principal.as_executor()
-    state = "deleted" if stored.deleted_at else "disabled"
-    raise Failure("principal_denied", f'It acts as the account "{stored.name}", which is {state}.')
+    raise Failure("principal_denied", f'It acts as the account "{stored.name}", which {state}.')
 
 
 async def ensure_admin(sql: Sql) -> Stored:

@@ -38,14 +38,16 @@ async def explain_missing(sql: Sql, caller: Principal | None, kind: Kind, name: 
     return f'There is no {kind.noun} "{name}".' + (f' Did you mean "{match}"?' if match else "")
 
 
-async def readable_ids(sql: Sql, caller: Principal, kind: Kind) -> list[UUID] | None:
-    """None stands for all. A caller with no way to read any is refused."""
-    if caller.may_all(Action.READ, kind):
+async def permitted_ids(
+    sql: Sql, caller: Principal, kind: Kind, action: Action = Action.READ
+) -> list[UUID] | None:
+    """None stands for all. A caller with no way to do this with any is refused."""
+    if caller.may_all(action, kind):
         return None
     everything = await store.resources(sql, kind, with_deleted=True)
-    ids = [id_ for id_, resource in everything.items() if caller.may(Action.READ, resource)]
+    ids = [id_ for id_, resource in everything.items() if caller.may(action, resource)]
     if not ids and not any(grant.kind is kind for grant in caller.grants):
-        raise Forbidden(f'"{caller.name}" has no role or grant to read any {kind.noun}.')
+        raise Forbidden(f'"{caller.name}" has no role or grant to {action} any {kind.noun}.')
     return ids
 
 
@@ -70,10 +72,8 @@ async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
         case Kind.AUTOMATION:
             return [(await store.get(sql, stored.owner_id)).resource]
         case Kind.JOB_TEMPLATE:
-            choice = stored.read_as(JobTemplate).principal
-            if choice.mode == "caller":
-                return list(_ANY_CALLER)
-            return [Resource(Kind.SERVICE_ACCOUNT, choice.name or DEFAULT_JOB_ACCOUNT)]
+            name = (await store.policy(sql)).account_for(stored.read_as(JobTemplate))
+            return [Resource(Kind.SERVICE_ACCOUNT, name)] if name else list(_ANY_CALLER)
         case Kind.COMPONENT:
             templates = await store.referring_to(sql, stored.id)
             return [account for each in templates for account in await _run_by(sql, each)]

@@ -14,7 +14,7 @@ from stepwell.resources.api_keys import store as api_keys
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights, store
-from stepwell.resources.definitions.apply import save_all
+from stepwell.resources.definitions.saving import save_all
 from stepwell.resources.definitions.store import Stored
 
 
@@ -44,7 +44,7 @@ async def list_of_kind(
     backend: Backend, caller: Principal, kind: Kind, window: Window, *, deleted: bool
 ) -> Page[DefinitionView]:
     async with backend.db.connection() as sql:
-        only = await rights.readable_ids(sql, caller, kind)
+        only = await rights.permitted_ids(sql, caller, kind)
         return await store.page(sql, kind, only, deleted, window, _view)
 
 
@@ -68,5 +68,5 @@ async def restore(backend: Backend, caller: Principal, kind: Kind, name: str) ->
     async with backend.db.transaction() as sql:
         await store.lock(sql)
         stored = await rights.authorized(sql, caller, Action.WRITE, kind, name, even_deleted=True)
-        [(_, restored)] = await save_all(sql, caller, [stored.read_as(BaseDefinition)])
-        return _view(restored)
+        [restored], _ = await save_all(sql, caller, [stored.read_as(BaseDefinition)])
+        return _view(restored.new)

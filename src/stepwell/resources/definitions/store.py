@@ -12,6 +12,7 @@ import asyncpg
 
 from stepwell.core.access import Kind, Resource
 from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.instance_policy import DEFAULT_POLICY, InstancePolicy
 from stepwell.core.definitions.validation import DEFINITION
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
@@ -93,6 +94,11 @@ async def get(sql: Sql, id_: UUID) -> Stored:
     stored = await _one(sql, "d.id = $1", id_)
     assert stored, "a definition's row is never removed"
     return stored
+
+
+async def policy(sql: Sql) -> InstancePolicy:
+    stored = await _one(sql, "d.kind = 'instance-policy' AND d.deleted_at IS NULL")
+    return stored.read_as(InstancePolicy) if stored else DEFAULT_POLICY
 
 
 async def resources(sql: Sql, kind: Kind, *, with_deleted: bool = False) -> dict[UUID, Resource]:

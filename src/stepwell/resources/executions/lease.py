@@ -28,6 +28,10 @@ class Lease:
         """Do the work, and stop it with ClaimLost once the row is no longer this lease's."""
         return await alongside(work, self._keep())
 
+    def ends(self) -> float:
+        """When, on the monotonic clock, unless it is renewed."""
+        return self._good_until
+
     async def confirm(self) -> None:
         """Call before an effect: a process that was paused cannot tell in any other way."""
         if time.monotonic() >= self._good_until:

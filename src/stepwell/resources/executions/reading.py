@@ -90,7 +90,7 @@ async def history(
     async with backend.db.connection() as sql:
         if definition is None:
             scope: dict[str, Any] = {
-                "e.definition_id = ANY($)": await rights.readable_ids(
+                "e.definition_id = ANY($)": await rights.permitted_ids(
                     sql, caller, kind.definition_kind
                 )
             }

@@ -1,20 +1,23 @@
 """Repairs: rows whose workflow never started, or ended without saying so."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 import asyncpg
 from temporalio.client import WorkflowExecutionStatus as Workflow
 
+from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.together import together
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import start_workflow
-from stepwell.resources.executions.store import Close, Executions
+from stepwell.resources.executions.store import Executions
 
-_BATCH = 25
-_GRACE_SECONDS = 3
+BATCH = 25
+GRACE_SECONDS = 3
 """The process that accepted a start usually has its workflow running well within this."""
 
 _ENDINGS = {
@@ -33,12 +36,12 @@ _LOST = (Status.ERROR, "workflow_lost", "Its workflow failed, or is gone from Te
 class Reconciler:
     backend: Backend
     kind: Executions
-    close: Close
+    stop: Callable[[Change, UUID, Status, Json], Awaitable[bool]]
 
     async def start_unstarted(self) -> None:
         while True:
             async with self.backend.db.connection() as sql:
-                rows = await self.kind.undispatched(sql, _GRACE_SECONDS, _BATCH)
+                rows = await self.kind.undispatched(sql, GRACE_SECONDS, BATCH)
             if not rows:
                 return
             await together(start_workflow(self.backend, self.kind, row) for row in rows)
@@ -55,9 +58,9 @@ class Reconciler:
     async def sweep(self, after: int) -> int:
         """Check a few open rows, for what a search cannot show. Returns where to go on."""
         async with self.backend.db.connection() as sql:
-            rows = await self.kind.open_after(sql, after, _BATCH)
+            rows = await self.kind.open_after(sql, after, BATCH)
         await self._confirm_and_close(rows)
-        return rows[-1]["seq"] if len(rows) == _BATCH else 0
+        return rows[-1]["seq"] if len(rows) == BATCH else 0
 
     async def _confirm_and_close(self, rows: Iterable[asyncpg.Record]) -> None:
         for row in rows:
@@ -66,5 +69,5 @@ class Reconciler:
             if latest in (Workflow.RUNNING, Workflow.CONTINUED_AS_NEW):
                 continue
             status, code, message = _ENDINGS.get(latest, _LOST) if latest else _LOST
-            async with self.backend.db.transaction() as sql:
-                await self.close(sql, row["id"], status, {"code": code, "message": message})
+            async with changing(self.backend) as change:
+                await self.stop(change, row["id"], status, {"code": code, "message": message})

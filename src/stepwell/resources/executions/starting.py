@@ -1,27 +1,26 @@
 """One accepted request, one execution: the row is committed first, and its workflow follows."""
 
 import hashlib
-from dataclasses import dataclass
-from uuid import uuid4
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
 
 import asyncpg
-import structlog
 
 from stepwell.adapters.temporal import Labels
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
-from stepwell.core.errors import Conflict, Unavailable
+from stepwell.core.errors import Conflict
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
-from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.store import Executions
 from stepwell.resources.payloads.store import Vault
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -33,29 +32,41 @@ class Start:
     idempotency_key: str | None = None
     workflow_id: str | None = None
     """Set if the workflow is running already."""
+    masker: Masker = field(default_factory=Masker)
+    """The secrets that the input may hold."""
 
-    def key_for(self, definition: Stored) -> bytes | None:
+    def hashes(self, definition: Stored) -> tuple[bytes | None, bytes | None]:
+        """Of what identifies this start, and of what it asks for.
+
+        The key is stored nowhere, and salts the second, from which an input could else be guessed.
+        """
         if self.idempotency_key is None:
-            return None
-        scope = [self.caller and str(self.caller.id), str(definition.id), self.workflow_id]
-        return hashlib.sha256(encode([*scope, self.idempotency_key])).digest()
+            return None, None
+        identity = [
+            self.caller and str(self.caller.id),
+            str(definition.id),
+            self.workflow_id,
+            self.idempotency_key,
+        ]
+        return hashlib.sha256(encode(identity)).digest(), hashlib.sha256(
+            encode([identity, self.input])
+        ).digest()
 
 
 async def accept(
-    backend: Backend,
-    sql: Sql,
+    change: Change,
     kind: Executions,
     definition: Stored,
     start: Start,
+    id_: UUID,
     input_: Json,
-    **columns: object,
+    columns: Mapping[str, Any],
 ) -> asyncpg.Record:
-    """Store an execution, in the caller's transaction, unless this start was seen before."""
+    """Store an execution with this id. A start that was seen before gives the earlier one."""
     start.cause.check_depth()
-    id_, key = uuid4(), start.key_for(definition)
+    sql, (start_key, request_hash) = change.sql, start.hashes(definition)
     payload = None if input_ is None else Payload.of(input_)
-    request_hash = hashlib.sha256(encode(start.input)).digest() if key else None
-    row = await kind.insert_once(
+    stored = await kind.insert_once(
         sql,
         {
             "id": id_,
@@ -64,7 +75,7 @@ async def accept(
             "cause_type": start.cause.type,
             "cause_id": start.cause.id,
             "depth": start.cause.depth,
-            "start_key": key,
+            "start_key": start_key,
             "request_hash": request_hash,
             "workflow_id": start.workflow_id or f"{kind.noun}-{id_}",
             "is_dispatched": start.workflow_id is not None,
@@ -72,22 +83,30 @@ async def accept(
             **columns,
         },
     )
-    if row["id"] == id_:
-        await Vault(id_, backend.keyring, Masker()).save(sql, filter(None, [payload]))
+    if stored["id"] == id_:
+        await Vault(id_, change.backend.keyring, start.masker).save(sql, filter(None, [payload]))
         actor = start.caller.name if start.caller else "(temporal)"
         await audit.record(
             sql, actor, f"{kind.noun}.started", f"{kind.noun}/{id_}", of=str(definition.resource)
         )
-    elif row["request_hash"] != request_hash:
+    elif stored["request_hash"] != request_hash:
         raise Conflict(
-            f"This Idempotency-Key started {kind.noun} {row['id']} with a different request. "
+            f"This Idempotency-Key started {kind.noun} {stored['id']} with a different input. "
             "Use a new key for each request."
         )
-    return await kind.get(sql, row["id"])
+    row = await kind.get(sql, stored["id"])
+    dispatch(change, kind, row)
+    return row
+
+
+def dispatch(change: Change, kind: Executions, row: asyncpg.Record) -> None:
+    if row["status"] == "PENDING" and not row["is_dispatched"]:
+        change.followups.append(lambda: start_workflow(change.backend, kind, row))
 
 
 def labels_of(kind: Executions, row: asyncpg.Record) -> Labels:
-    return Labels(f"{kind.definition_kind}/{row['definition']}", row["cause_type"], str(row["id"]))
+    root_id = row.get("root_id", row["id"])
+    return Labels(f"{kind.definition_kind}/{row['definition']}", row["cause_type"], str(root_id))
 
 
 async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:
@@ -96,14 +115,3 @@ async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record
     await backend.temporal.start_once(
         kind.workflow_type, row["workflow_id"], argument, labels_of(kind, row)
     )
-
-
-async def dispatch(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:
-    """Start a committed row's workflow. If Temporal is down, the reconciler does it later."""
-    if row["status"] == "PENDING" and not row["is_dispatched"]:
-        try:
-            await start_workflow(backend, kind, row)
-        except Unavailable as error:
-            log.warning(
-                "The start is accepted and waits for Temporal", id=str(row["id"]), cause=str(error)
-            )

@@ -1,6 +1,6 @@
-"""The columns and transitions that runs and jobs share."""
+"""The columns and queries that runs and jobs share."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -8,13 +8,7 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.access import Kind
-from stepwell.core.jsonvalue import Json
-from stepwell.core.status import Status
 from stepwell.db.database import Sql
-from stepwell.db.notifications import CHANNEL
-
-Close = Callable[[Sql, UUID, Status, Json], Awaitable[bool]]
-"""Ends an execution from outside, in a transaction, and says whether it was still open."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +19,13 @@ class Executions:
     table: str
     workflow_type: str
     definition_kind: Kind
+    more_columns: str = ""
 
     @property
     def select(self) -> str:
         return f"""
             SELECT e.*, d.name AS definition, d.owner_id AS definition_owner_id,
-                initiator.name AS initiator, executor.name AS executor
+                initiator.name AS initiator, executor.name AS executor {self.more_columns}
             FROM {self.table} e
             JOIN definitions d ON d.id = e.definition_id
             LEFT JOIN definitions initiator ON initiator.id = e.initiator_id
@@ -60,18 +55,11 @@ class Executions:
         [existing] = await sql.fetch(query, columns["start_key"])
         return existing
 
-    async def close_if_open(self, sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool:
-        """Whether this closed it. A closed execution never changes again."""
-        closed = await sql.fetch(
-            f"""
-            UPDATE {self.table} SET status = $2, error = $3, finished_at = clock_timestamp()
-            WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
-            """,
-            id_,
-            status,
-            error,
+    async def newest_first(self, sql: Sql, ids: Collection[UUID]) -> list[UUID]:
+        rows = await sql.fetch(
+            f"SELECT id FROM {self.table} WHERE id = ANY($1) ORDER BY seq DESC", ids
         )
-        return bool(closed)
+        return [row["id"] for row in rows]
 
     async def undispatched(self, sql: Sql, older_than: float, limit: int) -> list[asyncpg.Record]:
         return await sql.fetch(
@@ -106,4 +94,11 @@ class Executions:
 
 
 RUNS = Executions("run", "runs", "AutomationRun", Kind.AUTOMATION)
-JOBS = Executions("job", "jobs", "Job", Kind.JOB_TEMPLATE)
+JOBS = Executions(
+    "job",
+    "jobs",
+    "Job",
+    Kind.JOB_TEMPLATE,
+    """, statement_timestamp() AS now,
+    (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
+)

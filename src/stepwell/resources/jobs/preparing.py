@@ -1,7 +1,6 @@
 """What a job runs, and as whom. Both are decided when it runs, not when it is accepted."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
 import asyncpg
 
@@ -20,32 +19,37 @@ class Prepared:
     template: JobTemplate
     version: components.Version
     executor: Principal
+    timeout: float
+    memory: int
 
 
 async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
     """Raises Failure."""
     stored = await definitions.get(sql, job["definition_id"])
-    if stored.deleted_at:
-        raise Failure("definition_unavailable", f'The job template "{stored.name}" was deleted.')
     template = stored.read_as(JobTemplate)
     component = await definitions.find(sql, Kind.COMPONENT, template.component)
-    if component is None or component.deleted_at:
-        raise Failure(
-            "definition_unavailable", f'The component "{template.component}" was deleted.'
-        )
+    assert component, "apply checks that the component exists"
+    for each in (stored, component):
+        if each.deleted_at:
+            message = f'The {each.kind.noun} "{each.name}" was deleted.'
+            raise Failure("definition_unavailable", message, is_permanent=True)
     version = await components.version(sql, component.id, template.component_version)
     assert version, "apply checks that a pinned version exists"
-    executor = await accounts.executor(sql, await _executor_id(sql, template, job["initiator_id"]))
-    return Prepared(template, version, executor)
 
-
-async def _executor_id(sql: Sql, template: JobTemplate, initiator_id: UUID | None) -> UUID:
-    if template.principal.mode != "caller":
-        account = await definitions.find_account(
-            sql, template.principal.name or DEFAULT_JOB_ACCOUNT
-        )
-        assert account, "apply checks that the account exists"
-        return account.id
-    if initiator_id is None:
+    policy = await definitions.policy(sql)
+    name = policy.account_for(template)
+    account = await definitions.find_account(sql, name) if name else None
+    if not (account_id := account.id if account else job["initiator_id"]):
         raise Failure("principal_denied", "The template runs as its caller, and this job has none.")
-    return initiator_id
+    must_run = None if name == DEFAULT_JOB_ACCOUNT else stored.resource
+    executor = await accounts.executor(sql, account_id, must_run)
+
+    # A quota may have been lowered since the template was saved.
+    quotas = policy.quotas
+    return Prepared(
+        template,
+        version,
+        executor,
+        min(template.timeout, quotas.timeout),
+        min(template.memory, quotas.memory),
+    )

@@ -1,46 +1,25 @@
-"""Starting, reading and cancelling jobs."""
+"""Reading jobs, and acting on a selection of them."""
 
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
-import asyncpg
-from pydantic import Field
-
 from stepwell.core.access import Action, Kind, Principal
-from stepwell.core.definitions.job_template import JobTemplate
-from stepwell.core.errors import Invalid
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import Refusal, Unavailable
 from stepwell.core.status import Status
+from stepwell.core.view import ErrorView
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
-from stepwell.resources.executions import reading, starting
-from stepwell.resources.executions.cancelling import cancel_execution
-from stepwell.resources.executions.reading import ExecutionView
-from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import store
-from stepwell.resources.jobs.store import LogLineView
+from stepwell.resources.jobs import logs
+from stepwell.resources.jobs.actions import ACTIONS, ActionName
+from stepwell.resources.jobs.logs import LogLineView
+from stepwell.resources.jobs.store import IS_DUE
+from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView
 from stepwell.resources.payloads.store import Shown
-
-
-class JobSummary(ExecutionView):
-    template: str = Field(validation_alias="definition")
-    component_version: int | None
-
-
-class JobView(JobSummary):
-    input: Json
-    result: Json
-
-
-async def start(backend: Backend, name: str, request: Start) -> asyncpg.Record:
-    async with backend.db.transaction() as sql:
-        stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.JOB_TEMPLATE, name)
-        if stored.read_as(JobTemplate).principal.mode == "caller" and not request.caller:
-            raise Invalid(f'The job template "{name}" runs as its caller. Start it over the API.')
-        job = await starting.accept(backend, sql, JOBS, stored, request, request.input)
-    await starting.dispatch(backend, JOBS, job)
-    return job
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> JobView:
@@ -51,9 +30,31 @@ async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -
 
 
 async def list_jobs(
-    backend: Backend, caller: Principal, window: Window, template: str | None, status: Status | None
+    backend: Backend,
+    caller: Principal,
+    window: Window,
+    *,
+    template: str | None,
+    status: Status | None,
+    origin: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    root_id: UUID | None,
+    parent_id: UUID | None,
+    deleted: bool,
 ) -> Page[JobSummary]:
-    where = {"e.status = $": status}
+    where: dict[str, Any] = {
+        "e.status = $": Status.PENDING if status is Status.SCHEDULED else status,
+        f"({IS_DUE}) = $": {Status.SCHEDULED: False, Status.PENDING: True}.get(status)
+        if status
+        else None,
+        "e.cause_type = $": origin,
+        "e.created_at >= $": since,
+        "e.created_at < $": until,
+        "e.root_id = $": root_id,
+        "e.parent_id = $": parent_id,
+        "(e.deleted_at IS NOT NULL) = $": deleted,
+    }
     return await reading.history(backend, JOBS, caller, window, template, where, JobSummary.of)
 
 
@@ -62,9 +63,33 @@ async def list_logs(
 ) -> Page[LogLineView]:
     async with backend.db.connection() as sql:
         await reading.authorized(sql, JOBS, caller, Action.READ, id_)
-        return await store.log_page(sql, id_, window)
+        return await logs.page(sql, id_, window)
 
 
-async def cancel(backend: Backend, caller: Principal, id_: UUID) -> JobView:
-    await cancel_execution(backend, JOBS, JOBS.close_if_open, caller, id_)
-    return await get(backend, caller, id_)
+async def act_on_each(
+    backend: Backend, caller: Principal, action: ActionName, ids: Sequence[UUID]
+) -> Page[ActionResult]:
+    """A job that refuses does not stop the others."""
+    async with backend.db.connection() as sql:
+        await rights.permitted_ids(
+            sql,
+            caller,
+            Kind.JOB_TEMPLATE,
+            Action.WRITE if action in ("delete", "restore") else Action.RUN,
+        )
+        order = await JOBS.newest_first(sql, ids)
+    results = {}
+    # Cancel the newest first, or each job would hand its slot to the next one in the selection.
+    for id_ in dict.fromkeys([*(order if action == "cancel" else reversed(order)), *ids]):
+        try:
+            acted_on = await ACTIONS[action](backend, caller, id_)
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            results[id_] = ActionResult(
+                id=id_, error=ErrorView(code=refusal.code, message=str(refusal))
+            )
+        else:
+            job = await reading.awaited(backend, JOBS, caller, acted_on, 0)
+            results[id_] = ActionResult(id=id_, job=JobSummary.of(job))
+    return Page(items=[results[id_] for id_ in ids])

@@ -1,36 +1,45 @@
-"""Jobs and their logs. Each change of state is one guarded statement."""
+"""Jobs. Each change of state is one guarded statement, which says whether it landed.
 
-from collections.abc import Sequence
+A job that is not yet due is stored as PENDING and only shown as SCHEDULED, so becoming due writes
+nothing.
+"""
+
 from datetime import datetime
 from uuid import UUID
 
+import asyncpg
+
 from stepwell.core.jsonvalue import Json
-from stepwell.core.logs import LogLine
 from stepwell.core.status import Status
-from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
-from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.components.store import Version
 
-
-class LogLineView(View):
-    number: int
-    at: datetime
-    stream: str
-    text: str
+IS_DUE = "scheduled_for <= statement_timestamp()"
 
 
-async def claim_if_pending(
-    sql: Sql, id_: UUID, token: UUID, seconds: float, executor_id: UUID, version: Version
+async def lock(sql: Sql, id_: UUID) -> None:
+    await sql.execute("SELECT FROM jobs WHERE id = $1 FOR NO KEY UPDATE", id_)
+
+
+async def claim_if_ready(
+    sql: Sql,
+    id_: UUID,
+    token: UUID,
+    seconds: float,
+    executor_id: UUID,
+    version: Version,
+    hide_response: bool,
 ) -> bool:
     """A job leaves PENDING once, so its code never runs twice."""
     claimed = await sql.fetch(
         """
-        UPDATE jobs SET status = 'PROCESSING', started_at = now(), token = $2,
-            lease_until = now() + make_interval(secs => $3),
-            executor_id = $4, component_id = $5, component_version = $6
-        WHERE id = $1 AND status = 'PENDING' RETURNING 1
+        UPDATE jobs SET status = 'PROCESSING', version = version + 1, started_at = now(),
+            token = $2, lease_until = now() + make_interval(secs => $3), executor_id = $4,
+            component_id = $5, component_version = $6, hide_response = $7
+        WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
+            AND (start_by IS NULL OR start_by > now())
+        RETURNING 1
         """,
         id_,
         token,
@@ -38,83 +47,166 @@ async def claim_if_pending(
         executor_id,
         version.component_id,
         version.number,
+        hide_response,
     )
     return bool(claimed)
 
 
-async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    held = await sql.fetch(
+async def heartbeat(
+    sql: Sql, id_: UUID, token: UUID, seconds: float, progress: Json
+) -> asyncpg.Record | None:
+    """None if the token no longer holds the job."""
+    return await sql.fetchrow(
         """
-        UPDATE jobs SET lease_until = now() + make_interval(secs => $3)
-        WHERE id = $1 AND token = $2 AND status = 'PROCESSING' RETURNING 1
+        UPDATE jobs SET lease_until = now() + make_interval(secs => $3),
+            heartbeat_at = now(), progress = $4
+        WHERE id = $1 AND token = $2 AND status = 'PROCESSING' RETURNING stop_request
         """,
         id_,
         token,
         seconds,
+        progress,
     )
-    return bool(held)
 
 
-async def _end(
-    sql: Sql,
-    guard: str,
-    id_: UUID,
-    status: Status,
-    error: Json,
-    result_id: UUID | None,
-    *more: object,
-) -> None:
+async def set_progress(sql: Sql, id_: UUID, progress: Json) -> None:
     await sql.execute(
+        "UPDATE jobs SET progress = $2 WHERE id = $1 AND status = 'PROCESSING'", id_, progress
+    )
+
+
+async def end_if_open(
+    sql: Sql, id_: UUID, status: Status, error: Json, result_id: UUID | None, *, is_measured: bool
+) -> bool:
+    ended = await sql.fetch(
         f"""
-        UPDATE jobs SET status = $2, error = $3, result_id = $4, finished_at = now()
-        WHERE id = $1 AND {guard} RETURNING pg_notify('{CHANNEL}', id::text)
+        UPDATE jobs SET status = $2, error = $3, result_id = $4,
+            is_measured = $5 AND status = 'PROCESSING',
+            version = version + 1, finished_at = clock_timestamp(),
+            wake_wanted_at = CASE WHEN status = 'PENDING' THEN now() END
+        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
         """,
         id_,
         status,
         error,
         result_id,
-        *more,
+        is_measured,
     )
+    return bool(ended)
 
 
-async def end_if_held(
-    sql: Sql, id_: UUID, token: UUID, status: Status, error: Json, result_id: UUID | None
-) -> None:
-    await _end(sql, "status = 'PROCESSING' AND token = $5", id_, status, error, result_id, token)
-
-
-async def fail_if_pending(sql: Sql, id_: UUID, error: Json) -> None:
-    await _end(sql, "status = 'PENDING'", id_, Status.ERROR, error, None)
-
-
-async def fail_if_abandoned(sql: Sql, id_: UUID, error: Json) -> None:
-    await _end(
-        sql, "status = 'PROCESSING' AND lease_until <= now()", id_, Status.ERROR, error, None
-    )
-
-
-async def append_log(sql: Sql, id_: UUID, lines: Sequence[LogLine]) -> None:
-    await sql.execute(
+async def request_stop(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:
+    requested = await sql.fetch(
         """
-        INSERT INTO job_logs (job_id, number, at, stream, text)
-        SELECT $1, * FROM unnest($2::integer[], $3::timestamptz[], $4::text[], $5::bytea[])
-        ON CONFLICT DO NOTHING
+        UPDATE jobs SET stop_request = $2, version = version + 1
+        WHERE id = $1 AND status = 'PROCESSING' AND stop_request IS NULL RETURNING 1
         """,
         id_,
-        *zip(
-            *((each.number, each.at, each.stream, each.text.encode()) for each in lines),
-            strict=True,
-        ),
+        {"status": status, "error": error},
+    )
+    return bool(requested)
+
+
+async def insert_retry(
+    sql: Sql, parent_id: UUID, id_: UUID, delay: float, *, keeps_bucket: bool
+) -> None:
+    await sql.execute(
+        """
+        INSERT INTO jobs (
+            id, workflow_id, cause_type, cause_id, parent_id, attempt, scheduled_for, bucket,
+            definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
+            bucket_key, bucket_limit, bucket_ttl
+        )
+        SELECT $2::uuid, 'job-' || $2::uuid, 'retry', id, id, attempt + 1,
+            finished_at + make_interval(secs => $3), CASE WHEN $4 THEN bucket END,
+            definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
+            bucket_key, bucket_limit, bucket_ttl
+        FROM jobs WHERE id = $1
+        """,
+        parent_id,
+        id_,
+        delay,
+        keeps_bucket,
     )
 
 
-async def log_page(sql: Sql, id_: UUID, window: Window) -> Page[LogLineView]:
-    return await fetch_page(
-        sql,
-        "SELECT * FROM job_logs",
-        {"job_id = $": id_},
-        window,
-        LogLineView.of,
-        position="number",
-        newest_first=False,
+async def make_due(sql: Sql, id_: UUID) -> bool:
+    moved = await sql.fetch(
+        f"""
+        UPDATE jobs SET scheduled_for = now(), wake_wanted_at = now(), version = version + 1
+        WHERE id = $1 AND status = 'PENDING' AND NOT {IS_DUE} RETURNING 1
+        """,
+        id_,
     )
+    return bool(moved)
+
+
+async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
+    changed = await sql.fetch(
+        """
+        UPDATE jobs SET deleted_at = CASE WHEN $2 THEN now() END, version = version + 1
+        WHERE id = $1 AND (deleted_at IS NULL) = $2 RETURNING 1
+        """,
+        id_,
+        is_deleted,
+    )
+    return bool(changed)
+
+
+async def open_in_lineage(sql: Sql, root_id: UUID) -> UUID | None:
+    id_: UUID | None = await sql.fetchval(
+        "SELECT id FROM jobs WHERE root_id = $1 AND finished_at IS NULL", root_id
+    )
+    return id_
+
+
+async def mark_awake(sql: Sql, id_: UUID) -> None:
+    """Its workflow has just read it, and holds its lock."""
+    await sql.execute(
+        """
+        UPDATE jobs SET is_dispatched = true, wake_wanted_at = NULL
+        WHERE id = $1 AND (NOT is_dispatched OR wake_wanted_at IS NOT NULL)
+        """,
+        id_,
+    )
+
+
+async def unwoken(sql: Sql, older_than: float, limit: int) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        """
+        SELECT id, workflow_id, wake_wanted_at FROM jobs
+        WHERE wake_wanted_at < now() - make_interval(secs => $1) ORDER BY wake_wanted_at LIMIT $2
+        """,
+        older_than,
+        limit,
+    )
+
+
+async def mark_signalled(sql: Sql, id_: UUID, wanted_at: datetime) -> None:
+    """Unless there has been a new reason to wake it since."""
+    await sql.execute(
+        "UPDATE jobs SET wake_wanted_at = NULL WHERE id = $1 AND wake_wanted_at = $2",
+        id_,
+        wanted_at,
+    )
+
+
+async def overdue(sql: Sql) -> list[UUID]:
+    """Jobs whose lease has run out, or that have missed their `start_by`."""
+    rows = await sql.fetch(
+        """
+        SELECT id FROM jobs WHERE status = 'PROCESSING' AND lease_until <= now()
+        UNION ALL SELECT id FROM jobs WHERE status = 'PENDING' AND start_by <= now()
+        """
+    )
+    return [row["id"] for row in rows]
+
+
+async def seconds_until_a_slot_lapses(sql: Sql) -> float | None:
+    seconds: float | None = await sql.fetchval(
+        """
+        SELECT extract(epoch FROM min(lease_until) - now())::float FROM jobs
+        WHERE status = 'PROCESSING' AND bucket IS NOT NULL
+        """
+    )
+    return seconds

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from uuid import UUID
 
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
+from stepwell.core.together import off_the_loop
 from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
 
@@ -26,8 +28,10 @@ class Vault:
     masker: Masker
 
     async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
-        rows = [self._row(each, each.unsaved) for each in payloads if each.unsaved is not None]
-        if rows:
+        unsaved = {each: data for each in payloads if (data := each.unsaved) is not None}
+        if unsaved:
+            size = sum(map(len, unsaved.values()))
+            rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
             await sql.execute(
                 """
                 INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
@@ -39,9 +43,9 @@ class Vault:
             )
 
     def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
-        if not self.masker.finds_in(data):
+        if not (secrets := self.masker.secrets_in(data)):
             return payload.id, data, None, None
-        sealed = self.keyring.seal(encode(sorted(self.masker.secrets)) + b"\n" + data)
+        sealed = self.keyring.seal(encode(secrets) + b"\n" + data)
         return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
 
     async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
@@ -54,8 +58,7 @@ class Vault:
             data, key_id = by_id[payload.id]["data"], by_id[payload.id]["key_id"]
             if key_id:
                 secrets, _, data = self.keyring.unseal(data, key_id).partition(b"\n")
-                for secret in json.loads(secrets):
-                    self.masker.learn(secret)
+                self.masker.learn(*json.loads(secrets))
             payload.value, payload.size = json.loads(data), len(data)
 
 

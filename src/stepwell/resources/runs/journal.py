@@ -77,10 +77,9 @@ class RunJournal:
         self._lease, self._is_resumed = lease, claims > 1
         return await lease.hold(work())
 
-    async def confirm(self) -> None:
-        """Raises ClaimLost unless the held step is still this journal's."""
+    def lease(self) -> Lease:
         assert self._lease, "effects happen only inside a claimed step"
-        await self._lease.confirm()
+        return self._lease
 
     async def _renew(self, lease: Lease) -> bool:
         async with self._backend.db.connection() as sql:

@@ -1,19 +1,21 @@
 """Starting, reading and cancelling runs."""
 
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import asyncpg
 
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
+from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading, starting
-from stepwell.resources.executions.cancelling import cancel_execution
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import store, views
@@ -21,23 +23,20 @@ from stepwell.resources.runs.views import RunSummary, RunView, StepView
 
 
 async def start(backend: Backend, name: str, request: Start) -> asyncpg.Record:
-    async with backend.db.transaction() as sql:
-        stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
+    async with changing(backend) as change:
+        stored = await rights.authorized(
+            change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name
+        )
         is_explicit = request.input is not None
         input_ = request.input if is_explicit else stored.read_as(Automation).trigger.demo_data
-        run = await starting.accept(
-            backend,
-            sql,
-            RUNS,
-            stored,
-            request,
-            [] if input_ is None else input_,
-            definition_version=stored.version,
-            executor_id=stored.owner_id,
-            input_source="explicit" if is_explicit else "demo",
+        columns = {
+            "definition_version": stored.version,
+            "executor_id": stored.owner_id,
+            "input_source": "explicit" if is_explicit else "demo",
+        }
+        return await starting.accept(
+            change, RUNS, stored, request, uuid4(), [] if input_ is None else input_, columns
         )
-    await starting.dispatch(backend, RUNS, run)
-    return run
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> RunView:
@@ -64,7 +63,13 @@ async def list_runs(
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> RunView:
-    await cancel_execution(backend, RUNS, store.close, caller, id_)
+    """It goes through the row, so it works while Temporal is down. Doing it twice is no error."""
+    async with backend.db.transaction() as sql:
+        await reading.authorized(sql, RUNS, caller, Action.RUN, id_)
+        if await store.close(sql, id_, Status.CANCELLED):
+            await audit.record(sql, caller.name, "run.cancelled", f"run/{id_}")
+        elif (status := (await RUNS.get(sql, id_))["status"]) != Status.CANCELLED:
+            raise Conflict(f"The run has ended already, as {status}.")
     return await get(backend, caller, id_)
 
 

@@ -10,7 +10,7 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
-from stepwell.resources.executions.store import RUNS
+from stepwell.db.notifications import CHANNEL
 
 # The lock makes a step wait for a run that is being closed, and then see that it is.
 _OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
@@ -27,6 +27,17 @@ async def begin_if_pending(sql: Sql, id_: UUID) -> None:
     )
 
 
+async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
+    await sql.execute(
+        """
+        UPDATE runs SET secret_names = secret_names || $2::text
+        WHERE id = $1 AND $2 <> ALL(secret_names)
+        """,
+        id_,
+        name,
+    )
+
+
 async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
     """The definition that the run started with."""
     spec: str = await sql.fetchval(
@@ -39,7 +50,15 @@ async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
 
 async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool:
     """Whether this closed it. Steps in flight lose their claims, and so stop. In a transaction."""
-    is_closed = await RUNS.close_if_open(sql, id_, status, error)
+    is_closed = await sql.fetchval(
+        f"""
+        UPDATE runs SET status = $2, error = $3, finished_at = clock_timestamp()
+        WHERE id = $1 AND finished_at IS NULL RETURNING true, pg_notify('{CHANNEL}', id::text)
+        """,
+        id_,
+        status,
+        error,
+    )
     if is_closed and status is not Status.FINISHED:
         await sql.execute(
             """
@@ -48,7 +67,7 @@ async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool
             """,
             id_,
         )
-    return is_closed
+    return bool(is_closed)
 
 
 async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
@@ -167,7 +186,6 @@ async def settle_steps(
 
 
 def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
-    error = record.error and {**record.error, "message": masker.brief(record.error["message"])}
     return (
         record.path,
         record.step_id,
@@ -178,7 +196,7 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         record.branch,
         record.is_live,
         record.skip_reason,
-        error and encode(error).decode(),
+        record.error and encode(record.error).decode(),
         encode(masker.value(record.notes.warnings)).decode(),
         encode(masker.value(record.notes.detail)).decode(),
         record.started_at,

@@ -5,7 +5,12 @@ from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 
-_SEALED_TABLES = {"secrets": "name", "payloads": "id"}
+_SEALED_TABLES = {
+    "secrets": "name",
+    "payloads": "id",
+    "hidden_inputs": "job_id",
+    "idempotency_markers": "digest",
+}
 """Each has the columns `sealed` and `key_id`, and this primary key."""
 
 

@@ -17,8 +17,10 @@ async def put(backend: Backend, caller: Principal, name: str, value: str) -> Sec
         old = await store.find(sql, name)
         if old or not caller.is_admin:
             caller.require(Action.WRITE, store.resource(name, old))
-        await store.put(sql, name, caller.id, keyring.seal(value.encode()), keyring.current_id)
-        action = "secret.updated" if old else "secret.created"
+        # An owner may use the value, which a grant to write must not lead to.
+        owner_id = caller.id if caller.is_admin else None
+        await store.put(sql, name, owner_id, keyring.seal(value.encode()), keyring.current_id)
+        action = "secret.updated" if old and old["sealed"] else "secret.created"
         await audit.record(sql, caller.name, action, store.resource(name, old))
         return SecretView.of(await store.find(sql, name))
 
@@ -28,7 +30,7 @@ async def delete(backend: Backend, caller: Principal, name: str) -> SecretView:
         await store.lock(sql, name)
         old = await store.find(sql, name)
         caller.require(Action.WRITE, store.resource(name, old))
-        if not old:
+        if not old or not old["sealed"]:
             raise NotFound(f'There is no secret "{name}".')
         await store.delete(sql, name)
         await audit.record(sql, caller.name, "secret.deleted", store.resource(name, old))
@@ -53,7 +55,7 @@ async def reveal(backend: Backend, executor: Principal, name: str) -> str:
     """For activities only. Raises Failure."""
     async with backend.db.connection() as sql:
         row = await store.find(sql, name)
-    if not row or not executor.may(Action.READ, store.resource(name, row)):
+    if not row or not row["sealed"] or not executor.may(Action.READ, store.resource(name, row)):
         raise Failure(
             "no_access",
             f"No access to '{name}': there is no such secret, or \"{executor.name}\" neither owns "

@@ -12,7 +12,8 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, fetch_page
 
 _SELECT = """
-    SELECT s.*, owner.name AS owner FROM secrets s JOIN definitions owner ON owner.id = s.owner_id
+    SELECT s.*, owner.name AS owner
+    FROM secrets s LEFT JOIN definitions owner ON owner.id = s.owner_id
 """
 
 
@@ -20,7 +21,7 @@ class SecretView(View):
     """Everything but the value, which no request returns."""
 
     name: str
-    owner: str
+    owner: str | None
     created_at: datetime
     updated_at: datetime
 
@@ -40,29 +41,30 @@ async def find(sql: Sql, name: str) -> asyncpg.Record | None:
 
 async def resources(sql: Sql) -> list[Resource]:
     return [
-        resource(row["name"], row) for row in await sql.fetch("SELECT name, owner_id FROM secrets")
+        resource(row["name"], row)
+        for row in await sql.fetch("SELECT name, owner_id FROM secrets WHERE sealed IS NOT NULL")
     ]
 
 
 async def page(sql: Sql, only: Collection[str] | None, window: Window) -> Page[SecretView]:
-    where = {"s.name = ANY($)": only}
+    where = {"s.name = ANY($)": only, "(s.sealed IS NOT NULL) = $": True}
     return await fetch_page(
         sql, _SELECT, where, window, SecretView.of, position="s.seq", newest_first=False
     )
 
 
-async def put(sql: Sql, name: str, creator_id: UUID, sealed: bytes, key_id: str) -> None:
+async def put(sql: Sql, name: str, owner_id: UUID | None, sealed: bytes, key_id: str) -> None:
     await sql.execute(
         """
         INSERT INTO secrets (name, owner_id, sealed, key_id) VALUES ($1, $2, $3, $4)
         ON CONFLICT (name) DO UPDATE SET sealed = $3, key_id = $4, updated_at = now()
         """,
         name,
-        creator_id,
+        owner_id,
         sealed,
         key_id,
     )
 
 
 async def delete(sql: Sql, name: str) -> None:
-    await sql.execute("DELETE FROM secrets WHERE name = $1", name)
+    await sql.execute("UPDATE secrets SET sealed = NULL, key_id = NULL WHERE name = $1", name)

@@ -1,19 +1,18 @@
 """The `api` object.
 
-This also runs in the light runtime, where it shares its globals with the user's code. So it keeps
-to that subset of Python, and its names begin with an underscore.
+This also runs in the light runtime, so it keeps to that subset of Python.
 """
 
-import json as _json
-from typing import Any as _Any
+import json
+from typing import Any
 
 
-def _to_json(value: _Any) -> str:
-    return _json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+def to_json(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 
-class _Fields:
-    def __init__(self, fields: "dict[str, _Any]") -> None:
+class Fields:
+    def __init__(self, fields: "dict[str, Any]") -> None:
         self._fields = fields
         for name, value in fields.items():
             setattr(self, name, value)
@@ -22,27 +21,27 @@ class _Fields:
         return repr(self._fields)
 
 
-class _Host:
+class Host:
     """Calls to the worker, which checks each one against the executor's rights."""
 
-    def __init__(self, ask: _Any, ask_async: _Any) -> None:
+    def __init__(self, ask: Any, ask_async: Any) -> None:
         self._ask = ask
         self._ask_async = ask_async
         self.is_async = False
 
-    def call(self, name: str, *arguments: _Any) -> _Any:
-        return self._unwrap(self._ask(name, _to_json(arguments)))
+    def call(self, name: str, *arguments: Any) -> Any:
+        return self._unwrap(self._ask(name, to_json(arguments)))
 
-    def call_slow(self, name: str, *arguments: _Any) -> _Any:
+    def call_slow(self, name: str, *arguments: Any) -> Any:
         """Under an `async def main`, the result is to be awaited."""
         if self.is_async:
-            return self._call_async(name, _to_json(arguments))
+            return self._call_async(name, to_json(arguments))
         return self.call(name, *arguments)
 
-    async def _call_async(self, name: str, arguments: str) -> _Any:
+    async def _call_async(self, name: str, arguments: str) -> Any:
         return self._unwrap(await self._ask_async(name, arguments))
 
-    def _unwrap(self, answer: _Any) -> _Any:
+    def _unwrap(self, answer: Any) -> Any:
         if "error" not in answer:
             return answer["value"]
         if answer["error"]["code"] == "no_access":
@@ -50,46 +49,79 @@ class _Host:
         raise RuntimeError(answer["error"]["message"])
 
 
-class _Http:
-    def __init__(self, host: _Host) -> None:
+class Http:
+    def __init__(self, host: Host) -> None:
         self._host = host
 
-    def request(self, method: str, url: str, **options: _Any) -> _Any:
-        return self._host.call_slow("http", method, url, options)
+    def request(self, method: str, url: str, **options: Any) -> Any:
+        return self._host.call_slow("http", {"method": method, "url": url, **options})
 
-    def get(self, url: str, **options: _Any) -> _Any:
+    def get(self, url: str, **options: Any) -> Any:
         return self.request("GET", url, **options)
 
-    def post(self, url: str, **options: _Any) -> _Any:
+    def post(self, url: str, **options: Any) -> Any:
         return self.request("POST", url, **options)
 
-    def put(self, url: str, **options: _Any) -> _Any:
+    def put(self, url: str, **options: Any) -> Any:
         return self.request("PUT", url, **options)
 
-    def patch(self, url: str, **options: _Any) -> _Any:
+    def patch(self, url: str, **options: Any) -> Any:
         return self.request("PATCH", url, **options)
 
-    def delete(self, url: str, **options: _Any) -> _Any:
+    def delete(self, url: str, **options: Any) -> Any:
         return self.request("DELETE", url, **options)
 
 
-class _Api:
-    def __init__(self, host: _Host, context: "dict[str, _Any]") -> None:
+class Idempotency:
+    def __init__(self, host: Host) -> None:
         self._host = host
-        self._user = _Fields(context["user"])
-        self.items = context.get("items", [])
-        self.job = _Fields(context["job"]) if "job" in context else None
-        self.http = _Http(host)
 
-    def input(self, key: "str | None" = None, default: _Any = None) -> _Any:
+    def key(self, name: str) -> Any:
+        return self._host.call("idempotency", {"operation": "key", "key": name})
+
+    def claim(self, key: str, **options: Any) -> Any:
+        return self._ask("claim", key, options)
+
+    def get(self, key: str) -> Any:
+        return self._ask("get", key, {})
+
+    def put(self, key: str, value: Any, **options: Any) -> Any:
+        return self._ask("put", key, {"value": value, **options})
+
+    def release(self, key: str) -> Any:
+        return self._ask("release", key, {})
+
+    def _ask(self, operation: str, key: str, options: "dict[str, Any]") -> Any:
+        return self._host.call_slow("idempotency", {"operation": operation, "key": key, **options})
+
+
+class Api:
+    def __init__(self, host: Host, context: "dict[str, Any]") -> None:
+        self._host = host
+        self._user = Fields(context["user"])
+        self.items = context.get("items", [])
+        self.job = Fields(context["job"]) if "job" in context else None
+        self.http = Http(host)
+        self.idempotency = Idempotency(host)
+
+    def input(self, key: "str | None" = None, default: Any = None) -> Any:
         value = self._host.call("input", key)
         return default if value is None else value
 
-    def current_user(self) -> _Fields:
+    def current_user(self) -> Fields:
         return self._user
 
-    def secret(self, name: str) -> _Any:
+    def secret(self, name: str) -> Any:
         return self._host.call("secret", name)
 
-    def log(self, *values: _Any, **fields: _Any) -> None:
+    def progress(self, percent: "float | None" = None, message: "str | None" = None) -> None:
+        self._host.call("progress", {"percent": percent, "message": message})
+
+    def start_job(self, template: str, input: Any = None, **options: Any) -> Any:
+        for name in ("scheduled_for", "start_by"):
+            if hasattr(options.get(name), "isoformat"):
+                options[name] = options[name].isoformat()
+        return self._host.call_slow("start_job", {"template": template, "input": input, **options})
+
+    def log(self, *values: Any, **fields: Any) -> None:
         print(*values, *[f"{name}={value!r}" for name, value in fields.items()])

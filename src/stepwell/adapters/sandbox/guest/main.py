@@ -3,12 +3,13 @@
 Imports wait until they are needed, since every job pays for this file's start-up.
 """
 
+import _socket
 import json
 import os
 import resource
 import sys
 import types
-from _thread import allocate_lock
+from _thread import allocate_lock, stack_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,27 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 _FILENAME = "main.py"
+
+
+class PermanentError(Exception):
+    """Fails a job with no retry."""
+
+
+class Stop(BaseException):
+    """Ends a job as CANCELLED. Like SystemExit, it passes through `except Exception`."""
+
+
+def offer_proxy(descriptor: int) -> None:
+    """Listen on this sandbox's loopback, and let the worker do the answering."""
+    listener, channel = _socket.socket(), _socket.socket(fileno=descriptor)
+    listener.bind(("127.0.0.1", 0))
+    listener.listen(128)
+    rights = listener.fileno().to_bytes(4, sys.byteorder)
+    channel.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+    channel.detach()
+    for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+        os.environ[name] = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    listener.close()
 
 
 class Channel:
@@ -78,8 +100,14 @@ class Channel:
 def call_main(request: "dict[str, Any]", api: "dict[str, Any]", channel: Channel) -> "Any":
     module = sys.modules["main"] = types.ModuleType("main")
     exec(compile(request["source"], _FILENAME, "exec"), module.__dict__)
-    host = api["_Host"](channel.ask, channel.ask_async)
-    result = module.main(api["_Api"](host, request["context"]))
+    host = api["Host"](channel.ask, channel.ask_async)
+    given = api["Api"](host, request["context"])
+    if given.job:
+        from datetime import datetime
+
+        given.job.nominal_time = datetime.fromisoformat(given.job.nominal_time)
+        given.PermanentError, given.Stop = PermanentError, Stop
+    result = module.main(given)
     if isinstance(result, types.CoroutineType):
         import asyncio
 
@@ -98,26 +126,42 @@ def describe(error: BaseException, source: str) -> "dict[str, Any]":
     print("".join(report.format()), end="", file=sys.stderr)
     lines = [frame.lineno for frame in report.stack if frame.filename == _FILENAME]
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return {"type": "exception", "text": text, "line": lines[-1] if lines else None}
+    return {
+        "type": "exception",
+        "text": text,
+        "line": lines[-1] if lines else None,
+        "is_permanent": isinstance(error, PermanentError),
+    }
 
 
 def main() -> None:
-    channel = Channel(int(sys.argv[1]))
-    memory = int(sys.argv[2])
-    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    descriptor, memory, packages = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+    del sys.argv[1:]
+    offer_proxy(descriptor)
+    channel = Channel(descriptor)
+    # Not the address space, much of which large libraries map and never touch.
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    stack_size(2 * 1024 * 1024)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     api: dict[str, Any] = {"__name__": "stepwell"}
     try:
         request = channel.receive()
+        for folder in packages:
+            import site
+
+            site.addsitedir(folder)
         exec(request["api"], api)
         result = call_main(request, api, channel)
         try:
-            body = api["_to_json"](result)
+            body = api["to_json"](result)
         except (TypeError, ValueError, RecursionError) as error:
             channel.finish({"type": "not_json", "text": str(error)})
         channel.finish({"type": "result"}, body)
     except MemoryError:
         channel.finish({"type": "out_of_memory"})
+    except Stop as stop:
+        channel.finish({"type": "stopped", "text": str(stop)})
     except BaseException as error:
         channel.finish(describe(error, request["source"]))
 

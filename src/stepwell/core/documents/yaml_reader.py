@@ -1,12 +1,10 @@
-"""Reading documents, with the line of every key and value.
+"""Reading YAML, with the line of every key and value.
 
 This builds values from the parser's events. The library's own loader would turn dates and
 `01234` into other types, and stop at the first duplicate key.
 """
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -14,36 +12,12 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from stepwell.core import limits
-from stepwell.core.errors import Location
+from stepwell.core.documents.nodes import Node, Remark
+from stepwell.core.documents.quoting import mend, swallowed_by_comment
+from stepwell.core.documents.scalars import plain_value
 from stepwell.core.jsonvalue import Json, measure
-from stepwell.core.yaml.quoting import mend, swallowed_by_comment
-from stepwell.core.yaml.scalars import plain_value
 
 _MOST_MENDED_LINES = 25
-_ONLY_JSON_ALLOWS = re.compile(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
-
-
-@dataclass(frozen=True)
-class Remark:
-    line: int
-    message: str
-    is_warning: bool = False
-
-
-@dataclass
-class Node:
-    value: Json
-    line: int
-    children: dict[str | int, "Node"] = field(default_factory=dict)
-
-    def line_of(self, location: Location) -> int:
-        """The line of as much of the location as exists."""
-        node = self
-        for key in location:
-            if key not in node.children:
-                break
-            node = node.children[key]
-        return node.line
 
 
 class _Unreadable(Exception):
@@ -52,19 +26,17 @@ class _Unreadable(Exception):
         self.lines = lines
 
 
-def read(text: str, *, is_json: bool = False) -> tuple[list[Node], list[Remark]]:
+def read_yaml(text: str) -> tuple[list[Node], list[Remark]]:
     """The documents that are not empty, and what is wrong with the text."""
-    if is_json:
-        text = _ONLY_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     lines = text.split("\n")
     remarks: list[Remark] = []
     while len(remarks) <= _MOST_MENDED_LINES:
-        builder = _Builder(lines, is_json)
+        builder = _Builder(lines)
         try:
             documents = builder.documents()
         except _Unreadable as error:
             # A line that only lacks quotes is reported and stood in for, to find what follows it.
-            for number in (n for n in error.lines if n <= len(lines) and not is_json):
+            for number in (n for n in error.lines if 0 < n <= len(lines)):
                 if mended := mend(lines[number - 1]):
                     remarks.append(Remark(number, mended[0]))
                     lines[number - 1] = mended[1]
@@ -77,13 +49,12 @@ def read(text: str, *, is_json: bool = False) -> tuple[list[Node], list[Remark]]
 
 
 class _Builder:
-    def __init__(self, lines: list[str], is_json: bool) -> None:
+    def __init__(self, lines: list[str]) -> None:
         self.remarks: list[Remark] = []
-        self._lines = lines
-        self._is_json = is_json
         self._text = "\n".join(lines)
         self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(self._text)
         self._anchors: dict[str, Node] = {}
+        self._unused_anchors: dict[str, int] = {}
         self._room_for_aliases = limits.DEFINITION_FILE_BYTES
 
     def documents(self) -> list[Node]:
@@ -92,10 +63,21 @@ class _Builder:
             nodes = [self._node(next(self._events), 0) for _ in starts]
         except MarkedYAMLError as error:
             marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
-            raise _Unreadable(self._reword(error), *(mark.line + 1 for mark in marks)) from None
+            lines = [mark.line + 1 for mark in marks]
+            # The parser often stumbles only on the line after the one at fault.
+            raise _Unreadable(self._reword(error), *lines, lines[0] - 1) from None
         except ReaderError as error:
             message = f"the control character U+{error.character:04X} cannot stand in a file."
             raise _Unreadable(message, self._text.count("\n", 0, error.position) + 1) from None
+        except (AssertionError, ValueError, OverflowError) as error:  # A bad directive or escape.
+            raise _Unreadable(f"this is not valid YAML: {error}.", 0) from None
+        self.remarks += [
+            Remark(
+                line,
+                f'YAML reads "&{name}" as an anchor, and nothing uses it. If it is text, quote it.',
+            )
+            for name, line in self._unused_anchors.items()
+        ]
         return [node for node in nodes if node.value is not None]
 
     def _reword(self, error: MarkedYAMLError) -> str:
@@ -106,7 +88,7 @@ class _Builder:
             if error.context_mark
             else ""
         )
-        return f"this is not valid {'JSON' if self._is_json else 'YAML'}: {error.problem}{began}."
+        return f"this is not valid YAML: {error.problem}{began}."
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
@@ -122,11 +104,14 @@ class _Builder:
             node = self._mapping(line, depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = node
+            if isinstance(event, events.ScalarEvent) and not event.style:
+                self._unused_anchors[event.anchor] = line
         return node
 
     def _alias(self, anchor: str, line: int, depth: int) -> Node:
         if anchor not in self._anchors:
             raise _Unreadable(f'no anchor "&{anchor}" comes before this alias.', line)
+        self._unused_anchors.pop(anchor, None)
         size, height = measure(self._anchors[anchor].value, self._room_for_aliases)
         self._room_for_aliases -= size
         if self._room_for_aliases < 0 or depth + height > limits.NESTING:
@@ -140,24 +125,30 @@ class _Builder:
         if event.style or event.tag:
             return _joined(event.value)
         try:
-            value = plain_value(event.value, is_json=self._is_json)
+            value = plain_value(event.value)
         except ValueError as error:
             self.remarks.append(Remark(line, str(error)))
             return event.value
-        if isinstance(value, str):
-            self._check_comment(value, event.end_mark)
+        if event.value:
+            self._check_comment(event.value, event.end_mark, is_text=isinstance(value, str))
         return value
 
-    def _check_comment(self, value: str, end: Any) -> None:
+    def _check_empty_key(self, key: Any) -> None:
+        if self._text[key.end_mark.index : key.end_mark.index + 200].lstrip().startswith(":"):
+            self._check_comment("", key.end_mark, is_text=True)
+        else:
+            message = f'"{key.value}" is read as a key. If the comma before it is text, quote it.'
+            self.remarks.append(Remark(key.start_mark.line + 1, message))
+
+    def _check_comment(self, value: str, end: Any, *, is_text: bool) -> None:
         rest = self._text[end.index : end.index + 200].partition("\n")[0]
-        if found := swallowed_by_comment(value, rest if value else rest.removeprefix(":")):
+        if found := swallowed_by_comment(value, rest if value else rest.removeprefix(":"), is_text):
             self.remarks.append(Remark(end.line + 1, found[0], is_warning=not found[1]))
 
     def _sequence(self, line: int, depth: int) -> Node:
         node = Node([], line)
         while not isinstance(event := next(self._events), events.SequenceEndEvent):
-            child = node.children[len(node.value)] = self._node(event, depth)
-            node.value.append(child.value)
+            node.append(self._node(event, depth))
         return node
 
     def _mapping(self, line: int, depth: int) -> Node:
@@ -168,16 +159,11 @@ class _Builder:
                 raise _Unreadable("a key must be text.", key_line)
             key, child = _joined(event.value), self._node(next(self._events), depth)
             if child.value is None:
-                self._check_comment("", event.end_mark)
+                self._check_empty_key(event)
             if key == "<<" and not event.style:
                 node.value = self._merged(child) | node.value
-            elif key in node.children:
-                first = node.children[key].line
-                message = f'duplicate key "{key}", also on line {first}. Remove one of them.'
-                self.remarks.append(Remark(key_line, message))
             else:
-                node.value[key] = child.value
-                node.children[key] = Node(child.value, key_line, child.children)
+                self.remarks += node.put(key, key_line, child)
         return node
 
     def _merged(self, node: Node) -> dict[str, Json]:
@@ -188,5 +174,5 @@ class _Builder:
 
 
 def _joined(text: str) -> str:
-    """JSON spells an emoji as two escapes, which the parser leaves as two halves."""
+    """An emoji may be spelt as two escapes, which the parser leaves as two halves."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

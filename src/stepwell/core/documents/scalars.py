@@ -16,16 +16,15 @@ _INTEGER = re.compile(_WHOLE)
 _FLOAT = re.compile(
     rf"(?:{_WHOLE}|-?)\.[0-9]+(?:[eE][-+]?[0-9]{{1,4}})?|{_WHOLE}[eE][-+][0-9]{{1,4}}"
 )
-_JSON_FLOAT = re.compile(rf"{_WHOLE}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{{1,4}})?")
 
 
-def plain_value(text: str, *, is_json: bool = False) -> Json:
+def plain_value(text: str) -> Json:
     """Raises ValueError for a number that cannot be kept."""
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
-    if not (_JSON_FLOAT if is_json else _FLOAT).fullmatch(text):
+    if not _FLOAT.fullmatch(text):
         return text
     number = float(text)
     if Decimal(text) not in (Decimal(repr(number)), Decimal(f"{number:.17g}")):

@@ -2,7 +2,6 @@
 
 import re
 
-_VARIABLE = re.compile(r"\{\{.*?\}\}")
 _QUOTED_OR_VARIABLE = re.compile(r"""(?<![\w.])(?:"(?:[^"\\]|\\.)*"|'[^']*')|(\{\{.*?\}\})""")
 _VALUE = re.compile(r"^(\s*(?:-\s+)*(?:[\w.-]+:\s+|-\s+))([^\s\"'\[{|>].*?)\s*$")
 _INDICATORS = "*@`%"
@@ -10,6 +9,10 @@ _INDICATORS = "*@`%"
 
 def mend(line: str) -> tuple[str, str] | None:
     """For a line that does not parse: what to tell its author, and a stand-in that does parse."""
+    if "\xa0" in line:
+        return "a no-break space is not a space to YAML. Type an ordinary one.", line.replace(
+            "\xa0", " "
+        )
     unquoted = [match[1] for match in _QUOTED_OR_VARIABLE.finditer(line) if match[1]]
     if unquoted:
         message = (
@@ -25,14 +28,17 @@ def mend(line: str) -> tuple[str, str] | None:
     return None
 
 
-def swallowed_by_comment(value: str, rest_of_line: str) -> tuple[str, bool] | None:
+def swallowed_by_comment(value: str, rest_of_line: str, is_text: bool) -> tuple[str, bool] | None:
     """Where `#` seems meant as text: what to tell the author, and whether that is certain."""
-    match = re.match(r"(\s*)(#\S.*|#\s+\{\{.*)", rest_of_line)
-    if not match:
+    comment = rest_of_line.strip()
+    is_close = not rest_of_line.startswith("  ")
+    if re.match(r"#\S*\{\{", comment) or (is_close and re.match(r"#\s*\{\{", comment)):
+        is_certain = True
+    elif is_text and re.match(r"#[0-9]" if not is_close else r"#\S", comment):
+        is_certain = not value or comment[1].isdigit()
+    elif is_close and comment.startswith("#") and "{{" in comment:
+        is_certain = False
+    else:
         return None
-    is_certain = bool(re.match(r"#\S*\{\{|#\s+\{\{[^}]*\}\}\s*$|#[0-9]", match[2]))
-    if not is_certain and (len(match[1]) > 1 or match[2][1].isspace()):
-        return None
-    whole = f"{value} {match[2]}".strip()
-    message = f'YAML reads "{match[2].strip()}" as a comment. If it is text, quote it: "{whole}".'
-    return message, is_certain or not value
+    whole = f"{value} {comment}".strip()
+    return f'YAML reads "{comment}" as a comment. If it is text, quote it: "{whole}".', is_certain

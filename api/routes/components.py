@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from fastapi import Path, Response
+
+from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Paging, Services
+from stepwell.api.responses import answer
+from stepwell.core.definitions.base import Name
+from stepwell.db.paging import Page
+from stepwell.resources.components import service
+from stepwell.resources.components.service import VersionView
+
+router = router_for("Components")
+
+
+@router.get("/components/{name}/versions", response_model=Page[VersionView])
+async def list_component_versions(
+    backend: Services, caller: Caller, name: Name, window: Paging
+) -> Response:
+    return answer(await service.list_versions(backend, caller, name, window))
+
+
+@router.post("/components/{name}/versions/{number}/activate", response_model=VersionView)
+async def activate_component_version(
+    backend: Services, caller: Caller, name: Name, number: Annotated[int, Path(ge=1, lt=2**31)]
+) -> Response:
+    return answer(await service.activate(backend, caller, name, number))

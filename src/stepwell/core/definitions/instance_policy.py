@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+from typing import Literal
+
+from stepwell.core import limits
+from stepwell.core.access import Kind
+from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
+from stepwell.core.definitions.base import BaseDefinition, Reference
+from stepwell.core.definitions.job_template import JobTemplate, Mebibytes, PrincipalChoice, Seconds
+from stepwell.core.errors import Problem
+from stepwell.core.model import Model
+
+
+class Quotas(Model):
+    """The most that a job template may ask for."""
+
+    timeout: Seconds = limits.CODE_SECONDS
+    memory: Mebibytes = limits.CODE_MEMORY_MIB
+
+
+class InstancePolicy(BaseDefinition):
+    """What holds for every job. An instance has at most one."""
+
+    resource_kind = Kind.INSTANCE_POLICY
+
+    kind: Literal["InstancePolicy"]
+    principal: PrincipalChoice = PrincipalChoice()
+    """For templates that inherit theirs. Left out, it is the built-in account with no rights."""
+    quotas: Quotas = Quotas()
+
+    def problems(self) -> Iterator[Problem]:
+        return self.principal.problems()
+
+    def references(self) -> Iterator[Reference]:
+        return self.principal.references()
+
+    def account_for(self, template: JobTemplate) -> str | None:
+        """The service account that its jobs act as, or None for their caller."""
+        choice = self.principal if template.principal.mode == "inherit" else template.principal
+        return None if choice.mode == "caller" else choice.name or DEFAULT_JOB_ACCOUNT
+
+    def excesses(self, template: JobTemplate) -> Iterator[Problem]:
+        for key in {"timeout", "memory"} & template.model_fields_set:
+            if getattr(template, key) > (quota := getattr(self.quotas, key)):
+                yield Problem((key,), f'"{key}" is over this instance\'s quota of {quota:g}.')
+
+
+DEFAULT_POLICY = InstancePolicy(kind="InstancePolicy", name="default")

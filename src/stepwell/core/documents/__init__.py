@@ -1,0 +1,1 @@
+"""Definition files as text: reading YAML and JSON with line numbers, and writing YAML."""

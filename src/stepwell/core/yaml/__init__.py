@@ -1,1 +1,0 @@
-"""Definition files as text: YAML, and the JSON that is a subset of it."""

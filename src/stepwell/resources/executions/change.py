@@ -1,0 +1,38 @@
+"""A transaction, and the workflows to start or wake once it has committed."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+import structlog
+
+from stepwell.core.errors import Unavailable
+from stepwell.core.together import together
+from stepwell.db.database import Sql
+from stepwell.resources.backend import Backend
+
+log = structlog.get_logger()
+
+Followup = Callable[[], Awaitable[object]]
+
+
+@dataclass(frozen=True)
+class Change:
+    backend: Backend
+    sql: Sql
+    followups: list[Followup] = field(default_factory=list)
+    """Each is also written in the rows, so that the reconciler does any that is lost."""
+
+
+@asynccontextmanager
+async def changing(backend: Backend) -> AsyncIterator[Change]:
+    async with backend.db.transaction() as sql:
+        yield (change := Change(backend, sql))
+    await together(map(_attempt, change.followups))
+
+
+async def _attempt(followup: Followup) -> None:
+    try:
+        await followup()
+    except Unavailable as error:
+        log.warning("A change is stored, and waits for Temporal", cause=str(error))

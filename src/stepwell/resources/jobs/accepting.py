@@ -1,0 +1,101 @@
+"""Making a job: everything about it that is fixed when it is accepted."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import uuid4
+
+import asyncpg
+
+from stepwell.core import limits
+from stepwell.core.access import Action, Kind
+from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.errors import Invalid
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.executions import starting
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import JOBS
+from stepwell.resources.jobs import buckets, hidden
+from stepwell.resources.jobs.transitions import fill_bucket
+
+
+@dataclass(frozen=True)
+class Timing:
+    scheduled_for: datetime | None = None
+    start_by: datetime | None = None
+
+    def check(self) -> None:
+        if self.scheduled_for is None:
+            return
+        if self.scheduled_for > datetime.now(UTC) + timedelta(seconds=limits.SCHEDULE_SECONDS):
+            raise Invalid('"scheduledFor" is more than the limit of 30 days ahead.')
+        if self.start_by and self.start_by <= self.scheduled_for:
+            raise Invalid('"startBy" must be later than "scheduledFor".')
+
+
+AT_ONCE = Timing()
+
+
+async def start(
+    backend: Backend, name: str, request: Start, timing: Timing = AT_ONCE
+) -> asyncpg.Record:
+    async with changing(backend) as change:
+        return await accept(change, name, request, timing)
+
+
+async def accept(
+    change: Change,
+    name: str,
+    request: Start,
+    timing: Timing = AT_ONCE,
+    parent: asyncpg.Record | None = None,
+) -> asyncpg.Record:
+    sql, id_ = change.sql, uuid4()
+    stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.JOB_TEMPLATE, name)
+    template = stored.read_as(JobTemplate)
+    if not request.caller and (
+        template.options.hide_request or not (await definitions.policy(sql)).account_for(template)
+    ):
+        raise Invalid(
+            f'The job template "{name}" hides its input or runs as its caller, so use the API.'
+        )
+    timing.check()
+    now: datetime = await sql.fetchval("SELECT clock_timestamp()")
+    is_hidden = request.input is not None and (
+        template.options.hide_request or bool(parent and parent["hide_request"])
+    )
+    columns = {
+        # A time in the past does not jump the bucket's queue.
+        "scheduled_for": max(now, timing.scheduled_for or now),
+        "start_by": timing.start_by,
+        "hide_request": is_hidden,
+        "parent_id": parent and parent["id"],
+        "root_id": parent["root_id"] if parent else id_,
+        "attempt": parent["attempt"] + 1 if parent else 1,
+        "nominal_time": parent["nominal_time"] if parent else timing.scheduled_for or now,
+        **_bucket_columns(template, request, is_hidden),
+    }
+    job = await starting.accept(
+        change, JOBS, stored, request, id_, None if is_hidden else request.input, columns
+    )
+    if job["id"] == id_ and is_hidden:
+        await hidden.keep(sql, change.backend.keyring, id_, request.input)
+    if job["id"] == id_ and job["bucket"]:
+        await buckets.lock(sql, job["bucket"])
+        await fill_bucket(change, job)
+    return job
+
+
+def _bucket_columns(template: JobTemplate, request: Start, is_hidden: bool) -> dict[str, Any]:
+    if not (concurrency := template.options.concurrency):
+        return {}
+    key = concurrency.key_for(request.input)
+    return {
+        "bucket": buckets.bucket_of(key),
+        "bucket_key": concurrency.key if is_hidden else request.masker.brief(key),
+        "bucket_limit": concurrency.limit,
+        "bucket_ttl": concurrency.ttl,
+    }

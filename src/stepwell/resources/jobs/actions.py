@@ -1,0 +1,124 @@
+"""What operators do to jobs. Each returns the id of the job to show, and can safely be repeated."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.cause import Cause
+from stepwell.core.errors import Conflict, Invalid
+from stepwell.core.interpreter.records import Payload
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
+from stepwell.core.status import Status
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions import reading
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import JOBS
+from stepwell.resources.jobs import accepting, store, transitions
+from stepwell.resources.payloads.store import Vault
+
+MANUAL_RETRY = "manual-retry"
+
+
+async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = None) -> UUID:
+    """A job has one retry at a time, so a double click makes one."""
+    async with changing(backend) as change:
+        await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
+        job = await transitions.locked(change, id_)
+        if job["status"] not in (Status.ERROR, Status.EXPIRED):
+            raise Conflict("Only a job that has ended as ERROR or EXPIRED can be retried.")
+        child = job["child_id"] and await JOBS.get(change.sql, job["child_id"])
+        if child and child["status"] != Status.CANCELLED:
+            if child["cause_type"] != MANUAL_RETRY:
+                raise Conflict(
+                    f"The job was retried automatically, as job {child['id']}. Act on that one."
+                )
+            return UUID(str(child["id"]))
+        masker = Masker()
+        if input_ is None:
+            input_ = await _input_of(change, job, masker)
+        request = Start(caller, Cause(MANUAL_RETRY, id_, job["depth"]), input_, masker=masker)
+        child = await accepting.accept(change, job["definition"], request, parent=job)
+        await _audit(change, caller, "retried", id_)
+        return UUID(str(child["id"]))
+
+
+async def _input_of(change: Change, job: asyncpg.Record, masker: Masker) -> Json:
+    if job["hide_request"]:
+        raise Invalid(
+            'The job\'s input was hidden, and is no longer kept. Give it again as "input".'
+        )
+    if job["input_id"] is None:
+        return None
+    payload = Payload(job["input_id"])
+    await Vault(job["id"], change.backend.keyring, masker).load(change.sql, [payload])
+    return payload.value
+
+
+async def run_now(backend: Backend, caller: Principal, id_: UUID) -> UUID:
+    """It still waits for a slot in its bucket."""
+    async with changing(backend) as change:
+        job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
+        if await store.make_due(change.sql, id_):
+            transitions.wake(change, job["workflow_id"])
+            await _audit(change, caller, "dispatched", id_)
+        elif job["status"] != Status.PENDING:
+            raise Conflict(f"The job is no longer waiting: it is {job['status']}.")
+    return id_
+
+
+async def cancel(backend: Backend, caller: Principal, id_: UUID) -> UUID:
+    """On a failed job, this cancels the retry that is waiting or running."""
+    while True:
+        async with changing(backend) as change:
+            job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
+            target = id_
+            if job["status"] == Status.ERROR:
+                target = await store.open_in_lineage(change.sql, job["root_id"]) or id_
+            if await transitions.stop(change, target, Status.CANCELLED, None):
+                await _audit(change, caller, "cancelled", target)
+                return target
+            job = await JOBS.get(change.sql, target)
+            if job["status"] in (Status.CANCELLED, Status.PROCESSING):
+                return target
+            # Otherwise it may have failed just now, and left a retry.
+            if job["status"] != Status.ERROR or not await store.open_in_lineage(
+                change.sql, job["root_id"]
+            ):
+                raise Conflict(f"The job has ended already, as {job['status']}.")
+
+
+async def delete(backend: Backend, caller: Principal, id_: UUID) -> UUID:
+    """This only takes it out of lists. A job that is waiting or running goes on."""
+    return await _set_deleted(backend, caller, id_, is_deleted=True)
+
+
+async def restore(backend: Backend, caller: Principal, id_: UUID) -> UUID:
+    return await _set_deleted(backend, caller, id_, is_deleted=False)
+
+
+async def _set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_deleted: bool) -> UUID:
+    async with changing(backend) as change:
+        await reading.authorized(change.sql, JOBS, caller, Action.WRITE, id_)
+        if await store.set_deleted(change.sql, id_, is_deleted):
+            await _audit(change, caller, "deleted" if is_deleted else "restored", id_)
+    return id_
+
+
+async def _audit(change: Change, caller: Principal, done: str, id_: UUID) -> None:
+    await audit.record(change.sql, caller.name, f"job.{done}", f"job/{id_}")
+
+
+ActionName = Literal["retry", "run-now", "cancel", "delete", "restore"]
+ACTIONS: dict[ActionName, Callable[[Backend, Principal, UUID], Awaitable[UUID]]] = {
+    "retry": retry,
+    "run-now": run_now,
+    "cancel": cancel,
+    "delete": delete,
+    "restore": restore,
+}

@@ -1,0 +1,89 @@
+"""What goes into a running job and what comes out, with secrets and hidden payloads masked."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.errors import Unavailable
+from stepwell.core.interpreter.records import Payload
+from stepwell.core.jsonvalue import Json
+from stepwell.core.logs import Log, LogLine
+from stepwell.core.masking import Masker
+from stepwell.resources.backend import Backend
+from stepwell.resources.jobs import hidden, logs, store
+from stepwell.resources.payloads.store import Vault
+
+_LOG_EVERY = 0.25
+_LONGEST_PROGRESS = 200
+
+
+class Evidence:
+    def __init__(self, backend: Backend, job: asyncpg.Record) -> None:
+        self._backend = backend
+        self._job = job
+        self.masker = Masker()
+        self.log = Log(self.masker)
+        self.hides_result = False
+        self.progress: Json = None
+        self._vault = Vault(job["id"], backend.keyring, self.masker)
+        self._input: Json = None
+        self._result: Payload | None = None
+        self._unsaved: list[LogLine] = []
+
+    async def load_input(self) -> Json:
+        if self._input is None and self._job["hide_request"]:
+            async with self._backend.db.connection() as sql:
+                self._input = await hidden.read(sql, self._backend.keyring, self._job["id"])
+            await asyncio.to_thread(self.masker.hide, self._input)
+        elif self._input is None and self._job["input_id"]:
+            payload = Payload(self._job["input_id"])
+            async with self._backend.db.connection() as sql:
+                await self._vault.load(sql, [payload])
+            self._input = payload.value
+        return {} if self._input is None else self._input
+
+    def report(self, progress: dict[str, Json]) -> None:
+        message = None if self.hides_result else progress["message"]
+        self.progress = {
+            **progress,
+            "message": message and self.masker.text(message)[:_LONGEST_PROGRESS],
+        }
+
+    def keep_result(self, result: Json) -> None:
+        if self.hides_result:
+            self.masker.hide(result)
+        else:
+            # Masked for good: the vault would keep an encrypted copy of the hidden input in it.
+            self._result = Payload.of(
+                self.masker.value(result) if self._job["hide_request"] else result
+            )
+
+    async def stream_log(self) -> None:
+        """A log that may hold a hidden result must wait until the result is known."""
+        while not self.hides_result:
+            await asyncio.sleep(_LOG_EVERY)
+            with suppress(Unavailable):
+                await self._save_log()
+
+    async def save(self) -> UUID | None:
+        """Everything that is left. Returns the result's id."""
+        self.log.close()
+        await self._save_log()
+        async with self._backend.db.connection() as sql:
+            await self._vault.save(sql, filter(None, [self._result]))
+            if self.progress:
+                await store.set_progress(sql, self._job["id"], self.progress)
+        return self._result.id if self._result else None
+
+    async def _save_log(self) -> None:
+        self._unsaved += [
+            replace(line, text=self.masker.text(line.text)) if self.hides_result else line
+            for line in self.log.take()
+        ]
+        if self._unsaved:
+            async with self._backend.db.connection() as sql:
+                await logs.append(sql, self._job["id"], self._unsaved)
+            self._unsaved = []

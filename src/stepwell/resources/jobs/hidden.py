@@ -1,0 +1,31 @@
+"""Hidden inputs: encrypted, and kept only while an attempt may still need them."""
+
+import json
+from uuid import UUID
+
+from stepwell.adapters.keyring import Keyring
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.db.database import Sql
+
+
+async def keep(sql: Sql, keyring: Keyring, job_id: UUID, input_: Json) -> None:
+    await sql.execute(
+        "INSERT INTO hidden_inputs (job_id, sealed, key_id) VALUES ($1, $2, $3)",
+        job_id,
+        keyring.seal(encode(input_)),
+        keyring.current_id,
+    )
+
+
+async def read(sql: Sql, keyring: Keyring, job_id: UUID) -> Json:
+    row = await sql.fetchrow("SELECT sealed, key_id FROM hidden_inputs WHERE job_id = $1", job_id)
+    return row and json.loads(keyring.unseal(row["sealed"], row["key_id"]))
+
+
+async def release(sql: Sql, job_id: UUID, heir_id: UUID | None) -> None:
+    """Pass it to the job's retry, or drop it. The bucket's hash could betray it too."""
+    if heir_id:
+        await sql.execute("UPDATE hidden_inputs SET job_id = $2 WHERE job_id = $1", job_id, heir_id)
+    else:
+        await sql.execute("DELETE FROM hidden_inputs WHERE job_id = $1", job_id)
+    await sql.execute("UPDATE jobs SET bucket = NULL WHERE id = $1", job_id)

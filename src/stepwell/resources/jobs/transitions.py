@@ -1,0 +1,131 @@
+"""How a job moves on, and what must follow in the same transaction."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.starting import dispatch
+from stepwell.resources.executions.store import JOBS
+from stepwell.resources.jobs import buckets, hidden, store
+from stepwell.resources.notifications.queueing import queue_failure
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Status
+    error: Json = None
+    is_permanent: bool = False
+    """No retry could help."""
+    result_id: UUID | None = None
+    is_measured: bool = True
+    """Its worker saw it end, so its processing time is exact."""
+
+
+def failed(code: str, message: str, status: Status = Status.ERROR) -> Ending:
+    return Ending(status, {"code": code, "message": message})
+
+
+def lost(job: asyncpg.Record) -> Ending:
+    """How a job ends when its lease has run out."""
+    if job["bucket"]:
+        ending = failed(
+            "lease_lost", f"The job's worker was silent for its ttl of {job['bucket_ttl']:g} s."
+        )
+    else:
+        ending = failed("worker_lost", "The worker stopped while the job was running.")
+    return replace(requested_ending(job["stop_request"]) or ending, is_measured=False)
+
+
+async def locked(change: Change, id_: UUID) -> asyncpg.Record:
+    """The job, which nothing else can change until this change ends."""
+    if bucket := await change.sql.fetchval("SELECT bucket FROM jobs WHERE id = $1", id_):
+        await buckets.lock(change.sql, bucket)
+    await store.lock(change.sql, id_)
+    return await JOBS.get(change.sql, id_)
+
+
+async def end(change: Change, job: asyncpg.Record, ending: Ending) -> None:
+    """Close a locked job, retry it if it should be, tell of a failure and pass its slot on."""
+    sql, id_ = change.sql, job["id"]
+    if not await store.end_if_open(
+        sql, id_, ending.status, ending.error, ending.result_id, is_measured=ending.is_measured
+    ):
+        return
+    if job["status"] == Status.PENDING:
+        wake(change, job["workflow_id"])
+    may_retry = (
+        ending.status is Status.ERROR and not ending.is_permanent and not job["stop_request"]
+    )
+    child_id = await _retry(change, job) if may_retry else None
+    if job["hide_request"]:
+        await hidden.release(sql, id_, child_id)
+    if job["bucket"]:
+        await fill_bucket(change, job)
+    if ending.status in (Status.ERROR, Status.EXPIRED):
+        await queue_failure(change, id_, is_final=child_id is None)
+
+
+async def _retry(change: Change, job: asyncpg.Record) -> UUID | None:
+    template = (await definitions.get(change.sql, job["definition_id"])).read_as(JobTemplate)
+    policy = template.options.retry
+    if (delay := policy.delay_after(job["attempt"])) is None:
+        return None
+    child_id = uuid4()
+    await store.insert_retry(
+        change.sql, job["id"], child_id, delay, keeps_bucket=not policy.bypass_concurrency
+    )
+    dispatch(change, JOBS, await JOBS.get(change.sql, child_id))
+    return child_id
+
+
+async def stop(change: Change, id_: UUID, status: Status, error: Json) -> bool:
+    """Whether this changed anything.
+
+    A running job is only asked to stop. Its worker ends it once its processes are gone, so its
+    slot is never free while its code still runs.
+    """
+    job = await locked(change, id_)
+    if job["status"] != Status.PENDING:
+        return await store.request_stop(change.sql, id_, status, error)
+    await end(change, job, Ending(status, error))
+    return True
+
+
+async def review(change: Change, id_: UUID) -> asyncpg.Record:
+    """Do whatever time alone has made due, and return the job as it then is."""
+    job = await locked(change, id_)
+    if job["status"] == Status.PROCESSING and job["lease_until"] <= job["now"]:
+        await end(change, job, lost(job))
+    elif job["status"] == Status.PENDING and job["start_by"] and job["start_by"] <= job["now"]:
+        await end(
+            change,
+            job,
+            failed("start_missed", 'The job did not start by its "startBy".', Status.EXPIRED),
+        )
+    elif job["status"] == Status.PENDING and job["bucket"] and not job["granted_at"]:
+        await fill_bucket(change, job)
+    else:
+        return job
+    return await JOBS.get(change.sql, id_)
+
+
+async def fill_bucket(change: Change, job: asyncpg.Record) -> None:
+    """Grant what fits in this job's bucket, whose lock the change holds."""
+    for workflow_id in await buckets.grant(change.sql, job["bucket"]):
+        if workflow_id != job["workflow_id"]:  # Its own workflow is about to read it anyway.
+            wake(change, workflow_id)
+
+
+def wake(change: Change, workflow_id: str) -> None:
+    change.followups.append(partial(change.backend.temporal.wake, workflow_id))
+
+
+def requested_ending(stop_request: Json) -> Ending | None:
+    return Ending(Status(stop_request["status"]), stop_request["error"]) if stop_request else None

@@ -1,0 +1,85 @@
+"""Jobs as users see them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal, Self
+from uuid import UUID
+
+from pydantic import Field
+
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.view import ErrorView, View
+from stepwell.resources.executions.reading import ExecutionView
+
+WaitReason = Literal["scheduled", "dispatch", "concurrency", "backoff"]
+
+
+class ProcessingTime(View):
+    seconds: float | None
+    basis: Literal["measured", "estimate", "not measured"]
+    """An estimate runs up to the worker's last heartbeat."""
+
+
+class JobSummary(ExecutionView):
+    template: str = Field(validation_alias="definition")
+    version: int
+    """It changes whenever the record does."""
+    wait_reason: WaitReason | None
+    origin: str = Field(validation_alias="cause_type")
+    attempt: int
+    root_id: UUID
+    parent_id: UUID | None
+    child_id: UUID | None
+    """Its retry."""
+    component_version: int | None
+    concurrency_key: Json = Field(validation_alias="bucket_key")
+    scheduled_for: datetime
+    start_by: datetime | None
+    nominal_time: datetime
+    processing_time: ProcessingTime
+    progress: Json
+    stop_requested: bool
+    input_hidden: bool = Field(validation_alias="hide_request")
+    result_hidden: bool = Field(validation_alias="hide_response")
+    deleted_at: datetime | None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        reason = wait_reason(row)
+        return super().of(
+            row,
+            status=Status.SCHEDULED if reason in ("scheduled", "backoff") else row["status"],
+            wait_reason=reason,
+            processing_time=processing_time(row),
+            stop_requested=row["stop_request"] is not None,
+            **others,
+        )
+
+
+class JobView(JobSummary):
+    input: Json
+    result: Json
+
+
+class ActionResult(View):
+    id: UUID
+    job: JobSummary | None = None
+    """For a retry, the new one."""
+    error: ErrorView | None = None
+
+
+def wait_reason(job: Mapping[str, Any] | Any) -> WaitReason | None:
+    if job["status"] != Status.PENDING:
+        return None
+    if job["scheduled_for"] > job["now"]:
+        return "backoff" if job["cause_type"] == "retry" else "scheduled"
+    return "concurrency" if job["bucket"] and not job["granted_at"] else "dispatch"
+
+
+def processing_time(job: Mapping[str, Any] | Any) -> ProcessingTime:
+    until = job["finished_at"] if job["is_measured"] else job["heartbeat_at"]
+    if until is None:
+        return ProcessingTime(seconds=None, basis="not measured")
+    seconds = round((until - job["started_at"]).total_seconds(), 3)
+    return ProcessingTime(seconds=seconds, basis="measured" if job["is_measured"] else "estimate")

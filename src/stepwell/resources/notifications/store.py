@@ -1,0 +1,143 @@
+"""Preferences, the notices that are waiting to be sent, and system messages."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import View
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+
+MOST_JOBS_LISTED = 20
+
+IntermediateAttempts = Literal["final", "digest", "every"]
+
+
+class Preferences(View):
+    system_messages: bool = False
+    email: bool = False
+    intermediate_attempts: IntermediateAttempts = "digest"
+
+
+class SystemMessage(View):
+    id: UUID
+    subject: str
+    body: Json
+    job_ids: list[UUID]
+    link: str
+    """To the latest of the jobs."""
+    created_at: datetime
+    read_at: datetime | None
+
+
+async def preferences(sql: Sql, account_id: UUID) -> Preferences:
+    row = await sql.fetchrow(
+        "SELECT * FROM notification_preferences WHERE account_id = $1", account_id
+    )
+    return Preferences.of(row or {})
+
+
+async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> None:
+    await sql.execute(
+        """
+        INSERT INTO notification_preferences VALUES ($1, $2, $3, $4) ON CONFLICT (account_id)
+        DO UPDATE SET system_messages = $2, email = $3, intermediate_attempts = $4
+        """,
+        account_id,
+        chosen.system_messages,
+        chosen.email,
+        chosen.intermediate_attempts,
+    )
+
+
+async def queue(sql: Sql, job_id: UUID, digest_seconds: float, *, is_final: bool) -> list[UUID]:
+    """A notice for each subscriber and channel, or a place in a digest. Returns the new ones."""
+    rows = await sql.fetch(
+        f"""
+        INSERT INTO notices AS n (account_id, channel, job_ids, is_digest, is_open, due_at)
+        SELECT account_id, channel, ARRAY[$1::uuid], is_digest, is_digest,
+            now() + make_interval(secs => CASE WHEN is_digest THEN $3::float ELSE 0 END)
+        FROM notification_preferences,
+            LATERAL (VALUES ('system', system_messages), ('email', email)) AS c (channel, is_on),
+            LATERAL (SELECT NOT $2 AND intermediate_attempts = 'digest') AS d (is_digest)
+        WHERE is_on AND ($2 OR intermediate_attempts <> 'final')
+        ORDER BY account_id, channel
+        ON CONFLICT (account_id, channel) WHERE is_open DO UPDATE
+        SET job_ids = (excluded.job_ids || n.job_ids)[:{MOST_JOBS_LISTED}],
+            failures = n.failures + 1
+        RETURNING id, failures
+        """,
+        job_id,
+        is_final,
+        digest_seconds,
+    )
+    return [row["id"] for row in rows if row["failures"] == 1]
+
+
+async def seconds_until_due(sql: Sql, id_: UUID) -> float:
+    seconds = await sql.fetchval(
+        "SELECT extract(epoch FROM due_at - now()) FROM notices WHERE id = $1", id_
+    )
+    return max(0.0, float(seconds or 0))
+
+
+async def seal(sql: Sql, id_: UUID) -> asyncpg.Record | None:
+    """The notice, which takes no more failures from here on. None if it is done with."""
+    return await sql.fetchrow("UPDATE notices SET is_open = false WHERE id = $1 RETURNING *", id_)
+
+
+async def drop(sql: Sql, id_: UUID) -> bool:
+    return bool(await sql.fetch("DELETE FROM notices WHERE id = $1 RETURNING 1", id_))
+
+
+async def late(sql: Sql, seconds: float, limit: int) -> list[UUID]:
+    """Notices that should have gone by now. Each is returned again only after a pause."""
+    rows = await sql.fetch(
+        """
+        UPDATE notices SET checked_at = now() WHERE id IN (
+            SELECT id FROM notices WHERE due_at < now() - make_interval(secs => $1)
+                AND (checked_at IS NULL OR checked_at < now() - interval '5 minutes')
+            ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED
+        ) RETURNING id
+        """,
+        seconds,
+        limit,
+    )
+    return [row["id"] for row in rows]
+
+
+async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str, link: str) -> None:
+    await sql.execute(
+        """
+        INSERT INTO system_messages (id, account_id, job_ids, subject, body, link)
+        VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
+        """,
+        notice["id"],
+        notice["account_id"],
+        notice["job_ids"],
+        subject,
+        body,
+        link,
+    )
+
+
+async def messages(
+    sql: Sql, account_id: UUID, window: Window, unread: bool | None
+) -> Page[SystemMessage]:
+    where = {"account_id = $": account_id, "(read_at IS NULL) = $": unread}
+    return await fetch_page(sql, "SELECT * FROM system_messages", where, window, SystemMessage.of)
+
+
+async def mark_read(sql: Sql, account_id: UUID, id_: UUID) -> SystemMessage | None:
+    row = await sql.fetchrow(
+        """
+        UPDATE system_messages SET read_at = coalesce(read_at, now())
+        WHERE id = $1 AND account_id = $2 RETURNING *
+        """,
+        id_,
+        account_id,
+    )
+    return SystemMessage.of(row) if row else None

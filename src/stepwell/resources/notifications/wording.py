@@ -1,0 +1,50 @@
+"""What a failure notice says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import asyncpg
+
+from stepwell.core.phrases import count
+from stepwell.core.view import timestamp
+from stepwell.resources.jobs.views import processing_time
+
+_LONGEST_MESSAGE = 300
+
+
+@dataclass(frozen=True)
+class Wording:
+    subject: str
+    body: str
+    link: str
+
+
+def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str) -> Wording:
+    """`jobs` are newest first. E-mail leaves out errors' messages, which may quote an input."""
+    links = [f"{public_url.rstrip('/')}/v1/jobs/{job['id']}" for job in jobs]
+    with_message = notice["channel"] != "email"
+    paragraphs = [
+        _paragraph(job, link, with_message) for job, link in zip(jobs, links, strict=True)
+    ]
+    if more := notice["failures"] - len(jobs):
+        paragraphs.append(f"And {count(more, 'earlier failure')}.")
+    if notice["is_digest"]:
+        subject = f"{count(notice['failures'], 'job attempt')} failed and led to a retry"
+    else:
+        verb = "expired" if jobs[0]["status"] == "EXPIRED" else "failed"
+        subject = f"Job {jobs[0]['definition']} {verb} on attempt {jobs[0]['attempt']}"
+    return Wording(subject, "\n\n".join(paragraphs), links[0])
+
+
+def _paragraph(job: asyncpg.Record, link: str, with_message: bool) -> str:
+    time = processing_time(job)
+    took = time.basis if time.seconds is None else f"{time.seconds:g} s ({time.basis})"
+    lines = [
+        f"{job['definition']}, attempt {job['attempt']}: {job['status']} ({job['error']['code']})",
+        job["error"]["message"][:_LONGEST_MESSAGE] if with_message else "",
+        f"Ended: {timestamp(job['finished_at'])}",
+        f"Processing time: {took}",
+        f"Retried as job {job['child_id']}." if job["child_id"] else "No retry follows.",
+        link,
+    ]
+    return "\n".join(filter(None, lines))
