@@ -20,7 +20,7 @@ class Opened:
 
 @dataclass(frozen=True)
 class Turn:
-    """Whether a job may go ahead."""
+    """Whether a job or a delivery may go ahead."""
 
     status: str
     waits_for: str | None = None
@@ -54,4 +54,3 @@ class Round:
     since: str | None = None
     swept: dict[str, int] = field(default_factory=dict)
     number: int = 0
-    pause: float = 5

@@ -57,7 +57,9 @@ async def row_for(
             except ValueError as error:
                 raise Invalid(f"The workflow's argument is not valid: {error}") from None
             return await start(
-                backend, name, Start(None, Cause("temporal"), input_, first_run_id, workflow_id)
+                backend,
+                name,
+                Start(None, Cause("temporal"), input_, first_run_id, workflow_id, is_by_hand=True),
             )
         case _:
             raise Invalid(f'The workflow takes one argument: {{"{name_key}": NAME, "input": …}}.')

@@ -5,15 +5,15 @@ from temporalio import activity
 from stepwell.activities.messages import Round
 from stepwell.activities.supervision import sustained
 from stepwell.resources.backend import Backend
+from stepwell.resources.deliveries import store as deliveries
+from stepwell.resources.errands.repairs import start_late
 from stepwell.resources.executions.reconciler import Reconciler
-from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
 from stepwell.resources.idempotency import store as markers
 from stepwell.resources.jobs import repairs, transitions
-from stepwell.resources.notifications import queueing
 from stepwell.resources.runs import store as runs
+from stepwell.resources.timers import syncing
 
-_PAUSE_SECONDS = 5.0
-_SHORTEST_PAUSE_SECONDS = 0.1
 _SEARCH_LAG = timedelta(minutes=1)
 _FIRST_LOOK_BACK = timedelta(days=1)
 _SWEEP_EVERY = 6
@@ -25,6 +25,9 @@ class ReconcilerActivities:
         self._reconcilers = [
             Reconciler(backend, RUNS, lambda change, *ending: runs.close(change.sql, *ending)),
             Reconciler(backend, JOBS, transitions.stop),
+            Reconciler(
+                backend, DELIVERIES, lambda change, *ending: deliveries.close(change.sql, *ending)
+            ),
         ]
 
     @activity.defn(name="Reconcile")
@@ -38,17 +41,11 @@ class ReconcilerActivities:
             await each.close_ended(since - _SEARCH_LAG)
             await each.start_unstarted()
         await repairs.resend_signals(self._backend)
-        await queueing.start_late(self._backend)
+        await start_late(self._backend)
+        swept["timers"] = await syncing.check_some(self._backend, swept.get("timers", 0))
         if last.number % _SWEEP_EVERY == 0:
             for each in self._reconcilers:
                 swept[each.kind.table] = await each.sweep(swept.get(each.kind.table, 0))
             async with self._backend.db.connection() as sql:
                 await markers.drop_expired(sql)
-        # The next round comes early if a slot could lapse before it, since others wait for that.
-        lapse = await repairs.end_overdue(self._backend)
-        pause = (
-            _PAUSE_SECONDS
-            if lapse is None
-            else min(_PAUSE_SECONDS, max(_SHORTEST_PAUSE_SECONDS, lapse))
-        )
-        return Round(now.isoformat(), swept, last.number + 1, pause)
+        return Round(now.isoformat(), swept, last.number + 1)

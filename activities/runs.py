@@ -13,7 +13,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.starting import labels_of
 from stepwell.resources.executions.store import RUNS
-from stepwell.resources.runs import service, store
+from stepwell.resources.runs import accepting, service, store
 
 
 class RunActivities:
@@ -24,7 +24,7 @@ class RunActivities:
     @activity.defn(name="OpenRun")
     async def open(self, argument: Any, first_run_id: str) -> Opened:
         run = await row_for(
-            self._backend, RUNS, "automation", service.start, argument, first_run_id
+            self._backend, RUNS, "automation", accepting.start, argument, first_run_id
         )
         async with self._backend.db.connection() as sql:
             await store.begin_if_pending(sql, run["id"])

@@ -13,7 +13,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from stepwell.core.errors import ClaimLost, Failure, Refusal, Unavailable
+from stepwell.core.errors import ClaimLost, Refusal, Unavailable
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -71,10 +71,6 @@ def _scrubbed(error: Exception) -> ApplicationError:
         case Unavailable():
             log.warning("An activity waits for a service", cause=str(error))
             return ApplicationError(str(error), type="Unavailable", next_retry_delay=_SOON)
-        case Failure():
-            # Steps and jobs record their own failures, so this one is from work such as mail.
-            log.warning("An activity failed", cause=str(error))
-            return ApplicationError(error.code, type=error.code, non_retryable=error.is_permanent)
         case Refusal():
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:

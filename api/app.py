@@ -16,14 +16,25 @@ from stepwell.api.routes import (
     audit,
     components,
     definitions,
+    events,
     health,
+    hooks,
+    inbound,
     jobs,
     notifications,
     runs,
+    schedules,
     secrets,
+    storage,
+    webhooks,
 )
 from stepwell.core.errors import SetupError
 from stepwell.resources.backend import Backend
+
+_ROUTES = (
+    *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
+    *(secrets, accounts, notifications, audit, health),
+)
 
 
 def create_app(backend: Backend) -> FastAPI:
@@ -36,17 +47,7 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for module in (
-        definitions,
-        components,
-        runs,
-        jobs,
-        secrets,
-        accounts,
-        notifications,
-        audit,
-        health,
-    ):
+    for module in _ROUTES:
         app.include_router(module.router)
     app.add_middleware(Authentication, backend=backend)
     handle_errors(app)

@@ -9,6 +9,8 @@ from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/schema.json"})
+HOOKS = "/hooks/"
+"""Each address under this checks a key or a signature of its own."""
 
 
 class Authentication:
@@ -17,7 +19,11 @@ class Authentication:
         self._backend = backend
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and scope["path"] not in PUBLIC_PATHS:
+        if (
+            scope["type"] != "lifespan"
+            and scope["path"] not in PUBLIC_PATHS
+            and not scope["path"].startswith(HOOKS)
+        ):
             try:
                 scope["user"] = await api_keys.authenticate(self._backend.db, _key_in(scope))
             except Refusal as refusal:

@@ -1,6 +1,6 @@
 """Request bodies: bounded, and JSON whatever their Content-Type says."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -36,7 +36,7 @@ class _JsonRoute(APIRoute):
         envelope = 2 if self.path.endswith("/apply") else 1
 
         async def parse_then_handle(request: Request) -> Response:
-            data = (await _read(request)).strip() or b"{}"
+            data = (await read_body(request)).strip() or b"{}"
             try:
                 value = await off_the_loop(
                     lambda: decode(data, limits.NESTING + envelope), len(data)
@@ -48,19 +48,26 @@ class _JsonRoute(APIRoute):
         return parse_then_handle if self.body_field else handle
 
 
-async def _read(request: Request) -> bytes:
-    too_large = TooLarge(f"The request is over the limit of {megabytes(limits.REQUEST_BYTES)}.")
-    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+async def read_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in stream_of(request, limits.REQUEST_BYTES)])
+
+
+def stream_of(request: Request, limit: int) -> AsyncIterator[bytes]:
+    too_large = TooLarge(f"The request is over the limit of {megabytes(limit)}.")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    data = bytearray()
-    try:
-        async for chunk in request.stream():
-            data += chunk
-            if len(data) > limits.REQUEST_BYTES:
-                raise too_large
-    except ClientDisconnect:
-        raise Malformed("The body was cut short.") from None
-    return bytes(data)
+
+    async def chunks() -> AsyncIterator[bytes]:
+        size = 0
+        try:
+            async for chunk in request.stream():
+                if (size := size + len(chunk)) > limit:
+                    raise too_large
+                yield chunk
+        except ClientDisconnect:
+            raise Malformed("The body was cut short.") from None
+
+    return chunks()
 
 
 def router_for(tag: str) -> APIRouter:

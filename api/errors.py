@@ -21,6 +21,7 @@ _STATUSES: dict[type[Refusal], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    errors.OutOfRange: 416,
     errors.Invalid: 422,
     errors.Unavailable: 503,
 }

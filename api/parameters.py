@@ -51,7 +51,7 @@ class _Starter:
     idempotency_key: str | None
 
     def start(self, input_: Json) -> Start:
-        return Start(self.caller, self.cause, input_, self.idempotency_key)
+        return Start(self.caller, self.cause, input_, self.idempotency_key, is_by_hand=True)
 
 
 async def _starter(

@@ -13,30 +13,34 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from stepwell.activities.background import BackgroundActivities
 from stepwell.activities.jobs import JobActivities
 from stepwell.activities.messages import Round
-from stepwell.activities.notices import NoticeActivities
 from stepwell.activities.reconciler import ReconcilerActivities
 from stepwell.activities.runs import RunActivities
 from stepwell.activities.supervision import DRAIN_SECONDS, Scrubbing
 from stepwell.adapters.temporal import DELIVERY_QUEUE, MAIN_QUEUE, SANDBOX_QUEUE, Temporal
 from stepwell.core.errors import Unavailable
+from stepwell.core.together import together
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
+from stepwell.worker.leases import watch_leases
+from stepwell.workflows.delivery import Delivery
+from stepwell.workflows.errand import Errand
 from stepwell.workflows.job import Job
-from stepwell.workflows.notice import Notice
 from stepwell.workflows.reconciler import RECONCILER_ID, Reconciler
 from stepwell.workflows.run import AutomationRun
+from stepwell.workflows.timers import Firing, Poll
 
 log = structlog.get_logger()
 
-WORKFLOWS = [AutomationRun, Job, Notice, Reconciler]
+WORKFLOWS = [AutomationRun, Job, Delivery, Firing, Poll, Errand, Reconciler]
 # Workflow modules keep no state, so importing them anew for each workflow would buy nothing.
 RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("stepwell"))
 
 _MAIN_SLOTS = 500
 """Most of these wait on the network. With fewer, parallel steps would wait for each other."""
-_DELIVERY_SLOTS = 20
+_DELIVERY_SLOTS = 500
 _WATCH_SECONDS = 10
 
 
@@ -46,7 +50,7 @@ async def working(backend: Backend) -> AsyncIterator[None]:
     client = await _prepare(backend.temporal)
     async with Outside.open(backend) as outside:
         runs, jobs = RunActivities(backend, outside), JobActivities(backend, outside)
-        notices = NoticeActivities(backend)
+        background = BackgroundActivities(backend, outside)
         shared: dict[str, Any] = {
             "client": client,
             "interceptors": [Scrubbing()],
@@ -61,7 +65,7 @@ async def working(backend: Backend) -> AsyncIterator[None]:
             workflow_runner=RUNNER,
             activities=[
                 *(runs.open, runs.settle, runs.close, jobs.open, jobs.check, jobs.close),
-                *(notices.open, notices.close),
+                *(background.run_errand, background.fire, background.poll),
                 ReconcilerActivities(backend).reconcile,
             ],
             max_concurrent_activities=_MAIN_SLOTS,
@@ -78,12 +82,14 @@ async def working(backend: Backend) -> AsyncIterator[None]:
         )
         deliveries = Worker(
             task_queue=DELIVERY_QUEUE,
-            activities=[notices.send],
+            activities=[background.attempt_delivery],
             max_concurrent_activities=_DELIVERY_SLOTS,
             **shared,
         )
         async with main, sandboxes, deliveries:
-            watch = asyncio.create_task(_keep_reconciler_running(client))
+            watch = asyncio.create_task(
+                together([_keep_reconciler_running(client), watch_leases(backend)])
+            )
             try:
                 yield
             finally:

@@ -1,7 +1,8 @@
-"""What the workflows of jobs and runs have in common."""
+"""What workflows have in common."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypedDict
 
@@ -11,6 +12,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Closing, Opened
+    from stepwell.adapters.temporal import WAKE
     from stepwell.core.status import Status
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
@@ -32,6 +34,36 @@ async def bookkeeping(name: str, *arguments: Any, result_type: type) -> Any:
         start_to_close_timeout=timedelta(seconds=30),
         retry_policy=RETRY,
     )
+
+
+async def sustained_activity(name: str, argument: Any, **options: Any) -> Any:
+    """One that heartbeats, and is tried again until a worker sees it through."""
+    return await workflow.execute_activity(
+        name,
+        argument,
+        start_to_close_timeout=UNHURRIED,
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=RETRY,
+        **options,
+    )
+
+
+class Wakeable:
+    """A workflow that sleeps until a time, or until it is told that its row has changed."""
+
+    is_woken = False
+    """Clear it just before reading the row."""
+
+    @workflow.signal(name=WAKE)
+    def wake(self) -> None:
+        self.is_woken = True
+
+    async def rest(self, seconds: float | None, reason: str) -> None:
+        if seconds is None or seconds > 0:
+            with suppress(TimeoutError):
+                await workflow.wait_condition(
+                    lambda: self.is_woken, timeout=seconds, timeout_summary=reason
+                )
 
 
 async def execution(noun: str, argument: Any, work: Callable[[Opened], Awaitable[str]]) -> Ending:

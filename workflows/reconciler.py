@@ -1,17 +1,19 @@
 """The one workflow that repairs what crashes and operators leave behind."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from stepwell.workflows.lifecycle import HEARTBEAT_TIMEOUT, RETRY, UNHURRIED
+from stepwell.workflows.lifecycle import sustained_activity
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Round
 
 RECONCILER_ID = "stepwell-reconciler"
 
+_PAUSE = timedelta(seconds=5)
 _ROUNDS_PER_HISTORY = 120
 
 
@@ -21,13 +23,6 @@ class Reconciler:
     async def run(self, last: Round) -> None:
         for _ in range(_ROUNDS_PER_HISTORY):
             with suppress(ActivityError):  # The worker has logged it, and the next round may do.
-                last = await workflow.execute_activity(
-                    "Reconcile",
-                    last,
-                    result_type=Round,
-                    start_to_close_timeout=UNHURRIED,
-                    heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                    retry_policy=RETRY,
-                )
-            await workflow.sleep(last.pause)
+                last = await sustained_activity("Reconcile", last, result_type=Round)
+            await workflow.sleep(_PAUSE)
         workflow.continue_as_new(last)

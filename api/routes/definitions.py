@@ -7,8 +7,8 @@ from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
 from stepwell.core.access import Kind
-from stepwell.core.definitions import KINDS
 from stepwell.core.definitions.base import Name
+from stepwell.core.definitions.kinds import KINDS
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.phrases import plural

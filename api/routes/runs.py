@@ -11,7 +11,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 from stepwell.core.status import Status
 from stepwell.db.paging import Page
-from stepwell.resources.runs import service
+from stepwell.resources.runs import accepting, service
 from stepwell.resources.runs.views import RunSummary, RunView, StepView
 
 router = router_for("Runs")
@@ -26,7 +26,7 @@ class RunRequest(Model):
 async def start_run(
     backend: Services, starter: Starter, name: Name, body: RunRequest, wait: Wait = 0
 ) -> Response:
-    run = await service.start(backend, name, starter.start(body.input))
+    run = await accepting.start(backend, name, starter.start(body.input))
     return answer_start(await service.get(backend, starter.caller, run["id"], wait))
 
 

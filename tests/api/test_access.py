@@ -13,13 +13,19 @@ PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/schema.json"}
 
 
 @pytest.fixture
-def operations(api):
+def operations(api, receiver):
     """A valid request for every operation in the OpenAPI document, on things that exist."""
     flow, task, account = (
-        api.automation(set_("a")),
+        api.automation(set_("a"), trigger={"mode": "webhook"}),
         api.template(main("pass")),
         api.account("ServiceAccount"),
     )
+    api.apply(
+        {"kind": "Provider", "name": flow},
+        {"kind": "Schedule", "name": flow, "cron": "0 0 1 1 *", "target": {"automation": flow}},
+        {"kind": "Event", "name": flow, "type": "CUSTOM_UNUSED", "target": {"automation": flow}},
+    )
+    webhook = {"url": receiver.url}
     names = {
         "automations": flow,
         "components": task,
@@ -29,9 +35,13 @@ def operations(api):
         "service-accounts": account.name,
         "accounts": account.name,
         "instance-policies": "default",
+        **dict.fromkeys(("providers", "schedules", "events"), flow),
     }
     ids = {
         "me": str(uuid4()),
+        "event-history": api.publish("CUSTOM_OTHER")["id"],
+        "webhooks": api.ok("POST", "/v1/webhooks", webhook)["id"],
+        "storage": api.upload(unique("file"), b"")["id"],
         "runs": api.start(flow, wait=60)["id"],
         "jobs": api.start_job(task, wait=60)["id"],
         "accounts": api.get(f"/v1/accounts/{account.name}/keys")["items"][0]["id"],
@@ -41,10 +51,18 @@ def operations(api):
             "definitions": [{"kind": "Automation", "name": unique("new"), "steps": [set_("a")]}]
         },
         "put_secret": {"value": "other"},
+        "publish_event": {"type": "CUSTOM_OTHER"},
+        "send_webhook": webhook,
+        **dict.fromkeys(
+            ("backfill_schedule", "backfill_automation"),
+            dict.fromkeys(("start", "end"), "2020-01-01T00:00:00Z"),
+        ),
         "act_on_jobs": {"action": "cancel", "ids": [ids["jobs"]]},
     }
     found = []
     for template, methods in api.get("/openapi.json")["paths"].items():
+        if template.startswith("/hooks/"):  # It takes no API key. tests/triggers tests its own.
+            continue
         collection = template.removeprefix("/v1/").partition("/")[0]
         path = re.sub(
             r"\{(\w+)\}",
@@ -53,7 +71,8 @@ def operations(api):
         )
         for method, operation in methods.items():
             assert bool(operation.get("security")) == (template not in PUBLIC), template
-            found.append((method, path, bodies.get(operation["operationId"])))
+            query = "?path=new" if operation["operationId"] == "upload_file" else ""
+            found.append((method, path + query, bodies.get(operation["operationId"])))
     assert len(found) > 35
     return [operation for operation in found if operation[1] not in PUBLIC]
 
@@ -83,7 +102,19 @@ def test_a_reader_changes_and_starts_nothing(api, operations):
     answers = statuses(api.account(roles=["AUTOMATION_READ"]), operations)
     assert {status for (method, _), status in answers.items() if method != "get"} == {403}
     readable = {path.split("/")[2] for (_, path), status in answers.items() if status == 200}
-    assert readable == {"me", "automations", "components", "job-templates", "runs", "jobs"}
+    assert readable == {
+        "me",
+        "automations",
+        "components",
+        "job-templates",
+        "runs",
+        "jobs",
+        "providers",
+        "schedules",
+        "events",
+        "event-history",
+        "webhooks",
+    }
 
 
 def test_the_public_routes_need_no_key(api):

@@ -4,6 +4,14 @@ from tests.support.processes import Sleeper
 from tests.support.steps import main
 from tests.support.waiting import until
 
+FILLS_MEMORY_WITH_FILES = """
+    import os, time
+    for file in (os.memfd_create("a"), os.open("/tmp/a", os.O_CREAT | os.O_WRONLY)):
+        for _ in range(70):
+            os.write(file, bytes(1 << 20))
+    time.sleep(60)
+"""
+
 
 def test_a_job_runs_its_component_and_keeps_its_result_and_logs(api):
     body = """
@@ -36,6 +44,7 @@ def test_by_default_a_job_has_no_rights_even_on_an_administrators_template(api):
         ("raise SystemExit(3)", {}, "ERROR", "exception"),
         ("import os; os._exit(0)", {}, "ERROR", "crashed"),
         ("return bytearray(300 << 20)", {}, "ERROR", "out_of_memory"),
+        (FILLS_MEMORY_WITH_FILES, {"memory": 128}, "ERROR", "out_of_memory"),
         ("import time; time.sleep(60)", {"timeout": 1}, "EXPIRED", "timeout"),
     ],
 )

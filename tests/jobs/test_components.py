@@ -36,7 +36,7 @@ def test_a_version_is_staged_activated_and_rolled_back_and_never_changes(stack, 
     assert ran(api, name) == (2, "b")
     assert stack.cli("activate", f"component/{name}", 1).returncode == 0
     assert ran(api, name) == (1, "a")
-    assert api.get(f"/v1/components/{name}")["definition"]["source"] == main("return 'a'")
+    assert api.get(f"/v1/components/{name}")["source"] == main("return 'a'")
     versions = api.get(f"/v1/components/{name}/versions")["items"]
     assert [(v["number"], v["isActive"], v["source"]) for v in versions] == [
         (2, False, main("return 'b'")),

@@ -152,3 +152,21 @@ def test_a_key_from_the_input_makes_a_bucket_for_each_value(api, receiver):
     for input_ in ({}, {"customer": {"id": None}}):
         response = api.send("POST", f"/v1/job-templates/{name}/jobs", {"input": input_})
         assert (response.status_code, "input.customer.id" in response.text) == (422, True)
+
+
+def test_jobs_that_come_due_just_as_they_are_checked_are_not_left_waiting(api):
+    name = api.template(main("pass"), options={"concurrency": {"key": uuid4().hex + "{{input.n}}"}})
+    jobs = [
+        api.start_job(name, {"n": n}, scheduledFor=later(0.02 + n % 20 / 200)) for n in range(60)
+    ]
+    assert {api.finish(job, 60)["status"] for job in jobs} == {"FINISHED"}
+
+
+def test_a_retry_returns_to_its_bucket_once_bypassing_is_turned_off(api, bucket):
+    template = bucket.template(1, {"minBackoff": 600, "bypassConcurrency": True})
+    first = api.finish(bucket.start(template, "retried", failures=2))
+    options = {"concurrency": {"key": bucket.key}, "retry": {"minBackoff": 600}}
+    api.apply({"kind": "JobTemplate", "name": template, "component": template, "options": options})
+    bucket.start(template, "holder")
+    second = api.act({"id": first["childId"]}, "run-now", wait=60)
+    assert api.act({"id": second["childId"]}, "run-now")["waitReason"] == "concurrency"

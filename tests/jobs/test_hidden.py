@@ -60,7 +60,7 @@ def test_a_large_hidden_input_is_masked_in_a_result_that_is_shown(stack, api):
         rows,
         options={"hideRequest": True},
     )
-    assert job["result"] == {"last": {"account": "***/***"}, "ok": True}
+    assert job["result"] == {"last": {"account": "***"}, "ok": True}
     assert stack.places_holding(rows[-1]["account"][-32:], job) == []
     assert (
         stack.sql("SELECT FROM payloads WHERE execution_id = $1 AND sealed IS NOT NULL", job["id"])
@@ -95,3 +95,40 @@ def test_a_temporal_client_cannot_start_what_needs_secrecy_or_a_caller(stack, ap
             lambda c: c.execute_workflow("Job", argument, id=uuid4().hex, task_queue="stepwell")
         )
     assert "use the API" in raised.value.cause.message
+
+
+def test_what_a_hidden_input_is_passed_on_to_hides_it_too(stack, api):
+    value, child = uuid4().hex, api.template(main("return len(api.input('doc'))"))
+    body = "api.publish_event('CUSTOM_SEEN', api.input())\n"
+    body += f"return api.start_job('{child}', api.input())"
+    job = api.job(
+        main(body),
+        {"doc": f"{value} " * 100},
+        options={"hideRequest": True},
+        principal=api.runner("event-type:CUSTOM_SEEN:write"),
+    )
+    started = api.finish({"id": job["result"]})
+    assert (started["result"], started["inputHidden"], stack.places_holding(value, job)) == (
+        3300,
+        True,
+        [],
+    )
+
+
+def test_a_log_is_withheld_when_there_is_no_result_to_mask_in_it(api):
+    job = api.job(main("print('4111' + '2222')\nreturn {1}"), options={"hideResponse": True})
+    assert api.logs(job)[0].startswith("The log is withheld")
+
+
+def test_hiding_keeps_field_names_and_reaches_every_kind_of_value(api):
+    rows = [
+        {"memo": "total due", "pay": 5000.25 + n, "born": f"07/11/{n % 90 + 10}", "debt": -7000 - n}
+        for n in range(300)
+    ]
+    job = api.job(
+        main("print(api.input()[-1])\nreturn {'total': 1, 'due': 2, **api.input()[-1]}"),
+        rows,
+        options={"hideRequest": True},
+    )
+    assert job["result"] == {"total": 1, "due": 2, **dict.fromkeys(rows[0], "***")}
+    assert not any(character.isdigit() for character in api.logs(job)[0])

@@ -39,6 +39,7 @@ def test_a_scheduled_job_waits_for_its_time_and_knows_it(api):
             "must be later",
         ),
         ({"input": '{"day": 1}'}, "JSON inside a string"),
+        ({"scheduledFor": "0001-01-01T00:00:00Z"}, "from 1970"),
         ({"timeout": 1}, "unknown key"),
     ],
 )
@@ -180,3 +181,15 @@ def test_an_action_on_a_selection_reports_each_job(stack, api):
     ]
     assert stack.cli("delete", *waiting).stdout.count("and deleted") == 2
     assert stack.cli("retry", *waiting).returncode == 1
+
+
+def test_a_repeat_that_asks_for_something_else_is_a_conflict(api):
+    name, key = api.template(FAILS), {"Idempotency-Key": "k"}
+    api.start_job(name, headers=key, scheduledFor=later(600))
+    assert api.send("POST", f"/v1/job-templates/{name}/jobs", {}, key).status_code == 409
+    failed = api.start_job(name, wait=60)
+    api.act(failed, "retry", {"input": {"amount": 2}})
+    assert (
+        api.send("POST", f"/v1/jobs/{failed['id']}/retry", {"input": {"amount": 3}}).status_code
+        == 409
+    )

@@ -70,7 +70,7 @@ def test_cancel_during_backoff_leaves_no_further_attempt(api, target):
     waiting = api.get(f"/v1/jobs/{failed['childId']}")
     assert (waiting["status"], waiting["waitReason"]) == ("SCHEDULED", "backoff")
     assert waiting["id"] in api.send("POST", f"/v1/jobs/{failed['id']}/retry").json()["detail"]
-    assert api.act({"id": failed[target]}, "cancel")["id"] == waiting["id"]
+    assert {api.act({"id": failed[target]}, "cancel")["id"] for _ in range(2)} == {waiting["id"]}
     assert [(job["status"], bool(job["startedAt"])) for job in api.lineage(failed)] == [
         ("ERROR", True),
         ("CANCELLED", False),

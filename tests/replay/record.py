@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from tests.support.receiver import Receiver
+from tests.support.receiver import Receiver, Reply
 from tests.support.stack import Stack
 from tests.support.steps import code, condition, for_each, http, main, set_, where
 from tests.support.waiting import later, until
@@ -83,11 +83,38 @@ def job_cancelled_while_waiting(stack, _receiver):
     return stack.api.act(job, "cancel")["workflowId"]
 
 
-def notice_digest(stack, _receiver):
-    stack.api.ok("PUT", "/v1/me/notifications", {"systemMessages": True})
-    stack.api.job(main("raise ValueError"), options={"retry": {"minBackoff": 600}})
-    [message] = until(lambda: stack.api.get("/v1/me/messages")["items"])
-    return f"notice-{message['id']}"
+def latest(stack, query):
+    async def ids(client):
+        return [each.id async for each in client.list_workflows(query)]
+
+    return until(lambda: stack.temporal(ids), 90)[0]
+
+
+def errand_put_off(stack, _receiver):
+    type_ = stack.api.subscribe(
+        {"automation": stack.api.automation(set_("a"))}, debounce={"seconds": 1}
+    )
+    for _ in range(2):
+        stack.api.publish(type_)
+    return latest(stack, "WorkflowId STARTS_WITH 'flush-group'")
+
+
+def delivery_retried(stack, receiver):
+    receiver.routes["/down"] = Reply(status=503)
+    return stack.api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/down", "maxRetries": 1})[
+        "workflowId"
+    ]
+
+
+def firing(stack, _receiver):
+    stack.api.automation(set_("a"), trigger={"mode": "schedule", "cron": "* * * * *"})
+    return latest(stack, "WorkflowType = 'Firing'")
+
+
+def poll(stack, receiver):
+    trigger = {"mode": "app", "provider": "polling", "poll": {"request": {"url": receiver.url}}}
+    stack.api.automation(set_("a"), trigger=trigger)
+    return latest(stack, "WorkflowType = 'Poll'")
 
 
 def reconciler(stack, _receiver):
@@ -103,7 +130,10 @@ SCENARIOS = [
     job,
     job_waiting_for_its_time_and_its_bucket,
     job_cancelled_while_waiting,
-    notice_digest,
+    errand_put_off,
+    delivery_retried,
+    poll,
+    firing,
     reconciler,
 ]
 
@@ -124,7 +154,7 @@ def without_host_names(fields):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         stack, receiver = (
-            Stack(Path(folder, "data"), STEPWELL_DIGEST_SECONDS="2").start(),
+            Stack(Path(folder, "data")).start(),
             Receiver(),
         )
         try:

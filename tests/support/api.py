@@ -35,7 +35,9 @@ class Api:
 
     def send(self, method, path, /, body=None, headers=None, **query):
         content = None if body is None else json.dumps(body)
-        return self.http.request(method, path, content=content, headers=headers, params=query)
+        return self.http.request(
+            method, path, content=content, headers=headers, params=query or None
+        )
 
     def ok(self, method, path, /, body=None, headers=None, **query):
         response = self.send(method, path, body, headers, **query)
@@ -99,6 +101,42 @@ class Api:
     def logs(self, job):
         page = self.get(f"/v1/jobs/{job['id']}/logs", limit=20_000)
         return [line["text"] for line in page["items"]]
+
+    def publish(self, type_, message=None, headers=None, **fields):
+        return self.ok("POST", "/v1/events", {"type": type_, "message": message, **fields}, headers)
+
+    def subscribe(self, target, **fields):
+        """A subscription to a type of its own, unless one is given. Returns the type."""
+        type_ = fields.pop("type", None) or unique("CUSTOM_TEST")
+        self.apply(
+            {"kind": "Event", "name": unique("on"), "type": type_, "target": target, **fields}
+        )
+        return type_
+
+    def upload(self, path, content, headers=None, **query):
+        response = self.http.post(
+            "/v1/storage", content=content, headers=headers, params={"path": path, **query}
+        )
+        assert response.status_code == 201, response.text
+        return response.json()
+
+    def started(self, outcome):
+        """What a firing or an event's target started, once that has ended."""
+        assert outcome["status"] == "STARTED", outcome
+        collection = {
+            "job": "jobs",
+            "run": "runs",
+            "delivery": "webhooks",
+            "event": "event-history",
+        }
+        return self.get(
+            f"/v1/{collection[outcome['started']['type']]}/{outcome['started']['id']}", wait=120
+        )
+
+    def runs_of(self, name):
+        """Oldest first, each once it has ended."""
+        listed = self.get("/v1/runs", automation=name, limit=500)["items"][::-1]
+        return [self.get(f"/v1/runs/{run['id']}", wait=120) for run in listed]
 
     def secret(self, value):
         name = unique("secret")

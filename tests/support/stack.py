@@ -48,12 +48,13 @@ class Stack:
         self.index.mkdir()
         self.env = {
             "STEPWELL_EGRESS_ALLOW": "127.0.0.1",
+            "STEPWELL_WEBHOOK_BACKOFF_SECONDS": "0.05",
             "STEPWELL_PACKAGE_INDEX": self.index.as_uri(),
             "STEPWELL_PACKAGE_CACHE": str(folder.with_name("packages")),
             **env,
         }
         self.process = None
-        self._others = []
+        self.others = []
 
     def start(self):
         client_file = self.folder / "client.json"
@@ -79,7 +80,7 @@ class Stack:
         """Another process on this stack's PostgreSQL and Temporal."""
         before = self.log.read_text().count(ready)
         process = self._spawn(*arguments, **self.server_env | env)
-        self._others.append(process)
+        self.others.append(process)
         until(lambda: self.log.read_text().count(ready) > before or process.poll() is not None)
         assert process.poll() is None, self.log.read_text()
         return process
@@ -102,8 +103,8 @@ class Stack:
         self.process.wait()
 
     def stop_others(self):
-        while self._others:
-            process = self._others.pop()
+        while self.others:
+            process = self.others.pop()
             with suppress(psutil.NoSuchProcess):
                 process.kill()
                 process.wait()

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
+import platformdirs
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -26,6 +27,12 @@ class Settings(BaseSettings):
     """A comma list. The first encrypts, and all decrypt."""
     egress_allow: str = ""
     egress_deny: str = ""
+    egress_proxies: SecretStr = SecretStr("")
+    """A comma list of NAME=URL."""
+    storage: str = str(platformdirs.user_data_path("stepwell") / "storage")
+    """A folder, or a URL such as s3://bucket/prefix."""
+    webhook_backoff_seconds: float = Field(1, gt=0)
+    webhook_retention_seconds: float = Field(30 * 86400, gt=0)
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_slots: int = Field(16, ge=1)
     """How many jobs, and how many CPython steps, one worker runs at once."""
@@ -39,6 +46,11 @@ class Settings(BaseSettings):
     """Where people reach the API, for links."""
     digest_seconds: float = Field(900, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def proxies(self) -> dict[str, str]:
+        entries = filter(None, map(str.strip, self.egress_proxies.get_secret_value().split(",")))
+        return dict(entry.partition("=")[::2] for entry in entries)
 
     @classmethod
     def load(cls, **fixed: str) -> Self:

@@ -55,7 +55,7 @@ class Labels:
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def reaching() -> Iterator[None]:
     try:
         yield
     except (RPCError, RuntimeError, TimeoutError) as error:  # RuntimeError: it did not connect.
@@ -63,7 +63,7 @@ def _reaching() -> Iterator[None]:
 
 
 @contextmanager
-def _unless_absent() -> Iterator[None]:
+def unless_absent() -> Iterator[None]:
     try:
         yield
     except RPCError as error:
@@ -84,20 +84,20 @@ class Temporal:
     async def client(self) -> Client:
         """It connects when first used, so that a process can start while Temporal is down."""
         if self._client is None:
-            with _reaching():
+            with reaching():
                 async with asyncio.timeout(_PATIENCE.total_seconds()):
                     connected = await Client.connect(**self._config)
             self._client = self._client or connected
         return self._client
 
     async def check(self) -> None:
-        with _reaching():
+        with reaching():
             await (await self.client()).service_client.check_health(timeout=_PATIENCE)
 
     async def register_search_attributes(self) -> None:
         client = await self.client()
         service, namespace = client.operator_service, client.namespace
-        with _reaching():
+        with reaching():
             try:
                 listed = await service.list_search_attributes(
                     ListSearchAttributesRequest(namespace=namespace)
@@ -116,28 +116,17 @@ class Temporal:
                 if error.status is not RPCStatusCode.PERMISSION_DENIED:
                     raise
 
-    async def start_once(
-        self,
-        type_: str,
-        id_: str,
-        argument: Json,
-        labels: Labels,
-        *,
-        again_if_unfinished: bool = False,
-    ) -> None:
+    async def start_once(self, type_: str, id_: str, argument: Json, labels: Labels) -> None:
         """A workflow with this id that is running, or that ever ran, counts as success."""
-        reuse = WorkflowIDReusePolicy
         client = await self.client()
-        with _reaching():
+        with reaching():
             try:
                 await client.start_workflow(
                     type_,
                     argument,
                     id=id_,
                     task_queue=MAIN_QUEUE,
-                    id_reuse_policy=reuse.ALLOW_DUPLICATE_FAILED_ONLY
-                    if again_if_unfinished
-                    else reuse.REJECT_DUPLICATE,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                     search_attributes=TypedSearchAttributes(labels.pairs()),
                     static_summary=f"`{labels.definition}`",
                     request_eager_start=True,
@@ -146,16 +135,29 @@ class Temporal:
             except WorkflowAlreadyStartedError:
                 return
 
+    async def start_errand(self, id_: str, kind: str) -> None:
+        """Or wake it, if it is running already."""
+        client = await self.client()
+        with reaching():
+            await client.start_workflow(
+                "Errand",
+                id_,
+                id=f"{kind}-{id_}",
+                task_queue=MAIN_QUEUE,
+                start_signal=WAKE,
+                rpc_timeout=_PATIENCE,
+            )
+
     async def wake(self, workflow_id: str) -> None:
         """One that has not started will read its row anyway, and one that has ended need not."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with _reaching(), _unless_absent():
+        with reaching(), unless_absent():
             await handle.signal(WAKE, rpc_timeout=_PATIENCE)
 
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
         """That of the id's latest execution, or None if Temporal knows of none."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with _reaching(), _unless_absent():
+        with reaching(), unless_absent():
             return (await handle.describe(rpc_timeout=_PATIENCE)).status
         return None
 
@@ -166,6 +168,6 @@ class Temporal:
             "AND ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')"
         )
         client = await self.client()
-        with _reaching():
+        with reaching():
             async for execution in client.list_workflows(query, rpc_timeout=5 * _PATIENCE):
                 yield execution.id

@@ -43,9 +43,9 @@ def export(
 ) -> None:
     """Print definitions as YAML that `apply` takes."""
     from stepwell.cli.targets import Target
-    from stepwell.client.http import ApiError, Client
-    from stepwell.core.definitions import KINDS
+    from stepwell.client.http import ApiError, Client, document_in
     from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
+    from stepwell.core.definitions.kinds import KINDS
     from stepwell.core.documents.yaml_writer import write
 
     client = Client.from_environment()
@@ -56,7 +56,7 @@ def export(
         except ApiError as error:
             if targets or error.problem["code"] != "forbidden":
                 raise
-    documents = (view["definition"] for view in views)
+    documents = map(document_in, views)
     built_in = ("ServiceAccount", DEFAULT_JOB_ACCOUNT)
     print(write(each for each in documents if (each["kind"], each["name"]) != built_in), end="")
 

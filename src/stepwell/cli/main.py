@@ -3,7 +3,16 @@ import sys
 
 import typer
 
-from stepwell.cli import definitions, executions, identity, jobs, records, servers
+from stepwell.cli import (
+    definitions,
+    executions,
+    identity,
+    jobs,
+    records,
+    servers,
+    storage,
+    triggers,
+)
 
 app = typer.Typer(
     help="Run jobs and automations durably, on Temporal and PostgreSQL.",
@@ -12,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (servers, definitions, executions, jobs, records, identity):
+for module in (servers, definitions, executions, jobs, records, triggers, storage, identity):
     app.add_typer(module.app)
 
 

@@ -12,11 +12,14 @@ app = typer.Typer()
 
 _DEFINITION_COLUMNS = ("name", "owner", "version", "updatedAt")
 _COLUMNS = {
-    **dict.fromkeys(map(str, Kind), _DEFINITION_COLUMNS),
+    **{str(kind): _DEFINITION_COLUMNS for kind in Kind if kind is not Kind.EVENT_TYPE},
     "secret": ("name", "owner", "updatedAt"),
     "run": ("id", "automation", "status", "initiator", "createdAt"),
     "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
     "message": ("createdAt", "subject", "link"),
+    "webhook": ("id", "method", "url", "status", "attemptCount", "createdAt"),
+    "storage": ("id", "path", "version", "size", "createdAt"),
+    "event-history": ("id", "type", "metadata", "createdAt"),
     "audit": ("at", "actor", "action", "target"),
 }
 
@@ -42,10 +45,10 @@ def get(
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Show definitions, runs, jobs, secrets' names, your messages or the audit log."""
+    """Show definitions, history, files, secrets' names, your messages or the audit log."""
     from stepwell.cli import following, output
     from stepwell.cli.targets import Target
-    from stepwell.client.http import Client
+    from stepwell.client.http import Client, document_in
     from stepwell.core.documents.yaml_writer import write
 
     parsed = Target.parse(f"{target}/{name}" if name else target, list(_COLUMNS))
@@ -64,11 +67,12 @@ def get(
         )
         rows = list(islice(listed, limit))
         output.show_json(rows) if as_json else output.show_table(rows, _COLUMNS[parsed.kind])
-    elif as_json:
+    elif as_json or parsed.kind in ("webhook", "storage", "event-history"):
         output.show_json(client.get(parsed.path))
-    elif "definition" in (record := client.get(parsed.path)):
-        print(write([record["definition"]]), end="")
+    elif parsed.kind not in ("run", "job"):
+        print(write([document_in(client.get(parsed.path))]), end="")
     else:
+        record = client.get(parsed.path)
         following.progress_of(client, parsed.kind)(record)
         output.show_ending(parsed.kind, record)
 

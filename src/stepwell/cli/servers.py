@@ -134,7 +134,7 @@ def admin_key() -> None:
 
     async def run() -> None:
         async with _backend() as backend:
-            print((await create_for_admin(backend.db)).key)
+            print((await create_for_admin(backend)).key)
 
     asyncio.run(run())
 

@@ -10,7 +10,12 @@ import typer
 from stepwell.client.http import ApiError, Client
 from stepwell.core.phrases import plural, suggest
 
-_ELSEWHERE = {"audit": "/v1/audit", "message": "/v1/me/messages"}
+_ELSEWHERE = {
+    "audit": "/v1/audit",
+    "message": "/v1/me/messages",
+    "storage": "/v1/storage",
+    "event-history": "/v1/event-history",
+}
 
 
 @dataclass(frozen=True)

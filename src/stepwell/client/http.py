@@ -1,7 +1,8 @@
 """A small client of the HTTP API."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 import httpx
 
@@ -46,7 +47,7 @@ class Client:
         idempotency_key: str | None = None,
         **query: Any,
     ) -> Json:
-        try:
+        with self._reaching():
             response = self._http.request(
                 method,
                 path,
@@ -54,8 +55,35 @@ class Client:
                 params={key: value for key, value in query.items() if value is not None},
                 headers={b"Idempotency-Key": idempotency_key.encode()} if idempotency_key else None,
             )
+        return self._read(response)
+
+    def upload(self, file: BinaryIO, **query: Any) -> Json:
+        params = {key: value for key, value in query.items() if value is not None}
+        with self._reaching():
+            return self._read(
+                self._http.post(
+                    "/v1/storage",
+                    content=file,
+                    params=params,
+                    headers={"Content-Type": "application/octet-stream"},
+                )
+            )
+
+    def download(self, path: str, file: BinaryIO) -> None:
+        with self._reaching(), self._http.stream("GET", path) as response:
+            if not response.is_success:
+                response.read()
+                self._read(response)
+            file.writelines(response.iter_bytes())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
         except httpx.TransportError as error:
             raise SetupError(f"Cannot reach Stepwell at {self.url}: {error}.") from None
+
+    def _read(self, response: httpx.Response) -> Json:
         content_type = response.headers.get("content-type", "")
         if content_type == "application/problem+json":
             raise ApiError(response.json())
@@ -76,3 +104,9 @@ class Client:
             if page["nextCursor"] is None:
                 return
             query["cursor"] = page["nextCursor"]
+
+
+def document_in(view: dict[str, Json]) -> dict[str, Json]:
+    """A definition as `apply` takes it, without what the server shows beside it."""
+    beside = ("id", "version", "createdAt", "updatedAt", "deletedAt", "schedule", "hook")
+    return {key: value for key, value in view.items() if key not in beside}

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from itertools import product
 from uuid import UUID
 
 from stepwell.core.errors import Forbidden
@@ -32,7 +33,16 @@ class Kind(StrEnum):
     SECRET = "secret"
     COMPONENT = "component"
     JOB_TEMPLATE = "job-template"
+    PROVIDER = "provider"
     AUTOMATION = "automation"
+    SCHEDULE = "schedule"
+    EVENT = "event"
+    EVENT_TYPE = "event-type"
+    """`write` publishes it, `run` subscribes to it, and `read` sees its history."""
+    WEBHOOK = "webhook"
+    """Named by the host that it goes to."""
+    STORAGE = "storage"
+    """Named by its path."""
 
     @property
     def is_account(self) -> bool:
@@ -56,14 +66,23 @@ class Kind(StrEnum):
         raise ValueError(f'unknown kind "{text}".{suggest(text, cls)}')
 
 
-_EXECUTABLE = (Kind.COMPONENT, Kind.JOB_TEMPLATE, Kind.AUTOMATION)
-_READING = {(kind, Action.READ) for kind in _EXECUTABLE}
-_RUNNING = {(kind, Action.RUN) for kind in _EXECUTABLE}
-_WRITING = {(kind, Action.WRITE) for kind in _EXECUTABLE}
+_DEFINED = (
+    Kind.COMPONENT,
+    Kind.JOB_TEMPLATE,
+    Kind.PROVIDER,
+    Kind.AUTOMATION,
+    Kind.SCHEDULE,
+    Kind.EVENT,
+)
+_WITH_HISTORY = (*_DEFINED, Kind.EVENT_TYPE, Kind.WEBHOOK)
+_READING = set(product(_WITH_HISTORY, [Action.READ]))
 _ROLE_RIGHTS = {
-    Role.INSTANCE_ADMIN: {(kind, action) for kind in Kind for action in Action},
-    Role.AUTOMATION_ADMIN: _READING | _RUNNING | _WRITING | {(Kind.INSTANCE_POLICY, Action.READ)},
-    Role.AUTOMATION_RUNNER: _READING | _RUNNING,
+    Role.INSTANCE_ADMIN: set(product(Kind, Action)),
+    Role.AUTOMATION_ADMIN: {
+        *product((*_WITH_HISTORY, Kind.STORAGE), Action),
+        (Kind.INSTANCE_POLICY, Action.READ),
+    },
+    Role.AUTOMATION_RUNNER: _READING | set(product(_DEFINED, [Action.RUN])),
     Role.AUTOMATION_READ: _READING,
 }
 _ADMINISTRATIVE = frozenset({Role.INSTANCE_ADMIN, Role.AUTOMATION_ADMIN})
@@ -87,7 +106,7 @@ class Grant:
 
     @classmethod
     def parse(cls, text: str) -> "Grant":
-        if not (match := re.fullmatch(r"([^:]+):([\w.*?-]{1,100}):([^:]+)", text)):
+        if not (match := re.fullmatch(r"([^:]+):([\w./ *?-]{1,1024}):([^:]+)", text)):
             raise ValueError(
                 f'"{text}" is not a grant. Write kind:name:action, as in secret:ledger-*:read.'
             )
@@ -153,6 +172,14 @@ class Principal:
             or self.may_all(action, resource.kind)
             or any(grant.allows(action, resource) for grant in self.grants)
         )
+
+    def patterns(self, action: Action, kind: Kind) -> list[str]:
+        """The names that its grants allow this on."""
+        return [
+            each.pattern
+            for each in self.grants
+            if each.allows(action, Resource(kind, each.pattern))
+        ]
 
     def require(self, action: Action, resource: Resource) -> None:
         if self.may(action, resource):

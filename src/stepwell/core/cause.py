@@ -9,14 +9,14 @@ from stepwell.core.errors import Invalid
 
 HEADER = "Stepwell-Cause"
 _HEADER_VALUE = re.compile(
-    r"(run|job):([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12});depth=(\d{1,6})"
+    r"(run|job|delivery):([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12});depth=(\d{1,6})"
 )
 
 
 @dataclass(frozen=True)
 class Cause:
     type: str
-    """`api`, `temporal`, `run` or `job`; for a job, also `retry` or `manual-retry`."""
+    """Such as `api`, `schedule`, `event` or `job`. docs/api.md lists them."""
     id: UUID | None = None
     depth: int = 0
     """The depth of whatever starts for this cause."""

@@ -53,6 +53,10 @@ class NotFound(Refusal):
     code = "not_found"
 
 
+class OutOfRange(Refusal):
+    code = "out_of_range"
+
+
 class Conflict(Refusal):
     code = "conflict"
 

@@ -40,9 +40,7 @@ class Log:
         for line in self._masker.text(whole).split("\n") if newline else ():
             self._add(stream, line)
         if len(rest) > self._room + self._masker.longest:
-            masked = self._masker.text(rest)
-            # The end may be the first half of a secret.
-            self._add(stream, masked[: max(0, len(masked) - self._masker.longest)])
+            self._add(stream, self._masker.start_of(rest, self._room))
             self._cut()
         elif rest:
             self._unfinished[stream] = rest

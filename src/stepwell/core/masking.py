@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from urllib.parse import quote, quote_plus
 
@@ -14,41 +14,48 @@ MASK = "***"
 
 _SHORTEST_LINE = 8
 _LONGEST_MESSAGE = 2000
-_WORD = re.compile(r"[^\W_]{3,}")
 _FIELD_NAME = re.compile(r"[A-Za-z_-]{1,30}[0-9]?")
-_MOST_WHOLE_VALUES = 200
+_PIECES = (re.compile(r"""[^\s"',:;=()\[\]{}]{3,}"""), re.compile(r"[^\W_]{3,}"))
+"""What stands between punctuation, such as 07/11/91, and then single words."""
+_MOST_WHOLE_VALUES = 100
 _WHOLE_LENGTHS = range(3, 1000)
 
 
 class Masker:
-    """Knows what one piece of work has touched that must not be shown."""
+    """Knows what one piece of work has touched that must not be shown.
+
+    Secrets are few, and are searched for. A hidden payload may have any number of values, so text
+    is split into pieces and those are looked up.
+    """
 
     def __init__(self) -> None:
         self._secrets: dict[str, set[str]] = {}
-        self._spellings: list[str] = []
-        self._words: set[str] = set()
+        self._secret_spellings: list[str] = []
+        self._hidden_spellings: list[str] = []
+        self._hidden_pieces: set[str] = set()
+        self.is_hiding = False
 
     def learn(self, *secrets: str) -> None:
         if new := {each: _spellings(each) for each in secrets if each not in self._secrets}:
             self._secrets = self._secrets | new  # A new dict, since a thread may be reading.
-            # Longest first, so that a secret holding another is hidden whole.
-            self._spellings = sorted(set().union(*self._secrets.values()), key=len, reverse=True)
+            self._secret_spellings = _longest_first(self._secrets.values())
 
     def hide(self, payload: Json) -> None:
-        """Mask each of a payload's values.
-
-        A large payload has too many to search for one by one, so words are looked up as well.
-        """
-        values = list(_values(payload))
-        self.learn(
-            *islice((each for each in values if len(each) in _WHOLE_LENGTHS), _MOST_WHOLE_VALUES)
-        )
-        for spelt in (" ".join(values), json.dumps(values), repr(values)):
-            self._words.update(_WORD.findall(spelt))
+        self.is_hiding = True
+        values = list(dict.fromkeys(_values(payload)))
+        whole = islice((each for each in values if len(each) in _WHOLE_LENGTHS), _MOST_WHOLE_VALUES)
+        self._hidden_spellings = _longest_first([self._hidden_spellings, *map(_spellings, whole)])
+        self._hidden_pieces.update(each for each in values if len(each) in _WHOLE_LENGTHS)
+        # A slice at a time, so that other threads get their turn.
+        for start in range(0, len(values), 1000):
+            some = values[start : start + 1000]
+            for spelt in (" ".join(some), json.dumps(some), repr(some)):
+                for pattern in _PIECES:
+                    self._hidden_pieces.update(pattern.findall(spelt))
 
     @property
     def longest(self) -> int:
-        return len(self._spellings[0]) if self._spellings else 0
+        return max(map(len, self._secret_spellings[:1] + self._hidden_spellings[:1]), default=0)
 
     def secrets_in(self, encoded_json: bytes) -> list[str]:
         return [
@@ -58,19 +65,30 @@ class Masker:
         ]
 
     def text(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        if self._words:
-            text = _WORD.sub(lambda word: MASK if word[0] in self._words else word[0], text)
+        text = _without(self._secret_spellings, text)
+        if not self.is_hiding:
+            return text
+        if text in self._hidden_pieces:
+            return MASK
+        text = _without(self._hidden_spellings, text)
+        for pattern in _PIECES:
+            text = pattern.sub(
+                lambda piece: MASK if piece[0] in self._hidden_pieces else piece[0], text
+            )
         return text
 
+    def start_of(self, text: str, length: int) -> str:
+        """The masked start of a long text. What might be the first half of a secret is left off."""
+        if len(text) <= length + self.longest:
+            return self.text(text)[:length]
+        masked = self.text(text[: length + self.longest])
+        return masked[: max(0, len(masked) - self.longest)][:length]
+
     def brief(self, text: str) -> str:
-        """Masked, and only then cut short: half a secret could not be recognised."""
-        text = self.text(text)
-        return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
+        return self.start_of(text, _LONGEST_MESSAGE) + "…" * (len(text) > _LONGEST_MESSAGE)
 
     def value(self, value: Json) -> Json:
-        if not self._spellings and not self._words:
+        if not self._secrets and not self.is_hiding:
             return value
         match value:
             case str():
@@ -78,9 +96,35 @@ class Masker:
             case list():
                 return [self.value(member) for member in value]
             case dict():
-                return {self.text(key): self.value(member) for key, member in value.items()}
+                return self._object(value)
             case _:
-                return MASK if str(value) in self._secrets or str(value) in self._words else value
+                return (
+                    MASK
+                    if str(value) in self._secrets or str(value) in self._hidden_pieces
+                    else value
+                )
+
+    def _object(self, value: dict[str, Json]) -> dict[str, Json]:
+        masked: dict[str, Json] = {}
+        for key, member in value.items():
+            shown = (
+                _without(self._secret_spellings, key)
+                if _FIELD_NAME.fullmatch(key)
+                else self.text(key)
+            )
+            masked[f"{shown}#{len(masked)}" if shown in masked else shown] = self.value(member)
+        return masked
+
+
+def _longest_first(groups: Iterable[Iterable[str]]) -> list[str]:
+    """So that a secret holding another is hidden whole."""
+    return sorted({each for group in groups for each in group}, key=len, reverse=True)
+
+
+def _without(spellings: list[str], text: str) -> str:
+    for spelling in spellings:
+        text = text.replace(spelling, MASK)
+    return text
 
 
 def _spellings(secret: str) -> set[str]:

@@ -164,9 +164,9 @@ is_input = PlainValidator(check_input, json_schema_input_type=dict[str, Any] | l
 
 def _time(value: Json) -> datetime:
     with suppress(TypeError, ValueError, OverflowError):
-        if (moment := datetime.fromisoformat(value)).tzinfo:
+        if (moment := datetime.fromisoformat(value)).tzinfo and 1970 <= moment.year < 3000:
             return moment.astimezone(UTC)
-    raise ValueError("a time is RFC 3339 with an offset, such as 2027-01-31T09:30:00Z.")
+    raise ValueError("a time is RFC 3339 with an offset, from 1970 to 2999: 2027-01-31T09:30:00Z.")
 
 
 Time = Annotated[datetime, PlainValidator(_time, json_schema_input_type=datetime)]

@@ -59,11 +59,15 @@ def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
     if isinstance(value, Encoded):
         yield from value.pieces
     elif isinstance(value, View):
-        for index, (name, field) in enumerate(type(value).model_fields.items()):
-            yield f'{"," if index else "{"}"{field.alias}":'.encode()
-            yield from pieces_of(getattr(value, name))
+        fields = {
+            str(field.alias): getattr(value, name)
+            for name, field in type(value).model_fields.items()
+        }
+        for index, (key, member) in enumerate({**(value.model_extra or {}), **fields}.items()):
+            yield f'{"," if index else "{"}"{key}":'.encode()
+            yield from pieces_of(member)
         yield b"}"
-    elif isinstance(value, list) and value and isinstance(value[0], View | UUID):
+    elif isinstance(value, list) and value and isinstance(value[0], View | UUID | datetime):
         for index, member in enumerate(value):
             yield b"," if index else b"["
             yield from pieces_of(member)

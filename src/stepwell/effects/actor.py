@@ -1,6 +1,5 @@
 """One execution acting on the world."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -12,7 +11,6 @@ from stepwell.core.masking import Masker
 from stepwell.effects.outside import Outside
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.lease import Lease
 from stepwell.resources.secrets import service as secrets
 
 
@@ -20,13 +18,10 @@ from stepwell.resources.secrets import service as secrets
 class Actor:
     backend: Backend
     outside: Outside
-    definition_id: UUID
     executor_id: UUID
-    cause: Cause
+    cause: Cause | None
     """The cause of whatever this execution starts."""
     masker: Masker
-    lease: Callable[[], Lease]
-    """The claim under which it is acting now."""
 
     async def executor(self) -> Principal:
         """Its rights as they are now. Raises Failure."""

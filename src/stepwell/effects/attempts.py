@@ -9,7 +9,7 @@ import asyncpg
 
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.cause import Cause
-from stepwell.core.errors import ClaimLost, Failure
+from stepwell.core.errors import ClaimLost, Failure, Unavailable
 from stepwell.core.status import Status
 from stepwell.core.together import alongside
 from stepwell.core.view import timestamp
@@ -26,6 +26,7 @@ from stepwell.resources.jobs.evidence import Evidence
 from stepwell.resources.jobs.preparing import Prepared, prepare
 from stepwell.resources.jobs.transitions import Ending
 
+_BROKEN = transitions.failed("internal_error", "Stepwell failed. See the worker's log.")
 _SHUT_DOWN = transitions.failed(
     "worker_lost", "The worker was shut down while the job was running."
 )
@@ -85,8 +86,11 @@ class _Attempt:
             ending = self._ending_for(
                 failure, expires=not prepared.template.options.retry.on_timeout
             )
-        except ClaimLost:
+        except (ClaimLost, Unavailable):
             ending = self._requested or transitions.lost(self._job)
+        except Exception:
+            ending = _BROKEN
+            raise
         finally:
             status = await lease.insist(lambda: self._end(ending, lease))
         return status
@@ -111,19 +115,13 @@ class _Attempt:
     async def _execute(self, prepared: Prepared, packages: Path | None, lease: Lease) -> None:
         job, evidence = self._job, self._evidence
         cause = Cause("job", self._id, job["depth"] + 1)
-        actor = Actor(
-            self._backend,
-            self._outside,
-            job["definition_id"],
-            prepared.executor.id,
-            cause,
-            evidence.masker,
-            lambda: lease,
-        )
+        actor = Actor(self._backend, self._outside, prepared.executor.id, cause, evidence.masker)
         about = {
             "id": str(self._id),
             "root_id": str(job["root_id"]),
             "attempt": job["attempt"],
+            "origin": job["cause_type"],
+            "cause_id": job["cause_id"] and str(job["cause_id"]),
             "nominal_time": timestamp(job["nominal_time"]),
         }
         program = Program(
@@ -131,11 +129,13 @@ class _Attempt:
             context={"user": user_fields(prepared.executor), "job": about},
             handler=CodeApi(
                 actor,
+                lease,
+                job["definition_id"],
                 job["root_id"],
                 evidence.load_input,
                 actor.secret,
                 evidence.report,
-                prepared.template.options.input or {},
+                prepared.template_input,
             ),
             log=evidence.log,
             timeout=prepared.timeout,

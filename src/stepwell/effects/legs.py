@@ -13,7 +13,6 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
-from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
 from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
@@ -43,26 +42,26 @@ async def settle_leg(
 
     masker, cause = Masker(), Cause("run", run_id, run["depth"] + 1)
     journal = RunJournal(backend, run_id, masker)
-    actor = Actor(backend, outside, run["definition_id"], owner.id, cause, masker, journal.lease)
+    actor = Actor(backend, outside, owner.id, cause, masker)
     trigger = journal.payload(run["input_id"])
 
     async def load_input() -> Json:
         await journal.load([trigger])
         return trigger.value
 
-    world = RunWorld(run_id, actor, owner, load_input)
+    world = RunWorld(run, actor, owner, load_input, journal.lease)
     for name in automation.secret_names.union(run["secret_names"]):
         # A service may hand back what another step sent it, so every step masks them all.
         with suppress(Failure):
             await world.secret(name)
 
-    about = {
-        "id": str(run_id),
-        "startedAt": timestamp(run["started_at"]),
-        "nominalTime": timestamp(run["created_at"]),
-    }
     frame = Frame(
-        automation.body, "", (trigger,), await journal.recall(""), {"run": about}, (trigger,)
+        automation.body,
+        "",
+        (trigger,),
+        await journal.recall(""),
+        {"run": store.variables_of(run)},
+        (trigger,),
     )
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
     try:

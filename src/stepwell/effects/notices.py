@@ -3,6 +3,7 @@
 from uuid import UUID
 
 import asyncpg
+import structlog
 
 from stepwell.adapters.mail import send_mail
 from stepwell.core.definitions.accounts import User
@@ -16,28 +17,44 @@ from stepwell.resources.notifications import store
 from stepwell.resources.notifications.service import is_eligible
 from stepwell.resources.notifications.wording import word
 
+log = structlog.get_logger()
 
-async def send_notice(backend: Backend, id_: UUID) -> str:
-    """`sent`, or `suppressed` for a recipient who no longer qualifies. Raises Failure."""
+_MOST_FAILURES = 150
+"""About a day's worth."""
+
+
+async def send_notice(backend: Backend, id_: UUID, failures: int) -> None:
+    """Raises Failure while it is worth trying again."""
+    try:
+        await _send(backend, id_)
+    except Failure as failure:
+        if not failure.is_permanent and failures < _MOST_FAILURES:
+            raise
+        log.error("A failure notice was given up", id=str(id_), cause=str(failure))
+    async with backend.db.connection() as sql:
+        await store.drop(sql, id_)
+
+
+async def _send(backend: Backend, id_: UUID) -> None:
+    """Nothing goes to a recipient who no longer qualifies."""
     settings = backend.settings
     async with backend.db.connection() as sql:
         notice = await store.seal(sql, id_)
         recipient = notice and await _recipient(sql, notice)
         if not notice or not recipient:
-            return "suppressed"
+            return
         wording = word(
             notice, [await JOBS.get(sql, each) for each in notice["job_ids"]], settings.public_url
         )
         if notice["channel"] == "system":
             await store.add_message(sql, notice, wording.subject, wording.body, wording.link)
-            return "sent"
+            return
     if not recipient.email:
-        return "suppressed"
+        return
     if not settings.smtp_url:
         raise Failure("mail_failed", "This worker has no STEPWELL_SMTP_URL.")
     url, subject = settings.smtp_url.get_secret_value(), f"[Stepwell] {wording.subject}"
     await send_mail(url, settings.smtp_from, recipient.email, subject, wording.body, str(id_))
-    return "sent"
 
 
 async def _recipient(sql: Sql, notice: asyncpg.Record) -> User | None:

@@ -38,7 +38,7 @@ class Outside:
             cpython = CPythonRuntime(
                 find_program("bwrap", "bubblewrap"), settings.sandbox != "none", guard, watchdog
             )
-            async with Http.open(guard) as http, LightRuntime.open() as light:
+            async with Http.open(guard, settings.proxies) as http, LightRuntime.open() as light:
                 yield cls(http, light, cpython, packages, asyncio.Semaphore(settings.sandbox_slots))
 
 

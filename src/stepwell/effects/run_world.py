@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from uuid import UUID, uuid5
 
+import asyncpg
+
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.access import Principal
 from stepwell.core.jsonvalue import Json, as_items
@@ -19,6 +21,7 @@ from stepwell.effects.code_api import CodeApi, user_fields
 from stepwell.effects.packages import packages_for
 from stepwell.effects.tools import TOOLS
 from stepwell.effects.tools.base import ToolCall
+from stepwell.resources.executions.lease import Lease
 from stepwell.resources.runs import store
 
 _RIGHTS_SECONDS = 1
@@ -27,12 +30,15 @@ _RIGHTS_SECONDS = 1
 class RunWorld:
     def __init__(
         self,
-        run_id: UUID,
+        run: asyncpg.Record,
         actor: Actor,
         owner: Principal,
         load_input: Callable[[], Awaitable[Json]],
+        lease: Callable[[], Lease],
     ) -> None:
-        self._run_id = run_id
+        self._run_id: UUID = run["id"]
+        self._definition_id: UUID = run["definition_id"]
+        self._lease = lease
         self._actor = actor
         self._owner = owner
         self._load_input = load_input
@@ -73,7 +79,7 @@ class RunWorld:
         match step:
             case ToolStep():
                 given = step.resolve(variables)
-                await self._actor.lease().confirm()
+                await self._lease().confirm()
                 return await TOOLS[step.tool](
                     given, ToolCall(self._actor, variables.notes, str(identity))
                 )
@@ -86,12 +92,14 @@ class RunWorld:
         self, step: CodeStep, identity: UUID, items: list[Json], notes: Notes
     ) -> list[Json]:
         actor, is_light = self._actor, step.runtime == "light"
-        outside, lease, log = actor.outside, actor.lease(), Log(actor.masker)
+        outside, lease, log = actor.outside, self._lease(), Log(actor.masker)
         program = Program(
             source=step.source,
             context={"items": items, "user": user_fields(self._owner)},
             handler=CodeApi(
                 actor,
+                lease,
+                self._definition_id,
                 identity,
                 self._load_input,
                 self._secret_for_code,

@@ -84,6 +84,7 @@ def _settings(state: State, servers: list[Child]) -> Settings:
     return Settings.load(
         database_url=state.database_url,
         encryption_keys=keys,
+        storage=os.environ.get("STEPWELL_STORAGE") or str(state.folder / "storage"),
         egress_deny=",".join([os.environ.get("STEPWELL_EGRESS_DENY", ""), *own]).lstrip(","),
         public_url=os.environ.get("STEPWELL_PUBLIC_URL")
         or f"http://127.0.0.1:{state.ports['api']}",
@@ -105,7 +106,7 @@ async def _ensure_key(state: State, backend: Backend) -> None:
     with suppress(Unauthenticated):
         if (await api_keys.authenticate(backend.db, state.api_key or "")).is_instance_admin:
             return
-    state.api_key = (await api_keys.create_for_admin(backend.db)).key
+    state.api_key = (await api_keys.create_for_admin(backend)).key
     state.save()
 
 
@@ -115,6 +116,7 @@ def _publish(state: State, settings: Settings) -> Addresses:
         "STEPWELL_ENCRYPTION_KEYS": settings.encryption_keys.get_secret_value(),
         "STEPWELL_EGRESS_DENY": settings.egress_deny,
         "STEPWELL_PUBLIC_URL": settings.public_url,
+        "STEPWELL_STORAGE": settings.storage,
         "TEMPORAL_ADDRESS": state.temporal_address,
     }
     state.write(

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from stepwell.adapters.blobs import Blobs
 from stepwell.adapters.keyring import Keyring
 from stepwell.adapters.logging import configure_logging
 from stepwell.adapters.settings import Settings
@@ -20,6 +21,7 @@ class Backend:
     temporal: Temporal
     keyring: Keyring
     notifications: Notifications
+    blobs: Blobs
 
     @classmethod
     @asynccontextmanager
@@ -31,7 +33,7 @@ class Backend:
         temporal = Temporal(temporal_address)
         url = settings.database_url.get_secret_value()
         async with Database.open(url, settings.database_pool_size) as db:
-            yield cls(settings, db, temporal, keyring, Notifications(url))
+            yield cls(settings, db, temporal, keyring, Notifications(url), Blobs(settings.storage))
 
     async def states(self) -> dict[str, str]:
         states = {"postgres": "unavailable", "temporal": "unavailable"}

@@ -11,6 +11,7 @@ PYTHON = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that holds Stepwell."""
 
 PACKAGES = "/packages"
+SCRATCH = ("/tmp", "/dev/shm")
 
 ENVIRONMENT = {
     "HOME": "/tmp",

@@ -24,6 +24,10 @@ from stepwell.core.together import alongside, together
 _CALLS_AT_ONCE = 16
 
 
+class NeverStarted(EOFError):
+    """The process ended before any of the user's code ran."""
+
+
 class _Head(BaseModel):
     type: Literal["call", "result", "exception", "not_json", "out_of_memory", "stopped"]
     id: int = 0
@@ -48,7 +52,7 @@ async def _proxy_listener(channel: socket.socket) -> socket.socket:
     finally:
         loop.remove_reader(channel.fileno())
     if not (descriptors := socket.recv_fds(channel, 1, 1)[1]):
-        raise EOFError
+        raise NeverStarted
     listener = socket.socket(fileno=descriptors[0])
     listener.set_inheritable(False)
     return listener

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.sandbox import bubblewrap
-from stepwell.adapters.sandbox.conversation import converse
+from stepwell.adapters.sandbox.conversation import NeverStarted, converse
 from stepwell.adapters.sandbox.program import Program, guest_source
 from stepwell.adapters.sandbox.usage import check_usage
 from stepwell.adapters.sandbox.watchdog import Watchdog
@@ -48,15 +48,17 @@ class CPythonRuntime:
             try:
                 async with asyncio.timeout(program.timeout):
                     return await alongside(
-                        converse(ours, program, self.guard), sandbox.vouch(), sandbox.watch()
+                        converse(ours, program, self.guard),
+                        sandbox.vouch(),
+                        sandbox.watch(is_confined=self.is_confined),
                     )
             except TimeoutError:
                 raise program.timed_out() from None
-            except EOFError:
-                pass
+            except EOFError as error:
+                has_started = not isinstance(error, NeverStarted)
             finally:
                 await sandbox.end()
-        raise sandbox.cause_of_death()
+        raise sandbox.cause_of_death(has_started=has_started)
 
     async def _spawn(self, program: Program, descriptor: int) -> asyncio.subprocess.Process:
         command = [
@@ -118,10 +120,12 @@ class _Sandbox:
             await asyncio.sleep(_WATCH_SECONDS)
             self._extend()
 
-    async def watch(self) -> None:
+    async def watch(self, *, is_confined: bool) -> None:
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
-            await asyncio.to_thread(check_usage, self._process.pid, self._program)
+            await asyncio.to_thread(
+                check_usage, self._process.pid, self._program, is_confined=is_confined
+            )
 
     async def end(self) -> None:
         self._was_overdue |= self._deadline <= time.monotonic()
@@ -132,12 +136,12 @@ class _Sandbox:
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(self._logs, self._process.wait()), 5)
 
-    def cause_of_death(self) -> Exception:
+    def cause_of_death(self, *, has_started: bool) -> Exception:
         log = self._program.log
         log.close()
         if self._was_overdue:
             return ClaimLost()
-        if log.first_line.startswith("bwrap:"):
+        if not has_started:
             return Failure(
                 "sandbox_unavailable", f"The sandbox cannot start ({log.first_line}). {_REMEDY}"
             )

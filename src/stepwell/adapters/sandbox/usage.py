@@ -1,15 +1,19 @@
-"""The kernel limits each process alone, so a sandbox's processes are added up here."""
+"""The kernel limits each process alone, so all that a sandbox holds in memory is added up here."""
 
+import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
+from stepwell.adapters.sandbox.bubblewrap import SCRATCH
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 
 
-def check_usage(pid: int, program: Program) -> None:
+def check_usage(pid: int, program: Program, *, is_confined: bool) -> None:
     """Raises Failure if the processes under `pid` are past the program's limits."""
     tree, memory = [], 0
     with suppress(psutil.Error):
@@ -21,5 +25,21 @@ def check_usage(pid: int, program: Program) -> None:
         with suppress(psutil.Error):
             usage = process.memory_full_info()
             memory += getattr(usage, "pss", usage.uss)
+    memory += sum(dict(each for process in tree for each in _files_in_memory(process.pid)).values())
+    # Until the code's own process exists, the root may still be the machine's.
+    if is_confined and len(tree) > 1:
+        with suppress(OSError):
+            memory += sum(
+                shutil.disk_usage(f"/proc/{tree[-1].pid}/root{each}").used for each in SCRATCH
+            )
     if memory > program.memory_mib * limits.MIB:
         raise program.out_of_memory()
+
+
+def _files_in_memory(pid: int) -> Iterator[tuple[int, int]]:
+    """The inode and size of each."""
+    with suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            if str(descriptor.readlink()).startswith("/memfd:"):
+                status = descriptor.stat()
+                yield status.st_ino, status.st_blocks * 512

@@ -1,25 +1,26 @@
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from stepwell.core.access import Kind
-from stepwell.core.definitions.base import BaseDefinition
-from stepwell.core.definitions.step_checks import step_problems
+from stepwell.core.access import Action, Kind
+from stepwell.core.definitions.base import BaseDefinition, Reference
+from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem
-from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model, is_input
 from stepwell.core.steps import Step
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import walk
 from stepwell.core.steps.loop import LoopStep
-
-
-class Trigger(Model):
-    mode: Literal["manual"] = "manual"
-    demo_data: Annotated[Json, is_input] = None
-    """The input of a run that is given none."""
+from stepwell.core.triggers.modes import (
+    AppTrigger,
+    ManualTrigger,
+    ScheduleTrigger,
+    Trigger,
+    WebhookTrigger,
+)
+from stepwell.core.triggers.providers import built_in_providers
+from stepwell.core.variables.syntax import Path
 
 
 class Automation(BaseDefinition):
@@ -28,22 +29,48 @@ class Automation(BaseDefinition):
     resource_kind = Kind.AUTOMATION
 
     kind: Literal["Automation"]
-    trigger: Trigger = Trigger()
+    trigger: Trigger = ManualTrigger()
     strict_variables: bool = False
     """Fail a step on an unresolved variable, instead of warning."""
     steps: list[Step] = Field(min_length=1)
 
     def problems(self) -> Iterator[Problem]:
-        return step_problems(self.steps)
+        found = list(step_problems(self.steps))
+        yield from found
+        yield from (problem.under("trigger") for problem in self.trigger.problems())
+        if isinstance(self.trigger, WebhookTrigger):
+            yield from response_problems(self.trigger.response, self.steps)
+        are_steps_sound = all(problem.is_warning for problem in found)
+        if isinstance(self.trigger, ScheduleTrigger) and are_steps_sound and self._reads_trigger:
+            message = (
+                "steps read the trigger, and a scheduled run has no input: it takes the demo data."
+            )
+            yield Problem(("trigger", "mode"), message, is_warning=True)
+
+    def references(self) -> Iterator[Reference]:
+        if (
+            isinstance(self.trigger, AppTrigger)
+            and self.trigger.provider not in built_in_providers()
+        ):
+            yield Reference(
+                ("trigger", "provider"), Kind.PROVIDER, self.trigger.provider, Action.READ
+            )
 
     @cached_property
     def body(self) -> Body:
         return Body(self.steps)
 
     @cached_property
+    def _paths(self) -> list[Path]:
+        steps = list(walk(self.steps))
+        untils = [path for step in steps if isinstance(step, LoopStep) for path in step.until_paths]
+        return [path for step in steps for path in step.paths] + untils
+
+    @property
+    def _reads_trigger(self) -> bool:
+        return any(path.root == "trigger" for path in self._paths)
+
+    @cached_property
     def secret_names(self) -> set[str]:
         """The secrets that its variables name."""
-        steps = list(walk(self.steps))
-        paths = [path for step in steps for path in step.paths]
-        paths += [path for step in steps if isinstance(step, LoopStep) for path in step.until_paths]
-        return {str(path.segments[0]) for path in paths if path.root == "secrets"}
+        return {str(path.segments[0]) for path in self._paths if path.root == "secrets"}

@@ -8,13 +8,14 @@ from stepwell.core import limits
 from stepwell.core.definitions.scope import Scope
 from stepwell.core.errors import Location, Problem
 from stepwell.core.graph import START, Edge, Graph, Node
+from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either, suggest
 from stepwell.core.steps import Step
 from stepwell.core.steps.base import START_IDS, BaseStep
 from stepwell.core.steps.body import nodes_of
 from stepwell.core.steps.container import ContainerStep, walk
 from stepwell.core.steps.unreadable import UnreadableStep
-from stepwell.core.variables.syntax import Mention
+from stepwell.core.variables.syntax import Mention, mentions_in
 
 
 def step_problems(steps: list[Step]) -> Iterator[Problem]:
@@ -164,3 +165,11 @@ def _variables(mentions: Iterable[Mention], at: Location, scope: Scope) -> Itera
         except ValueError as error:
             mistakes = [str(error)]
         yield from (Problem((*at, *mention.location), each) for each in mistakes if each)
+
+
+def response_problems(response: Json, steps: list[Step]) -> Iterator[Problem]:
+    """A webhook's response comes after every step, and is no place for a secret."""
+    top = dict(zip((node.id for node in nodes_of(steps)), steps, strict=True))
+    known = frozenset(str(step.id) for step in walk(steps) if step.id is not None)
+    scope = Scope(known, roots=frozenset({"trigger", "steps", "run"})).seeing(top, top)
+    return _variables(mentions_in(response), ("trigger", "response"), scope)

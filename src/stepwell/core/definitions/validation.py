@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from stepwell.core import limits
-from stepwell.core.definitions import Definition
 from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.kinds import Definition
 from stepwell.core.definitions.step_checks import step_problems
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json

@@ -107,11 +107,11 @@ CREATE TABLE payloads (
 CREATE INDEX ON payloads (execution_id);
 CREATE INDEX ON payloads (key_id) WHERE key_id IS NOT NULL;
 
--- The columns that runs and jobs share. It is copied, and then dropped.
+-- The columns that runs, jobs, deliveries and events share. It is copied, and then dropped.
 CREATE TABLE execution (
     id uuid PRIMARY KEY,
     seq bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
-    definition_id uuid NOT NULL,
+    definition_id uuid,
     status text NOT NULL DEFAULT 'PENDING'
         CHECK (status IN ('PENDING', 'PROCESSING', 'FINISHED', 'ERROR', 'CANCELLED', 'EXPIRED')),
     initiator_id uuid,
@@ -141,6 +141,7 @@ CREATE TABLE runs (
     definition_version integer NOT NULL,
     executor_id uuid NOT NULL REFERENCES definitions,
     input_source text NOT NULL CHECK (input_source IN ('explicit', 'demo')),
+    nominal_time timestamptz,
     -- The secrets that its code has read.
     secret_names text[] NOT NULL DEFAULT '{}',
     FOREIGN KEY (definition_id, definition_version) REFERENCES definition_revisions
@@ -183,10 +184,14 @@ CREATE TABLE jobs (
     scheduled_for timestamptz NOT NULL,
     nominal_time timestamptz NOT NULL,
     start_by timestamptz,
+    -- From a schedule or an event. Otherwise the template's is read when the job runs.
+    template_input json,
     -- Set while its workflow may not have heard of a change.
     wake_wanted_at timestamptz,
     -- A hash of the concurrency key. The job holds a slot from `granted_at` until it ends.
-    bucket bytea,
+    key_hash bytea,
+    bypasses_bucket boolean NOT NULL DEFAULT false,
+    bucket bytea GENERATED ALWAYS AS (CASE WHEN NOT bypasses_bucket THEN key_hash END) STORED,
     bucket_key json,
     bucket_limit integer,
     bucket_ttl double precision,
@@ -245,6 +250,42 @@ CREATE TABLE job_logs (
     PRIMARY KEY (job_id, number)
 );
 
+-- `input_id` is the masked request, and `sealed` the one that is sent.
+CREATE TABLE deliveries (
+    LIKE execution INCLUDING ALL,
+    executor_id uuid NOT NULL REFERENCES definitions,
+    host text NOT NULL,
+    method text NOT NULL,
+    url text NOT NULL,
+    metadata json NOT NULL,
+    message_id uuid NOT NULL,
+    max_retries integer NOT NULL,
+    keep_request boolean NOT NULL,
+    sealed bytea,
+    key_id text,
+    attempt_count integer NOT NULL DEFAULT 0,
+    next_attempt_at timestamptz NOT NULL DEFAULT now(),
+    token uuid,
+    lease_until timestamptz,
+    deleted_at timestamptz
+);
+CREATE INDEX ON deliveries (host, seq);
+CREATE INDEX ON deliveries (key_id);
+
+-- `input_id` is the message. An event has no workflow of its own, and acts as nobody.
+CREATE TABLE events (
+    LIKE execution INCLUDING ALL,
+    executor_id uuid CHECK (executor_id IS NULL),
+    type text NOT NULL,
+    metadata json NOT NULL,
+    search bigint[] NOT NULL,
+    message_size integer NOT NULL,
+    replay_of uuid
+);
+CREATE INDEX ON events (type, seq);
+CREATE INDEX ON events USING gin (search);
+CREATE INDEX ON events (replay_of) WHERE replay_of IS NOT NULL;
+
 DROP TABLE execution;
 
 CREATE TABLE notification_preferences (
@@ -262,12 +303,9 @@ CREATE TABLE notices (
     job_ids uuid[] NOT NULL,
     failures integer NOT NULL DEFAULT 1,
     is_digest boolean NOT NULL,
-    is_open boolean NOT NULL,
-    due_at timestamptz NOT NULL,
-    checked_at timestamptz
+    is_open boolean NOT NULL
 );
 CREATE UNIQUE INDEX ON notices (account_id, channel) WHERE is_open;
-CREATE INDEX ON notices (due_at);
 
 CREATE TABLE system_messages (
     id uuid PRIMARY KEY,
@@ -281,3 +319,135 @@ CREATE TABLE system_messages (
     read_at timestamptz
 );
 CREATE INDEX ON system_messages (account_id, seq);
+
+-- Work of Stepwell's own that is yet to be done. `generation` counts how often it was asked for.
+CREATE TABLE errands (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    kind text NOT NULL,
+    subject uuid NOT NULL,
+    argument json,
+    due_at timestamptz NOT NULL,
+    generation integer NOT NULL DEFAULT 1,
+    failures integer NOT NULL DEFAULT 0,
+    checked_at timestamptz,
+    UNIQUE (kind, subject)
+);
+CREATE INDEX ON errands (due_at);
+
+-- `rule` is null while the definition calls for no Temporal Schedule.
+CREATE TABLE timers (
+    definition_id uuid PRIMARY KEY REFERENCES definitions,
+    seq bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    rule text,
+    is_paused boolean NOT NULL,
+    active_since timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE firings (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    definition_id uuid NOT NULL REFERENCES timers,
+    nominal_time timestamptz NOT NULL,
+    origin text NOT NULL CHECK (origin IN ('schedule', 'manual', 'backfill')),
+    outcome json NOT NULL,
+    start_key bytea UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON firings (definition_id, seq);
+CREATE UNIQUE INDEX ON firings (definition_id, nominal_time) WHERE origin <> 'manual';
+
+CREATE TABLE subscriptions (
+    definition_id uuid PRIMARY KEY REFERENCES definitions,
+    type text NOT NULL
+);
+CREATE INDEX ON subscriptions (type);
+
+-- With no outcome, the event is waiting in a group.
+CREATE TABLE event_targets (
+    event_id uuid NOT NULL REFERENCES events ON DELETE CASCADE,
+    subscription_id uuid NOT NULL REFERENCES definitions,
+    target text NOT NULL,
+    outcome json,
+    group_id uuid,
+    PRIMARY KEY (event_id, subscription_id)
+);
+CREATE INDEX ON event_targets (group_id) WHERE group_id IS NOT NULL;
+
+CREATE TABLE event_groups (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    subscription_id uuid NOT NULL REFERENCES definitions,
+    key bytea NOT NULL,
+    is_batch boolean NOT NULL,
+    is_open boolean NOT NULL DEFAULT true,
+    size integer NOT NULL DEFAULT 1,
+    bytes bigint NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    due_at timestamptz NOT NULL
+);
+CREATE UNIQUE INDEX ON event_groups (subscription_id, key, is_batch) WHERE is_open;
+
+CREATE TABLE delivery_attempts (
+    delivery_id uuid NOT NULL REFERENCES deliveries ON DELETE CASCADE,
+    number integer NOT NULL,
+    attempt json NOT NULL,
+    PRIMARY KEY (delivery_id, number)
+);
+
+CREATE TABLE storage_entries (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    seq bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    path text COLLATE "C" NOT NULL UNIQUE,
+    owner_id uuid NOT NULL REFERENCES definitions,
+    version bigint NOT NULL DEFAULT 1,
+    expires_at timestamptz,
+    deleted_at timestamptz
+);
+
+CREATE TABLE storage_versions (
+    id uuid PRIMARY KEY,
+    entry_id uuid NOT NULL REFERENCES storage_entries,
+    number bigint NOT NULL,
+    size bigint NOT NULL,
+    sha256 text NOT NULL,
+    mime_type text NOT NULL,
+    metadata json NOT NULL,
+    statistics json,
+    cause_type text NOT NULL,
+    cause_id uuid,
+    depth integer NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (entry_id, number)
+);
+CREATE INDEX ON storage_versions (cause_id) WHERE cause_id IS NOT NULL;
+
+CREATE TABLE hooks (
+    definition_id uuid PRIMARY KEY REFERENCES definitions,
+    address text NOT NULL UNIQUE,
+    sealed bytea NOT NULL,
+    key_id text NOT NULL,
+    capture_until timestamptz,
+    capture_by text,
+    subscription json,
+    cursor json,
+    polled_at timestamptz,
+    error json,
+    drop_count bigint NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE dropped_deliveries (
+    definition_id uuid NOT NULL REFERENCES hooks,
+    slot integer NOT NULL,
+    seq bigint NOT NULL,
+    at timestamptz NOT NULL DEFAULT now(),
+    detail json NOT NULL,
+    PRIMARY KEY (definition_id, slot)
+);
+
+CREATE TABLE polled_items (
+    definition_id uuid NOT NULL REFERENCES hooks,
+    digest bytea NOT NULL,
+    seen_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (definition_id, digest)
+);
+CREATE INDEX ON polled_items (definition_id, seen_at);

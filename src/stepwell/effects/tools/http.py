@@ -22,7 +22,9 @@ async def call_http(given: HttpInput, call: ToolCall) -> list[Json]:
     call.notes.detail.update(method=given.method, url=given.url)
     try:
         reply = await call.actor.outside.http.send(
-            _request(given, call), timeout=given.timeout, follow_redirects=given.follow_redirects
+            build_request(given, call),
+            timeout=given.timeout,
+            follow_redirects=given.follow_redirects,
         )
     except Failure as failure:
         raise Failure(failure.code, f"{given.method} {given.url} failed: {failure}.") from None
@@ -34,7 +36,7 @@ async def call_http(given: HttpInput, call: ToolCall) -> list[Json]:
     return output
 
 
-def _request(given: HttpInput, call: ToolCall) -> httpx.Request:
+def build_request(given: HttpInput, call: ToolCall) -> httpx.Request:
     headers = {"user-agent": "Stepwell", "accept": "*/*", "accept-encoding": "gzip"}
     if call.idempotency_key:
         headers["idempotency-key"] = call.idempotency_key
@@ -45,7 +47,8 @@ def _request(given: HttpInput, call: ToolCall) -> httpx.Request:
             )
         if value is not None and name.lower() not in _FRAMING_HEADERS:
             headers[name.lower()] = as_text(value).strip()
-    headers[cause.HEADER.lower()] = call.actor.cause.as_header()
+    if call.actor.cause:
+        headers[cause.HEADER.lower()] = call.actor.cause.as_header()
     content = _content(given.body, headers)
     try:
         url = httpx.URL(given.url)

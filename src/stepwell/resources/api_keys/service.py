@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from stepwell.core.access import Principal
+from stepwell.core.cause import Cause
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.errors import Invalid, NotFound, Unauthenticated
+from stepwell.core.events import PlatformEvent
 from stepwell.db.database import Database, Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.accounts import service as accounts
@@ -17,6 +19,8 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.events.publishing import announce
+from stepwell.resources.executions.change import Change, changing
 
 
 class NewApiKey(ApiKeyView):
@@ -57,22 +61,30 @@ async def create(
         raise Invalid('"expiresAt" is in the past.')
     if name == DEFAULT_JOB_ACCOUNT:
         raise Invalid(f'"{name}" is built in, and has no keys.')
-    async with backend.db.transaction() as sql:
-        return await _issue(sql, caller.name, await _account(sql, name), description, expires_at)
+    async with changing(backend) as change:
+        return await _issue(
+            change, caller.name, await _account(change.sql, name), description, expires_at
+        )
 
 
-async def create_for_admin(db: Database) -> NewApiKey:
+async def create_for_admin(backend: Backend) -> NewApiKey:
     """The first key of an installation, and the way back in for one that has locked itself out."""
-    async with db.transaction() as sql:
-        return await _issue(sql, accounts.HOST, await accounts.ensure_admin(sql), None, None)
+    async with changing(backend) as change:
+        return await _issue(
+            change, accounts.HOST, await accounts.ensure_admin(change.sql), None, None
+        )
 
 
 async def _issue(
-    sql: Sql, actor: str, account: Stored, description: str | None, expires_at: datetime | None
+    change: Change,
+    actor: str,
+    account: Stored,
+    description: str | None,
+    expires_at: datetime | None,
 ) -> NewApiKey:
     key = f"sw_{secrets.token_urlsafe(32)}"
-    row = await store.insert(sql, account.id, _hash(key), key[:9], description, expires_at)
-    await audit.record(sql, actor, "key.created", account.resource, key=str(row["id"]))
+    row = await store.insert(change.sql, account.id, _hash(key), key[:9], description, expires_at)
+    await _tell(change, actor, account, row["id"], "created")
     return NewApiKey.of(row, key=key)
 
 
@@ -86,12 +98,20 @@ async def list_keys(
 
 async def revoke(backend: Backend, caller: Principal, name: str, id_: UUID) -> ApiKeyView:
     _require_own(caller, name)
-    async with backend.db.transaction() as sql:
-        account = await _account(sql, name)
-        if not (key := await store.revoke(sql, account.id, id_)):
+    async with changing(backend) as change:
+        account = await _account(change.sql, name)
+        if not (key := await store.revoke(change.sql, account.id, id_)):
             raise NotFound(f'"{name}" has no key {id_}.')
-        await audit.record(sql, caller.name, "key.revoked", account.resource, key=str(id_))
+        await _tell(change, caller.name, account, id_, "revoked")
     return key
+
+
+async def _tell(change: Change, actor: str, account: Stored, key_id: UUID, done: str) -> None:
+    await audit.record(change.sql, actor, f"key.{done}", account.resource, key=str(key_id))
+    message = {"keyId": str(key_id), "account": account.name}
+    await announce(
+        change, PlatformEvent(f"API_KEY_{done.upper()}"), Cause("api"), message, "account"
+    )
 
 
 def _require_own(caller: Principal, name: str) -> None:

@@ -13,6 +13,7 @@ from stepwell.resources.components import store
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.saving import save_all
+from stepwell.resources.executions.change import changing
 
 
 class VersionView(View):
@@ -32,7 +33,8 @@ async def list_versions(
 
 async def activate(backend: Backend, caller: Principal, name: str, number: int) -> VersionView:
     """A component's definition always holds the source of its active version."""
-    async with backend.db.transaction() as sql:
+    async with changing(backend) as change:
+        sql = change.sql
         await definitions.lock(sql)
         stored = await rights.authorized(sql, caller, Action.WRITE, Kind.COMPONENT, name)
         await rights.require_acting_as(sql, caller, stored)
@@ -40,7 +42,9 @@ async def activate(backend: Backend, caller: Principal, name: str, number: int) 
             raise NotFound(f'The component "{name}" has no version {number}.')
         await store.activate(sql, stored.id, number)
         await save_all(
-            sql, caller, [stored.read_as(Component).model_copy(update={"source": version.source})]
+            change,
+            caller,
+            [stored.read_as(Component).model_copy(update={"source": version.source})],
         )
         await audit.record(sql, caller.name, "component.activated", stored.resource, version=number)
         return (await store.page(sql, stored.id, Window(number + 1, 1), VersionView.of)).items[0]

@@ -13,6 +13,7 @@ from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.saving import Outcome, Saved, refusal, save_all
+from stepwell.resources.executions.change import changing
 
 
 class Change(View):
@@ -42,9 +43,9 @@ async def apply(
     if not checked.is_valid:
         raise refusal(checked.problems)
     with suppress(_Rehearsed):
-        async with backend.db.transaction() as sql:
-            await store.lock(sql)
-            saved, warnings = await save_all(sql, caller, checked.definitions, activate=activate)
+        async with changing(backend) as change:
+            await store.lock(change.sql)
+            saved, warnings = await save_all(change, caller, checked.definitions, activate=activate)
             if dry_run:
                 raise _Rehearsed
     return Applied(

@@ -69,13 +69,13 @@ async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None
 
 async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
     match stored.kind:
-        case Kind.AUTOMATION:
+        case Kind.AUTOMATION | Kind.SCHEDULE | Kind.EVENT:
             return [(await store.get(sql, stored.owner_id)).resource]
         case Kind.JOB_TEMPLATE:
             name = (await store.policy(sql)).account_for(stored.read_as(JobTemplate))
             return [Resource(Kind.SERVICE_ACCOUNT, name)] if name else list(_ANY_CALLER)
-        case Kind.COMPONENT:
-            templates = await store.referring_to(sql, stored.id)
-            return [account for each in templates for account in await _run_by(sql, each)]
+        case Kind.COMPONENT | Kind.PROVIDER:
+            users = await store.referring_to(sql, stored.id)
+            return [account for each in users for account in await _run_by(sql, each)]
         case _:
             return []

@@ -6,12 +6,12 @@ from typing import Literal
 from uuid import UUID, uuid4
 
 from stepwell.core.access import Action, Kind, Principal, Resource
-from stepwell.core.definitions import KINDS
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.definitions.kinds import KINDS
 from stepwell.core.errors import Forbidden, Invalid, Location, Problem
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.phrases import count
@@ -20,6 +20,9 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.executions.change import Change
+from stepwell.resources.triggers.checks import trigger_problems
+from stepwell.resources.triggers.wiring import rewire
 
 Outcome = Literal["created", "updated", "restored", "staged", "unchanged"]
 
@@ -41,9 +44,14 @@ def refusal(problems: Sequence[Problem]) -> Invalid:
 
 
 async def save_all(
-    sql: Sql, caller: Principal, definitions: Sequence[BaseDefinition], *, activate: bool = True
+    change: Change,
+    caller: Principal,
+    definitions: Sequence[BaseDefinition],
+    *,
+    activate: bool = True,
 ) -> tuple[list[Saved], list[Problem]]:
-    """What became of each, and warnings. The caller holds the lock, in a transaction."""
+    """What became of each, and warnings. The caller holds the lock."""
+    sql = change.sql
     savings = [
         _Saving(sql, caller, each, await store.find(sql, each.resource_kind, each.name))
         for each in definitions
@@ -58,11 +66,20 @@ async def save_all(
         for saving in sorted(savings, key=lambda each: KINDS.index(each.kind))
         if not saving.problems
     }
+    changed = {
+        saving: each
+        for saving, each in saved.items()
+        if each.outcome not in ("unchanged", "staged")
+    }
+    for saving, each in changed.items():
+        saving.problems += await trigger_problems(sql, caller, each.new)
     problems = [
         each.under(index) for index, saving in enumerate(savings) for each in saving.problems
     ]
     if not all(each.is_warning for each in problems):
         raise refusal(problems)
+    for each in changed.values():
+        await rewire(change, each.new, each.outcome)
     return [saved[saving] for saving in savings], problems
 
 

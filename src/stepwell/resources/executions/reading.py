@@ -9,8 +9,9 @@ from uuid import UUID
 
 import asyncpg
 
-from stepwell.core.access import Action, Principal, Resource
-from stepwell.core.errors import NotFound
+from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.definitions.kinds import KINDS
+from stepwell.core.errors import Forbidden, NotFound
 from stepwell.core.status import Status
 from stepwell.core.view import ErrorView, View
 from stepwell.db.database import Sql
@@ -25,6 +26,10 @@ T = TypeVar("T")
 class CauseView(View):
     type: str
     id: UUID | None
+
+    @classmethod
+    def of_execution(cls, row: Mapping[str, Any] | Any) -> Self:
+        return cls(type=row["cause_type"], id=row["cause_id"])
 
 
 class ExecutionView(View):
@@ -45,24 +50,23 @@ class ExecutionView(View):
 
     @classmethod
     def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        return super().of(row, cause={"type": row["cause_type"], "id": row["cause_id"]}, **others)
+        return super().of(row, cause=CauseView.of_execution(row), **others)
 
 
 async def authorized(
-    sql: Sql, kind: Executions, caller: Principal, action: Action, id_: UUID
+    sql: Sql, kind: Executions, caller: Principal | None, action: Action, id_: UUID
 ) -> asyncpg.Record:
-    """Rights to an execution are the rights to its definition."""
+    """Rights to an execution are the rights to its subject. No caller means the system itself."""
     row = await kind.find(sql, id_)
     if row is None:
         raise NotFound(f"There is no {kind.noun} {id_}.")
-    caller.require(
-        action, Resource(kind.definition_kind, row["definition"], row["definition_owner_id"])
-    )
+    if caller:
+        caller.require(action, Resource(kind.subject_kind, row["subject"], row["subject_owner_id"]))
     return row
 
 
 async def awaited(
-    backend: Backend, kind: Executions, caller: Principal, id_: UUID, seconds: float
+    backend: Backend, kind: Executions, caller: Principal | None, id_: UUID, seconds: float
 ) -> asyncpg.Record:
     """The row once it is terminal, or as it is when the time is up."""
     deadline = asyncio.get_running_loop().time() + seconds
@@ -88,17 +92,31 @@ async def history(
     view: Callable[[asyncpg.Record], T],
 ) -> Page[T]:
     async with backend.db.connection() as sql:
-        if definition is None:
-            scope: dict[str, Any] = {
+        if kind.subject_kind not in KINDS:
+            scope = name_scope(caller, kind.subject_kind, kind.subject, "e.initiator_id")
+        elif definition is None:
+            scope = {
                 "e.definition_id = ANY($)": await rights.permitted_ids(
-                    sql, caller, kind.definition_kind
+                    sql, caller, kind.subject_kind
                 )
             }
         else:
             stored = await rights.authorized(
-                sql, caller, Action.READ, kind.definition_kind, definition, even_deleted=True
+                sql, caller, Action.READ, kind.subject_kind, definition, even_deleted=True
             )
             scope = {"e.definition_id = $": stored.id}
         return await fetch_page(
             sql, kind.select, {**scope, **where}, window, view, position="e.seq"
         )
+
+
+def name_scope(
+    caller: Principal, kind: Kind, name_column: str, owner_column: str
+) -> dict[str, Any]:
+    """A condition for the rows that the caller may read, where names are too many to check each."""
+    if caller.may_all(Action.READ, kind):
+        return {}
+    if not (patterns := caller.patterns(Action.READ, kind)):
+        raise Forbidden(f'"{caller.name}" has no role or grant to read any {kind.noun}.')
+    likes = [each.replace("_", r"\_").replace("*", "%").replace("?", "_") for each in patterns]
+    return {f"({name_column} LIKE ANY($) OR {owner_column} = '{caller.id}')": likes}

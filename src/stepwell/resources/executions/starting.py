@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 import asyncpg
 
 from stepwell.adapters.temporal import Labels
-from stepwell.core.access import Principal
+from stepwell.core.access import Principal, Resource
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict
 from stepwell.core.interpreter.records import Payload
@@ -17,16 +18,23 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.store import Executions
 from stepwell.resources.payloads.store import Vault
 
 
 @dataclass(frozen=True)
+class Subject:
+    """What an execution is of."""
+
+    definition_id: UUID | None
+    resource: Resource
+
+
+@dataclass(frozen=True)
 class Start:
     caller: Principal | None
-    """None for a start made in Temporal, to which only administrators have access."""
+    """None where the way in is its own permission: Temporal, or an automation's address."""
     cause: Cause
     input: Json = None
     idempotency_key: str | None = None
@@ -34,8 +42,11 @@ class Start:
     """Set if the workflow is running already."""
     masker: Masker = field(default_factory=Masker)
     """The secrets that the input may hold."""
+    nominal_time: datetime | None = None
+    is_by_hand: bool = False
+    """Asked for from outside, and so audited, rather than following from other work."""
 
-    def hashes(self, definition: Stored) -> tuple[bytes | None, bytes | None]:
+    def hashes(self, subject: Subject) -> tuple[bytes | None, bytes | None]:
         """Of what identifies this start, and of what it asks for.
 
         The key is stored nowhere, and salts the second, from which an input could else be guessed.
@@ -44,7 +55,7 @@ class Start:
             return None, None
         identity = [
             self.caller and str(self.caller.id),
-            str(definition.id),
+            str(subject.definition_id or subject.resource.kind),
             self.workflow_id,
             self.idempotency_key,
         ]
@@ -56,21 +67,20 @@ class Start:
 async def accept(
     change: Change,
     kind: Executions,
-    definition: Stored,
+    subject: Subject,
     start: Start,
     id_: UUID,
     input_: Json,
     columns: Mapping[str, Any],
 ) -> asyncpg.Record:
     """Store an execution with this id. A start that was seen before gives the earlier one."""
-    start.cause.check_depth()
-    sql, (start_key, request_hash) = change.sql, start.hashes(definition)
+    sql, (start_key, request_hash) = change.sql, start.hashes(subject)
     payload = None if input_ is None else Payload.of(input_)
     stored = await kind.insert_once(
         sql,
         {
             "id": id_,
-            "definition_id": definition.id,
+            "definition_id": subject.definition_id,
             "initiator_id": start.caller and start.caller.id,
             "cause_type": start.cause.type,
             "cause_id": start.cause.id,
@@ -85,10 +95,11 @@ async def accept(
     )
     if stored["id"] == id_:
         await Vault(id_, change.backend.keyring, start.masker).save(sql, filter(None, [payload]))
-        actor = start.caller.name if start.caller else "(temporal)"
-        await audit.record(
-            sql, actor, f"{kind.noun}.started", f"{kind.noun}/{id_}", of=str(definition.resource)
-        )
+        if start.is_by_hand:
+            actor = start.caller.name if start.caller else "(temporal)"
+            await audit.record(
+                sql, actor, f"{kind.noun}.started", f"{kind.noun}/{id_}", of=str(subject.resource)
+            )
     elif stored["request_hash"] != request_hash:
         raise Conflict(
             f"This Idempotency-Key started {kind.noun} {stored['id']} with a different input. "
@@ -106,7 +117,7 @@ def dispatch(change: Change, kind: Executions, row: asyncpg.Record) -> None:
 
 def labels_of(kind: Executions, row: asyncpg.Record) -> Labels:
     root_id = row.get("root_id", row["id"])
-    return Labels(f"{kind.definition_kind}/{row['definition']}", row["cause_type"], str(root_id))
+    return Labels(f"{kind.subject_kind}/{row['subject']}", row["cause_type"], str(root_id))
 
 
 async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:

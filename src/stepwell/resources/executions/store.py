@@ -1,4 +1,4 @@
-"""The columns and queries that runs and jobs share."""
+"""The columns and queries that runs, jobs, deliveries and events share."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -18,16 +18,19 @@ class Executions:
     noun: str
     table: str
     workflow_type: str
-    definition_kind: Kind
+    subject_kind: Kind
+    subject: str = "d.name"
+    """What rights to it are rights to: a definition, a webhook's host or an event's type."""
     more_columns: str = ""
 
     @property
     def select(self) -> str:
         return f"""
-            SELECT e.*, d.name AS definition, d.owner_id AS definition_owner_id,
+            SELECT e.*, {self.subject} AS subject, statement_timestamp() AS now,
+                coalesce(d.owner_id, e.initiator_id) AS subject_owner_id,
                 initiator.name AS initiator, executor.name AS executor {self.more_columns}
             FROM {self.table} e
-            JOIN definitions d ON d.id = e.definition_id
+            LEFT JOIN definitions d ON d.id = e.definition_id
             LEFT JOIN definitions initiator ON initiator.id = e.initiator_id
             LEFT JOIN definitions executor ON executor.id = e.executor_id
         """
@@ -99,6 +102,17 @@ JOBS = Executions(
     "jobs",
     "Job",
     Kind.JOB_TEMPLATE,
-    """, statement_timestamp() AS now,
-    (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
+    more_columns=""",
+        (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
+)
+DELIVERIES = Executions("delivery", "deliveries", "Delivery", Kind.WEBHOOK, "e.host")
+EVENTS = Executions(
+    "event",
+    "events",
+    "",
+    Kind.EVENT_TYPE,
+    "e.type",
+    """,
+        (SELECT shown FROM payloads WHERE id = e.input_id AND e.message_size <= 4096)
+            AS small_message""",
 )

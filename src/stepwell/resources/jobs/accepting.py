@@ -1,6 +1,6 @@
 """Making a job: everything about it that is fixed when it is accepted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
@@ -11,12 +11,13 @@ from stepwell.core import limits
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Invalid
+from stepwell.core.triggers.targets import Targeted
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions import starting
 from stepwell.resources.executions.change import Change, changing
-from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import buckets, hidden
 from stepwell.resources.jobs.transitions import fill_bucket
@@ -52,20 +53,23 @@ async def accept(
     request: Start,
     timing: Timing = AT_ONCE,
     parent: asyncpg.Record | None = None,
+    source: Targeted | None = None,
 ) -> asyncpg.Record:
     sql, id_ = change.sql, uuid4()
     stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.JOB_TEMPLATE, name)
     template = stored.read_as(JobTemplate)
-    if not request.caller and (
-        template.options.hide_request or not (await definitions.policy(sql)).account_for(template)
-    ):
-        raise Invalid(
-            f'The job template "{name}" hides its input or runs as its caller, so use the API.'
-        )
+    request.cause.check_depth()
     timing.check()
+    if (source or not request.caller) and not (await definitions.policy(sql)).account_for(template):
+        raise Invalid(f'The job template "{name}" runs as its caller, so use the API.')
+    if template.options.hide_request and not request.caller:
+        raise Invalid(f'The job template "{name}" hides its input, so use the API.')
     now: datetime = await sql.fetchval("SELECT clock_timestamp()")
+    # What a job with a hidden input passes on is likely to hold some of it.
     is_hidden = request.input is not None and (
-        template.options.hide_request or bool(parent and parent["hide_request"])
+        template.options.hide_request
+        or request.masker.is_hiding
+        or bool(parent and parent["hide_request"])
     )
     columns = {
         # A time in the past does not jump the bucket's queue.
@@ -75,11 +79,18 @@ async def accept(
         "parent_id": parent and parent["id"],
         "root_id": parent["root_id"] if parent else id_,
         "attempt": parent["attempt"] + 1 if parent else 1,
-        "nominal_time": parent["nominal_time"] if parent else timing.scheduled_for or now,
+        "nominal_time": parent["nominal_time"]
+        if parent
+        else request.nominal_time or timing.scheduled_for or now,
+        "template_input": source.template_input(template.options.input)
+        if source
+        else parent and parent["template_input"],
         **_bucket_columns(template, request, is_hidden),
     }
+    whole_request = replace(request, input=[request.input, str(timing)])
+    subject = Subject(stored.id, stored.resource)
     job = await starting.accept(
-        change, JOBS, stored, request, id_, None if is_hidden else request.input, columns
+        change, JOBS, subject, whole_request, id_, None if is_hidden else request.input, columns
     )
     if job["id"] == id_ and is_hidden:
         await hidden.keep(sql, change.backend.keyring, id_, request.input)
@@ -94,7 +105,7 @@ def _bucket_columns(template: JobTemplate, request: Start, is_hidden: bool) -> d
         return {}
     key = concurrency.key_for(request.input)
     return {
-        "bucket": buckets.bucket_of(key),
+        "key_hash": buckets.bucket_of(key),
         "bucket_key": concurrency.key if is_hidden else request.masker.brief(key),
         "bucket_limit": concurrency.limit,
         "bucket_ttl": concurrency.ttl,

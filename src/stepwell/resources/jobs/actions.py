@@ -38,12 +38,20 @@ async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = N
                 raise Conflict(
                     f"The job was retried automatically, as job {child['id']}. Act on that one."
                 )
+            if (
+                input_ is not None
+                and not child["hide_request"]
+                and input_ != await _input_of(change, child, Masker())
+            ):
+                raise Conflict(f"The job was retried with another input, as job {child['id']}.")
             return UUID(str(child["id"]))
         masker = Masker()
         if input_ is None:
             input_ = await _input_of(change, job, masker)
-        request = Start(caller, Cause(MANUAL_RETRY, id_, job["depth"]), input_, masker=masker)
-        child = await accepting.accept(change, job["definition"], request, parent=job)
+        request = Start(
+            caller, Cause(MANUAL_RETRY, id_, job["depth"]), input_, masker=masker, is_by_hand=True
+        )
+        child = await accepting.accept(change, job["subject"], request, parent=job)
         await _audit(change, caller, "retried", id_)
         return UUID(str(child["id"]))
 
@@ -77,9 +85,11 @@ async def cancel(backend: Backend, caller: Principal, id_: UUID) -> UUID:
     while True:
         async with changing(backend) as change:
             job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
-            target = id_
-            if job["status"] == Status.ERROR:
-                target = await store.open_in_lineage(change.sql, job["root_id"]) or id_
+            target = (
+                await store.last_in_lineage(change.sql, job["root_id"])
+                if job["status"] == Status.ERROR
+                else id_
+            )
             if await transitions.stop(change, target, Status.CANCELLED, None):
                 await _audit(change, caller, "cancelled", target)
                 return target
@@ -87,9 +97,7 @@ async def cancel(backend: Backend, caller: Principal, id_: UUID) -> UUID:
             if job["status"] in (Status.CANCELLED, Status.PROCESSING):
                 return target
             # Otherwise it may have failed just now, and left a retry.
-            if job["status"] != Status.ERROR or not await store.open_in_lineage(
-                change.sql, job["root_id"]
-            ):
+            if job["status"] != Status.ERROR or not job["child_id"]:
                 raise Conflict(f"The job has ended already, as {job['status']}.")
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from uuid import UUID
 
 import asyncpg
@@ -16,6 +17,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.jobs import hidden, logs, store
 from stepwell.resources.payloads.store import Vault
 
+_WITHHELD = "The log is withheld: the job ended with no result, so none could be masked in it."
 _LOG_EVERY = 0.25
 _LONGEST_PROGRESS = 200
 
@@ -31,6 +33,7 @@ class Evidence:
         self._vault = Vault(job["id"], backend.keyring, self.masker)
         self._input: Json = None
         self._result: Payload | None = None
+        self._knows_result = False
         self._unsaved: list[LogLine] = []
 
     async def load_input(self) -> Json:
@@ -49,12 +52,13 @@ class Evidence:
         message = None if self.hides_result else progress["message"]
         self.progress = {
             **progress,
-            "message": message and self.masker.text(message)[:_LONGEST_PROGRESS],
+            "message": message and self.masker.start_of(message, _LONGEST_PROGRESS),
         }
 
     def keep_result(self, result: Json) -> None:
         if self.hides_result:
             self.masker.hide(result)
+            self._knows_result = True
         else:
             # Masked for good: the vault would keep an encrypted copy of the hidden input in it.
             self._result = Payload.of(
@@ -71,6 +75,8 @@ class Evidence:
     async def save(self) -> UUID | None:
         """Everything that is left. Returns the result's id."""
         self.log.close()
+        if self.hides_result and not self._knows_result and self.log.take():
+            self._unsaved = [LogLine(1, datetime.now(UTC), "system", _WITHHELD)]
         await self._save_log()
         async with self._backend.db.connection() as sql:
             await self._vault.save(sql, filter(None, [self._result]))

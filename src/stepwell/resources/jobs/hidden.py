@@ -28,4 +28,4 @@ async def release(sql: Sql, job_id: UUID, heir_id: UUID | None) -> None:
         await sql.execute("UPDATE hidden_inputs SET job_id = $2 WHERE job_id = $1", job_id, heir_id)
     else:
         await sql.execute("DELETE FROM hidden_inputs WHERE job_id = $1", job_id)
-    await sql.execute("UPDATE jobs SET bucket = NULL WHERE id = $1", job_id)
+    await sql.execute("UPDATE jobs SET key_hash = NULL WHERE id = $1", job_id)

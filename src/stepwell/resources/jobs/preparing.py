@@ -8,6 +8,7 @@ from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.components import store as components
@@ -21,6 +22,7 @@ class Prepared:
     executor: Principal
     timeout: float
     memory: int
+    template_input: Json
 
 
 async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
@@ -52,4 +54,5 @@ async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
         executor,
         min(template.timeout, quotas.timeout),
         min(template.memory, quotas.memory),
+        (template.options.input or {}) if job["template_input"] is None else job["template_input"],
     )

@@ -1,4 +1,4 @@
-"""The reconciler's work on jobs, beyond what it does for every execution."""
+"""Repairs that only jobs need."""
 
 from stepwell.core.together import together
 from stepwell.resources.backend import Backend
@@ -8,14 +8,14 @@ from stepwell.resources.jobs import store, transitions
 
 
 async def end_overdue(backend: Backend) -> float | None:
-    """Returns the seconds until the next slot would lapse, if its job stayed silent."""
+    """Returns the seconds until the next lease would lapse, if its job stayed silent."""
     async with backend.db.connection() as sql:
         ids = await store.overdue(sql)
     for id_ in ids:
         async with changing(backend) as change:
             await transitions.review(change, id_)
     async with backend.db.connection() as sql:
-        return await store.seconds_until_a_slot_lapses(sql)
+        return await store.seconds_until_a_lease_lapses(sql)
 
 
 async def resend_signals(backend: Backend) -> None:

@@ -113,12 +113,13 @@ async def insert_retry(
     await sql.execute(
         """
         INSERT INTO jobs (
-            id, workflow_id, cause_type, cause_id, parent_id, attempt, scheduled_for, bucket,
+            id, workflow_id, cause_type, cause_id, parent_id, attempt, scheduled_for,
+            bypasses_bucket, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
             bucket_key, bucket_limit, bucket_ttl
         )
         SELECT $2::uuid, 'job-' || $2::uuid, 'retry', id, id, attempt + 1,
-            finished_at + make_interval(secs => $3), CASE WHEN $4 THEN bucket END,
+            finished_at + make_interval(secs => $3), NOT $4, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
             bucket_key, bucket_limit, bucket_ttl
         FROM jobs WHERE id = $1
@@ -153,9 +154,9 @@ async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
     return bool(changed)
 
 
-async def open_in_lineage(sql: Sql, root_id: UUID) -> UUID | None:
-    id_: UUID | None = await sql.fetchval(
-        "SELECT id FROM jobs WHERE root_id = $1 AND finished_at IS NULL", root_id
+async def last_in_lineage(sql: Sql, root_id: UUID) -> UUID:
+    id_: UUID = await sql.fetchval(
+        "SELECT id FROM jobs WHERE root_id = $1 ORDER BY seq DESC LIMIT 1", root_id
     )
     return id_
 
@@ -202,11 +203,11 @@ async def overdue(sql: Sql) -> list[UUID]:
     return [row["id"] for row in rows]
 
 
-async def seconds_until_a_slot_lapses(sql: Sql) -> float | None:
+async def seconds_until_a_lease_lapses(sql: Sql) -> float | None:
     seconds: float | None = await sql.fetchval(
         """
         SELECT extract(epoch FROM min(lease_until) - now())::float FROM jobs
-        WHERE status = 'PROCESSING' AND bucket IS NOT NULL
+        WHERE status = 'PROCESSING'
         """
     )
     return seconds

@@ -6,15 +6,19 @@ from uuid import UUID, uuid4
 
 import asyncpg
 
+from stepwell.core.cause import Cause
 from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import dispatch
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import buckets, hidden, store
-from stepwell.resources.notifications.queueing import queue_failure
+from stepwell.resources.notifications import store as notices
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,27 @@ async def end(change: Change, job: asyncpg.Record, ending: Ending) -> None:
         await hidden.release(sql, id_, child_id)
     if job["bucket"]:
         await fill_bucket(change, job)
+    await _tell(change, job, ending, child_id)
+
+
+async def _tell(change: Change, job: asyncpg.Record, ending: Ending, child_id: UUID | None) -> None:
+    message = {
+        "jobId": str(job["id"]),
+        "template": job["subject"],
+        "status": ending.status,
+        "errorCode": ending.error and ending.error["code"],
+        "attempt": job["attempt"],
+        "rootId": str(job["root_id"]),
+        "retryId": child_id and str(child_id),
+    }
+    cause = Cause("job", job["id"], job["depth"] + 1)
+    await announce(
+        change, PlatformEvent(f"JOB_{ending.status}"), cause, message, "jobId", "template"
+    )
     if ending.status in (Status.ERROR, Status.EXPIRED):
-        await queue_failure(change, id_, is_final=child_id is None)
+        for notice in await notices.queue(change.sql, job["id"], is_final=child_id is None):
+            delay = change.backend.settings.digest_seconds if notice["is_digest"] else 0
+            await Errand.SEND_NOTICE.send(change, notice["id"], delay)
 
 
 async def _retry(change: Change, job: asyncpg.Record) -> UUID | None:
@@ -110,17 +133,21 @@ async def review(change: Change, id_: UUID) -> asyncpg.Record:
             failed("start_missed", 'The job did not start by its "startBy".', Status.EXPIRED),
         )
     elif job["status"] == Status.PENDING and job["bucket"] and not job["granted_at"]:
-        await fill_bucket(change, job)
+        if job["workflow_id"] not in await fill_bucket(change, job):
+            # As it was read before the grant: read again, it could be due and not considered.
+            return job
     else:
         return job
     return await JOBS.get(change.sql, id_)
 
 
-async def fill_bucket(change: Change, job: asyncpg.Record) -> None:
+async def fill_bucket(change: Change, job: asyncpg.Record) -> list[str]:
     """Grant what fits in this job's bucket, whose lock the change holds."""
-    for workflow_id in await buckets.grant(change.sql, job["bucket"]):
+    granted = await buckets.grant(change.sql, job["bucket"])
+    for workflow_id in granted:
         if workflow_id != job["workflow_id"]:  # Its own workflow is about to read it anyway.
             wake(change, workflow_id)
+    return granted
 
 
 def wake(change: Change, workflow_id: str) -> None:

@@ -22,7 +22,7 @@ class ProcessingTime(View):
 
 
 class JobSummary(ExecutionView):
-    template: str = Field(validation_alias="definition")
+    template: str = Field(validation_alias="subject")
     version: int
     """It changes whenever the record does."""
     wait_reason: WaitReason | None

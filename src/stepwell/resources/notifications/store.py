@@ -53,13 +53,12 @@ async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> No
     )
 
 
-async def queue(sql: Sql, job_id: UUID, digest_seconds: float, *, is_final: bool) -> list[UUID]:
+async def queue(sql: Sql, job_id: UUID, *, is_final: bool) -> list[asyncpg.Record]:
     """A notice for each subscriber and channel, or a place in a digest. Returns the new ones."""
     rows = await sql.fetch(
         f"""
-        INSERT INTO notices AS n (account_id, channel, job_ids, is_digest, is_open, due_at)
-        SELECT account_id, channel, ARRAY[$1::uuid], is_digest, is_digest,
-            now() + make_interval(secs => CASE WHEN is_digest THEN $3::float ELSE 0 END)
+        INSERT INTO notices AS n (account_id, channel, job_ids, is_digest, is_open)
+        SELECT account_id, channel, ARRAY[$1::uuid], is_digest, is_digest
         FROM notification_preferences,
             LATERAL (VALUES ('system', system_messages), ('email', email)) AS c (channel, is_on),
             LATERAL (SELECT NOT $2 AND intermediate_attempts = 'digest') AS d (is_digest)
@@ -68,20 +67,12 @@ async def queue(sql: Sql, job_id: UUID, digest_seconds: float, *, is_final: bool
         ON CONFLICT (account_id, channel) WHERE is_open DO UPDATE
         SET job_ids = (excluded.job_ids || n.job_ids)[:{MOST_JOBS_LISTED}],
             failures = n.failures + 1
-        RETURNING id, failures
+        RETURNING id, is_digest, failures
         """,
         job_id,
         is_final,
-        digest_seconds,
     )
-    return [row["id"] for row in rows if row["failures"] == 1]
-
-
-async def seconds_until_due(sql: Sql, id_: UUID) -> float:
-    seconds = await sql.fetchval(
-        "SELECT extract(epoch FROM due_at - now()) FROM notices WHERE id = $1", id_
-    )
-    return max(0.0, float(seconds or 0))
+    return [row for row in rows if row["failures"] == 1]
 
 
 async def seal(sql: Sql, id_: UUID) -> asyncpg.Record | None:
@@ -89,24 +80,8 @@ async def seal(sql: Sql, id_: UUID) -> asyncpg.Record | None:
     return await sql.fetchrow("UPDATE notices SET is_open = false WHERE id = $1 RETURNING *", id_)
 
 
-async def drop(sql: Sql, id_: UUID) -> bool:
-    return bool(await sql.fetch("DELETE FROM notices WHERE id = $1 RETURNING 1", id_))
-
-
-async def late(sql: Sql, seconds: float, limit: int) -> list[UUID]:
-    """Notices that should have gone by now. Each is returned again only after a pause."""
-    rows = await sql.fetch(
-        """
-        UPDATE notices SET checked_at = now() WHERE id IN (
-            SELECT id FROM notices WHERE due_at < now() - make_interval(secs => $1)
-                AND (checked_at IS NULL OR checked_at < now() - interval '5 minutes')
-            ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED
-        ) RETURNING id
-        """,
-        seconds,
-        limit,
-    )
-    return [row["id"] for row in rows]
+async def drop(sql: Sql, id_: UUID) -> None:
+    await sql.execute("DELETE FROM notices WHERE id = $1", id_)
 
 
 async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str, link: str) -> None:

@@ -32,7 +32,7 @@ def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str
         subject = f"{count(notice['failures'], 'job attempt')} failed and led to a retry"
     else:
         verb = "expired" if jobs[0]["status"] == "EXPIRED" else "failed"
-        subject = f"Job {jobs[0]['definition']} {verb} on attempt {jobs[0]['attempt']}"
+        subject = f"Job {jobs[0]['subject']} {verb} on attempt {jobs[0]['attempt']}"
     return Wording(subject, "\n\n".join(paragraphs), links[0])
 
 
@@ -40,7 +40,7 @@ def _paragraph(job: asyncpg.Record, link: str, with_message: bool) -> str:
     time = processing_time(job)
     took = time.basis if time.seconds is None else f"{time.seconds:g} s ({time.basis})"
     lines = [
-        f"{job['definition']}, attempt {job['attempt']}: {job['status']} ({job['error']['code']})",
+        f"{job['subject']}, attempt {job['attempt']}: {job['status']} ({job['error']['code']})",
         job["error"]["message"][:_LONGEST_MESSAGE] if with_message else "",
         f"Ended: {timestamp(job['finished_at'])}",
         f"Processing time: {took}",

@@ -1,11 +1,8 @@
-"""Starting, reading and cancelling runs."""
+"""Reading and cancelling runs."""
 
-from uuid import UUID, uuid4
+from uuid import UUID
 
-import asyncpg
-
-from stepwell.core.access import Action, Kind, Principal
-from stepwell.core.definitions.automation import Automation
+from stepwell.core.access import Action, Principal
 from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -13,30 +10,10 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions import rights
-from stepwell.resources.executions import reading, starting
-from stepwell.resources.executions.change import changing
-from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import store, views
 from stepwell.resources.runs.views import RunSummary, RunView, StepView
-
-
-async def start(backend: Backend, name: str, request: Start) -> asyncpg.Record:
-    async with changing(backend) as change:
-        stored = await rights.authorized(
-            change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name
-        )
-        is_explicit = request.input is not None
-        input_ = request.input if is_explicit else stored.read_as(Automation).trigger.demo_data
-        columns = {
-            "definition_version": stored.version,
-            "executor_id": stored.owner_id,
-            "input_source": "explicit" if is_explicit else "demo",
-        }
-        return await starting.accept(
-            change, RUNS, stored, request, uuid4(), [] if input_ is None else input_, columns
-        )
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> RunView:

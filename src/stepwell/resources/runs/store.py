@@ -9,6 +9,7 @@ from stepwell.core.interpreter.records import Payloads, StepRecord
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
+from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 
@@ -36,6 +37,15 @@ async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
         id_,
         name,
     )
+
+
+def variables_of(run: asyncpg.Record) -> dict[str, str]:
+    """What `{{run.…}}` reads."""
+    return {
+        "id": str(run["id"]),
+        "startedAt": timestamp(run["started_at"]),
+        "nominalTime": timestamp(run["nominal_time"] or run["created_at"]),
+    }
 
 
 async def spec_of(sql: Sql, run: asyncpg.Record) -> str:

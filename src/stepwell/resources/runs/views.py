@@ -37,9 +37,11 @@ class StepView(View):
 
 
 class RunSummary(ExecutionView):
-    automation: str = Field(validation_alias="definition")
+    automation: str = Field(validation_alias="subject")
     automation_version: int = Field(validation_alias="definition_version")
     input_source: Literal["explicit", "demo"]
+    nominal_time: datetime | None
+    """For a scheduled run, the time that it is for."""
     credits: int = 0
     """Deterministic steps are never billed."""
 

@@ -10,6 +10,8 @@ _SEALED_TABLES = {
     "payloads": "id",
     "hidden_inputs": "job_id",
     "idempotency_markers": "digest",
+    "deliveries": "id",
+    "hooks": "definition_id",
 }
 """Each has the columns `sealed` and `key_id`, and this primary key."""
 

@@ -3,6 +3,7 @@
 This also runs in the light runtime, so it keeps to that subset of Python.
 """
 
+import binascii
 import json
 from typing import Any
 
@@ -32,14 +33,16 @@ class Host:
     def call(self, name: str, *arguments: Any) -> Any:
         return self._unwrap(self._ask(name, to_json(arguments)))
 
-    def call_slow(self, name: str, *arguments: Any) -> Any:
+    def call_slow(self, name: str, arguments: "dict[str, Any]", then: Any = None) -> Any:
         """Under an `async def main`, the result is to be awaited."""
         if self.is_async:
-            return self._call_async(name, to_json(arguments))
-        return self.call(name, *arguments)
+            return self._call_async(name, to_json([arguments]), then)
+        value = self.call(name, arguments)
+        return then(value) if then else value
 
-    async def _call_async(self, name: str, arguments: str) -> Any:
-        return self._unwrap(await self._ask_async(name, arguments))
+    async def _call_async(self, name: str, arguments: str, then: Any) -> Any:
+        value = self._unwrap(await self._ask_async(name, arguments))
+        return then(value) if then else value
 
     def _unwrap(self, answer: Any) -> Any:
         if "error" not in answer:
@@ -95,6 +98,54 @@ class Idempotency:
         return self._host.call_slow("idempotency", {"operation": operation, "key": key, **options})
 
 
+class Storage:
+    """An entry is named by its id or its path."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def get(self, entry: str, **options: Any) -> Any:
+        return self._host.call_slow("storage.get", {"entry": entry, **options})
+
+    def read(self, entry: str, **options: Any) -> Any:
+        return self._host.call_slow(
+            "storage.read", {"entry": entry, **options}, binascii.a2b_base64
+        )
+
+    def open(self, entry: str, **options: Any) -> Any:
+        """Only CPython has the `io` module that this needs."""
+        import io
+
+        found = self._host.call("storage.get", {"entry": entry, **options})
+        wanted, position = {"entry": found["id"], "version": found["version"]}, [0]
+
+        def read_into(_self: Any, buffer: Any) -> int:
+            piece = self._host.call(
+                "storage.read",
+                {**wanted, "offset": position[0], "length": min(len(buffer), 1 << 23)},
+            )
+            data = binascii.a2b_base64(piece)
+            buffer[: len(data)] = data
+            position[0] += len(data)
+            return len(data)
+
+        raw = type(
+            "Entry", (io.RawIOBase,), {"readinto": read_into, "readable": lambda _self: True}
+        )
+        return io.TextIOWrapper(io.BufferedReader(raw(), 1 << 20), "utf-8-sig", newline="")
+
+    def write(self, path: str, content: "bytes | str", **options: Any) -> Any:
+        data = content.encode() if isinstance(content, str) else content
+        encoded = binascii.b2a_base64(data).decode()
+        return self._host.call_slow("storage.write", {"path": path, "content": encoded, **options})
+
+    def delete(self, entry: str) -> Any:
+        return self._host.call_slow("storage.delete", {"entry": entry})
+
+    def list(self, prefix: str = "", **options: Any) -> Any:
+        return self._host.call_slow("storage.list", {"prefix": prefix, **options})
+
+
 class Api:
     def __init__(self, host: Host, context: "dict[str, Any]") -> None:
         self._host = host
@@ -102,6 +153,7 @@ class Api:
         self.items = context.get("items", [])
         self.job = Fields(context["job"]) if "job" in context else None
         self.http = Http(host)
+        self.storage = Storage(host)
         self.idempotency = Idempotency(host)
 
     def input(self, key: "str | None" = None, default: Any = None) -> Any:
@@ -122,6 +174,12 @@ class Api:
             if hasattr(options.get(name), "isoformat"):
                 options[name] = options[name].isoformat()
         return self._host.call_slow("start_job", {"template": template, "input": input, **options})
+
+    def publish_event(self, type: str, message: Any = None, **options: Any) -> Any:
+        return self._host.call_slow("publish_event", {"type": type, "message": message, **options})
+
+    def send_webhook(self, url: str, **options: Any) -> Any:
+        return self._host.call_slow("send_webhook", {"url": url, **options})
 
     def log(self, *values: Any, **fields: Any) -> None:
         print(*values, *[f"{name}={value!r}" for name, value in fields.items()])

@@ -1,0 +1,109 @@
+"""Automations' own addresses. These take a hook's key or a provider's signature, not an API key."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from stepwell.api.auth import HOOKS
+from stepwell.api.bodies import read_body
+from stepwell.api.parameters import Services, Wait
+from stepwell.api.responses import answer
+from stepwell.core import cause, limits
+from stepwell.core.cause import Cause
+from stepwell.core.errors import Malformed, TooLarge, Unauthenticated
+from stepwell.core.jsonvalue import Json, decode, encode
+from stepwell.core.together import off_the_loop
+from stepwell.core.triggers import pipeline
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.pipeline import Dropped
+from stepwell.resources.executions.change import changing
+from stepwell.resources.hooks.answering import Receipt, receipt_for
+from stepwell.resources.hooks.receiving import KEY_HEADER, Inbox
+from stepwell.resources.hooks.uploads import keep_upload
+
+router = APIRouter(tags=["Inbound triggers"])
+
+
+@router.post(f"{HOOKS}{{address}}", response_model=Receipt, status_code=202)
+async def receive_delivery(
+    backend: Services,
+    request: Request,
+    address: Annotated[str, Path(pattern=r"^\w+$")],
+    wait: Wait = 0,
+) -> Response:
+    """A webhook trigger answers with its run. An app trigger answers 200, whatever came of it."""
+    inbox = await Inbox.at(backend, address)
+    caused_by = Cause.from_header(request.headers.get(cause.HEADER))
+    if isinstance(inbox.trigger, AppTrigger):
+        return Response(
+            encode(await _from_app(inbox, request, caused_by.depth)), media_type="application/json"
+        )
+    try:
+        inbox.check_key(request.headers.get(KEY_HEADER, ""))
+    except Unauthenticated:
+        await inbox.drop(Dropped("signature", f"{KEY_HEADER} is missing or wrong."))
+        raise
+    caused_by = caused_by if caused_by.id else replace(caused_by, type="hook")
+    input_ = await _input_in(inbox, request, caused_by)
+    async with changing(backend) as change:
+        run = await inbox.start(
+            change, input_, caused_by, request.headers.get("idempotency-key") or None
+        )
+    receipt = await receipt_for(backend, run["id"], wait)
+    return answer(receipt, 200 if wait and receipt.status.is_terminal else 202)
+
+
+async def _from_app(inbox: Inbox, request: Request, depth: int) -> Json:
+    try:
+        raw = await read_body(request)
+    except TooLarge as refusal:
+        await inbox.drop(Dropped("body", str(refusal)))
+        return {"runs": []}
+    return await inbox.receive_from_app(dict(request.headers), raw, depth)
+
+
+async def _input_in(inbox: Inbox, request: Request, caused_by: Cause) -> Json:
+    raw, content_type = await read_body(request), request.headers.get("content-type", "").lower()
+    try:
+        if content_type.startswith("multipart/form-data"):
+            return await _multipart(inbox, request, raw, caused_by)
+        value = await off_the_loop(lambda: _parse(content_type, raw), len(raw))
+    except (ValueError, MultiPartException) as error:
+        raise Malformed(f"The body cannot be read: {error}.") from None
+    return value if isinstance(value, dict | list) else {"body": value}
+
+
+def _parse(content_type: str, raw: bytes) -> Json:
+    if not raw.strip():
+        return {}
+    if pipeline.is_form(content_type, raw):
+        return pipeline.parse_form(raw)
+    is_json = "json" in content_type or raw.lstrip().startswith((b"{", b"["))
+    return decode(raw) if is_json else raw.decode("utf-8-sig")
+
+
+async def _multipart(inbox: Inbox, request: Request, raw: bytes, caused_by: Cause) -> Json:
+    async def stream() -> AsyncGenerator[bytes]:
+        yield raw
+
+    form = await MultiPartParser(
+        request.headers, stream(), max_files=100, max_part_size=limits.REQUEST_BYTES
+    ).parse()
+    try:
+        pairs = [
+            (
+                name,
+                each
+                if isinstance(each, str)
+                else await keep_upload(
+                    inbox, caused_by, each.filename or "", await each.read(), each.content_type
+                ),
+            )
+            for name, each in form.multi_items()
+        ]
+    finally:
+        await form.close()
+    return pipeline.fields_of(pairs)

@@ -1,0 +1,142 @@
+import re
+from typing import Annotated
+from urllib.parse import quote
+from uuid import UUID
+
+from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import ValidationError
+
+from stepwell.api.bodies import router_for, stream_of
+from stepwell.api.parameters import Caller, Paging, Services, Starter
+from stepwell.api.responses import answer
+from stepwell.core import limits
+from stepwell.core.errors import Invalid, OutOfRange
+from stepwell.core.files import FileSettings, StoragePath
+from stepwell.core.jsonvalue import decode
+from stepwell.core.model import problems_in
+from stepwell.db.paging import Page
+from stepwell.resources.storage import service, writing
+from stepwell.resources.storage.service import EntryView
+
+router = router_for("Storage")
+
+Version = Annotated[int | None, Query(ge=1, lt=2**31)]
+
+
+@router.post("/storage", response_model=EntryView, status_code=201)
+async def upload_file(
+    backend: Services,
+    starter: Starter,
+    request: Request,
+    path: StoragePath,
+    metadata: Annotated[str | None, Query(description="A JSON object.")] = None,
+    retention: Annotated[float | None, Query(description="Seconds to keep it.")] = None,
+) -> Response:
+    """The body is the file's content. A path that is taken gets a new version."""
+    try:
+        given = {"metadata": metadata and decode(metadata), "retention": retention}
+        settings = FileSettings.model_validate(
+            {key: each for key, each in given.items() if each is not None}
+        )
+    except ValidationError as error:
+        raise Invalid(" ".join(problem.message for problem in problems_in(error))) from None
+    except ValueError as error:
+        raise Invalid(f'"metadata" is not valid JSON: {error}.') from None
+    content, mime_type = stream_of(request, limits.FILE_BYTES), request.headers.get("content-type")
+    return answer(
+        await writing.put(
+            backend, starter.caller, starter.cause, path, content, mime_type, settings
+        ),
+        201,
+    )
+
+
+@router.get("/storage", response_model=Page[EntryView])
+async def list_files(
+    backend: Services,
+    caller: Caller,
+    window: Paging,
+    prefix: Annotated[str | None, Query(pattern=r"^[^\x00]*$")] = None,
+    cause_id: Annotated[UUID | None, Query(alias="causeId")] = None,
+    deleted: bool = False,
+) -> Response:
+    return answer(await service.list_entries(backend, caller, window, prefix, cause_id, deleted))
+
+
+@router.get("/storage/{id}", response_model=EntryView)
+async def get_file(
+    backend: Services, caller: Caller, id: UUID, version: Version = None
+) -> Response:
+    return answer(EntryView.of(await service.find(backend, caller, id, version)))
+
+
+@router.get("/storage/{id}/versions", response_model=Page[EntryView])
+async def list_file_versions(
+    backend: Services, caller: Caller, id: UUID, window: Paging
+) -> Response:
+    return answer(await service.list_versions(backend, caller, id, window))
+
+
+@router.get("/storage/{id}/content", response_class=StreamingResponse)
+async def download_file(
+    backend: Services,
+    caller: Caller,
+    id: UUID,
+    version: Version = None,
+    range: Annotated[str, Header()] = "",
+) -> Response:
+    entry = await service.find(backend, caller, id, version)
+    part = _part(range, entry["size"])
+    start, end = part or (0, entry["size"])
+    name = quote(entry["path"].rpartition("/")[2], safe="")
+    headers = {
+        "Content-Type": entry["mime_type"],
+        "Content-Length": str(end - start),
+        "Accept-Ranges": "bytes",
+        "ETag": f'"{entry["sha256"]}"',
+        # A browser must save the file, and never run it as a page of this site.
+        "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+        "Content-Security-Policy": "sandbox",
+        "X-Content-Type-Options": "nosniff",
+        **({"Content-Range": f"bytes {start}-{end - 1}/{entry['size']}"} if part else {}),
+    }
+    return StreamingResponse(
+        await backend.blobs.open(entry["blob_id"], start, end), 206 if part else 200, headers
+    )
+
+
+def _part(header: str, size: int) -> tuple[int, int] | None:
+    """One range of bytes. HTTP lets a server answer any other kind with the whole file."""
+    if (
+        not (match := re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip()))
+        or match[0] == "bytes=-"
+    ):
+        return None
+    start = int(match[1]) if match[1] else max(0, size - int(match[2]))
+    end = min(size, int(match[2]) + 1) if match[1] and match[2] else size
+    if start >= end:
+        raise OutOfRange(f"The range is not within the file's {size} bytes.")
+    return start, end
+
+
+@router.patch("/storage/{id}", response_model=EntryView)
+async def update_file(
+    backend: Services, starter: Starter, id: UUID, body: FileSettings
+) -> Response:
+    return answer(await writing.update(backend, starter.caller, starter.cause, id, body))
+
+
+@router.delete("/storage/{id}", response_model=EntryView)
+async def delete_file(backend: Services, starter: Starter, id: UUID) -> Response:
+    """It can be restored for 30 days."""
+    return answer(
+        await writing.set_deleted(backend, starter.caller, starter.cause, id, is_deleted=True)
+    )
+
+
+@router.post("/storage/{id}/restore", response_model=EntryView)
+async def restore_file(backend: Services, starter: Starter, id: UUID) -> Response:
+    return answer(
+        await writing.set_deleted(backend, starter.caller, starter.cause, id, is_deleted=False)
+    )

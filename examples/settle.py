@@ -1,0 +1,29 @@
+import csv
+import json
+import re
+from collections import defaultdict
+from decimal import Decimal
+
+COLUMNS = ["account", "amount"]
+
+
+def main(api):
+    message = api.input("message")
+    totals = defaultdict(Decimal)
+    # The event only names the file. Reading it takes this job's own rights.
+    with api.storage.open(message["storageEntryId"], version=message["version"]) as file:
+        rows = csv.reader(file)
+        if [name.strip().lower() for name in next(rows, [])] != COLUMNS:
+            raise api.PermanentError(f"The first line must be {','.join(COLUMNS)}.")
+        for row in filter(any, ([cell.strip() for cell in row] for row in rows)):
+            if len(row) != 2 or not re.fullmatch(r"-?\d+(\.\d\d?)?", row[1]):
+                raise api.PermanentError(f"Line {rows.line_num} must look like acme,1200.50.")
+            totals[row[0]] += Decimal(row[1])
+
+    source = {"inputEntryId": message["storageEntryId"], "inputVersion": message["version"]}
+    output = api.storage.write(
+        f"settlements/out/{message['name']}.json",
+        json.dumps({account: f"{total:.2f}" for account, total in totals.items()}),
+        metadata={**source, "eventId": api.job.cause_id},
+    )
+    return {**source, "outputEntryId": output["id"]}

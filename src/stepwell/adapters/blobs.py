@@ -1,0 +1,67 @@
+"""The content of files: in a local folder, or in S3-compatible storage."""
+
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from uuid import UUID
+
+import obstore
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from stepwell.core import limits
+from stepwell.core.errors import Unavailable
+
+
+class Blobs:
+    def __init__(self, location: str) -> None:
+        self._location = location
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        return (
+            from_url(self._location)
+            if "://" in self._location
+            else LocalStore(self._location, mkdir=True)
+        )
+
+    async def put(self, id_: UUID, chunks: AsyncIterable[bytes]) -> None:
+        with _reaching():
+            # Two parts in flight keep memory small, whatever the file's size.
+            await obstore.put_async(
+                self._store, _key(id_), chunks, chunk_size=5 * limits.MIB, max_concurrency=2
+            )
+
+    async def open(self, id_: UUID, start: int, end: int) -> AsyncIterator[bytes]:
+        """The bytes from `start` up to `end`. A store that is down is noticed before the first."""
+        with _reaching():
+            result = (
+                await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
+                if start < end
+                else None
+            )
+
+        async def chunks() -> AsyncIterator[bytes]:
+            if result is not None:
+                with _reaching():
+                    async for chunk in result.stream(min_chunk_size=limits.MIB):
+                        yield bytes(chunk)
+
+        return chunks()
+
+    async def delete(self, id_: UUID) -> None:
+        with _reaching(), suppress(FileNotFoundError):
+            await obstore.delete_async(self._store, _key(id_))
+
+
+def _key(id_: UUID) -> str:
+    """A file's own path is never part of it."""
+    return f"{id_.hex[:2]}/{id_.hex}"
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        raise Unavailable(f"File storage is not available ({type(error).__name__}).") from error

@@ -1,0 +1,136 @@
+"""Temporal Schedules. One carries only a definition's id, and decides nothing but when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby
+from uuid import UUID
+
+from temporalio import client as sdk
+
+from stepwell.adapters.temporal import MAIN_QUEUE, Temporal, reaching, unless_absent
+from stepwell.core.triggers.calendars import Calendar
+
+_PATIENCE = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class Rule:
+    label: str
+    times: Sequence[Calendar] | int
+    """Calendar rules, or for polling the seconds between polls."""
+    is_paused: bool
+
+
+@dataclass(frozen=True)
+class Schedules:
+    temporal: Temporal
+
+    async def put(self, definition_id: UUID, rule: Rule | None) -> None:
+        """Create, replace or, with no rule, delete."""
+        client = await self.temporal.client()
+        handle = client.get_schedule_handle(_id_of(definition_id))
+        with reaching():
+            if rule is None:
+                with unless_absent():
+                    await handle.delete(rpc_timeout=_PATIENCE)
+                return
+            schedule, is_polling = _schedule(definition_id, rule), isinstance(rule.times, int)
+            try:
+                await client.create_schedule(
+                    handle.id,
+                    schedule,
+                    trigger_immediately=is_polling and not rule.is_paused,
+                    rpc_timeout=_PATIENCE,
+                )
+            except sdk.ScheduleAlreadyRunningError:
+                await handle.update(lambda _: sdk.ScheduleUpdate(schedule), rpc_timeout=_PATIENCE)
+
+    async def has(self, definition_id: UUID, rule: Rule | None) -> bool:
+        handle, found = (
+            (await self.temporal.client()).get_schedule_handle(_id_of(definition_id)),
+            None,
+        )
+        with reaching(), unless_absent():
+            found = (await handle.describe(rpc_timeout=_PATIENCE)).schedule
+        if found is None or rule is None:
+            return found is None and rule is None
+        return _essence(found) == _essence(_schedule(definition_id, rule))
+
+
+def _id_of(definition_id: UUID) -> str:
+    return f"schedule-{definition_id}"
+
+
+def _schedule(definition_id: UUID, rule: Rule) -> sdk.Schedule:
+    if isinstance(rule.times, int):
+        workflow, overlap = "Poll", sdk.ScheduleOverlapPolicy.SKIP
+        spec = sdk.ScheduleSpec(
+            intervals=[sdk.ScheduleIntervalSpec(timedelta(seconds=rule.times), timedelta())]
+        )
+    else:
+        workflow, overlap = "Firing", sdk.ScheduleOverlapPolicy.ALLOW_ALL
+        spec = sdk.ScheduleSpec(calendars=list(map(_calendar, rule.times)))
+    catch_up = timedelta(days=365) if workflow == "Firing" else timedelta(minutes=1)
+    return sdk.Schedule(
+        action=sdk.ScheduleActionStartWorkflow(
+            workflow,
+            str(definition_id),
+            id=f"{workflow.lower()}-{definition_id}",
+            task_queue=MAIN_QUEUE,
+        ),
+        spec=spec,
+        policy=sdk.SchedulePolicy(overlap=overlap, catchup_window=catch_up),
+        state=sdk.ScheduleState(note=f"Kept by Stepwell for {rule.label}", paused=rule.is_paused),
+    )
+
+
+def _calendar(calendar: Calendar) -> sdk.ScheduleCalendarSpec:
+    return sdk.ScheduleCalendarSpec(
+        second=_ranges([0]),
+        minute=_ranges(calendar.minutes),
+        hour=_ranges(calendar.hours),
+        day_of_month=_ranges(calendar.days),
+        month=_ranges(calendar.months),
+        year=_ranges([calendar.year]),
+        day_of_week=_ranges(range(7)),
+    )
+
+
+def _ranges(values: Sequence[int]) -> tuple[sdk.ScheduleRange, ...]:
+    runs = (list(run) for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0]))
+    return tuple(sdk.ScheduleRange(run[0][1], run[-1][1], 1) for run in runs)
+
+
+def _essence(schedule: sdk.Schedule) -> list[object]:
+    """All that decides what fires and when, in a form that survives a trip through Temporal."""
+    spec, action, state = schedule.spec, schedule.action, schedule.state
+    assert isinstance(action, sdk.ScheduleActionStartWorkflow)
+    return [
+        [
+            [
+                [(r.start, r.end, r.step) for r in ranges]
+                for ranges in vars(each).values()
+                if isinstance(ranges, list | tuple)
+            ]
+            for each in spec.calendars
+        ],
+        [(each.every, each.offset or None) for each in spec.intervals],
+        [
+            each or None
+            for each in (
+                spec.cron_expressions,
+                spec.skip,
+                spec.start_at,
+                spec.end_at,
+                spec.jitter,
+                spec.time_zone_name,
+            )
+        ],
+        [action.workflow, action.id, action.task_queue],
+        [
+            each.strip('"') if isinstance(each, str) else each.data.decode().strip('"')
+            for each in action.args
+        ],
+        [schedule.policy, state.paused, state.limited_actions],
+    ]

@@ -1,0 +1,38 @@
+"""Commands that move files in and out of storage."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def upload(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    path: Annotated[str, typer.Argument(help="Where it goes in storage. A folder ends in /.")],
+    metadata: Annotated[str | None, typer.Option(help="A JSON object.")] = None,
+    retention: Annotated[float | None, typer.Option(help="Seconds to keep it.")] = None,
+) -> None:
+    """Store a file, or a new version of one."""
+    from stepwell.cli.output import say
+    from stepwell.client.http import Client
+
+    with file.open("rb") as content:
+        whole = path + file.name if path.endswith("/") else path
+        entry = Client.from_environment().upload(
+            content, path=whole, metadata=metadata, retention=retention
+        )
+    say(f"storage/{entry['id']} is {entry['path']}, version {entry['version']}")
+
+
+@app.command()
+def download(entry: Annotated[str, typer.Argument(help="storage/ID.")]) -> None:
+    """Write a stored file to standard output."""
+    from stepwell.cli.targets import Target
+    from stepwell.client.http import Client
+
+    path = Target("storage", entry.removeprefix("storage/")).path
+    Client.from_environment().download(f"{path}/content", sys.stdout.buffer)

@@ -1,0 +1,31 @@
+"""The kinds of definition. Each is one file in this package, and one line in `Definition`."""
+
+from typing import Annotated, get_args
+
+from stepwell.core.definitions.accounts import ServiceAccount, User
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.component import Component
+from stepwell.core.definitions.event import Event
+from stepwell.core.definitions.instance_policy import InstancePolicy
+from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.definitions.provider import Provider
+from stepwell.core.definitions.schedule import Schedule
+from stepwell.core.model import one_of, pick_by
+
+_AnyDefinition = (
+    User
+    | ServiceAccount
+    | InstancePolicy
+    | Component
+    | JobTemplate
+    | Provider
+    | Automation
+    | Schedule
+    | Event
+)  # fmt: skip
+MODELS: tuple[type[BaseDefinition], ...] = get_args(_AnyDefinition)
+KINDS = tuple(model.resource_kind for model in MODELS)
+"""In an order in which each kind refers only to earlier ones."""
+
+Definition = Annotated[_AnyDefinition, one_of(pick_by("kind", MODELS), "a definition")]

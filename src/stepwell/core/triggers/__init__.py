@@ -1,0 +1,1 @@
+"""What starts work unattended: times, events and inbound deliveries."""

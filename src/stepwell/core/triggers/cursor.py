@@ -1,0 +1,31 @@
+"""Where polling has got to."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.jsonvalue import Json
+
+
+def rank(value: Json) -> Decimal | None:
+    """A time or a number, as something to order by."""
+    instant = to_instant(value)
+    return to_number(value) if instant is None else instant
+
+
+def highest(values: list[Json], now: datetime) -> Json:
+    """An item dated in the future does not count, or it would hide all that come before then."""
+    latest = Decimal(now.timestamp())
+    usable = [
+        each for each in values if rank(each) is not None and (to_instant(each) or 0) <= latest
+    ]
+    return max(usable, key=lambda each: rank(each) or 0, default=None)
+
+
+def behind(value: Json, lookback: float) -> Json:
+    """What to ask from, so that an item which shows up late is still in the answer."""
+    if (instant := to_instant(value)) is not None:
+        moment = datetime.fromtimestamp(max(0, int(instant - Decimal(lookback))), UTC)
+        return moment.isoformat().replace("+00:00", "Z")
+    number = to_number(value)
+    return value if number is None else max(0, int(number - Decimal(lookback)))

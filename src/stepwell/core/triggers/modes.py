@@ -1,0 +1,133 @@
+"""An automation's `trigger`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from stepwell.core.conditions.model import Condition
+from stepwell.core.definitions.base import Name
+from stepwell.core.definitions.provider import Poll, Provider
+from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, is_input, one_of, pick_by
+from stepwell.core.triggers.providers import built_in_providers
+from stepwell.core.triggers.timing import CronTiming
+from stepwell.core.variables.syntax import mentions_in
+from stepwell.core.variables.templates import filter_problems, secrets_named
+
+
+class _BaseTrigger(Model):
+    demo_data: Annotated[Json, is_input] = None
+    """The input of a run that is given none."""
+
+    def problems(self) -> Iterator[Problem]:
+        return iter(())
+
+
+class ManualTrigger(_BaseTrigger):
+    mode: Literal["manual"] = "manual"
+
+
+class ScheduleTrigger(_BaseTrigger, CronTiming):
+    """Its runs take the demo data."""
+
+    mode: Literal["schedule"]
+
+
+class WebhookTrigger(_BaseTrigger):
+    """An address that takes a private key in `X-Stepwell-Key`."""
+
+    mode: Literal["webhook"]
+    response: Json = None
+    """What a caller that waits is told. It may read the trigger and any step."""
+
+
+class AppTrigger(_BaseTrigger):
+    """Events from another service, which it delivers or Stepwell polls for."""
+
+    mode: Literal["app"]
+    provider: Name
+    secret: Name | None = None
+    """The secret that deliveries are signed with."""
+    events: str = "*"
+    """A comma list of names. A name may end in `*`."""
+    filter: Condition | None = None
+    """It reads `item`."""
+    subscribe: bool = False
+    """Register the address through the provider's API, instead of pasting it there."""
+    token: Name | None = None
+    """The secret for the provider's API."""
+    settings: dict[str, Json] = Field({}, alias="with")
+    poll: Poll | None = None
+
+    @property
+    def patterns(self) -> list[str]:
+        return [pattern.strip() for pattern in self.events.split(",")]
+
+    def wants(self, event: str) -> bool:
+        return any(
+            event.startswith(each[:-1]) if each.endswith("*") else event == each
+            for each in self.patterns
+        )
+
+    def polling(self, provider: Provider) -> Poll | None:
+        return self.poll or provider.poll
+
+    def secret_names(self, provider: Provider) -> set[str]:
+        poll = self.polling(provider)
+        requests = [
+            poll and poll.request,
+            self.subscribe and provider.subscribe and provider.subscribe.as_written(),
+        ]
+        return secrets_named(mentions_in(requests)) | set(filter(None, [self.secret, self.token]))
+
+    def problems(self) -> Iterator[Problem]:
+        yield from filter_problems(self.filter, ["item"], "filter")
+        if not all(self.patterns) or any("*" in pattern[:-1] for pattern in self.patterns):
+            yield Problem(
+                ("events",),
+                '"events" is a comma list of names, and "*" may stand only at the end of one.',
+            )
+        found = [problem.under("poll") for problem in self.poll.problems()] if self.poll else []
+        yield from found
+        if not found and (provider := built_in_providers().get(self.provider)):
+            yield from self.problems_with(provider)
+
+    def problems_with(self, provider: Provider) -> Iterator[Problem]:
+        subscribe = provider.subscribe if self.subscribe else None
+        poll = self.polling(provider)
+        if self.subscribe and (poll or not subscribe):
+            yield Problem(
+                ("subscribe",),
+                f'"{provider.name}" cannot subscribe here. Paste the address instead.',
+            )
+        elif not poll and not provider.signature:
+            yield Problem(
+                ("provider",), f'"{provider.name}" signs no deliveries, so this needs a "poll".'
+            )
+        elif not poll and not self.secret and not subscribe:
+            yield Problem(
+                ("provider",), '"secret" is required: the name of the secret that signs deliveries.'
+            )
+        requests = [subscribe and [subscribe.request, subscribe.cancel], poll and poll.request]
+        read = {
+            (path.root, *path.segments[:1])
+            for mention in mentions_in(requests)
+            for path in mention.paths()
+        }
+        if ("token",) in read and not self.token:
+            yield Problem(
+                ("provider",),
+                '"token" is required: the name of the secret for the provider\'s API.',
+            )
+        for _, key in sorted(each for each in read if each[0] == "with" and len(each) == 2):
+            if key not in self.settings and key not in provider.defaults:
+                yield Problem(("with",), f'"with" needs "{key}".')
+
+
+_AnyTrigger = ManualTrigger | ScheduleTrigger | WebhookTrigger | AppTrigger
+_pick = pick_by("mode", get_args(_AnyTrigger))
+Trigger = Annotated[
+    _AnyTrigger, one_of(lambda data: _pick({"mode": "manual", **data}), "a trigger")
+]

@@ -1,0 +1,150 @@
+"""An inbound delivery's way to a run: signature, event match, items, filter."""
+
+import base64
+import binascii
+import hmac
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import parse_qsl
+
+from stepwell.core.conditions.evaluate import holds
+from stepwell.core.definitions.provider import Provider, Signature
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, as_items, as_text, decode
+from stepwell.core.notes import Notes
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.variables.resolver import Unresolved, Variables
+from stepwell.core.variables.syntax import parse_path
+
+Stage = Literal["signature", "body", "event", "filter", "duplicate", "start", "poll"]
+
+
+class Dropped(Exception):
+    def __init__(self, stage: Stage, reason: str, event: str | None = None) -> None:
+        super().__init__(reason)
+        self.stage = stage
+        self.event = event
+
+
+@dataclass(frozen=True)
+class Match:
+    item: Json
+    event: str
+    key: str | None
+    """The same when it is delivered again."""
+
+
+def read_path(path: str | None, **roots: Json) -> Json:
+    """None where it leads nowhere."""
+    value = Variables(roots, Notes()).look_up(parse_path(path)) if path else None
+    return None if isinstance(value, Unresolved) else value
+
+
+def verify(
+    signature: Signature, secret: str, headers: dict[str, str], body: bytes, now: float
+) -> None:
+    """Raises Dropped."""
+    if not (given := signature.values_in(headers)):
+        raise Dropped("signature", f"There is no signature in {signature.header}.")
+    timestamp = (
+        next(iter(signature.timestamp.values_in(headers)), "") if signature.timestamp else ""
+    )
+    before = Variables({"headers": headers, "timestamp": timestamp}, Notes()).resolve(
+        signature.before_body
+    )
+    signed = ("" if isinstance(before, Unresolved) else as_text(before)).encode() + body
+    digest = hmac.digest(_key(signature, secret), signed, signature.algorithm)
+    expected = digest.hex().encode() if signature.encoding == "hex" else base64.b64encode(digest)
+    if not any(hmac.compare_digest(expected, each.encode()) for each in given):
+        raise Dropped(
+            "signature", "The signature does not match. Is the secret the same on both sides?"
+        )
+    is_number = timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 20
+    if signature.timestamp and (not is_number or abs(now - int(timestamp)) > signature.tolerance):
+        raise Dropped(
+            "signature", f"The timestamp is more than {signature.tolerance:g} s from this clock."
+        )
+
+
+def _key(signature: Signature, secret: str) -> bytes:
+    if signature.key == "text":
+        return secret.encode()
+    try:
+        # An empty key would let anyone sign.
+        if key := base64.b64decode(secret.removeprefix("whsec_").encode() + b"=="):
+            return key
+    except binascii.Error:
+        pass
+    raise Dropped("signature", "The secret is not base64, as this provider's secrets are.")
+
+
+def parse_form(body: bytes) -> dict[str, Json]:
+    """A field that comes several times is a list. Raises ValueError."""
+    return fields_of(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
+
+
+def fields_of(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    fields: dict[str, list[Json]] = {}
+    for name, value in pairs:
+        fields.setdefault(name, []).append(value)
+    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+
+
+def is_form(content_type: str, body: bytes) -> bool:
+    """curl calls everything a form, so JSON under that name is still JSON."""
+    return "x-www-form-urlencoded" in content_type.lower() and not body.lstrip().startswith(
+        (b"{", b"[")
+    )
+
+
+def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json:
+    """Raises Dropped."""
+    try:
+        if not is_form(headers.get("content-type", ""), body):
+            return decode(body)
+        fields = parse_form(body)
+        inner = fields.get(provider.form_field or "")
+        return decode(inner) if isinstance(inner, str) else fields
+    except ValueError as error:
+        raise Dropped("body", f"The body cannot be read: {error}.") from None
+
+
+def challenge_answer(provider: Provider, headers: dict[str, str], body: Json) -> Json:
+    """None unless the delivery is the provider's check of the address."""
+    variables = Variables({"headers": headers, "body": body}, Notes())
+    if provider.challenge and holds(provider.challenge.when, variables):
+        return variables.resolve(provider.challenge.respond)
+    return None
+
+
+def matches(
+    trigger: AppTrigger, provider: Provider, headers: dict[str, str], body: Json
+) -> Iterator[Match | Dropped]:
+    """What becomes of each element of a delivery."""
+    items = as_items(read_path(provider.items, headers=headers, body=body))
+    if not items:
+        yield Dropped("body", f"There are no items at {provider.items}.")
+    is_own_id = bool(provider.id and parse_path(provider.id).root == "item")
+    for position, item in enumerate(items):
+        id_ = read_path(provider.id, headers=headers, body=body, item=item)
+        key = None if id_ in (None, "") else as_text(id_ if is_own_id else [id_, position])
+        yield match(trigger, provider, item, key, headers=headers, body=body)
+
+
+def match(
+    trigger: AppTrigger, provider: Provider, item: Json, key: str | None, **roots: Json
+) -> Match | Dropped:
+    names = (as_text(read_path(path, item=item, **roots)) for path in provider.event)
+    event = ".".join(filter(None, names))
+    if not trigger.wants(event):
+        return Dropped("event", f'It is not among "{trigger.events}".', event)
+    notes = Notes()
+    try:
+        if trigger.filter and not holds(trigger.filter, Variables({"item": item}, notes)):
+            return Dropped(
+                "filter", " ".join(["The filter does not match.", *notes.warnings]), event
+            )
+    except Failure as failure:
+        return Dropped("filter", str(failure), event)
+    return Match(item, event, key)

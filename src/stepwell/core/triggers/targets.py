@@ -1,0 +1,85 @@
+"""What a schedule or an event subscription starts."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from stepwell.core.access import Action, Kind
+from stepwell.core.definitions.base import BaseDefinition, Name, Reference
+from stepwell.core.errors import Problem
+from stepwell.core.events import EventRequest
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, is_input
+from stepwell.core.phrases import either
+from stepwell.core.webhooks import WebhookRequest
+
+
+class _Choice(Model):
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        fields = type(self).model_fields
+        if sum(getattr(self, name) is not None for name in fields) != 1:
+            raise ValueError(
+                f"give exactly one of {either(str(each.alias) for each in fields.values())}."
+            )
+        return self
+
+
+class Purge(Model):
+    older_than: float = Field(ge=0, le=100 * 366 * 86400)
+    """Seconds since it ended."""
+
+
+class Operation(_Choice):
+    publish_event: EventRequest | None = None
+    send_webhook: WebhookRequest | None = None
+    purge_history: Purge | None = None
+
+
+class Target(_Choice):
+    job_template: Name | None = None
+    automation: Name | None = None
+    operation: Operation | None = None
+
+    @property
+    def label(self) -> str:
+        if self.operation:
+            [name] = (key for key, each in self.operation.as_written().items() if each)
+            return f"operation/{name}"
+        return (
+            f"job-template/{self.job_template}"
+            if self.job_template
+            else f"automation/{self.automation}"
+        )
+
+
+class Targeted(BaseDefinition):
+    """Its owner is who starts the target."""
+
+    target: Target
+    input: Annotated[Json, is_input] = None
+    """For a job template: what its jobs read as `api.input("templateInputs")`."""
+    input_mode: Literal["override", "replace"] = "override"
+    """`override` lays `input` over the template's, key by key. `replace` uses it alone."""
+
+    def problems(self) -> Iterator[Problem]:
+        if self.input is not None and not self.target.job_template:
+            yield Problem(("input",), '"input" is only for a target that is a job template.')
+        elif isinstance(self.input, list):
+            yield Problem(("input",), '"input" must be an object, not a list.')
+        elif self.input is None and self.input_mode == "replace":
+            yield Problem(
+                ("inputMode",), '"replace" needs an "input". To clear it, write "input: {}".'
+            )
+
+    def references(self) -> Iterator[Reference]:
+        if name := self.target.job_template:
+            yield Reference(("target", "jobTemplate"), Kind.JOB_TEMPLATE, name, Action.RUN)
+        if name := self.target.automation:
+            yield Reference(("target", "automation"), Kind.AUTOMATION, name, Action.RUN)
+
+    def template_input(self, own: dict[str, Json] | None) -> dict[str, Json]:
+        """The effective input, given the template's own."""
+        base = {} if self.input_mode == "replace" else own or {}
+        return {**base, **(self.input or {})}

@@ -1,0 +1,145 @@
+"""An outbound webhook: what is asked for, and what of it may be shown."""
+
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Self
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from stepwell.core.definitions.base import Name
+from stepwell.core.events import Metadata
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import MASK
+from stepwell.core.model import Model, invalid
+from stepwell.core.tools.http import Method
+from stepwell.core.variables.syntax import Every, Mention, Segment, mentions_in, parse_path
+from stepwell.core.variables.templates import scope_problems, secrets_named
+
+_CREDENTIAL = re.compile("auth|cookie|credential|key|pass|secret|session|sig|token", re.IGNORECASE)
+_MASKABLE = ("body", "headers", "query", "url")
+
+
+def is_credential(name: str) -> bool:
+    """Whether a header or query parameter is named like one."""
+    return bool(_CREDENTIAL.search(name))
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("http", "https")
+        or not parts.hostname
+        or parts.port == 0
+        or not url.isprintable()
+    ):
+        raise ValueError('"url" must begin with http:// or https:// and a host.')
+    return url
+
+
+def _check_mask(path: str) -> str:
+    if parse_path(path).root not in _MASKABLE:
+        raise ValueError(f'"{path[:80]}" must begin with {", ".join(_MASKABLE)}, as in body.iban.')
+    return path
+
+
+class WebhookRequest(Model):
+    url: Annotated[str, Field(max_length=8192), AfterValidator(_check_url)]
+    method: Method = "POST"
+    headers: dict[str, Json] = {}
+    """A value may hold `{{secrets.NAME}}`."""
+    body: Json = None
+    metadata: Metadata = {}
+    max_retries: int = Field(15, ge=-1, le=10_000)
+    """Tries after the first. With -1, for as long as the delivery is retained."""
+    timeout: float = Field(30, gt=0, le=300)
+    keep_request: bool = True
+    """Whether history keeps the path, headers and body."""
+    mask_details: list[Annotated[str, AfterValidator(_check_mask)]] = Field([], max_length=100)
+    """Paths such as `body.iban`, which are sent as given and stored readable nowhere."""
+    signing_secret: Name | None = None
+    """The name of a secret, to sign with as Standard Webhooks describes."""
+    proxy: Name | None = None
+    """One of the operator's named proxies, for a fixed source address."""
+
+    @model_validator(mode="after")
+    def _check_headers(self) -> Self:
+        if problems := list(scope_problems(self._mentions(), ["secrets"])):
+            raise invalid(*problems)
+        return self
+
+    def _mentions(self) -> Iterator[Mention]:
+        return mentions_in(self.headers, "headers")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def secret_names(self) -> set[str]:
+        return secrets_named(self._mentions()) | (
+            {self.signing_secret} if self.signing_secret else set()
+        )
+
+    def masked(self) -> tuple[dict[str, Json], list[Json]]:
+        """The request as it may be shown, and the values that were taken out of it."""
+        url = urlsplit(self.url)
+        query: dict[str, list[str]] = {}
+        for name, value in parse_qsl(url.query, keep_blank_values=True):
+            query.setdefault(name, []).append(value)
+        parts = {
+            "url": url.path,
+            "query": query,
+            "headers": dict(self.headers),
+            "body": copy.deepcopy(self.body),
+        }
+        removed: list[Json] = [url.username, url.password]
+        for part in ("query", "headers"):
+            for name in filter(is_credential, parts[part]):
+                removed += _take(parts[part], [name])
+        for path in map(parse_path, self.mask_details):
+            segments = list(path.segments)
+            if path.root == "headers" and segments:
+                segments[0] = next(
+                    (n for n in self.headers if n.lower() == str(segments[0]).lower()), segments[0]
+                )
+            # A path that finds nothing may be a slip, so then all that it could have meant goes.
+            removed += _take(parts, [path.root, *segments]) or _take(parts, [path.root])
+        if "url" in self.mask_details:
+            removed += _take(parts, ["query"])
+            parts["url"] = f"/{MASK}"
+        shown_query = (
+            urlencode(parts["query"], True, "*", quote_via=quote)
+            if isinstance(parts["query"], dict)
+            else ""
+        )
+        address = url._replace(
+            netloc=url.netloc.rpartition("@")[2], path=parts["url"], query=shown_query, fragment=""
+        )
+        return {
+            "url": address.geturl(),
+            "headers": parts["headers"],
+            "body": parts["body"],
+        }, removed
+
+
+def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:
+    """Replace what the path leads to with the mask, and return what was there."""
+    first, *rest = segments
+    keys: list[Json] = []
+    if isinstance(holder, dict):
+        keys = [first] if first in holder else []
+    elif isinstance(holder, list):
+        every = range(len(holder))
+        keys = (
+            list(every)
+            if first is Every.ITEM
+            else [n for n in every if first in (n, n - len(holder))]
+        )
+    if rest:
+        return [value for key in keys for value in _take(holder[key], rest)]
+    taken = [holder[key] for key in keys]
+    for key in keys:
+        holder[key] = MASK
+    return taken

@@ -1,0 +1,111 @@
+"""The worker's side of the `api` object. Arguments come from users' code, and may be anything."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
+
+from pydantic import Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from stepwell.core.access import Principal
+from stepwell.core.errors import Failure, Forbidden, Refusal, Unavailable
+from stepwell.core.jsonvalue import Json, as_items
+from stepwell.core.model import Model, problems_in
+from stepwell.core.notes import Notes
+from stepwell.core.tools.http import HttpInput
+from stepwell.effects.actor import Actor
+from stepwell.effects.code_api import idempotency, starting, storage
+from stepwell.effects.code_api.call import Call
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.http import call_http
+from stepwell.resources.executions.lease import Lease
+
+M = TypeVar("M", bound=Model)
+
+
+class _Progress(Model):
+    percent: float | None = Field(None, ge=0, le=100)
+    message: str | None = None
+
+
+async def _http(call: Call, given: HttpInput) -> Json:
+    return (await call_http(given, ToolCall(call.actor, Notes())))[0]
+
+
+_CALLS: dict[str, tuple[type[Model], Callable[[Call, Any], Awaitable[Json]]]] = {
+    "http": (HttpInput, _http),
+    "idempotency": (idempotency.MarkerCall, idempotency.use_marker),
+    "start_job": (starting.JobStart, starting.start_job),
+    "publish_event": (starting.EventStart, starting.publish_event),
+    "send_webhook": (starting.WebhookStart, starting.send_webhook),
+    "storage.get": (storage.Lookup, storage.get),
+    "storage.read": (storage.Read, storage.read),
+    "storage.write": (storage.Write, storage.write),
+    "storage.delete": (storage.Lookup, storage.delete),
+    "storage.list": (storage.Listing, storage.list_),
+}
+
+
+def user_fields(executor: Principal) -> dict[str, Json]:
+    return {"id": str(executor.id), "name": executor.name, "kind": executor.kind.value}
+
+
+@dataclass(frozen=True)
+class CodeApi:
+    actor: Actor
+    lease: Lease
+    definition_id: UUID
+    identity: UUID
+    load_input: Callable[[], Awaitable[Json]]
+    read_secret: Callable[[str], Awaitable[str]]
+    report: Callable[[dict[str, Json]], None]
+    template_input: Json = None
+
+    async def __call__(self, name: str, arguments: list[Json]) -> Json:
+        call = Call(self.actor, uuid4(), self.definition_id, self.identity)
+        await self.lease.confirm()
+        try:
+            return await self.lease.insist(lambda: self._answer(call, name, arguments))
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            code = "no_access" if isinstance(refusal, Forbidden) else refusal.code
+            raise Failure(code, str(refusal)) from None
+
+    async def _answer(self, call: Call, name: str, arguments: list[Json]) -> Json:
+        match name, arguments:
+            case "input", [None]:
+                return await self.load_input()
+            case "input", ["templateInputs"] if self.template_input is not None:
+                return self.template_input
+            case "input", [str(key)]:
+                return _only_items_field(await self.load_input(), key)
+            case "secret", [str(secret)]:
+                return await self.read_secret(secret)
+            case "progress", [dict(given)]:
+                return self.report(_parse(_Progress, name, given).model_dump())
+            case _, [dict(given)] if name in _CALLS:
+                model, answer = _CALLS[name]
+                return await answer(call, _parse(model, name, given))
+            case _:
+                raise Failure("invalid_arguments", f"api.{name} cannot take these arguments.")
+
+
+def _parse(model: type[M], name: str, given: dict[str, Json]) -> M:
+    try:
+        return model.model_validate({to_camel(key): each for key, each in given.items()})
+    except ValidationError as error:
+        mistakes = " ".join(problem.message for problem in problems_in(error))
+        raise Failure("invalid_arguments", f"api.{name}: {mistakes}") from None
+
+
+def _only_items_field(input_: Json, key: str) -> Json:
+    match as_items(input_):
+        case [dict(item)]:
+            return item.get(key)
+        case [_, _, *_]:
+            message = "The input has several items, so a key is ambiguous. Use api.input()[0]."
+            raise Failure("invalid_arguments", message)
+        case _:
+            return None

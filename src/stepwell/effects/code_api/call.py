@@ -1,0 +1,35 @@
+"""One call on the `api` object."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from stepwell.core import limits
+from stepwell.core.errors import TooLarge
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.phrases import megabytes
+from stepwell.effects.actor import Actor
+from stepwell.resources.executions.starting import Start
+
+
+@dataclass(frozen=True)
+class Call:
+    actor: Actor
+    id: UUID
+    """The same if the call is made again because the database was out of reach."""
+    definition_id: UUID
+    identity: UUID
+    """The same each time that this work is repeated or retried."""
+
+    async def start(self, input_: Json, idempotency_key: str | None) -> Start:
+        """What starting anything on the executor's behalf takes."""
+        actor = self.actor
+        assert actor.cause
+        if len(encode(input_)) > limits.REQUEST_BYTES:
+            raise TooLarge(f"That is over the limit of {megabytes(limits.REQUEST_BYTES)}.")
+        return Start(
+            await actor.executor(),
+            actor.cause,
+            input_,
+            idempotency_key or str(self.id),
+            masker=actor.masker,
+        )

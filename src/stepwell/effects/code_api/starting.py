@@ -1,0 +1,56 @@
+"""`api.start_job`, `api.publish_event` and `api.send_webhook`. Each gives an id."""
+
+from typing import Annotated
+
+from stepwell.core.definitions.base import Name
+from stepwell.core.events import EventRequest
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, Time, is_input
+from stepwell.core.webhooks import WebhookRequest
+from stepwell.effects.code_api.call import Call
+from stepwell.resources.deliveries import accepting as deliveries
+from stepwell.resources.events import publishing
+from stepwell.resources.executions.change import changing
+from stepwell.resources.jobs import accepting as jobs
+
+
+class _Once(Model):
+    idempotency_key: str | None = None
+
+
+class JobStart(_Once):
+    template: Name
+    input: Annotated[Json, is_input] = None
+    scheduled_for: Time | None = None
+    start_by: Time | None = None
+
+
+class EventStart(EventRequest, _Once):
+    pass
+
+
+class WebhookStart(WebhookRequest, _Once):
+    pass
+
+
+async def start_job(call: Call, given: JobStart) -> Json:
+    start, timing = (
+        await call.start(given.input, given.idempotency_key),
+        jobs.Timing(given.scheduled_for, given.start_by),
+    )
+    return str((await jobs.start(call.actor.backend, given.template, start, timing))["id"])
+
+
+async def publish_event(call: Call, given: EventStart) -> Json:
+    start = await call.start(given.message, given.idempotency_key)
+    async with changing(call.actor.backend) as change:
+        return str(await publishing.publish(change, given, start))
+
+
+async def send_webhook(call: Call, given: WebhookStart) -> Json:
+    start = await call.start(given.body, given.idempotency_key)
+    request = WebhookRequest.model_validate(
+        {k: v for k, v in given.as_written().items() if k != "idempotencyKey"}
+    )
+    async with changing(call.actor.backend) as change:
+        return str(await deliveries.accept(change, request, start))

@@ -1,0 +1,230 @@
+"""One attempt at an outbound webhook."""
+
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+from uuid import UUID
+
+import asyncpg
+import httpx
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+from stepwell.adapters.egress.http import Reply
+from stepwell.core.backoff import backoff
+from stepwell.core.cause import Cause
+from stepwell.core.errors import ClaimLost, Failure
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
+from stepwell.core.notes import Notes
+from stepwell.core.status import Status
+from stepwell.core.tools.http import HttpInput
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.view import timestamp
+from stepwell.core.webhooks import WebhookRequest, is_credential
+from stepwell.effects.actor import Actor
+from stepwell.effects.outside import Outside
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.http import build_request
+from stepwell.resources.backend import Backend
+from stepwell.resources.deliveries import store
+from stepwell.resources.deliveries.accepting import request_of
+from stepwell.resources.executions.lease import Lease
+from stepwell.resources.executions.store import DELIVERIES
+
+_MOST_FOR_A_DESTINATION = 16
+_BODY_SHOWN = 4096
+_BODY_READ = 128 * 1024
+"""More than is shown, so that a secret across the cut is still masked."""
+_LONGEST_BACKOFF = 3600
+_LONGEST_RETRY_AFTER = 86400
+_HOPELESS = (
+    "gone",
+    "egress_refused",
+    "invalid_url",
+    "invalid_header",
+    "invalid_secret",
+    "no_access",
+    "principal_denied",
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    status: Status
+    wait: float = 0
+
+
+class Courier:
+    def __init__(self, backend: Backend, outside: Outside) -> None:
+        self._backend = backend
+        self._outside = outside
+        self._in_flight: Counter[str] = Counter()
+
+    async def attempt(self, id_: UUID) -> Progress:
+        """Make the next attempt if it is due. Raises ClaimLost while another worker is on it."""
+        delivery = await self._current(id_)
+        if not delivery["finished_at"] and delivery["next_attempt_at"] <= delivery["now"]:
+            destination = urlsplit(delivery["url"]).netloc
+            # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
+            if self._in_flight[destination] >= _MOST_FOR_A_DESTINATION:
+                return Progress(
+                    Status.PENDING, random.uniform(1, 3) * (1 + _age(delivery) / 60) ** 0.5
+                )
+            self._in_flight[destination] += 1
+            try:
+                await self._claim_and_send(delivery)
+            finally:
+                self._in_flight -= Counter([destination])
+            delivery = await self._current(id_)
+        return Progress(
+            Status(delivery["status"]),
+            (delivery["next_attempt_at"] - delivery["now"]).total_seconds(),
+        )
+
+    async def _current(self, id_: UUID) -> asyncpg.Record:
+        """The delivery, closed first if it is no longer retained."""
+        async with self._backend.db.connection() as sql:
+            delivery = await DELIVERIES.get(sql, id_)
+            if delivery["deleted_at"]:
+                ending = Status.CANCELLED, {"code": "deleted", "message": "It was deleted."}
+            elif _age(delivery) > self._backend.settings.webhook_retention_seconds:
+                ending = Status.EXPIRED, {"code": "expired", "message": "It is no longer retained."}
+            else:
+                return delivery
+            await store.close(sql, id_, *ending)
+            return await DELIVERIES.get(sql, id_)
+
+    async def _claim_and_send(self, delivery: asyncpg.Record) -> None:
+        backend, id_ = self._backend, delivery["id"]
+
+        async def renew(lease: Lease) -> bool:
+            async with backend.db.connection() as sql:
+                return await store.extend_claim(sql, id_, lease.token, lease.seconds)
+
+        lease = Lease(backend.settings.lease_seconds, renew)
+        async with backend.db.connection() as sql:
+            if not await store.claim(sql, id_, lease.token, lease.seconds):
+                raise ClaimLost
+        actor = Actor(
+            backend,
+            self._outside,
+            delivery["executor_id"],
+            Cause("delivery", id_, delivery["depth"] + 1),
+            Masker(),
+        )
+        attempt = _Attempt(actor, delivery, lease)
+        await lease.hold(attempt.send())
+        await lease.insist(attempt.record)
+
+
+def _age(delivery: asyncpg.Record) -> float:
+    return float((delivery["now"] - delivery["created_at"]).total_seconds())
+
+
+class _Attempt:
+    def __init__(self, actor: Actor, delivery: asyncpg.Record, lease: Lease) -> None:
+        self._actor = actor
+        self._delivery = delivery
+        self._lease = lease
+        self._started_at, self._clock = datetime.now(UTC), time.monotonic()
+        self._reply: Reply | None = None
+        self._error: dict[str, str] | None = None
+
+    async def send(self) -> None:
+        actor = self._actor
+        try:
+            request = request_of(self._delivery, actor.backend.keyring, actor.masker)
+            actor.masker.hide(request.masked()[1])
+            built = await self._build(request)
+            await self._lease.confirm()
+            self._reply = await actor.outside.http.deliver(
+                built, request.timeout, _BODY_READ, request.proxy
+            )
+            if not 200 <= self._reply.status < 300:
+                code = "gone" if self._reply.status == 410 else "http_status"
+                raise Failure(code, f"the destination answered {self._reply.status}")
+        except Failure as failure:
+            self._error = {
+                "code": failure.code,
+                "message": f"The attempt failed: {str(failure).rstrip('.')}.",
+            }
+
+    async def _build(self, request: WebhookRequest) -> httpx.Request:
+        await self._actor.executor()
+        secrets = {name: await self._actor.secret(name) for name in request.secret_names}
+        headers: Json = Variables({"secrets": secrets}, Notes()).resolve(request.headers)
+        given = HttpInput(
+            url=request.url, method=request.method, headers=headers, body=request.body
+        )
+        message_id, now = str(self._delivery["message_id"]), datetime.now(UTC)
+        built = build_request(given, ToolCall(self._actor, Notes(), message_id))
+        built.headers.update(
+            {"webhook-id": message_id, "webhook-timestamp": str(int(now.timestamp()))}
+        )
+        if request.signing_secret:
+            try:
+                signer = Webhook(secrets[request.signing_secret])
+            except (ValueError, EmptyWebhookSecretError):
+                raise Failure(
+                    "invalid_secret", "a signing secret must be whsec_ and then base64"
+                ) from None
+            built.headers["webhook-signature"] = signer.sign(
+                message_id, now, built.content.decode()
+            )
+        return built
+
+    async def record(self) -> None:
+        delivery, error = self._delivery, self._error
+        tries = delivery["attempt_count"] + 1
+        attempt = {
+            "started_at": timestamp(self._started_at),
+            "seconds": round(time.monotonic() - self._clock, 3),
+            "response": self._reply and self._shown(self._reply),
+            "error": error,
+        }
+        shortest = self._actor.backend.settings.webhook_backoff_seconds
+        delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
+        async with self._actor.backend.db.transaction() as sql:
+            if not await store.record_attempt(
+                sql,
+                delivery["id"],
+                self._lease.token,
+                attempt,
+                max(delay, _retry_after(self._reply)),
+            ):
+                return
+            if error is None or error["code"] in _HOPELESS or 0 <= delivery["max_retries"] < tries:
+                await store.close(
+                    sql, delivery["id"], Status.ERROR if error else Status.FINISHED, error
+                )
+
+    def _shown(self, reply: Reply) -> Json:
+        """A destination may repeat what it was sent, so its answer is masked as the request is."""
+        if not self._delivery["keep_request"]:
+            return {"status": reply.status}
+        masker = self._actor.masker
+        headers = {
+            name: masker.start_of(value, 200)
+            for name, value in reply.headers.items()
+            if not is_credential(name)
+        }
+        body = masker.start_of(reply.content.decode(errors="replace"), _BODY_SHOWN)
+        return {"status": reply.status, "headers": dict(list(headers.items())[:50]), "body": body}
+
+
+def _retry_after(reply: Reply | None) -> float:
+    given = reply.headers.get("retry-after", "").strip() if reply else ""
+    with suppress(ValueError, TypeError):
+        is_seconds = given.isascii() and given.isdigit()
+        seconds = (
+            int(given[:9])
+            if is_seconds
+            else (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
+        )
+        return min(seconds, _LONGEST_RETRY_AFTER)
+    return 0

@@ -1,0 +1,68 @@
+"""Doing an errand. Each kind can be repeated without harm."""
+
+from collections.abc import Awaitable, Callable
+from uuid import UUID
+
+import asyncpg
+import structlog
+
+from stepwell.core.backoff import backoff
+from stepwell.core.errors import Failure
+from stepwell.effects.notices import send_notice
+from stepwell.effects.outside import Outside
+from stepwell.effects.subscribing import sync_subscription
+from stepwell.resources.backend import Backend
+from stepwell.resources.errands import store
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events.fan_out import fan_out, flush_group
+from stepwell.resources.storage import upkeep
+from stepwell.resources.timers import syncing
+from stepwell.resources.triggers.purging import purge_history
+
+log = structlog.get_logger()
+
+_LONGEST_BACKOFF = 600
+_LONGEST_SLEEP = 86400
+"""An errand that is further off needs no workflow until the reconciler finds it due."""
+
+
+async def run_errand(backend: Backend, outside: Outside, id_: UUID) -> float | None:
+    """Do it if it is due. Returns the seconds until it should be looked at again, if ever."""
+    async with backend.db.connection() as sql:
+        errand = await store.find(sql, id_)
+    if errand and errand["due_in"] <= 0:
+        try:
+            delay, failures = await _work(backend, outside, errand), 0
+        except Failure as failure:
+            log.warning(
+                "An errand failed, and will be tried again", kind=errand["kind"], cause=str(failure)
+            )
+            failures = errand["failures"] + 1
+            delay = backoff(failures, 1, _LONGEST_BACKOFF, 10)
+        async with backend.db.connection() as sql:
+            await (
+                store.finish(sql, errand)
+                if delay is None
+                else store.postpone(sql, errand, delay, failures)
+            )
+            errand = await store.find(sql, id_)
+    return errand["due_in"] if errand and errand["due_in"] <= _LONGEST_SLEEP else None
+
+
+def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitable[float | None]:
+    """It gives None when it is done, or the seconds by which it is put off."""
+    subject = errand["subject"]
+    kinds: dict[Errand, Callable[[], Awaitable[float | None]]] = {
+        Errand.SEND_NOTICE: lambda: send_notice(backend, subject, errand["failures"]),
+        Errand.SYNC_TIMER: lambda: syncing.sync(backend, subject),
+        Errand.SYNC_SUBSCRIPTION: lambda: sync_subscription(
+            backend, outside, subject, errand["id"]
+        ),
+        Errand.FAN_OUT: lambda: fan_out(backend, subject),
+        Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),
+        Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
+        Errand.DROP_BLOB: lambda: backend.blobs.delete(subject),
+        Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
+        Errand.PURGE_HISTORY: lambda: purge_history(backend, errand["argument"]),
+    }
+    return kinds[errand["kind"]]()

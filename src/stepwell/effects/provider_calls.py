@@ -1,0 +1,48 @@
+"""Requests that an app trigger makes to its provider, with the rights of the automation's owner."""
+
+from dataclasses import dataclass
+
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
+from stepwell.core.notes import Notes
+from stepwell.core.steps.tool import ToolStep
+from stepwell.core.tools.http import HttpInput
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import mentions_in
+from stepwell.core.variables.templates import secrets_named
+from stepwell.effects.actor import Actor
+from stepwell.effects.outside import Outside
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.http import call_http
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions.store import Stored
+
+
+@dataclass(frozen=True)
+class ProviderCalls:
+    actor: Actor
+
+    @classmethod
+    def of(cls, backend: Backend, outside: Outside, stored: Stored) -> "ProviderCalls":
+        return cls(Actor(backend, outside, stored.owner_id, None, Masker()))
+
+    async def prepare(
+        self, template: dict[str, Json], token: str | None, roots: dict[str, Json]
+    ) -> HttpInput:
+        """Raises Failure."""
+        await self.actor.executor()
+        secrets = {
+            name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
+        }
+        roots = {**roots, "secrets": secrets, "token": token and await self.actor.secret(token)}
+        step = ToolStep.model_validate({"type": "tool", "tool": "http", "with": template})
+        request = step.resolve(Variables(roots, Notes()))
+        assert isinstance(request, HttpInput)
+        return request
+
+    async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
+        """`status`, `headers` and `body`. Raises Failure."""
+        answer: dict[str, Json] = (
+            await call_http(request, ToolCall(self.actor, Notes(), idempotency_key))
+        )[0]
+        return answer

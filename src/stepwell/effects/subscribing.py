@@ -1,0 +1,123 @@
+"""Registering an automation's address with its provider, and taking it away again."""
+
+import hashlib
+from dataclasses import replace
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.provider import Provider
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.pipeline import read_path
+from stepwell.effects.outside import Outside
+from stepwell.effects.provider_calls import ProviderCalls
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.hooks import store
+from stepwell.resources.hooks.service import url_of
+from stepwell.resources.triggers.checks import provider_named
+
+
+async def sync_subscription(
+    backend: Backend, outside: Outside, definition_id: UUID, attempt_key: UUID
+) -> None:
+    """Raises Failure, which the hook shows until a later try works."""
+    async with backend.db.connection() as sql:
+        stored, hook = (
+            await definitions.get(sql, definition_id),
+            await store.find(sql, definition_id),
+        )
+        trigger = stored.read_as(Automation).trigger
+        is_wanted = isinstance(trigger, AppTrigger) and trigger.subscribe and not stored.deleted_at
+        provider = (
+            await provider_named(sql, trigger.provider)
+            if is_wanted and isinstance(trigger, AppTrigger)
+            else None
+        )
+    assert hook
+    syncing = _Syncing(backend, ProviderCalls.of(backend, outside, stored), hook)
+    try:
+        if provider and provider.subscribe and isinstance(trigger, AppTrigger):
+            await syncing.subscribe(trigger, provider, attempt_key)
+        else:
+            await syncing.cancel()
+        await syncing.keep(error=None)
+    except Failure as failure:
+        message = syncing.calls.actor.masker.brief(str(failure))
+        await syncing.keep(error=message)
+        raise Failure(failure.code, message) from None
+
+
+class _Syncing:
+    def __init__(self, backend: Backend, calls: ProviderCalls, hook: asyncpg.Record) -> None:
+        self._backend = backend
+        self.calls = calls
+        self._hook = hook
+
+    async def keep(self, **columns: Json) -> None:
+        async with self._backend.db.connection() as sql:
+            await store.update(sql, self._hook["definition_id"], **columns)
+
+    async def subscribe(self, trigger: AppTrigger, provider: Provider, attempt_key: UUID) -> None:
+        assert provider.subscribe
+        keys, settings = (
+            store.keys_of(self._hook, self._backend.keyring),
+            provider.defaults | trigger.settings,
+        )
+        self.calls.actor.masker.learn(keys.key)
+        roots = {
+            "url": url_of(self._backend, self._hook),
+            "secret": await self.calls.actor.secret(trigger.secret) if trigger.secret else keys.key,
+            "events": _events(trigger.patterns),
+            "with": settings,
+        }
+        digest = hashlib.sha256(
+            encode([roots, keys.key, provider.subscribe.as_written()])
+        ).hexdigest()
+        if (self._hook["subscription"] or {}).get("digest") == digest:
+            return
+        request = await self.calls.prepare(provider.subscribe.request, trigger.token, roots)
+        await self.cancel()
+        answer = await self.calls.send(request, f"{attempt_key}-{digest[:16]}")
+        # What it takes to cancel is kept here, since the trigger may be gone by then.
+        subscription = {
+            "id": read_path(provider.subscribe.id, **answer),
+            "digest": digest,
+            "cancel": provider.subscribe.cancel,
+            "token": trigger.token,
+            "with": settings,
+        }
+        async with self._backend.db.transaction() as sql:
+            hook = await store.find(sql, self._hook["definition_id"], lock=True) or self._hook
+            chosen = replace(
+                store.keys_of(hook, self._backend.keyring),
+                provider_secret=read_path(provider.subscribe.secret, **answer),
+            )
+            await store.set_keys(sql, self._backend.keyring, hook["definition_id"], chosen)
+            await store.update(sql, hook["definition_id"], subscription=subscription)
+
+    async def cancel(self) -> None:
+        if not (current := self._hook["subscription"]):
+            return
+        if current["id"] is not None:
+            request = await self.calls.prepare(
+                current["cancel"], current["token"], {"id": current["id"], "with": current["with"]}
+            )
+            try:
+                await self.calls.send(request)
+            except Failure as failure:
+                if not failure.output or failure.output[0]["status"] not in (404, 410):
+                    raise
+        await self.keep(subscription=None)
+
+
+def _events(patterns: list[str]) -> dict[str, list[str]]:
+    """What to ask a provider for. Too much does no harm, since events are matched here too."""
+    families = sorted({pattern.partition(".")[0] for pattern in patterns})
+    return {
+        "exact": ["*"] if any("*" in each for each in patterns) else patterns,
+        "families": ["*"] if any("*" in each for each in families) else families,
+    }

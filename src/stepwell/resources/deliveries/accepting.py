@@ -1,0 +1,77 @@
+"""Making a delivery. The request is kept encrypted, beside a masked copy to show."""
+
+import json
+from dataclasses import replace
+from urllib.parse import urlsplit
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.adapters.keyring import Keyring
+from stepwell.core.access import Action, Kind, Resource
+from stepwell.core.errors import Forbidden, Invalid
+from stepwell.core.jsonvalue import encode
+from stepwell.core.masking import Masker
+from stepwell.core.phrases import suggest
+from stepwell.core.webhooks import WebhookRequest
+from stepwell.resources.executions import starting
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.starting import Start, Subject
+from stepwell.resources.executions.store import DELIVERIES
+from stepwell.resources.secrets import store as secrets
+
+
+async def accept(
+    change: Change, request: WebhookRequest, start: Start, message_id: UUID | None = None
+) -> UUID:
+    assert start.caller, "a delivery acts as whoever asked for it"
+    caller, keyring, id_ = start.caller, change.backend.keyring, uuid4()
+    destination = Resource(Kind.WEBHOOK, request.host)
+    caller.require(Action.WRITE, destination)
+    start.cause.check_depth()
+    for name in sorted(request.secret_names):
+        row = await secrets.find(change.sql, name)
+        if (
+            not row
+            or not row["sealed"]
+            or not caller.as_executor().may(Action.READ, secrets.resource(name, row))
+        ):
+            raise Forbidden(f'There is no secret "{name}" that "{caller.name}" owns or is granted.')
+    proxies = change.backend.settings.proxies
+    if request.proxy and request.proxy not in proxies:
+        raise Invalid(
+            f'The operator has named no proxy "{request.proxy}".{suggest(request.proxy, proxies)}'
+        )
+    if start.masker.is_hiding:
+        request = request.model_copy(update={"keep_request": False})
+    written, shown = request.as_written(), start.masker.value(request.masked()[0])
+    url = urlsplit(shown.pop("url"))
+    columns = {
+        "executor_id": caller.id,
+        "host": request.host,
+        "method": request.method,
+        "url": (url if request.keep_request else url._replace(path="", query="")).geturl(),
+        "metadata": start.masker.value(request.metadata),
+        "message_id": message_id or id_,
+        "max_retries": request.max_retries,
+        "keep_request": request.keep_request,
+        "sealed": keyring.seal(encode([written, start.masker.secrets_in(encode(written))])),
+        "key_id": keyring.current_id,
+    }
+    start = replace(start, input=written)
+    row = await starting.accept(
+        change,
+        DELIVERIES,
+        Subject(None, destination),
+        start,
+        id_,
+        shown if request.keep_request else None,
+        columns,
+    )
+    return UUID(str(row["id"]))
+
+
+def request_of(delivery: asyncpg.Record, keyring: Keyring, masker: Masker) -> WebhookRequest:
+    written, known = json.loads(keyring.unseal(delivery["sealed"], delivery["key_id"]))
+    masker.learn(*known)
+    return WebhookRequest.model_validate(written)

@@ -1,0 +1,137 @@
+"""Sending, reading and acting on outbound webhooks."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, Self
+from uuid import UUID
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.cause import Cause
+from stepwell.core.errors import Conflict
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.view import ErrorView, View
+from stepwell.core.webhooks import WebhookRequest
+from stepwell.db.paging import Page, Window
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.deliveries import accepting, store
+from stepwell.resources.executions import reading
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import DELIVERIES
+from stepwell.resources.payloads.store import Shown
+
+_ATTEMPTS_SHOWN = 100
+_IS_WAITING = "(e.status = 'PENDING' AND next_attempt_at > statement_timestamp())"
+
+
+class AttemptView(View):
+    number: int
+    started_at: datetime
+    seconds: float
+    response: Json
+    """`status`, and if the request is kept `headers` and the start of `body`."""
+    error: ErrorView | None
+
+
+class DeliverySummary(ExecutionView):
+    method: str
+    url: str
+    metadata: Json
+    message_id: UUID
+    """The `webhook-id` header, which every attempt and resend repeats."""
+    max_retries: int
+    attempt_count: int
+    next_attempt_at: datetime | None
+    deleted_at: datetime | None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        due = row["next_attempt_at"] if row["status"] == Status.PENDING else None
+        status = Status.SCHEDULED if due and due > row["now"] else row["status"]
+        return super().of(row, status=status, next_attempt_at=due, **others)
+
+
+class DeliveryView(DeliverySummary):
+    request: Json
+    """`headers` and `body`, masked. Null unless the request is kept."""
+    attempts: list[AttemptView]
+
+
+async def send(backend: Backend, request: WebhookRequest, start: Start) -> UUID:
+    async with changing(backend) as change:
+        return await accepting.accept(change, request, start)
+
+
+async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
+    """A new delivery of the same request, with the rights of whoever asks for it now."""
+    assert start.caller
+    async with changing(backend) as change:
+        old = await reading.authorized(change.sql, DELIVERIES, start.caller, Action.WRITE, id_)
+        if not old["finished_at"]:
+            raise Conflict("The delivery is still being tried. Cancel it first.")
+        if not old["sealed"]:
+            raise Conflict("The request was not kept, so it cannot be sent again.")
+        request = accepting.request_of(old, backend.keyring, start.masker)
+        return await accepting.accept(
+            change,
+            request,
+            replace(start, cause=Cause("resend", id_, start.cause.depth)),
+            old["message_id"],
+        )
+
+
+async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
+    async with changing(backend) as change:
+        delivery = await reading.authorized(change.sql, DELIVERIES, caller, Action.WRITE, id_)
+        if await store.close(change.sql, id_, Status.CANCELLED):
+            await audit.record(change.sql, caller.name, "delivery.cancelled", f"delivery/{id_}")
+            change.followups.append(partial(backend.temporal.wake, delivery["workflow_id"]))
+        elif (status := (await DELIVERIES.get(change.sql, id_))["status"]) != Status.CANCELLED:
+            raise Conflict(f"The delivery has ended already, as {status}.")
+
+
+async def set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_deleted: bool) -> None:
+    """A delivery that is still deleted when its next attempt comes due is cancelled."""
+    async with backend.db.transaction() as sql:
+        await reading.authorized(sql, DELIVERIES, caller, Action.WRITE, id_)
+        if await store.set_deleted(sql, id_, is_deleted):
+            await audit.record(
+                sql,
+                caller.name,
+                f"delivery.{'deleted' if is_deleted else 'restored'}",
+                f"delivery/{id_}",
+            )
+
+
+async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DeliveryView:
+    delivery = await reading.awaited(backend, DELIVERIES, caller, id_, wait)
+    async with backend.db.connection() as sql:
+        request = (await Shown.load(sql, [delivery["input_id"]])).value(delivery["input_id"])
+        rows = await store.attempts(sql, id_, _ATTEMPTS_SHOWN)
+    return DeliveryView.of(
+        delivery, request=request, attempts=[AttemptView.of(row, **row["attempt"]) for row in rows]
+    )
+
+
+async def list_deliveries(
+    backend: Backend,
+    caller: Principal,
+    window: Window,
+    host: str | None,
+    status: Status | None,
+    deleted: bool,
+) -> Page[DeliverySummary]:
+    where = {
+        "e.host = $": host,
+        "e.status = $": Status.PENDING if status is Status.SCHEDULED else status,
+        f"{_IS_WAITING} = $": status and status is Status.SCHEDULED,
+        "(e.deleted_at IS NOT NULL) = $": deleted,
+    }
+    return await reading.history(
+        backend, DELIVERIES, caller, window, None, where, DeliverySummary.of
+    )

@@ -1,0 +1,22 @@
+"""The reconciler's work on errands."""
+
+import asyncpg
+
+from stepwell.core.together import together
+from stepwell.resources.backend import Backend
+from stepwell.resources.errands import store
+from stepwell.resources.executions.reconciler import BATCH, GRACE_SECONDS
+
+
+async def start_late(backend: Backend) -> None:
+    async def start(errand: asyncpg.Record) -> None:
+        await backend.temporal.start_errand(str(errand["id"]), errand["kind"])
+        async with backend.db.connection() as sql:
+            await store.mark_checked(sql, errand["id"])
+
+    while True:
+        async with backend.db.connection() as sql:
+            errands = await store.late(sql, GRACE_SECONDS, BATCH)
+        if not errands:
+            return
+        await together(map(start, errands))

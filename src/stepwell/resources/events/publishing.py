@@ -1,0 +1,67 @@
+"""Storing an event, in the transaction of whatever caused it."""
+
+from dataclasses import replace
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.core.access import Action, Kind, Resource
+from stepwell.core.cause import Cause
+from stepwell.core.events import EventRequest, PlatformEvent
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events import store
+from stepwell.resources.executions import starting
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.starting import Start, Subject
+from stepwell.resources.executions.store import EVENTS
+
+
+async def record(
+    change: Change,
+    type_: str,
+    message: Json,
+    metadata: dict[str, Json],
+    start: Start,
+    replay_of: UUID | None = None,
+) -> asyncpg.Record:
+    """An event with no subscriber is finished at once. Any other is yet to be fanned out."""
+    metadata = start.masker.value(metadata)
+    if start.masker.is_hiding:  # The vault masks secrets, but would keep an encrypted copy.
+        message = start.masker.value(message)
+    columns = {
+        "type": type_,
+        "metadata": metadata,
+        "search": store.search_terms(metadata.items()),
+        "message_size": len(encode(message)),
+        "replay_of": replay_of,
+        "is_dispatched": True,
+    }
+    start = replace(start, input=[type_, message, metadata])
+    subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
+    event = await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)
+    if not await store.subscribers(change.sql, type_):
+        await store.finish(change.sql, event["id"])
+    elif not event["finished_at"]:
+        # A caller who waits for the answer fans it out on the spot, and the errand is a fallback.
+        if start.is_by_hand:
+            await Errand.FAN_OUT.write(change.sql, event["id"])
+        else:
+            await Errand.FAN_OUT.send(change, event["id"])
+    return event
+
+
+async def publish(change: Change, request: EventRequest, start: Start) -> UUID:
+    assert start.caller, "only accounts publish custom events"
+    start.caller.require(Action.WRITE, Resource(Kind.EVENT_TYPE, request.type))
+    id_: UUID = (await record(change, request.type, request.message, request.metadata, start))["id"]
+    return id_
+
+
+async def announce(
+    change: Change, type_: PlatformEvent, cause: Cause, message: dict[str, Json], *searchable: str
+) -> None:
+    """A platform event. The named keys of its message are its metadata."""
+    await record(
+        change, type_, message, {key: message[key] for key in searchable}, Start(None, cause)
+    )

@@ -1,0 +1,112 @@
+"""Publishing by hand, reading event history, and replay."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.cause import Cause
+from stepwell.core.events import EventRequest
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.view import View
+from stepwell.db.paging import Page, Window
+from stepwell.resources.backend import Backend
+from stepwell.resources.events import publishing, store
+from stepwell.resources.events.fan_out import envelope_of, fan_out
+from stepwell.resources.executions import reading
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.reading import CauseView
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import EVENTS
+from stepwell.resources.payloads.store import Shown
+from stepwell.resources.triggers.targets import OutcomeView
+
+
+class TargetView(OutcomeView):
+    subscription: str
+    target: str
+
+
+class EventSummary(View):
+    id: UUID
+    type: str
+    status: Status
+    """FINISHED once every subscription has been served."""
+    metadata: Json
+    message: Json
+    message_omitted: bool
+    """Lists leave out a large message."""
+    initiator: str | None
+    cause: CauseView
+    depth: int
+    replay_of: UUID | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        small = row["small_message"]
+        listed = {
+            "message": small and json.loads(small),
+            "message_omitted": bool(row["input_id"] and not small),
+        }
+        return super().of(row, cause=CauseView.of_execution(row), **listed | others)
+
+
+class EventView(EventSummary):
+    targets: list[TargetView]
+    replays: list[UUID]
+
+
+async def publish(backend: Backend, request: EventRequest, start: Start) -> UUID:
+    async with changing(backend) as change:
+        id_ = await publishing.publish(change, request, start)
+    await fan_out(backend, id_)
+    return id_
+
+
+async def replay(backend: Backend, id_: UUID, start: Start) -> UUID:
+    """A new event with the same envelope, for the subscriptions as they are now."""
+    assert start.caller
+    async with changing(backend) as change:
+        original = await reading.authorized(change.sql, EVENTS, start.caller, Action.WRITE, id_)
+        envelope = await envelope_of(backend, change.sql, original, start.masker)
+        start = replace(start, cause=Cause("replay", id_, start.cause.depth))
+        event = await publishing.record(
+            change, original["type"], envelope["message"], envelope["metadata"], start, id_
+        )
+    await fan_out(backend, event["id"])
+    return UUID(str(event["id"]))
+
+
+async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> EventView:
+    event = await reading.awaited(backend, EVENTS, caller, id_, wait)
+    async with backend.db.connection() as sql:
+        message = (await Shown.load(sql, [event["input_id"]])).value(event["input_id"])
+        targets = [
+            TargetView.of(row, **row["outcome"] or {"status": "WAITING"})
+            for row in await store.targets(sql, id_)
+        ]
+        replays = await store.replays(sql, id_)
+    return EventView.of(
+        event, message=message, message_omitted=False, targets=targets, replays=replays
+    )
+
+
+async def list_events(
+    backend: Backend,
+    caller: Principal,
+    window: Window,
+    type_: str | None,
+    metadata: Sequence[tuple[str, str]],
+    since: datetime | None,
+) -> Page[EventSummary]:
+    where = {
+        "e.type = $": type_,
+        "e.search @> $": store.search_terms(metadata) or None,
+        "e.created_at >= $": since,
+    }
+    return await reading.history(backend, EVENTS, caller, window, None, where, EventSummary.of)

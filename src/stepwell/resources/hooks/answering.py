@@ -1,0 +1,72 @@
+"""What the caller of a webhook trigger is told: never the steps, only a declared response."""
+
+import json
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.jsonvalue import Json
+from stepwell.core.notes import Notes
+from stepwell.core.status import Status
+from stepwell.core.triggers.modes import WebhookTrigger
+from stepwell.core.variables.resolver import Items, Unresolved, Variables
+from stepwell.core.variables.syntax import mentions_in
+from stepwell.core.view import Encoded, View
+from stepwell.db.database import Sql
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions.store import parse
+from stepwell.resources.executions import reading
+from stepwell.resources.executions.store import RUNS
+from stepwell.resources.payloads.store import Shown
+from stepwell.resources.runs import store
+
+
+class Receipt(View):
+    id: UUID
+    status: Status
+    response: Json = None
+
+
+async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
+    run = await reading.awaited(backend, RUNS, None, run_id, wait)
+    if not wait or run["status"] != Status.FINISHED:
+        return Receipt.of(run)
+    async with backend.db.connection() as sql:
+        trigger = parse(await store.spec_of(sql, run), Automation).trigger
+        template = trigger.response if isinstance(trigger, WebhookTrigger) else None
+        response = Variables(await _roots(sql, run, template), Notes()).resolve(template)
+    return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
+
+
+async def _roots(sql: Sql, run: asyncpg.Record, template: Json) -> dict[str, Json]:
+    """From the displayed copies, in which secrets are masked."""
+    named = {
+        path.segments[0]
+        for each in mentions_in(template)
+        for path in each.paths()
+        if path.root == "steps"
+    }
+    rows = [row for row in await store.steps(sql, run["id"], "") if row["step_id"] in named]
+    shown = await Shown.load(
+        sql, [run["input_id"], *(id_ for row in rows for id_ in row["output_ids"])]
+    )
+    steps = {
+        row["step_id"]: {
+            "status": row["status"],
+            "branch": row["branch"],
+            "output": _items(shown.items(row["output_ids"]))
+            if row["status"] == Status.FINISHED
+            else Unresolved("it was skipped"),
+        }
+        for row in rows
+    }
+    return {
+        "trigger": _items(shown.items([run["input_id"]])),
+        "steps": steps,
+        "run": store.variables_of(run),
+    }
+
+
+def _items(encoded: Encoded) -> Items:
+    return Items(json.loads(b"".join(encoded.pieces)))

@@ -1,0 +1,105 @@
+"""An automation's address, as those who may edit it see and manage it."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import asyncpg
+
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import Conflict
+from stepwell.core.jsonvalue import Json
+from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.core.triggers.pipeline import Stage
+from stepwell.core.view import View
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import changing
+from stepwell.resources.hooks import store
+
+_CAPTURE_WAITS = timedelta(minutes=10)
+
+
+class HookView(View):
+    url: str
+    key: str
+    capturing_until: datetime | None
+    subscription_id: Json
+    """The provider's, once Stepwell has subscribed."""
+    cursor: Json
+    polled_at: datetime | None
+    error: Json
+    """Why subscribing or polling last failed, until it works."""
+
+
+class DropView(View):
+    at: datetime
+    stage: Stage
+    reason: Json
+    event: Json
+
+
+def url_of(backend: Backend, hook: asyncpg.Record) -> str:
+    return f"{backend.settings.public_url.rstrip('/')}/hooks/{hook['address']}"
+
+
+async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored) -> HookView:
+    """Raises Forbidden, or Conflict if the trigger is not an inbound one."""
+    caller.require(Action.WRITE, stored.resource)
+    await rights.require_acting_as(sql, caller, stored)
+    hook = await store.find(sql, stored.id)
+    if not hook or not isinstance(stored.read_as(Automation).trigger, WebhookTrigger | AppTrigger):
+        raise Conflict(f'The automation "{stored.name}" has no webhook or app trigger.')
+    until = hook["capture_until"]
+    return HookView.of(
+        hook,
+        url=url_of(backend, hook),
+        key=store.keys_of(hook, backend.keyring).key,
+        capturing_until=until if until and until > hook["now"] else None,
+        subscription_id=(hook["subscription"] or {}).get("id"),
+    )
+
+
+async def rotate_key(backend: Backend, caller: Principal, name: str) -> HookView:
+    """The old key stops working at once. A subscription is made anew."""
+    async with changing(backend) as change:
+        sql = change.sql
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        await hook_of(backend, sql, caller, stored)
+        hook = await store.find(sql, stored.id, lock=True)
+        assert hook
+        await store.set_keys(
+            sql,
+            backend.keyring,
+            stored.id,
+            replace(store.keys_of(hook, backend.keyring), key=store.new_key()),
+        )
+        await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
+        await audit.record(sql, caller.name, "hook.rotated", stored.resource)
+        return await hook_of(backend, sql, caller, stored)
+
+
+async def capture(backend: Backend, caller: Principal, name: str) -> HookView:
+    """The next event that makes a run also becomes the demo data."""
+    async with backend.db.transaction() as sql:
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        until = await sql.fetchval("SELECT now()") + _CAPTURE_WAITS
+        await store.update(sql, stored.id, capture_until=until, capture_by=caller.name)
+        await audit.record(sql, caller.name, "hook.capturing", stored.resource)
+        return await hook_of(backend, sql, caller, stored)
+
+
+async def list_dropped(
+    backend: Backend, caller: Principal, name: str, window: Window
+) -> Page[DropView]:
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
+        select, where = "SELECT * FROM dropped_deliveries", {"definition_id = $": stored.id}
+        return await fetch_page(
+            sql, select, where, window, lambda row: DropView.of(row, **row["detail"])
+        )

@@ -1,0 +1,155 @@
+"""Changing files. Each change publishes its event in the same transaction."""
+
+import hashlib
+from collections.abc import AsyncIterable, AsyncIterator
+from datetime import UTC, datetime, timedelta
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.cause import Cause
+from stepwell.core.errors import Conflict
+from stepwell.core.events import PlatformEvent
+from stepwell.core.files import FileSettings, mime_type_of
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events.publishing import announce
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.storage import service, store
+from stepwell.resources.storage.service import EntryView
+
+_LONGEST_UPLOAD = timedelta(days=1)
+_KEPT_AFTER_DELETION = timedelta(days=30)
+
+
+async def put(
+    backend: Backend,
+    caller: Principal,
+    cause: Cause,
+    path: str,
+    content: AsyncIterable[bytes],
+    mime_type: str | None,
+    settings: FileSettings,
+) -> EntryView:
+    """A new version of the file at this path. Nothing shows until all of it has arrived."""
+    blob_id, digest, size = uuid4(), hashlib.sha256(), 0
+
+    async def measured() -> AsyncIterator[bytes]:
+        nonlocal size
+        async for chunk in content:
+            digest.update(chunk)
+            size += len(chunk)
+            yield chunk
+
+    async with backend.db.connection() as sql:
+        caller.require(Action.WRITE, store.resource(path, await store.find_at(sql, path)))
+        await Errand.DROP_BLOB.write(sql, blob_id, _LONGEST_UPLOAD.total_seconds())
+    await backend.blobs.put(blob_id, measured())
+    async with changing(backend) as change:
+        await store.lock(change.sql, path)
+        old = await store.find_at(change.sql, path)
+        caller.require(Action.WRITE, store.resource(path, old))
+        if not await Errand.DROP_BLOB.call_off(change.sql, blob_id):
+            raise Conflict("The upload took more than a day, and was given up.")
+        is_new = old is None or old["deleted_at"] is not None
+        await store.add_version(
+            change.sql,
+            path,
+            caller.id,
+            id=blob_id,
+            size=size,
+            sha256=digest.hexdigest(),
+            mime_type=mime_type_of(path, mime_type),
+            metadata={} if is_new or not old else old["metadata"],
+            cause_type=cause.type,
+            cause_id=cause.id,
+            depth=cause.depth,
+        )
+        entry = await store.find_by_blob(change.sql, blob_id)
+        assert entry
+        await Errand.COUNT_TEXT.send(change, blob_id)
+        event = PlatformEvent.STORAGE_CREATED if is_new else PlatformEvent.STORAGE_UPDATED
+        return await _settle(change, caller, cause, entry, settings, event)
+
+
+async def update(
+    backend: Backend, caller: Principal, cause: Cause, id_: UUID, settings: FileSettings
+) -> EntryView:
+    async with changing(backend) as change:
+        entry = await _locked(change, caller, id_, even_deleted=False)
+        return await _settle(change, caller, cause, entry, settings, PlatformEvent.STORAGE_UPDATED)
+
+
+async def set_deleted(
+    backend: Backend, caller: Principal, cause: Cause, id_: UUID, *, is_deleted: bool
+) -> EntryView:
+    async with changing(backend) as change:
+        entry = await _locked(change, caller, id_, even_deleted=True)
+        if not await store.set_deleted(change.sql, id_, is_deleted):
+            return EntryView.of(entry)
+        event = PlatformEvent.STORAGE_DELETED if is_deleted else PlatformEvent.STORAGE_RESTORED
+        return await _settle(change, caller, cause, entry, FileSettings(), event)
+
+
+async def _locked(
+    change: Change, caller: Principal, id_: UUID, *, even_deleted: bool
+) -> asyncpg.Record:
+    entry = await service.authorized(change.sql, caller, Action.WRITE, id_, even_deleted=True)
+    await store.lock(change.sql, entry["path"])
+    return await service.authorized(
+        change.sql, caller, Action.WRITE, id_, even_deleted=even_deleted
+    )
+
+
+async def _settle(
+    change: Change,
+    caller: Principal,
+    cause: Cause,
+    entry: asyncpg.Record,
+    settings: FileSettings,
+    event: PlatformEvent,
+) -> EntryView:
+    sql, now = change.sql, datetime.now(UTC)
+    if settings.metadata is not None:
+        await store.set_metadata(sql, entry["blob_id"], settings.metadata)
+    if "retention" in settings.model_fields_set:
+        await store.set_expiry(
+            sql,
+            entry["id"],
+            now + timedelta(seconds=settings.retention) if settings.retention else None,
+        )
+    entry = await store.find(sql, entry["id"]) or entry
+    if ends := purge_time(entry):
+        await Errand.PURGE_FILE.write(sql, entry["id"], (ends - now).total_seconds())
+    await tell_of(change, event, cause, entry)
+    await audit.record(
+        sql,
+        caller.name,
+        event.lower().replace("_", "."),
+        f"storage/{entry['id']}",
+        path=entry["path"],
+    )
+    return EntryView.of(entry)
+
+
+def purge_time(entry: asyncpg.Record) -> datetime | None:
+    ends = [entry["expires_at"], entry["deleted_at"] and entry["deleted_at"] + _KEPT_AFTER_DELETION]
+    return min(filter(None, ends), default=None)
+
+
+async def tell_of(
+    change: Change, event: PlatformEvent, cause: Cause, entry: asyncpg.Record
+) -> None:
+    message = {
+        "storageEntryId": str(entry["id"]),
+        "version": entry["version"],
+        "path": entry["path"],
+        "name": entry["path"].rpartition("/")[2],
+        "size": entry["size"],
+        "mimeType": entry["mime_type"],
+        "metadata": entry["metadata"],
+        "statistics": entry["statistics"],
+    }
+    await announce(change, event, cause, message, "storageEntryId", "version")

@@ -1,0 +1,73 @@
+"""One time of a schedule, handled once. The rules for overlap and lateness are applied here."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.core.cause import Cause
+from stepwell.core.triggers.timing import CronTiming
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.timers import store
+from stepwell.resources.timers.wanted import timing_of
+from stepwell.resources.triggers.targets import Outcome, start_target
+
+Origin = Literal["schedule", "manual", "backfill"]
+
+_PUNCTUAL = timedelta(minutes=1)
+
+
+async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: datetime) -> str:
+    """For a time that Temporal has reached. Returns what came of it."""
+    async with changing(backend) as change:
+        timer = await store.find(change.sql, definition_id, lock=True)
+        if timer is None:
+            return "SKIPPED"
+        firing = await store.firing_at(change.sql, definition_id, nominal_time)
+        if firing is None:
+            stored = await definitions.get(change.sql, definition_id)
+            outcome = await _reason_not_to(change, stored, timer, nominal_time)
+            firing = await fire(change, stored, nominal_time, "schedule", outcome=outcome)
+    return str(firing["outcome"]["status"])
+
+
+async def _reason_not_to(
+    change: Change, stored: Stored, timer: asyncpg.Record, nominal_time: datetime
+) -> Outcome | None:
+    timing, now = await timing_of(change.sql, stored), timer["now"]
+    # Temporal may lag behind an edit, or have been edited itself.
+    if not isinstance(timing, CronTiming) or not timing.times.fires_at(nominal_time):
+        return Outcome("SKIPPED", "It is not a time of the schedule as it is defined now.")
+    if timer["is_paused"]:
+        return Outcome("SKIPPED", "The schedule is paused.")
+    if timing.missed == "none" and now - nominal_time > _PUNCTUAL:
+        return Outcome("MISSED", "It is more than a minute late.")
+    if timing.missed == "latest" and next(timing.times.times_after(nominal_time)) <= now:
+        return Outcome("MISSED", "It is late, and a later time is due as well.")
+    if timing.overlap == "skip" and await store.is_busy(change.sql, stored.id):
+        return Outcome("SKIPPED", "What the last firing started is still going.")
+    return None
+
+
+async def fire(
+    change: Change,
+    stored: Stored,
+    nominal_time: datetime,
+    origin: Origin,
+    *,
+    outcome: Outcome | None = None,
+    id_: UUID | None = None,
+    depth: int = 0,
+    start_key: bytes | None = None,
+) -> asyncpg.Record:
+    """Start the target, unless the outcome is already known. The change holds the timer's lock."""
+    id_ = id_ or uuid4()
+    cause = Cause("schedule", id_, depth)
+    outcome = outcome or await start_target(change, stored, cause, nominal_time=nominal_time)
+    return await store.record(
+        change.sql, id_, stored.id, nominal_time, origin, outcome.as_json(), start_key
+    )

@@ -1,0 +1,106 @@
+"""Timers, which are what a definition needs from a Temporal Schedule, and their firings."""
+
+from datetime import datetime
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.jsonvalue import Json
+from stepwell.db.database import Sql
+
+
+async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> asyncpg.Record | None:
+    locking = "FOR UPDATE" if lock else ""
+    return await sql.fetchrow(
+        f"SELECT *, now() FROM timers WHERE definition_id = $1 {locking}", definition_id
+    )
+
+
+async def put(sql: Sql, definition_id: UUID, rule: str | None, is_paused: bool | None) -> None:
+    """A timer answers for the times since its rule last changed, or it was last resumed."""
+    await sql.execute(
+        """
+        INSERT INTO timers AS t (definition_id, rule, is_paused)
+        VALUES ($1, $2, coalesce($3, false))
+        ON CONFLICT (definition_id) DO UPDATE SET rule = $2, is_paused = coalesce($3, t.is_paused),
+            active_since = CASE WHEN t.is_paused OR t.rule IS DISTINCT FROM $2
+                THEN now() ELSE t.active_since END
+        """,
+        definition_id,
+        rule,
+        is_paused,
+    )
+
+
+async def after(sql: Sql, seq: int, limit: int) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        "SELECT * FROM timers WHERE seq > $1 AND rule IS NOT NULL ORDER BY seq LIMIT $2", seq, limit
+    )
+
+
+async def last_scheduled(sql: Sql, definition_id: UUID) -> datetime | None:
+    moment: datetime | None = await sql.fetchval(
+        """
+        SELECT max(nominal_time) FROM firings
+        WHERE definition_id = $1 AND origin = 'schedule' AND nominal_time <= now()
+        """,
+        definition_id,
+    )
+    return moment
+
+
+async def firing_at(sql: Sql, definition_id: UUID, nominal_time: datetime) -> asyncpg.Record | None:
+    return await sql.fetchrow(
+        """
+        SELECT * FROM firings WHERE definition_id = $1 AND nominal_time = $2 AND origin <> 'manual'
+        """,
+        definition_id,
+        nominal_time,
+    )
+
+
+async def firing_for(sql: Sql, start_key: bytes | None) -> asyncpg.Record | None:
+    return await sql.fetchrow("SELECT * FROM firings WHERE start_key = $1", start_key)
+
+
+async def record(
+    sql: Sql,
+    id_: UUID,
+    definition_id: UUID,
+    nominal_time: datetime,
+    origin: str,
+    outcome: Json,
+    start_key: bytes | None,
+) -> asyncpg.Record:
+    """A backfill writes over a firing that started nothing."""
+    [firing] = await sql.fetch(
+        """
+        INSERT INTO firings (id, definition_id, nominal_time, origin, outcome, start_key)
+        VALUES ($1, $2, $3, $4, $5, $6)
+        ON CONFLICT (id) DO UPDATE SET origin = $4, outcome = $5, created_at = now() RETURNING *
+        """,
+        id_,
+        definition_id,
+        nominal_time,
+        origin,
+        outcome,
+        start_key,
+    )
+    return firing
+
+
+async def is_busy(sql: Sql, definition_id: UUID) -> bool:
+    """Whether the work that it last started, or a retry of that, is still open."""
+    is_open: bool = await sql.fetchval(
+        """
+        WITH last AS (
+            SELECT (outcome->'started'->>'id')::uuid AS id FROM firings
+            WHERE definition_id = $1 AND outcome->>'status' = 'STARTED' ORDER BY seq DESC LIMIT 1
+        )
+        SELECT EXISTS (SELECT FROM jobs, last WHERE root_id = last.id AND finished_at IS NULL)
+            OR EXISTS (SELECT FROM runs JOIN last USING (id) WHERE finished_at IS NULL)
+            OR EXISTS (SELECT FROM deliveries JOIN last USING (id) WHERE finished_at IS NULL)
+        """,
+        definition_id,
+    )
+    return is_open

@@ -1,0 +1,65 @@
+"""Keeping Temporal's Schedules in line with the definitions."""
+
+from itertools import takewhile
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.adapters.schedules import Rule, Schedules
+from stepwell.core.triggers.calendars import Calendar, calendars
+from stepwell.core.triggers.timing import CronTiming
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import changing
+from stepwell.resources.timers import store
+from stepwell.resources.timers.firing import fire_on_time
+from stepwell.resources.timers.wanted import timing_of
+
+_CHECKED_AT_ONCE = 20
+
+
+async def _wanted(
+    backend: Backend, definition_id: UUID
+) -> tuple[asyncpg.Record, object, Rule | None]:
+    async with backend.db.connection() as sql:
+        timer, stored = (
+            await store.find(sql, definition_id),
+            await definitions.get(sql, definition_id),
+        )
+        timing = await timing_of(sql, stored)
+    assert timer, "a timer's row is never removed"
+    if isinstance(timing, CronTiming):
+        times: list[Calendar] | int = calendars(timing.times, timer["now"].year)
+    elif timing:
+        times = timing.every
+    else:
+        return timer, None, None
+    return timer, timing, Rule(str(stored.resource), times, timer["is_paused"])
+
+
+async def sync(backend: Backend, definition_id: UUID) -> None:
+    timer, timing, rule = await _wanted(backend, definition_id)
+    await Schedules(backend.temporal).put(definition_id, rule)
+    if isinstance(timing, CronTiming) and not timer["is_paused"]:
+        # Temporal fires nothing for the time in which it had no such schedule, or a wrong one.
+        async with backend.db.connection() as sql:
+            last, now = (
+                await store.last_scheduled(sql, definition_id),
+                await sql.fetchval("SELECT now()"),
+            )
+        since = max(timer["active_since"], last or timer["active_since"])
+        for moment in takewhile(lambda each: each <= now, timing.times.times_after(since)):
+            await fire_on_time(backend, definition_id, moment)
+
+
+async def check_some(backend: Backend, after: int) -> int:
+    """Put back what was changed in Temporal, or has aged by a year. Returns where to go on."""
+    async with backend.db.connection() as sql:
+        timers = await store.after(sql, after, _CHECKED_AT_ONCE)
+    for id_ in (timer["definition_id"] for timer in timers):
+        _, _, rule = await _wanted(backend, id_)
+        if not await Schedules(backend.temporal).has(id_, rule):
+            async with changing(backend) as change:
+                await Errand.SYNC_TIMER.send(change, id_)
+    return timers[-1]["seq"] if len(timers) == _CHECKED_AT_ONCE else 0

@@ -1,0 +1,38 @@
+"""The Temporal Schedule that a definition calls for. The definition is what counts."""
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.provider import Poll
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.timing import CronTiming
+from stepwell.db.database import Sql
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import Change
+from stepwell.resources.timers import store
+from stepwell.resources.triggers.checks import provider_named
+
+
+async def timing_of(sql: Sql, stored: Stored) -> CronTiming | Poll | None:
+    definition: object = stored.read_as(BaseDefinition)
+    if stored.deleted_at:
+        return None
+    if isinstance(definition, Automation):
+        definition = definition.trigger
+    if isinstance(definition, AppTrigger) and (
+        provider := await provider_named(sql, definition.provider)
+    ):
+        return definition.polling(provider)
+    return definition if isinstance(definition, CronTiming) else None
+
+
+async def refresh(change: Change, stored: Stored, *, is_paused: bool | None = None) -> None:
+    timing = await timing_of(change.sql, stored)
+    if timing is None and not await store.find(change.sql, stored.id):
+        return
+    rule = "poll" if timing else None
+    if isinstance(timing, CronTiming):
+        rule = f"{timing.cron} {timing.timezone}"
+        is_paused = timing.paused if is_paused is None else is_paused
+    await store.put(change.sql, stored.id, rule, is_paused)
+    await Errand.SYNC_TIMER.send(change, stored.id)

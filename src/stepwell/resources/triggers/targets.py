@@ -1,0 +1,109 @@
+"""Starting the target of a schedule or a subscription, with its owner's rights as they are now."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID, uuid4
+
+from stepwell.core.cause import Cause
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.errors import Failure, Forbidden, Refusal, Unavailable
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
+from stepwell.core.triggers.targets import Operation, Targeted
+from stepwell.core.view import View
+from stepwell.resources.accounts.service import active_principal
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.deliveries import accepting as deliveries
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events import publishing
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.jobs import accepting as jobs
+from stepwell.resources.runs import accepting as runs
+
+OutcomeStatus = Literal["STARTED", "WAITING", "SKIPPED", "MISSED", "ERROR"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: OutcomeStatus
+    reason: str | None = None
+    started: dict[str, str] | None = None
+
+    def as_json(self) -> Json:
+        return asdict(self)
+
+
+class Started(View):
+    type: Literal["job", "run", "delivery", "event", "purge"]
+    id: UUID
+
+
+class OutcomeView(View):
+    status: OutcomeStatus
+    reason: str | None = None
+    started: Started | None = None
+
+
+async def start_target(
+    change: Change,
+    stored: Stored,
+    cause: Cause,
+    input_: Json = None,
+    *,
+    nominal_time: datetime | None = None,
+    masker: Masker | None = None,
+) -> Outcome:
+    """A target that cannot start leaves nothing behind but the reason."""
+    followups = len(change.followups)
+    try:
+        async with change.sql.transaction():
+            if not (owner := active_principal(await definitions.get(change.sql, stored.owner_id))):
+                raise Forbidden(f'Its owner "{stored.owner}" is disabled or deleted.')
+            start = Start(
+                owner, cause, input_, masker=masker or Masker(), nominal_time=nominal_time
+            )
+            type_, id_ = await _start(change, stored.read_as(BaseDefinition), start)
+    except Unavailable:
+        raise
+    except (Refusal, Failure) as refusal:
+        del change.followups[followups:]
+        return Outcome("ERROR", str(refusal))
+    return Outcome("STARTED", started={"type": type_, "id": str(id_)})
+
+
+async def _start(change: Change, definition: BaseDefinition, start: Start) -> tuple[str, UUID]:
+    if isinstance(definition, Automation):
+        return "run", (await runs.accept(change, definition.name, start))["id"]
+    assert isinstance(definition, Targeted)
+    target = definition.target
+    if target.job_template:
+        return "job", (await jobs.accept(change, target.job_template, start, source=definition))[
+            "id"
+        ]
+    if target.automation:
+        return "run", (await runs.accept(change, target.automation, start))["id"]
+    assert target.operation
+    return await _operate(change, target.operation, start)
+
+
+async def _operate(change: Change, operation: Operation, start: Start) -> tuple[str, UUID]:
+    """In a subscription, an operation with no message or body of its own passes the event on."""
+    if event := operation.publish_event:
+        if "message" not in event.model_fields_set and start.input is not None:
+            event = event.model_copy(update={"message": start.input})
+        return "event", await publishing.publish(change, event, start)
+    if webhook := operation.send_webhook:
+        if "body" not in webhook.model_fields_set:
+            webhook = webhook.model_copy(update={"body": start.input})
+        return "delivery", await deliveries.accept(change, webhook, start)
+    assert operation.purge_history
+    assert start.caller
+    start.caller.require_instance_admin("purge history")
+    await Errand.PURGE_HISTORY.send(
+        change, id_ := uuid4(), argument=operation.purge_history.older_than
+    )
+    return "purge", id_

@@ -1,0 +1,51 @@
+"""What follows from a definition being saved, deleted or restored."""
+
+from stepwell.core.cause import Cause
+from stepwell.core.definitions.accounts import Account
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.event import Event
+from stepwell.core.definitions.provider import Provider
+from stepwell.core.definitions.schedule import Schedule
+from stepwell.core.events import PlatformEvent
+from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.events import store as events
+from stepwell.resources.events.publishing import announce
+from stepwell.resources.executions.change import Change
+from stepwell.resources.hooks import store as hooks
+from stepwell.resources.timers import wanted
+
+
+async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
+    """`what_happened` is created, updated, deleted or restored."""
+    match stored.read_as(BaseDefinition):
+        case Account():
+            type_ = PlatformEvent(f"{stored.kind.name}_{what_happened.upper()}")
+            await announce(
+                change,
+                type_,
+                Cause("api"),
+                {"accountId": str(stored.id), "name": stored.name},
+                "name",
+            )
+        case Event() as subscription:
+            await events.subscribe(
+                change.sql, stored.id, None if stored.deleted_at else subscription.type
+            )
+        case Schedule():
+            await wanted.refresh(change, stored)
+        case Automation(trigger=trigger):
+            if isinstance(trigger, WebhookTrigger | AppTrigger):
+                await hooks.ensure(change.sql, change.backend.keyring, stored.id)
+            hook = await hooks.find(change.sql, stored.id)
+            if (isinstance(trigger, AppTrigger) and trigger.subscribe) or (
+                hook and hook["subscription"]
+            ):
+                await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
+            await wanted.refresh(change, stored)
+        case Provider():
+            for automation in await definitions.referring_to(change.sql, stored.id):
+                await rewire(change, automation, "updated")

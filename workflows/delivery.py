@@ -1,0 +1,28 @@
+"""One outbound webhook: attempts, with waits between them."""
+
+from temporalio import workflow
+
+from stepwell.workflows.lifecycle import Ending, Wakeable, sustained_activity
+
+with workflow.unsafe.imports_passed_through():
+    from stepwell.activities.messages import Turn
+    from stepwell.adapters.temporal import DELIVERY_QUEUE
+    from stepwell.core.status import Status
+
+_ATTEMPTS_PER_HISTORY = 100
+
+
+@workflow.defn(name="Delivery")
+class Delivery(Wakeable):
+    @workflow.run
+    async def run(self, argument: dict[str, str]) -> Ending:
+        id_ = argument["id"]
+        for _ in range(_ATTEMPTS_PER_HISTORY):
+            self.is_woken = False
+            turn: Turn = await sustained_activity(
+                "AttemptDelivery", id_, result_type=Turn, task_queue=DELIVERY_QUEUE
+            )
+            if Status(turn.status).is_terminal:
+                return {"id": id_, "status": turn.status}
+            await self.rest(turn.seconds, "backoff")
+        return workflow.continue_as_new(argument)

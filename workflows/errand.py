@@ -1,0 +1,20 @@
+"""Seeing one errand through: waiting for its time, and trying until it is done."""
+
+from temporalio import workflow
+
+from stepwell.workflows.lifecycle import Wakeable, sustained_activity
+
+_TURNS_PER_HISTORY = 100
+
+
+@workflow.defn(name="Errand")
+class Errand(Wakeable):
+    @workflow.run
+    async def run(self, errand_id: str) -> None:
+        for _ in range(_TURNS_PER_HISTORY):
+            self.is_woken = False
+            seconds = await sustained_activity("RunErrand", errand_id)
+            if seconds is None and not self.is_woken:
+                return
+            await self.rest(seconds or 0, "due")
+        workflow.continue_as_new(errand_id)

@@ -1,0 +1,28 @@
+"""What Temporal Schedules start. Each is given only a definition's id."""
+
+from datetime import datetime
+
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+
+from stepwell.workflows.lifecycle import bookkeeping, sustained_activity
+
+_NOMINAL_TIME = SearchAttributeKey.for_datetime("TemporalScheduledStartTime")
+
+
+@workflow.defn(name="Firing")
+class Firing:
+    @workflow.run
+    async def run(self, definition_id: str) -> str:
+        info = workflow.info()
+        nominal_time: datetime = info.typed_search_attributes.get(_NOMINAL_TIME) or info.start_time
+        return str(
+            await bookkeeping("Fire", definition_id, nominal_time.isoformat(), result_type=str)
+        )
+
+
+@workflow.defn(name="Poll")
+class Poll:
+    @workflow.run
+    async def run(self, definition_id: str) -> int:
+        return int(await sustained_activity("Poll", definition_id))
