@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
 
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -75,6 +75,7 @@ def _scrubbed(error: Exception) -> ApplicationError:
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:
             # An unforeseen message may quote a secret. The type and the frames cannot.
-            name, frames = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            name = type(error).__name__
+            frames = "".join(traceback.format_tb(error.__traceback__))
             log.error("An activity failed unexpectedly", error=name, frames=frames)
             return ApplicationError(f"Internal error ({name}).", type=name, non_retryable=True)

@@ -42,3 +42,8 @@ def receiver():
     receiver = Receiver()
     yield receiver
     receiver.close()
+
+
+def pytest_collection_modifyitems(items):
+    """Tests with a stack of their own are the slow ones, and must not be left for the end."""
+    items.sort(key=lambda item: "own_stack" not in item.fixturenames)

@@ -49,7 +49,8 @@ async def working(backend: Backend) -> AsyncIterator[None]:
     """Take work for as long as this is entered. Waits for Temporal if it is down."""
     client = await _prepare(backend.temporal)
     async with Outside.open(backend) as outside:
-        runs, jobs = RunActivities(backend, outside), JobActivities(backend, outside)
+        runs = RunActivities(backend, outside)
+        jobs = JobActivities(backend, outside)
         background = BackgroundActivities(backend, outside)
         shared: dict[str, Any] = {
             "client": client,

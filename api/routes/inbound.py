@@ -1,12 +1,13 @@
 """Automations' own addresses. These take a hook's key or a provider's signature, not an API key."""
 
-from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from stepwell.adapters.blobs import one_chunk
 from stepwell.api.auth import HOOKS
 from stepwell.api.bodies import read_body
 from stepwell.api.parameters import Services, Wait
@@ -38,9 +39,8 @@ async def receive_delivery(
     inbox = await Inbox.at(backend, address)
     caused_by = Cause.from_header(request.headers.get(cause.HEADER))
     if isinstance(inbox.trigger, AppTrigger):
-        return Response(
-            encode(await _from_app(inbox, request, caused_by.depth)), media_type="application/json"
-        )
+        reply = await _from_app(inbox, request, caused_by.depth)
+        return Response(encode(reply), media_type="application/json")
     try:
         inbox.check_key(request.headers.get(KEY_HEADER, ""))
     except Unauthenticated:
@@ -48,10 +48,9 @@ async def receive_delivery(
         raise
     caused_by = caused_by if caused_by.id else replace(caused_by, type="hook")
     input_ = await _input_in(inbox, request, caused_by)
+    key = request.headers.get("idempotency-key") or None
     async with changing(backend) as change:
-        run = await inbox.start(
-            change, input_, caused_by, request.headers.get("idempotency-key") or None
-        )
+        run = await inbox.start(change, input_, caused_by, key)
     receipt = await receipt_for(backend, run["id"], wait)
     return answer(receipt, 200 if wait and receipt.status.is_terminal else 202)
 
@@ -66,7 +65,8 @@ async def _from_app(inbox: Inbox, request: Request, depth: int) -> Json:
 
 
 async def _input_in(inbox: Inbox, request: Request, caused_by: Cause) -> Json:
-    raw, content_type = await read_body(request), request.headers.get("content-type", "").lower()
+    raw = await read_body(request)
+    content_type = request.headers.get("content-type", "").lower()
     try:
         if content_type.startswith("multipart/form-data"):
             return await _multipart(inbox, request, raw, caused_by)
@@ -81,29 +81,24 @@ def _parse(content_type: str, raw: bytes) -> Json:
         return {}
     if pipeline.is_form(content_type, raw):
         return pipeline.parse_form(raw)
-    is_json = "json" in content_type or raw.lstrip().startswith((b"{", b"["))
+    is_json = "json" in content_type or pipeline.looks_like_json(raw)
     return decode(raw) if is_json else raw.decode("utf-8-sig")
 
 
 async def _multipart(inbox: Inbox, request: Request, raw: bytes, caused_by: Cause) -> Json:
-    async def stream() -> AsyncGenerator[bytes]:
-        yield raw
+    async def value_of(part: str | UploadFile) -> Json:
+        if isinstance(part, str):
+            return part
+        name = part.filename or ""
+        content = await part.read()
+        return await keep_upload(inbox, caused_by, name, content, part.content_type)
 
     form = await MultiPartParser(
-        request.headers, stream(), max_files=100, max_part_size=limits.REQUEST_BYTES
+        request.headers, one_chunk(raw), max_files=100, max_part_size=limits.REQUEST_BYTES
     ).parse()
     try:
-        pairs = [
-            (
-                name,
-                each
-                if isinstance(each, str)
-                else await keep_upload(
-                    inbox, caused_by, each.filename or "", await each.read(), each.content_type
-                ),
-            )
-            for name, each in form.multi_items()
-        ]
+        return pipeline.fields_of(
+            [(name, await value_of(part)) for name, part in form.multi_items()]
+        )
     finally:
         await form.close()
-    return pipeline.fields_of(pairs)

@@ -43,12 +43,11 @@ async def upload_file(
         raise Invalid(" ".join(problem.message for problem in problems_in(error))) from None
     except ValueError as error:
         raise Invalid(f'"metadata" is not valid JSON: {error}.') from None
-    content, mime_type = stream_of(request, limits.FILE_BYTES), request.headers.get("content-type")
+    content = stream_of(request, limits.FILE_BYTES)
+    mime_type = request.headers.get("content-type")
+    caller, cause = starter.caller, starter.cause
     return answer(
-        await writing.put(
-            backend, starter.caller, starter.cause, path, content, mime_type, settings
-        ),
-        201,
+        await writing.put(backend, caller, cause, path, content, mime_type, settings), 201
     )
 
 
@@ -108,10 +107,8 @@ async def download_file(
 
 def _part(header: str, size: int) -> tuple[int, int] | None:
     """One range of bytes. HTTP lets a server answer any other kind with the whole file."""
-    if (
-        not (match := re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip()))
-        or match[0] == "bytes=-"
-    ):
+    match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
+    if not match or match[0] == "bytes=-":
         return None
     start = int(match[1]) if match[1] else max(0, size - int(match[2]))
     end = min(size, int(match[2]) + 1) if match[1] and match[2] else size

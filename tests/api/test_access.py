@@ -15,11 +15,9 @@ PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/schema.json"}
 @pytest.fixture
 def operations(api, receiver):
     """A valid request for every operation in the OpenAPI document, on things that exist."""
-    flow, task, account = (
-        api.automation(set_("a"), trigger={"mode": "webhook"}),
-        api.template(main("pass")),
-        api.account("ServiceAccount"),
-    )
+    flow = api.automation(set_("a"), trigger={"mode": "webhook"})
+    task = api.template(main("pass"))
+    account = api.account("ServiceAccount")
     api.apply(
         {"kind": "Provider", "name": flow},
         {"kind": "Schedule", "name": flow, "cron": "0 0 1 1 *", "target": {"automation": flow}},
@@ -190,10 +188,8 @@ def test_the_owner_is_checked_as_the_run_goes(api, receiver):
 def test_changing_what_executes_needs_the_right_to_act_as_whoever_runs_it(api):
     robot, editor = api.account("ServiceAccount"), api.account(roles=["AUTOMATION_ADMIN"])
     as_robot = {"mode": "serviceAccount", "name": robot.name}
-    flow, task = (
-        api.automation(set_("a"), owner=robot.name),
-        api.template(main("pass"), principal=as_robot),
-    )
+    flow = api.automation(set_("a"), owner=robot.name)
+    task = api.template(main("pass"), principal=as_robot)
     changes = [
         {"kind": "Automation", "name": flow, "steps": [set_("b")]},
         {"kind": "Automation", "name": flow, "steps": [set_("b")], "owner": editor.name},

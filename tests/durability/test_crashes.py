@@ -93,11 +93,9 @@ def test_a_start_accepted_while_temporal_is_down_runs_when_it_returns(own_stack,
     stack.child("temporal").kill()
     api = stack.add_api()
     name = api.automation(http("get", receiver.url))
-    run, cancelled, job = (
-        api.start(name),
-        api.start(name),
-        api.start_job(api.template(main("return 1"))),
-    )
+    run = api.start(name)
+    cancelled = api.start(name)
+    job = api.start_job(api.template(main("return 1")))
     assert api.ok("POST", f"/v1/runs/{cancelled['id']}/cancel")["status"] == "CANCELLED"
     assert api.send("GET", "/readyz").json() == {"postgres": "ok", "temporal": "unavailable"}
     assert api.finish(run, 1)["status"] == "PENDING"

@@ -58,10 +58,8 @@ def test_two_apis_and_two_workers_make_one_firing_by_the_real_clock(own_stack):
         api.apply(definition)
     until(lambda: stack.api.runs_of("tick"), 90)
     stack.api.ok("POST", "/v1/automations/tick/schedule/pause")
-    [firing], [run] = (
-        stack.api.get("/v1/automations/tick/schedule/firings")["items"],
-        stack.api.runs_of("tick"),
-    )
+    [firing] = stack.api.get("/v1/automations/tick/schedule/firings")["items"]
+    [run] = stack.api.runs_of("tick")
     assert (firing["nominalTime"], firing["started"]["id"]) == (run["nominalTime"], run["id"])
     assert firing["nominalTime"].endswith(":00.000000Z")
 

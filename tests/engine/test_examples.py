@@ -52,11 +52,9 @@ def test_issue_triage(api, action, issue, expected):
     reason="needs GitHub's sample payloads: see docs/development.md",
 )
 def test_issue_triage_on_githubs_sample_payloads(api):
-    ignored, review, bug = (
-        ("none", "none", None),
-        ("reviews", "normal", None),
-        ("bugs", "low", None),
-    )
+    ignored = ("none", "none", None)
+    review = ("reviews", "normal", None)
+    bug = ("bugs", "low", None)
     expected = {
         **dict.fromkeys(["deleted", "locked", "pinned", "unpinned"], ignored),
         **dict.fromkeys(["milestoned", "demilestoned"], review),

@@ -55,10 +55,8 @@ def messages(user):
 
 def test_each_preference_gets_what_it_asks_for(stack, api, mailbox, subscriber):
     silent, final = subscriber(), subscriber(systemMessages=True, intermediateAttempts="final")
-    grouped, every = (
-        subscriber(systemMessages=True),
-        subscriber(email=True, intermediateAttempts="every"),
-    )
+    grouped = subscriber(systemMessages=True)
+    every = subscriber(email=True, intermediateAttempts="every")
     assert silent.get("/v1/me/notifications") == {
         "systemMessages": False,
         "email": False,
@@ -143,9 +141,7 @@ def test_a_digest_is_bounded(stack, api, subscriber):
 
 
 def test_only_people_with_an_administrative_role_and_an_address_subscribe(api):
-    robot, person = (
-        api.account("ServiceAccount", roles=["INSTANCE_ADMIN"]),
-        api.account(roles=["INSTANCE_ADMIN"]),
-    )
+    robot = api.account("ServiceAccount", roles=["INSTANCE_ADMIN"])
+    person = api.account(roles=["INSTANCE_ADMIN"])
     assert robot.send("PUT", "/v1/me/notifications", {"systemMessages": True}).status_code == 403
     assert 'has no \\"email\\"' in person.send("PUT", "/v1/me/notifications", {"email": True}).text

@@ -80,10 +80,8 @@ def test_the_template_is_read_again_for_each_attempt(api):
 def test_the_instance_policy_sets_the_inherited_principal_and_the_quotas(own_stack):
     api = own_stack.start().api
     robot, editor = api.runner(), api.account(roles=["AUTOMATION_ADMIN"])
-    inherits, slow = (
-        editor.template(WHO),
-        api.template(main("import time; time.sleep(60)"), timeout=100),
-    )
+    inherits = editor.template(WHO)
+    slow = api.template(main("import time; time.sleep(60)"), timeout=100)
     policy = {
         "kind": "InstancePolicy",
         "name": "default",

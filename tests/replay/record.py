@@ -153,10 +153,8 @@ def without_host_names(fields):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        stack, receiver = (
-            Stack(Path(folder, "data")).start(),
-            Receiver(),
-        )
+        stack = Stack(Path(folder, "data")).start()
+        receiver = Receiver()
         try:
             for scenario in SCENARIOS:
                 file = HISTORIES / f"{scenario.__name__.replace('_', '-')}.json"

@@ -105,10 +105,8 @@ def test_githubs_published_example_passes_the_signature_stage(api):
 
 def test_a_signed_form_verifies_and_runs(api):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
-    on_github, on_slack = (
-        app(api, "github", events="issues.opened"),
-        app(api, "slack", events="/deploy"),
-    )
+    on_github = app(api, "github", events="issues.opened")
+    on_slack = app(api, "slack", events="/deploy")
     body = urlencode({"payload": '{"action": "opened", "title": "€ & co"}'}).encode()
     on_github.post(github(body) | form, content=body)
     on_slack.post(

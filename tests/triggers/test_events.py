@@ -147,10 +147,8 @@ def test_a_chain_that_feeds_itself_is_stopped_at_depth_32_and_says_so(api):
 
 
 def test_the_platform_publishes_for_accounts_keys_and_jobs(api):
-    account, template = (
-        api.account("ServiceAccount"),
-        api.template(main("raise ValueError(api.input())")),
-    )
+    account = api.account("ServiceAccount")
+    template = api.template(main("raise ValueError(api.input())"))
     api.ok("DELETE", f"/v1/service-accounts/{account.name}")
     flow = api.automation(set_("a"))
     api.subscribe(

@@ -20,10 +20,8 @@ class Source:
 
     def answer(self, request):
         query = {key: values[0] for key, values in parse_qs(urlsplit(request.target).query).items()}
-        rows, start = (
-            [each for each in self.items if each["at"] >= query.get("since", "")],
-            int(query.get("page", 0)),
-        )
+        rows = [each for each in self.items if each["at"] >= query.get("since", "")]
+        start = int(query.get("page", 0))
         return Reply(
             {"rows": rows[start : start + 2], "next": start + 2 if rows[start + 2 :] else None}
         )

@@ -154,10 +154,8 @@ def test_cancel_ends_a_waiting_delivery_and_so_does_leaving_it_deleted(stack, ap
         status=503, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}
     )
     receiver.routes["/"] = Reply(status=503)
-    waiting, endless = (
-        send(api, f"{receiver.url}/wait", 0),
-        send(api, receiver.url, 0, maxRetries=-1),
-    )
+    waiting = send(api, f"{receiver.url}/wait", 0)
+    endless = send(api, receiver.url, 0, maxRetries=-1)
     until(lambda: api.get(f"/v1/webhooks/{waiting['id']}")["status"] == "SCHEDULED")
     assert api.ok("POST", f"/v1/webhooks/{waiting['id']}/cancel")["status"] == "CANCELLED"
     until(lambda: stack.workflow_status(waiting) == "COMPLETED")

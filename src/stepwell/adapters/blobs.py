@@ -1,8 +1,11 @@
 """The content of files: in a local folder, or in S3-compatible storage."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from uuid import UUID
 
 import obstore
@@ -19,11 +22,9 @@ class Blobs:
 
     @cached_property
     def _store(self) -> ObjectStore:
-        return (
-            from_url(self._location)
-            if "://" in self._location
-            else LocalStore(self._location, mkdir=True)
-        )
+        if "://" in self._location:
+            return from_url(self._location)
+        return LocalStore(self._location, mkdir=True)
 
     async def put(self, id_: UUID, chunks: AsyncIterable[bytes]) -> None:
         with _reaching():
@@ -31,27 +32,41 @@ class Blobs:
             await obstore.put_async(
                 self._store, _key(id_), chunks, chunk_size=5 * limits.MIB, max_concurrency=2
             )
+            if isinstance(self._store, LocalStore):
+                await asyncio.to_thread(_flush, Path(self._store.prefix or "", _key(id_)))
 
     async def open(self, id_: UUID, start: int, end: int) -> AsyncIterator[bytes]:
         """The bytes from `start` up to `end`. A store that is down is noticed before the first."""
+        if start >= end:
+            return one_chunk(b"")
         with _reaching():
-            result = (
+            return _chunks(
                 await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
-                if start < end
-                else None
             )
-
-        async def chunks() -> AsyncIterator[bytes]:
-            if result is not None:
-                with _reaching():
-                    async for chunk in result.stream(min_chunk_size=limits.MIB):
-                        yield bytes(chunk)
-
-        return chunks()
 
     async def delete(self, id_: UUID) -> None:
         with _reaching(), suppress(FileNotFoundError):
             await obstore.delete_async(self._store, _key(id_))
+
+
+async def one_chunk(content: bytes) -> AsyncGenerator[bytes]:
+    yield content
+
+
+async def _chunks(result: "obstore.GetResult") -> AsyncIterator[bytes]:
+    with _reaching():
+        async for chunk in result.stream(min_chunk_size=limits.MIB):
+            yield bytes(chunk)
+
+
+def _flush(file: Path) -> None:
+    """obstore does not sync, and the row that names a file must not outlast it in a power cut."""
+    for path in (file, file.parent, file.parent.parent):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _key(id_: UUID) -> str:

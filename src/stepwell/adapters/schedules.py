@@ -35,7 +35,8 @@ class Schedules:
                 with unless_absent():
                     await handle.delete(rpc_timeout=_PATIENCE)
                 return
-            schedule, is_polling = _schedule(definition_id, rule), isinstance(rule.times, int)
+            schedule = _schedule(definition_id, rule)
+            is_polling = isinstance(rule.times, int)
             try:
                 await client.create_schedule(
                     handle.id,
@@ -47,10 +48,9 @@ class Schedules:
                 await handle.update(lambda _: sdk.ScheduleUpdate(schedule), rpc_timeout=_PATIENCE)
 
     async def has(self, definition_id: UUID, rule: Rule | None) -> bool:
-        handle, found = (
-            (await self.temporal.client()).get_schedule_handle(_id_of(definition_id)),
-            None,
-        )
+        client = await self.temporal.client()
+        handle = client.get_schedule_handle(_id_of(definition_id))
+        found = None
         with reaching(), unless_absent():
             found = (await handle.describe(rpc_timeout=_PATIENCE)).schedule
         if found is None or rule is None:
@@ -106,31 +106,13 @@ def _essence(schedule: sdk.Schedule) -> list[object]:
     """All that decides what fires and when, in a form that survives a trip through Temporal."""
     spec, action, state = schedule.spec, schedule.action, schedule.state
     assert isinstance(action, sdk.ScheduleActionStartWorkflow)
+    fields = [each for calendar in spec.calendars for each in vars(calendar).values()]
+    unused = (spec.cron_expressions, spec.skip, spec.start_at, spec.end_at, spec.jitter)
     return [
-        [
-            [
-                [(r.start, r.end, r.step) for r in ranges]
-                for ranges in vars(each).values()
-                if isinstance(ranges, list | tuple)
-            ]
-            for each in spec.calendars
-        ],
+        [list(ranges) for ranges in fields if isinstance(ranges, list | tuple)],
         [(each.every, each.offset or None) for each in spec.intervals],
-        [
-            each or None
-            for each in (
-                spec.cron_expressions,
-                spec.skip,
-                spec.start_at,
-                spec.end_at,
-                spec.jitter,
-                spec.time_zone_name,
-            )
-        ],
+        [each or None for each in (*unused, spec.time_zone_name)],
         [action.workflow, action.id, action.task_queue],
-        [
-            each.strip('"') if isinstance(each, str) else each.data.decode().strip('"')
-            for each in action.args
-        ],
+        [each if isinstance(each, str) else each.data.decode().strip('"') for each in action.args],
         [schedule.policy, state.paused, state.limited_actions],
     ]

@@ -34,13 +34,8 @@ def schedule(
 
     suffix = f"/schedule/{action}" if target.lower().startswith("automation/") else f"/{action}"
     body = {"start": start, "end": end} if action == "backfill" else None
-    answer = _request(
-        "GET" if action in ("next", "firings") else "POST",
-        ["schedule", "automation"],
-        target,
-        suffix,
-        body,
-    )
+    method = "GET" if action in ("next", "firings") else "POST"
+    answer = _request(method, ["schedule", "automation"], target, suffix, body)
     if action == "next":
         print(*answer["times"], sep="\n")
     elif action in ("pause", "resume"):
@@ -67,11 +62,8 @@ def publish(
     if again:
         event = _request("POST", ["event-history"], again, "/replay")
     else:
-        given = {
-            key: read_input(text)
-            for key, text in (("message", message), ("metadata", metadata))
-            if text
-        }
+        texts = {"message": message, "metadata": metadata}
+        given = {key: read_input(text) for key, text in texts.items() if text}
         event = Client.from_environment().request("POST", "/v1/events", {"type": type_, **given})
     output.say(f"event-history/{event['id']}")
     output.show_table(event["targets"], ("subscription", "status", "started", "reason"))
@@ -83,10 +75,8 @@ def hook(action: Literal["show", "dropped", "capture", "rotate"], automation: st
     from stepwell.cli import output
 
     if action == "dropped":
-        output.show_table(
-            _request("GET", ["automation"], automation, "/hook/dropped")["items"],
-            ("at", "stage", "event", "reason"),
-        )
+        dropped = _request("GET", ["automation"], automation, "/hook/dropped")
+        output.show_table(dropped["items"], ("at", "stage", "event", "reason"))
     elif action != "show":
         output.show_json(_request("POST", ["automation"], automation, f"/hook/{action}"))
     elif shown := _request("GET", ["automation"], automation, "")["hook"]:

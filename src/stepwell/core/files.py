@@ -20,11 +20,8 @@ _TYPES = mimetypes.MimeTypes()
 
 
 def check_path(path: str) -> str:
-    if (
-        not path.isprintable()
-        or len(path.encode()) > 1024
-        or {"", ".", ".."} & set(path.split("/"))
-    ):
+    has_odd_part = {"", ".", ".."} & set(path.split("/"))
+    if has_odd_part or not path.isprintable() or len(path.encode()) > 1024:
         raise ValueError(
             'a path is up to 1,024 bytes, as in inbox/day.csv, with no empty, "." or ".." part.'
         )

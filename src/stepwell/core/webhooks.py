@@ -28,12 +28,8 @@ def is_credential(name: str) -> bool:
 
 def _check_url(url: str) -> str:
     parts = urlsplit(url)
-    if (
-        parts.scheme not in ("http", "https")
-        or not parts.hostname
-        or parts.port == 0
-        or not url.isprintable()
-    ):
+    has_host = parts.hostname and parts.port != 0
+    if parts.scheme not in ("http", "https") or not has_host or not url.isprintable():
         raise ValueError('"url" must begin with http:// or https:// and a host.')
     return url
 
@@ -78,9 +74,7 @@ class WebhookRequest(Model):
 
     @property
     def secret_names(self) -> set[str]:
-        return secrets_named(self._mentions()) | (
-            {self.signing_secret} if self.signing_secret else set()
-        )
+        return secrets_named(self._mentions()) | set(filter(None, [self.signing_secret]))
 
     def masked(self) -> tuple[dict[str, Json], list[Json]]:
         """The request as it may be shown, and the values that were taken out of it."""
@@ -101,27 +95,22 @@ class WebhookRequest(Model):
         for path in map(parse_path, self.mask_details):
             segments = list(path.segments)
             if path.root == "headers" and segments:
-                segments[0] = next(
-                    (n for n in self.headers if n.lower() == str(segments[0]).lower()), segments[0]
-                )
+                as_given = {name.lower(): name for name in self.headers}
+                segments[0] = as_given.get(str(segments[0]).lower(), segments[0])
             # A path that finds nothing may be a slip, so then all that it could have meant goes.
             removed += _take(parts, [path.root, *segments]) or _take(parts, [path.root])
         if "url" in self.mask_details:
             removed += _take(parts, ["query"])
             parts["url"] = f"/{MASK}"
-        shown_query = (
-            urlencode(parts["query"], True, "*", quote_via=quote)
-            if isinstance(parts["query"], dict)
-            else ""
-        )
+        shown_query = parts["query"] if isinstance(parts["query"], dict) else {}
         address = url._replace(
-            netloc=url.netloc.rpartition("@")[2], path=parts["url"], query=shown_query, fragment=""
+            netloc=url.netloc.rpartition("@")[2],
+            path=parts["url"],
+            query=urlencode(shown_query, doseq=True, safe="*", quote_via=quote),
+            fragment="",
         )
-        return {
-            "url": address.geturl(),
-            "headers": parts["headers"],
-            "body": parts["body"],
-        }, removed
+        shown = {"url": address.geturl(), "headers": parts["headers"], "body": parts["body"]}
+        return shown, removed
 
 
 def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:
@@ -131,12 +120,7 @@ def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:
     if isinstance(holder, dict):
         keys = [first] if first in holder else []
     elif isinstance(holder, list):
-        every = range(len(holder))
-        keys = (
-            list(every)
-            if first is Every.ITEM
-            else [n for n in every if first in (n, n - len(holder))]
-        )
+        keys = [n for n in range(len(holder)) if first in (Every.ITEM, n, n - len(holder))]
     if rest:
         return [value for key in keys for value in _take(holder[key], rest)]
     taken = [holder[key] for key in keys]

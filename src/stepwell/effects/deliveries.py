@@ -72,19 +72,16 @@ class Courier:
             destination = urlsplit(delivery["url"]).netloc
             # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
             if self._in_flight[destination] >= _MOST_FOR_A_DESTINATION:
-                return Progress(
-                    Status.PENDING, random.uniform(1, 3) * (1 + _age(delivery) / 60) ** 0.5
-                )
+                patience = (1 + _age(delivery) / 60) ** 0.5
+                return Progress(Status.PENDING, random.uniform(1, 3) * patience)
             self._in_flight[destination] += 1
             try:
                 await self._claim_and_send(delivery)
             finally:
                 self._in_flight -= Counter([destination])
             delivery = await self._current(id_)
-        return Progress(
-            Status(delivery["status"]),
-            (delivery["next_attempt_at"] - delivery["now"]).total_seconds(),
-        )
+        wait = delivery["next_attempt_at"] - delivery["now"]
+        return Progress(Status(delivery["status"]), wait.total_seconds())
 
     async def _current(self, id_: UUID) -> asyncpg.Record:
         """The delivery, closed first if it is no longer retained."""
@@ -110,13 +107,8 @@ class Courier:
         async with backend.db.connection() as sql:
             if not await store.claim(sql, id_, lease.token, lease.seconds):
                 raise ClaimLost
-        actor = Actor(
-            backend,
-            self._outside,
-            delivery["executor_id"],
-            Cause("delivery", id_, delivery["depth"] + 1),
-            Masker(),
-        )
+        cause = Cause("delivery", id_, delivery["depth"] + 1)
+        actor = Actor(backend, self._outside, delivery["executor_id"], cause, Masker())
         attempt = _Attempt(actor, delivery, lease)
         await lease.hold(attempt.send())
         await lease.insist(attempt.record)
@@ -189,13 +181,10 @@ class _Attempt:
         }
         shortest = self._actor.backend.settings.webhook_backoff_seconds
         delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
+        delay = max(delay, min(_retry_after(self._reply), _LONGEST_RETRY_AFTER))
         async with self._actor.backend.db.transaction() as sql:
             if not await store.record_attempt(
-                sql,
-                delivery["id"],
-                self._lease.token,
-                attempt,
-                max(delay, _retry_after(self._reply)),
+                sql, delivery["id"], self._lease.token, attempt, delay
             ):
                 return
             if error is None or error["code"] in _HOPELESS or 0 <= delivery["max_retries"] < tries:
@@ -220,11 +209,7 @@ class _Attempt:
 def _retry_after(reply: Reply | None) -> float:
     given = reply.headers.get("retry-after", "").strip() if reply else ""
     with suppress(ValueError, TypeError):
-        is_seconds = given.isascii() and given.isdigit()
-        seconds = (
-            int(given[:9])
-            if is_seconds
-            else (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
-        )
-        return min(seconds, _LONGEST_RETRY_AFTER)
+        if given.isdecimal():
+            return float(given)
+        return (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
     return 0

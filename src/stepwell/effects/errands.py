@@ -32,7 +32,8 @@ async def run_errand(backend: Backend, outside: Outside, id_: UUID) -> float | N
         errand = await store.find(sql, id_)
     if errand and errand["due_in"] <= 0:
         try:
-            delay, failures = await _work(backend, outside, errand), 0
+            delay = await _work(backend, outside, errand)
+            failures = 0
         except Failure as failure:
             log.warning(
                 "An errand failed, and will be tried again", kind=errand["kind"], cause=str(failure)
@@ -40,11 +41,10 @@ async def run_errand(backend: Backend, outside: Outside, id_: UUID) -> float | N
             failures = errand["failures"] + 1
             delay = backoff(failures, 1, _LONGEST_BACKOFF, 10)
         async with backend.db.connection() as sql:
-            await (
-                store.finish(sql, errand)
-                if delay is None
-                else store.postpone(sql, errand, delay, failures)
-            )
+            if delay is None:
+                await store.finish(sql, errand)
+            else:
+                await store.postpone(sql, errand, delay, failures)
             errand = await store.find(sql, id_)
     return errand["due_in"] if errand and errand["due_in"] <= _LONGEST_SLEEP else None
 

@@ -53,12 +53,14 @@ async def _send(backend: Backend, id_: UUID) -> None:
         return
     if not settings.smtp_url:
         raise Failure("mail_failed", "This worker has no STEPWELL_SMTP_URL.")
-    url, subject = settings.smtp_url.get_secret_value(), f"[Stepwell] {wording.subject}"
+    url = settings.smtp_url.get_secret_value()
+    subject = f"[Stepwell] {wording.subject}"
     await send_mail(url, settings.smtp_from, recipient.email, subject, wording.body, str(id_))
 
 
 async def _recipient(sql: Sql, notice: asyncpg.Record) -> User | None:
     account = await definitions.get(sql, notice["account_id"])
-    principal, chosen = active_principal(account), await store.preferences(sql, account.id)
+    principal = active_principal(account)
+    chosen = await store.preferences(sql, account.id)
     is_on = chosen.email if notice["channel"] == "email" else chosen.system_messages
     return account.read_as(User) if is_on and principal and is_eligible(principal) else None

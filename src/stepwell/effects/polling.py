@@ -29,21 +29,19 @@ _MOST_PAGES = 1000
 async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> int:
     """How many runs it made. A failure is shown on the hook, and the next poll tries again."""
     async with backend.db.connection() as sql:
-        hook, timer = await store.find(sql, definition_id), await timers.find(sql, definition_id)
+        hook = await store.find(sql, definition_id)
+        timer = await timers.find(sql, definition_id)
         if not hook or not timer or timer["is_paused"] or timer["rule"] != "poll":
             return 0
         stored = await definitions.get(sql, definition_id)
         trigger = stored.read_as(Automation).trigger
-        provider = (
-            await provider_named(sql, trigger.provider) if isinstance(trigger, AppTrigger) else None
-        )
-    if (
-        not isinstance(trigger, AppTrigger)
-        or not provider
-        or not (poll := trigger.polling(provider))
-    ):
+        if not isinstance(trigger, AppTrigger):
+            return 0
+        provider = await provider_named(sql, trigger.provider)
+    if not provider or not (poll := trigger.polling(provider)):
         return 0
-    inbox, calls = Inbox(backend, hook, stored, trigger), ProviderCalls.of(backend, outside, stored)
+    inbox = Inbox(backend, hook, stored, trigger)
+    calls = ProviderCalls.of(backend, outside, stored)
     polling = _Polling(inbox, calls, trigger, provider, poll)
     try:
         reached = await polling.run()
@@ -75,9 +73,8 @@ class _Polling:
     async def run(self) -> Json:
         """The cursor moves only once every page has been handled, so a crash skips nothing."""
         reached = self._inbox.hook["cursor"]
-        async for answer in self._pages(
-            cursor.behind(reached, self._poll.lookback) if self._is_by_item else reached
-        ):
+        since = cursor.behind(reached, self._poll.lookback) if self._is_by_item else reached
+        async for answer in self._pages(since):
             items = read_path(self._poll.items, **answer)
             if not isinstance(items, list):
                 raise Failure(
@@ -123,17 +120,12 @@ class _Polling:
         return read_path(self._poll.cursor, item=item) if self._is_by_item else None
 
     async def _handle(self, items: list[Json], answer: dict[str, Json]) -> None:
-        inbox, by_key = (
-            self._inbox,
-            {as_text(read_path(self._poll.id, item=item)): item for item in items},
-        )
+        inbox = self._inbox
+        by_key = {as_text(read_path(self._poll.id, item=item)): item for item in items}
         if "" in by_key:
             del by_key[""]
-            await inbox.drop(
-                Dropped(
-                    "poll", f"An item has no {self._poll.id}, so it cannot be told from others."
-                )
-            )
+            reason = f"An item has no {self._poll.id}, so it cannot be told from others."
+            await inbox.drop(Dropped("poll", reason))
         async with inbox.backend.db.connection() as sql:
             new = await store.unseen(sql, inbox.stored.id, list(by_key))
         in_order = sorted(
@@ -141,24 +133,21 @@ class _Polling:
             key=lambda key: cursor.rank(self._cursor_of(by_key[key])) or 0,
         )
         for key in in_order:
-            result = pipeline.match(
-                self._trigger,
-                self._provider,
-                by_key[key],
-                key,
-                headers=answer["headers"],
-                body=answer["body"],
-            )
-            async with changing(inbox.backend) as change:
-                if not await store.mark_seen(
-                    change.sql, inbox.stored.id, key
-                ) or self._was_there_before(by_key[key]):
-                    continue
-                if isinstance(result, Dropped):
-                    await store.log_drops(change.sql, inbox.stored.id, [result])
-                else:
-                    await inbox.start(change, as_input(result.item), Cause("poll"), None)
-                    self.started += 1
+            await self._take(key, by_key[key], answer)
+
+    async def _take(self, key: str, item: Json, answer: dict[str, Json]) -> None:
+        """An item is marked as seen in the transaction that accepts its run."""
+        inbox = self._inbox
+        result = pipeline.match(self._trigger, self._provider, item, key, **answer)
+        async with changing(inbox.backend) as change:
+            is_new = await store.mark_seen(change.sql, inbox.stored.id, key)
+            if not is_new or self._was_there_before(item):
+                return
+            if isinstance(result, Dropped):
+                await store.log_drops(change.sql, inbox.stored.id, [result])
+            else:
+                await inbox.start(change, as_input(item), Cause("poll"), None)
+                self.started += 1
 
     def _was_there_before(self, item: Json) -> bool:
         hook = self._inbox.hook

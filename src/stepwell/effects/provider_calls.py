@@ -42,7 +42,5 @@ class ProviderCalls:
 
     async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
         """`status`, `headers` and `body`. Raises Failure."""
-        answer: dict[str, Json] = (
-            await call_http(request, ToolCall(self.actor, Notes(), idempotency_key))
-        )[0]
-        return answer
+        [answer] = await call_http(request, ToolCall(self.actor, Notes(), idempotency_key))
+        return dict(answer)

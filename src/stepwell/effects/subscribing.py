@@ -26,17 +26,12 @@ async def sync_subscription(
 ) -> None:
     """Raises Failure, which the hook shows until a later try works."""
     async with backend.db.connection() as sql:
-        stored, hook = (
-            await definitions.get(sql, definition_id),
-            await store.find(sql, definition_id),
-        )
+        stored = await definitions.get(sql, definition_id)
+        hook = await store.find(sql, definition_id)
         trigger = stored.read_as(Automation).trigger
-        is_wanted = isinstance(trigger, AppTrigger) and trigger.subscribe and not stored.deleted_at
-        provider = (
-            await provider_named(sql, trigger.provider)
-            if is_wanted and isinstance(trigger, AppTrigger)
-            else None
-        )
+        provider = None
+        if isinstance(trigger, AppTrigger) and trigger.subscribe and not stored.deleted_at:
+            provider = await provider_named(sql, trigger.provider)
     assert hook
     syncing = _Syncing(backend, ProviderCalls.of(backend, outside, stored), hook)
     try:
@@ -63,10 +58,8 @@ class _Syncing:
 
     async def subscribe(self, trigger: AppTrigger, provider: Provider, attempt_key: UUID) -> None:
         assert provider.subscribe
-        keys, settings = (
-            store.keys_of(self._hook, self._backend.keyring),
-            provider.defaults | trigger.settings,
-        )
+        keys = store.keys_of(self._hook, self._backend.keyring)
+        settings = provider.defaults | trigger.settings
         self.calls.actor.masker.learn(keys.key)
         roots = {
             "url": url_of(self._backend, self._hook),
@@ -74,9 +67,8 @@ class _Syncing:
             "events": _events(trigger.patterns),
             "with": settings,
         }
-        digest = hashlib.sha256(
-            encode([roots, keys.key, provider.subscribe.as_written()])
-        ).hexdigest()
+        wanted = encode([roots, keys.key, provider.subscribe.as_written()])
+        digest = hashlib.sha256(wanted).hexdigest()
         if (self._hook["subscription"] or {}).get("digest") == digest:
             return
         request = await self.calls.prepare(provider.subscribe.request, trigger.token, roots)

@@ -24,7 +24,8 @@ class Account(BaseDefinition):
     disabled: bool = False
 
     def principal(self, id_: UUID) -> Principal:
-        roles, grants = frozenset(map(Role, self.roles)), tuple(map(Grant.parse, self.grants))
+        roles = frozenset(map(Role, self.roles))
+        grants = tuple(map(Grant.parse, self.grants))
         return Principal(id_, self.resource_kind, self.name, roles, grants)
 
 

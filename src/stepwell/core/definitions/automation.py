@@ -48,13 +48,9 @@ class Automation(BaseDefinition):
             yield Problem(("trigger", "mode"), message, is_warning=True)
 
     def references(self) -> Iterator[Reference]:
-        if (
-            isinstance(self.trigger, AppTrigger)
-            and self.trigger.provider not in built_in_providers()
-        ):
-            yield Reference(
-                ("trigger", "provider"), Kind.PROVIDER, self.trigger.provider, Action.READ
-            )
+        trigger = self.trigger
+        if isinstance(trigger, AppTrigger) and trigger.provider not in built_in_providers():
+            yield Reference(("trigger", "provider"), Kind.PROVIDER, trigger.provider, Action.READ)
 
     @cached_property
     def body(self) -> Body:

@@ -78,10 +78,8 @@ class Interpreter:
                 record.is_live = True
             record.status = Status.FINISHED
         except Failure as failure:
-            record.status, record.error = (
-                Status.ERROR,
-                {"code": failure.code, "message": self._world.brief(str(failure))},
-            )
+            record.status = Status.ERROR
+            record.error = {"code": failure.code, "message": self._world.brief(str(failure))}
             if failure.output:
                 record.output = (Payload.of(failure.output),)
         record.finished_at = datetime.now(UTC)

@@ -92,7 +92,8 @@ class Cron:
 
     def minutes_on(self, day: date) -> tuple[int, ...]:
         """The firings of one local day, as minutes from that date's midnight in UTC."""
-        by_date, by_weekday = day.day in self.days, day.isoweekday() % 7 in self.weekdays
+        by_date = day.day in self.days
+        by_weekday = day.isoweekday() % 7 in self.weekdays
         is_the_day = (by_date and by_weekday) if self.needs_both_days else (by_date or by_weekday)
         if day.month not in self.months or not is_the_day:
             return ()

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import codecs
 import hmac
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,12 +48,10 @@ def verify(
     """Raises Dropped."""
     if not (given := signature.values_in(headers)):
         raise Dropped("signature", f"There is no signature in {signature.header}.")
-    timestamp = (
-        next(iter(signature.timestamp.values_in(headers)), "") if signature.timestamp else ""
-    )
-    before = Variables({"headers": headers, "timestamp": timestamp}, Notes()).resolve(
-        signature.before_body
-    )
+    timestamps = signature.timestamp.values_in(headers) if signature.timestamp else []
+    timestamp = next(iter(timestamps), "")
+    variables = Variables({"headers": headers, "timestamp": timestamp}, Notes())
+    before = variables.resolve(signature.before_body)
     signed = ("" if isinstance(before, Unresolved) else as_text(before)).encode() + body
     digest = hmac.digest(_key(signature, secret), signed, signature.algorithm)
     expected = digest.hex().encode() if signature.encoding == "hex" else base64.b64encode(digest)
@@ -93,9 +92,11 @@ def fields_of(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 
 def is_form(content_type: str, body: bytes) -> bool:
     """curl calls everything a form, so JSON under that name is still JSON."""
-    return "x-www-form-urlencoded" in content_type.lower() and not body.lstrip().startswith(
-        (b"{", b"[")
-    )
+    return "x-www-form-urlencoded" in content_type.lower() and not looks_like_json(body)
+
+
+def looks_like_json(body: bytes) -> bool:
+    return body.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
 
 
 def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json:

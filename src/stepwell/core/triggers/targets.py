@@ -47,11 +47,9 @@ class Target(_Choice):
         if self.operation:
             [name] = (key for key, each in self.operation.as_written().items() if each)
             return f"operation/{name}"
-        return (
-            f"job-template/{self.job_template}"
-            if self.job_template
-            else f"automation/{self.automation}"
-        )
+        if self.job_template:
+            return f"job-template/{self.job_template}"
+        return f"automation/{self.automation}"
 
 
 class Targeted(BaseDefinition):

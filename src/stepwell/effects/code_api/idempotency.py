@@ -25,11 +25,9 @@ async def use_marker(call: Call, given: MarkerCall) -> Json:
         return str(uuid5(call.identity, given.key))
     if len(encode(given.value)) > limits.MIB:
         raise TooLarge("The value is over the limit of 1 MB.")
-    backend, masker, marker = (
-        call.actor.backend,
-        call.actor.masker,
-        Marker(call.definition_id, given.key),
-    )
+    backend = call.actor.backend
+    masker = call.actor.masker
+    marker = Marker(call.definition_id, given.key)
     async with backend.db.connection() as sql:
         match given.operation:
             case "claim":

@@ -34,10 +34,8 @@ class WebhookStart(WebhookRequest, _Once):
 
 
 async def start_job(call: Call, given: JobStart) -> Json:
-    start, timing = (
-        await call.start(given.input, given.idempotency_key),
-        jobs.Timing(given.scheduled_for, given.start_by),
-    )
+    start = await call.start(given.input, given.idempotency_key)
+    timing = jobs.Timing(given.scheduled_for, given.start_by)
     return str((await jobs.start(call.actor.backend, given.template, start, timing))["id"])
 
 

@@ -2,12 +2,12 @@
 
 import base64
 import json
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from uuid import UUID
 
 from pydantic import Field
 
+from stepwell.adapters.blobs import one_chunk
 from stepwell.core import limits
 from stepwell.core.errors import Invalid, TooLarge
 from stepwell.core.files import FileSettings, StoragePath
@@ -82,25 +82,18 @@ async def write(call: Call, given: Write) -> Json:
     if len(content) > limits.FILE_PIECE_BYTES:
         raise TooLarge(_TOO_LARGE)
 
-    async def chunks() -> AsyncIterator[bytes]:
-        yield content
-
     settings = given.model_copy(update={"metadata": actor.masker.value(given.metadata)})
-    return _plain(
-        await writing.put(
-            actor.backend,
-            await actor.executor(),
-            actor.cause,
-            given.path,
-            chunks(),
-            given.mime_type,
-            settings,
-        )
+    executor = await actor.executor()
+    chunks = one_chunk(content)
+    entry = await writing.put(
+        actor.backend, executor, actor.cause, given.path, chunks, given.mime_type, settings
     )
+    return _plain(entry)
 
 
 async def delete(call: Call, given: Lookup) -> Json:
-    actor, executor = call.actor, await call.actor.executor()
+    actor = call.actor
+    executor = await call.actor.executor()
     assert actor.cause
     entry = await service.find(actor.backend, executor, given.where)
     return _plain(
@@ -112,8 +105,5 @@ async def delete(call: Call, given: Lookup) -> Json:
 
 async def list_(call: Call, given: Listing) -> Json:
     window = Window(int(given.cursor) if given.cursor else None, 500)
-    return _plain(
-        await service.list_entries(
-            call.actor.backend, await call.actor.executor(), window, given.prefix, None, False
-        )
-    )
+    executor = await call.actor.executor()
+    return _plain(await service.list_entries(call.actor.backend, executor, window, given.prefix))

@@ -61,7 +61,8 @@ async def activate(sql: Sql, component_id: UUID, number: int) -> None:
 async def page(
     sql: Sql, component_id: UUID, window: Window, view: Callable[[asyncpg.Record], T]
 ) -> Page[T]:
-    select, where = "SELECT * FROM component_versions", {"component_id = $": component_id}
+    select = "SELECT * FROM component_versions"
+    where = {"component_id = $": component_id}
     return await fetch_page(sql, select, where, window, view, position="number")
 
 

@@ -161,10 +161,8 @@ class _Saving:
         """For a component, the version that has its source, and whether that is new."""
         if not isinstance(self._definition, Component):
             return None, False
-        source, active = (
-            self._definition.source,
-            await components.version(self._sql, self._id, None),
-        )
+        source = self._definition.source
+        active = await components.version(self._sql, self._id, None)
         if active and active.source == source:
             return active.number, False
         number, is_new = await components.add_unless_latest(self._sql, self._id, source)

@@ -8,7 +8,7 @@ from uuid import UUID, uuid4
 import asyncpg
 
 from stepwell.adapters.keyring import Keyring
-from stepwell.core.access import Action, Kind, Resource
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Forbidden, Invalid
 from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
@@ -29,19 +29,7 @@ async def accept(
     destination = Resource(Kind.WEBHOOK, request.host)
     caller.require(Action.WRITE, destination)
     start.cause.check_depth()
-    for name in sorted(request.secret_names):
-        row = await secrets.find(change.sql, name)
-        if (
-            not row
-            or not row["sealed"]
-            or not caller.as_executor().may(Action.READ, secrets.resource(name, row))
-        ):
-            raise Forbidden(f'There is no secret "{name}" that "{caller.name}" owns or is granted.')
-    proxies = change.backend.settings.proxies
-    if request.proxy and request.proxy not in proxies:
-        raise Invalid(
-            f'The operator has named no proxy "{request.proxy}".{suggest(request.proxy, proxies)}'
-        )
+    await _check_names(change, request, caller.as_executor())
     if start.masker.is_hiding:
         request = request.model_copy(update={"keep_request": False})
     written, shown = request.as_written(), start.masker.value(request.masked()[0])
@@ -59,16 +47,22 @@ async def accept(
         "key_id": keyring.current_id,
     }
     start = replace(start, input=written)
-    row = await starting.accept(
-        change,
-        DELIVERIES,
-        Subject(None, destination),
-        start,
-        id_,
-        shown if request.keep_request else None,
-        columns,
-    )
+    subject = Subject(None, destination)
+    kept = shown if request.keep_request else None
+    row = await starting.accept(change, DELIVERIES, subject, start, id_, kept, columns)
     return UUID(str(row["id"]))
+
+
+async def _check_names(change: Change, request: WebhookRequest, sender: Principal) -> None:
+    for name in sorted(request.secret_names):
+        row = await secrets.find(change.sql, name)
+        if not (row and row["sealed"] and sender.may(Action.READ, secrets.resource(name, row))):
+            raise Forbidden(f'There is no secret "{name}" that "{sender.name}" owns or is granted.')
+    proxies = change.backend.settings.proxies
+    if request.proxy and request.proxy not in proxies:
+        raise Invalid(
+            f'The operator has named no proxy "{request.proxy}".{suggest(request.proxy, proxies)}'
+        )
 
 
 def request_of(delivery: asyncpg.Record, keyring: Keyring, masker: Masker) -> WebhookRequest:

@@ -77,12 +77,8 @@ async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
         if not old["sealed"]:
             raise Conflict("The request was not kept, so it cannot be sent again.")
         request = accepting.request_of(old, backend.keyring, start.masker)
-        return await accepting.accept(
-            change,
-            request,
-            replace(start, cause=Cause("resend", id_, start.cause.depth)),
-            old["message_id"],
-        )
+        start = replace(start, cause=Cause("resend", id_, start.cause.depth))
+        return await accepting.accept(change, request, start, old["message_id"])
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
@@ -100,12 +96,8 @@ async def set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_dele
     async with backend.db.transaction() as sql:
         await reading.authorized(sql, DELIVERIES, caller, Action.WRITE, id_)
         if await store.set_deleted(sql, id_, is_deleted):
-            await audit.record(
-                sql,
-                caller.name,
-                f"delivery.{'deleted' if is_deleted else 'restored'}",
-                f"delivery/{id_}",
-            )
+            action = "delivery.deleted" if is_deleted else "delivery.restored"
+            await audit.record(sql, caller.name, action, f"delivery/{id_}")
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DeliveryView:

@@ -63,9 +63,8 @@ async def _serve(
         lambda: _screen(subscription, event, envelope), event["message_size"]
     )
     async with changing(backend) as change:
-        if not await store.claim_target(
-            change.sql, event["id"], stored.id, subscription.target.label
-        ):
+        label = subscription.target.label
+        if not await store.claim_target(change.sql, event["id"], stored.id, label):
             return
         outcome = outcome or await _refusal(change.sql, stored, event["type"])
         if outcome is None and (subscription.debounce or subscription.batch):
@@ -114,9 +113,8 @@ async def _join_group(
     group = await store.join_group(
         change.sql, event, stored.id, text, grouping.seconds, longest, bool(subscription.batch)
     )
-    if subscription.batch and (
-        group["size"] >= subscription.batch.size or group["bytes"] >= limits.REQUEST_BYTES
-    ):
+    batch = subscription.batch
+    if batch and (group["size"] >= batch.size or group["bytes"] >= limits.REQUEST_BYTES):
         await store.close_group(change.sql, group["id"])
         await Errand.FLUSH_GROUP.send(change, group["id"])
     elif group["size"] == 1:
@@ -130,10 +128,8 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
         group = await store.lock_group(sql, group_id)
         if group is None or group["due_in"] > 0:
             return group["due_in"] if group else None
-        ids, stored = (
-            await store.take_group(sql, group_id),
-            await definitions.get(sql, group["subscription_id"]),
-        )
+        ids = await store.take_group(sql, group_id)
+        stored = await definitions.get(sql, group["subscription_id"])
         if not group["is_batch"]:
             superseded = Outcome("SKIPPED", f"Debounced: event {ids[-1]} took its place.")
             await store.settle_targets(sql, ids[:-1], stored.id, superseded.as_json())
@@ -144,12 +140,7 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
         if stored.deleted_at:
             outcome = Outcome("SKIPPED", "The subscription was deleted while the event waited.")
         else:
-            outcome = await start_target(
-                change,
-                stored,
-                cause,
-                envelopes if group["is_batch"] else envelopes[0],
-                masker=masker,
-            )
+            input_ = envelopes if group["is_batch"] else envelopes[0]
+            outcome = await start_target(change, stored, cause, input_, masker=masker)
         await store.settle_targets(sql, ids, stored.id, outcome.as_json())
     return None

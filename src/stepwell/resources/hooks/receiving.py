@@ -74,12 +74,8 @@ class Inbox:
             current = await definitions.get(sql, self.stored.id)
             automation = current.read_as(Automation)
             trigger = automation.trigger.model_copy(update={"demo_data": input_})
-            await definitions.save(
-                sql,
-                current.id,
-                current.resource,
-                automation.model_copy(update={"trigger": trigger}).as_written(),
-            )
+            spec = automation.model_copy(update={"trigger": trigger}).as_written()
+            await definitions.save(sql, current.id, current.resource, spec)
             await audit.record(
                 sql, self.hook["capture_by"], "definition.captured", current.resource
             )
@@ -127,9 +123,9 @@ class Inbox:
             keys = self._keys()
             if trigger.subscribe and keys.provider_secret:
                 return provider, keys.provider_secret
-            return provider, await secrets.reveal(
-                self.backend, owner, trigger.secret
-            ) if trigger.secret else keys.key
+            if trigger.secret:
+                return provider, await secrets.reveal(self.backend, owner, trigger.secret)
+            return provider, keys.key
         except Failure as failure:
             raise Dropped("signature", str(failure)) from None
 

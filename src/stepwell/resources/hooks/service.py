@@ -73,12 +73,8 @@ async def rotate_key(backend: Backend, caller: Principal, name: str) -> HookView
         await hook_of(backend, sql, caller, stored)
         hook = await store.find(sql, stored.id, lock=True)
         assert hook
-        await store.set_keys(
-            sql,
-            backend.keyring,
-            stored.id,
-            replace(store.keys_of(hook, backend.keyring), key=store.new_key()),
-        )
+        keys = replace(store.keys_of(hook, backend.keyring), key=store.new_key())
+        await store.set_keys(sql, backend.keyring, stored.id, keys)
         await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
         await audit.record(sql, caller.name, "hook.rotated", stored.resource)
         return await hook_of(backend, sql, caller, stored)
@@ -99,7 +95,8 @@ async def list_dropped(
 ) -> Page[DropView]:
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
-        select, where = "SELECT * FROM dropped_deliveries", {"definition_id = $": stored.id}
+        select = "SELECT * FROM dropped_deliveries"
+        where = {"definition_id = $": stored.id}
         return await fetch_page(
             sql, select, where, window, lambda row: DropView.of(row, **row["detail"])
         )

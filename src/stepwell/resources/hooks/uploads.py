@@ -1,9 +1,9 @@
 """Files that come in with a multipart request go to storage, and the run gets references."""
 
 import hashlib
-from collections.abc import AsyncIterator
 from dataclasses import replace
 
+from stepwell.adapters.blobs import one_chunk
 from stepwell.core.access import Action, Grant, Kind
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Failure, Forbidden
@@ -24,22 +24,19 @@ async def keep_upload(
             owner = await accounts.executor(sql, inbox.stored.owner_id)
     except Failure as failure:
         raise Forbidden("The automation's owner is not active.") from failure
-    safe_name = (
-        "".join(each if each.isprintable() and each not in "/\\" else "_" for each in name)[
-            -200:
-        ].strip(".")
-        or "file"
-    )
-    path = f"{folder}/{hashlib.sha256(content).hexdigest()[:32]}/{safe_name}"
-
-    async def chunks() -> AsyncIterator[bytes]:
-        yield content
-
+    path = f"{folder}/{hashlib.sha256(content).hexdigest()[:32]}/{_as_path_part(name)}"
     writer = replace(owner, grants=(Grant(Kind.STORAGE, f"{folder}/*", Action.WRITE),))
-    entry = await writing.put(backend, writer, cause, path, chunks(), mime_type, FileSettings())
+    entry = await writing.put(
+        backend, writer, cause, path, one_chunk(content), mime_type, FileSettings()
+    )
     return {
         "storageEntryId": str(entry.id),
         "name": name,
         "size": entry.size,
         "mime": entry.mime_type,
     }
+
+
+def _as_path_part(name: str) -> str:
+    plain = "".join(each if each.isprintable() and each not in "/\\" else "_" for each in name)
+    return plain[-200:].strip(".") or "file"

@@ -56,7 +56,9 @@ class RunJournal:
     def _recalled(self, path: str, row: asyncpg.Record) -> StepRecord:
         record = StepRecord(path, row["step_id"], row["type"], Status(row["status"]))
         record.output = tuple(map(self.payload, row["output_ids"]))
-        record.branch, record.is_live, record.error = row["branch"], row["is_live"], row["error"]
+        record.branch = row["branch"]
+        record.is_live = row["is_live"]
+        record.error = row["error"]
         record.notes.warnings = row["warnings"]
         return record
 

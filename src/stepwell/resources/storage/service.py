@@ -75,8 +75,8 @@ async def list_entries(
     caller: Principal,
     window: Window,
     prefix: str | None,
-    cause_id: UUID | None,
-    deleted: bool,
+    cause_id: UUID | None = None,
+    deleted: bool = False,
 ) -> Page[EntryView]:
     """The latest version of each. With `cause_id`, the versions that one execution wrote."""
     where = {

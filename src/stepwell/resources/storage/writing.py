@@ -115,22 +115,14 @@ async def _settle(
     if settings.metadata is not None:
         await store.set_metadata(sql, entry["blob_id"], settings.metadata)
     if "retention" in settings.model_fields_set:
-        await store.set_expiry(
-            sql,
-            entry["id"],
-            now + timedelta(seconds=settings.retention) if settings.retention else None,
-        )
+        expiry = now + timedelta(seconds=settings.retention) if settings.retention else None
+        await store.set_expiry(sql, entry["id"], expiry)
     entry = await store.find(sql, entry["id"]) or entry
     if ends := purge_time(entry):
         await Errand.PURGE_FILE.write(sql, entry["id"], (ends - now).total_seconds())
     await tell_of(change, event, cause, entry)
-    await audit.record(
-        sql,
-        caller.name,
-        event.lower().replace("_", "."),
-        f"storage/{entry['id']}",
-        path=entry["path"],
-    )
+    action = event.lower().replace("_", ".")
+    await audit.record(sql, caller.name, action, f"storage/{entry['id']}", path=entry["path"])
     return EntryView.of(entry)
 
 

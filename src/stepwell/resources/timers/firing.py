@@ -38,7 +38,8 @@ async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: date
 async def _reason_not_to(
     change: Change, stored: Stored, timer: asyncpg.Record, nominal_time: datetime
 ) -> Outcome | None:
-    timing, now = await timing_of(change.sql, stored), timer["now"]
+    timing = await timing_of(change.sql, stored)
+    now = timer["now"]
     # Temporal may lag behind an edit, or have been edited itself.
     if not isinstance(timing, CronTiming) or not timing.times.fires_at(nominal_time):
         return Outcome("SKIPPED", "It is not a time of the schedule as it is defined now.")

@@ -45,7 +45,8 @@ def _view(row: asyncpg.Record) -> FiringView:
 
 
 async def state_of(sql: Sql, stored: Stored) -> TimerView | None:
-    timing, timer = await wanted.timing_of(sql, stored), await store.find(sql, stored.id)
+    timing = await wanted.timing_of(sql, stored)
+    timer = await store.find(sql, stored.id)
     if not timing or not timer:
         return None
     if isinstance(timing, CronTiming) and not timer["is_paused"]:
@@ -78,12 +79,8 @@ async def set_paused(
         await wanted.refresh(change, stored, is_paused=is_paused)
         if not (state := await state_of(change.sql, stored)):
             raise Conflict(f'The automation "{name}" has no schedule trigger, and does not poll.')
-        await audit.record(
-            change.sql,
-            caller.name,
-            f"schedule.{'paused' if is_paused else 'resumed'}",
-            stored.resource,
-        )
+        action = "schedule.paused" if is_paused else "schedule.resumed"
+        await audit.record(change.sql, caller.name, action, stored.resource)
     return state
 
 
@@ -110,9 +107,8 @@ async def backfill(
         stored, timing = await _cron(sql, caller, Action.RUN, kind, name)
         if not start <= end <= datetime.now(UTC):
             raise Invalid('"start" must not be after "end", nor "end" in the future.')
-        in_range = takewhile(
-            lambda each: each <= end, timing.times.times_after(start - timedelta(microseconds=1))
-        )
+        from_start = timing.times.times_after(start - timedelta(microseconds=1))
+        in_range = takewhile(lambda each: each <= end, from_start)
         if len(times := list(islice(in_range, limits.BACKFILL + 1))) > limits.BACKFILL:
             raise Invalid(
                 f"That is more than the limit of {limits.BACKFILL} times. Split the range."

@@ -23,10 +23,8 @@ async def _wanted(
     backend: Backend, definition_id: UUID
 ) -> tuple[asyncpg.Record, object, Rule | None]:
     async with backend.db.connection() as sql:
-        timer, stored = (
-            await store.find(sql, definition_id),
-            await definitions.get(sql, definition_id),
-        )
+        timer = await store.find(sql, definition_id)
+        stored = await definitions.get(sql, definition_id)
         timing = await timing_of(sql, stored)
     assert timer, "a timer's row is never removed"
     if isinstance(timing, CronTiming):
@@ -44,10 +42,8 @@ async def sync(backend: Backend, definition_id: UUID) -> None:
     if isinstance(timing, CronTiming) and not timer["is_paused"]:
         # Temporal fires nothing for the time in which it had no such schedule, or a wrong one.
         async with backend.db.connection() as sql:
-            last, now = (
-                await store.last_scheduled(sql, definition_id),
-                await sql.fetchval("SELECT now()"),
-            )
+            last = await store.last_scheduled(sql, definition_id)
+            now = await sql.fetchval("SELECT now()")
         since = max(timer["active_since"], last or timer["active_since"])
         for moment in takewhile(lambda each: each <= now, timing.times.times_after(since)):
             await fire_on_time(backend, definition_id, moment)

@@ -19,10 +19,9 @@ async def timing_of(sql: Sql, stored: Stored) -> CronTiming | Poll | None:
         return None
     if isinstance(definition, Automation):
         definition = definition.trigger
-    if isinstance(definition, AppTrigger) and (
-        provider := await provider_named(sql, definition.provider)
-    ):
-        return definition.polling(provider)
+    if isinstance(definition, AppTrigger):
+        provider = await provider_named(sql, definition.provider)
+        return definition.polling(provider) if provider else None
     return definition if isinstance(definition, CronTiming) else None
 
 

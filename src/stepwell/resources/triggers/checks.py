@@ -44,19 +44,22 @@ async def trigger_problems(sql: Sql, caller: Principal, stored: Stored) -> list[
         case JobTemplate():
             return await _caller_problems(sql, [stored.id], "principal")
         case InstancePolicy():
-            return await _caller_problems(
-                sql, await store.resources(sql, Kind.JOB_TEMPLATE), "principal"
-            )
-        case Automation(trigger=AppTrigger() as trigger) if provider := await provider_named(
-            sql, trigger.provider
-        ):
-            if owner:
-                await require_secrets(sql, owner, trigger.secret_names(provider))
-            return [problem.under("trigger") for problem in trigger.problems_with(provider)]
+            templates = await store.resources(sql, Kind.JOB_TEMPLATE)
+            return await _caller_problems(sql, templates, "principal")
+        case Automation(trigger=AppTrigger() as trigger):
+            return await _app_problems(sql, owner, trigger)
         case Provider(name=name) if name in built_in_providers():
             return [Problem(("name",), f'"{name}" is a built-in provider. Pick another name.')]
         case _:
             return []
+
+
+async def _app_problems(sql: Sql, owner: Principal | None, trigger: AppTrigger) -> list[Problem]:
+    if not (provider := await provider_named(sql, trigger.provider)):
+        return []
+    if owner:
+        await require_secrets(sql, owner, trigger.secret_names(provider))
+    return [problem.under("trigger") for problem in trigger.problems_with(provider)]
 
 
 async def _target_problems(
@@ -64,9 +67,8 @@ async def _target_problems(
 ) -> list[Problem]:
     if owner:
         await _require_rights(sql, owner, definition)
-    if not (
-        template := await store.find(sql, Kind.JOB_TEMPLATE, definition.target.job_template or "")
-    ):
+    name = definition.target.job_template
+    if not name or not (template := await store.find(sql, Kind.JOB_TEMPLATE, name)):
         return []
     if definition.input is not None:  # Replacing a template's input is as good as editing it.
         await rights.require_acting_as(sql, caller, template)

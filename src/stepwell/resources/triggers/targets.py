@@ -81,9 +81,8 @@ async def _start(change: Change, definition: BaseDefinition, start: Start) -> tu
     assert isinstance(definition, Targeted)
     target = definition.target
     if target.job_template:
-        return "job", (await jobs.accept(change, target.job_template, start, source=definition))[
-            "id"
-        ]
+        job = await jobs.accept(change, target.job_template, start, source=definition)
+        return "job", job["id"]
     if target.automation:
         return "run", (await runs.accept(change, target.automation, start))["id"]
     assert target.operation
@@ -103,7 +102,6 @@ async def _operate(change: Change, operation: Operation, start: Start) -> tuple[
     assert operation.purge_history
     assert start.caller
     start.caller.require_instance_admin("purge history")
-    await Errand.PURGE_HISTORY.send(
-        change, id_ := uuid4(), argument=operation.purge_history.older_than
-    )
+    id_ = uuid4()
+    await Errand.PURGE_HISTORY.send(change, id_, argument=operation.purge_history.older_than)
     return "purge", id_

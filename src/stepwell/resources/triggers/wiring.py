@@ -24,13 +24,8 @@ async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
     match stored.read_as(BaseDefinition):
         case Account():
             type_ = PlatformEvent(f"{stored.kind.name}_{what_happened.upper()}")
-            await announce(
-                change,
-                type_,
-                Cause("api"),
-                {"accountId": str(stored.id), "name": stored.name},
-                "name",
-            )
+            message = {"accountId": str(stored.id), "name": stored.name}
+            await announce(change, type_, Cause("api"), message, "name")
         case Event() as subscription:
             await events.subscribe(
                 change.sql, stored.id, None if stored.deleted_at else subscription.type
@@ -41,9 +36,8 @@ async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
             if isinstance(trigger, WebhookTrigger | AppTrigger):
                 await hooks.ensure(change.sql, change.backend.keyring, stored.id)
             hook = await hooks.find(change.sql, stored.id)
-            if (isinstance(trigger, AppTrigger) and trigger.subscribe) or (
-                hook and hook["subscription"]
-            ):
+            subscribes = isinstance(trigger, AppTrigger) and trigger.subscribe
+            if subscribes or (hook and hook["subscription"]):
                 await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
             await wanted.refresh(change, stored)
         case Provider():
