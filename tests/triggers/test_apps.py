@@ -1,4 +1,4 @@
-"""App triggers. Signatures are made by the providers' own libraries where they have one."""
+"""App triggers. Signatures are made or confirmed by the providers' own libraries or examples."""
 
 import base64
 import hmac
@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import pytest
 import stripe
+from shopify_app import ShopifyApp
 from slack_sdk.signature import SignatureVerifier
 from standardwebhooks.webhooks import Webhook
 
@@ -51,11 +52,15 @@ def slack(body, at):
 
 def shopify(body, **_):
     signature = base64.b64encode(hmac.digest(SECRET.encode(), body, "sha256")).decode()
-    return {
+    headers = {
         "X-Shopify-Hmac-SHA256": signature,
+        "X-Shopify-Shop-Domain": "shop.myshopify.com",
         "X-Shopify-Topic": "orders/paid",
         "X-Shopify-Webhook-Id": "w1",
     }
+    request = {"method": "POST", "headers": headers, "body": body.decode()}
+    assert ShopifyApp("id", SECRET).verify_webhook_req(request).ok
+    return headers
 
 
 def standard(body, at):
