@@ -23,6 +23,8 @@ DRAIN_SECONDS = 5
 
 _TICK = 1.0
 _SOON = timedelta(seconds=1)
+_ELSEWHERE = timedelta(seconds=61)
+"""Under a minute, a local activity is retried within its worker, which then cannot stop."""
 
 
 async def sustained(work: Coroutine[Any, Any, T]) -> T:
@@ -63,14 +65,15 @@ class _ScrubbingActivity(ActivityInboundInterceptor):
 
 
 def _scrubbed(error: Exception) -> ApplicationError:
+    delay = _ELSEWHERE if activity.is_worker_shutdown() and activity.info().is_local else _SOON
     match error:
         case ClaimLost():
             return ApplicationError(
-                "Another worker holds this work.", type="ClaimLost", next_retry_delay=_SOON
+                "Another worker holds this work.", type="ClaimLost", next_retry_delay=delay
             )
         case Unavailable():
             log.warning("An activity waits for a service", cause=str(error))
-            return ApplicationError(str(error), type="Unavailable", next_retry_delay=_SOON)
+            return ApplicationError(str(error), type="Unavailable", next_retry_delay=delay)
         case Refusal():
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:

@@ -24,6 +24,12 @@ async def capture_test_event(backend: Services, caller: Caller, name: Name) -> R
     return answer(await service.capture(backend, caller, name))
 
 
+@router.post("/automations/{name}/hook/reset", response_model=HookView)
+async def reset_polling(backend: Services, caller: Caller, name: Name) -> Response:
+    """Forget the cursor and the ids that were seen, as for another source."""
+    return answer(await service.reset_polling(backend, caller, name))
+
+
 @router.get("/automations/{name}/hook/dropped", response_model=Page[DropView])
 async def list_dropped_deliveries(
     backend: Services, caller: Caller, name: Name, window: Paging

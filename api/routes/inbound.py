@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -81,8 +82,14 @@ def _parse(content_type: str, raw: bytes) -> Json:
         return {}
     if pipeline.is_form(content_type, raw):
         return pipeline.parse_form(raw)
-    is_json = "json" in content_type or pipeline.looks_like_json(raw)
-    return decode(raw) if is_json else raw.decode("utf-8-sig")
+    if "json" in content_type or pipeline.looks_like_json(raw):
+        try:
+            return decode(raw)
+        except ValueError:
+            # Browsers send JSON as plain text, but plain text may also just begin with a bracket.
+            if not content_type.startswith("text/plain"):
+                raise
+    return raw.decode("utf-8-sig")
 
 
 async def _multipart(inbox: Inbox, request: Request, raw: bytes, caused_by: Cause) -> Json:
@@ -93,6 +100,9 @@ async def _multipart(inbox: Inbox, request: Request, raw: bytes, caused_by: Caus
         content = await part.read()
         return await keep_upload(inbox, caused_by, name, content, part.content_type)
 
+    boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary", b"")
+    if b"--%b--" % boundary not in raw:
+        raise ValueError("it ends before its closing boundary")
     form = await MultiPartParser(
         request.headers, one_chunk(raw), max_files=100, max_part_size=limits.REQUEST_BYTES
     ).parse()

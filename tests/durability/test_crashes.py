@@ -121,13 +121,25 @@ def test_a_server_that_is_killed_comes_back_and_work_in_flight_goes_on(own_stack
     assert receiver.counts() == {"/": 2, "/next": 1}
 
 
-def test_while_postgres_is_down_the_api_says_so(own_stack):
+def test_while_postgres_is_down_the_api_says_so_and_a_worker_can_still_stop(own_stack):
     stack = own_stack.start()
-    api = stack.add_api()
+    api, worker = stack.add_api(), stack.add_worker()
     stack.process.suspend()
     stack.child("postgres").send_signal(signal.SIGQUIT)
     until(lambda: api.send("GET", "/v1/runs").status_code == 503)
     assert "PostgreSQL is not available" in Api(api.url, api.key).send("GET", "/v1/runs").text
+
+    async def start_runs(client):
+        for n in range(20):  # More than the suspended worker's open polls can swallow.
+            argument = {"automation": "any"}
+            await client.start_workflow(
+                "AutomationRun", argument, id=f"run-{n}", task_queue="stepwell"
+            )
+
+    stack.temporal(start_runs)
+    until(lambda: '"workflow_id": "run-' in stack.log.read_text())
+    worker.terminate()
+    assert worker.wait(60) == 0
 
 
 def test_a_job_whose_worker_is_killed_fails_and_its_code_does_not_run_again(own_stack, receiver):

@@ -252,3 +252,11 @@ def test_stripe_chooses_the_signing_secret_when_subscribed_to(stack, api, receiv
     }
     hook.post(stripe_headers(ODD_JSON, int(time.time()), chosen), content=ODD_JSON)
     assert (len(hook.inputs()), stack.places_holding(chosen)) == (1, [])
+
+
+def test_a_signed_request_with_no_id_runs_once(api):
+    hook, body = app(api, "slack"), b'{"command": "/deploy"}'
+    now = int(time.time())
+    for at in (now, now, now - 1):
+        hook.post(slack(body, at), content=body)
+    assert len(hook.inputs()) == 2

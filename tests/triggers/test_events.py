@@ -146,6 +146,15 @@ def test_a_chain_that_feeds_itself_is_stopped_at_depth_32_and_says_so(api):
     assert [run["depth"] for run in api.runs_of(flow)] == list(range(33))
 
 
+def test_a_subscription_that_publishes_its_own_type_is_stopped_too(api):
+    type_ = unique("CUSTOM_ECHO")
+    echo = {"operation": {"publishEvent": {"type": type_, "message": {}}}}
+    api.publish(api.subscribe(echo, type=type_))
+    until(lambda: api.get("/v1/event-history", type=type_)["items"][0]["depth"] == 33)
+    events = api.get("/v1/event-history", type=type_)["items"]
+    assert ("past depth 32" in settled(api, events[0])["reason"], len(events)) == (True, 34)
+
+
 def test_the_platform_publishes_for_accounts_keys_and_jobs(api):
     account = api.account("ServiceAccount")
     template = api.template(main("raise ValueError(api.input())"))

@@ -68,6 +68,27 @@ def test_a_multipart_file_goes_to_storage_and_a_repeat_makes_no_second_run(api):
         2,
         ["ff00"],
     )
+    assert api.get(f"/v1/storage/{run['input']['scan']['storageEntryId']}")["version"] == 1
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "expected"),
+    [
+        ("application/x-www-form-urlencoded", b'\xef\xbb\xbf{"id": 1}', [{"id": 1}]),
+        ("text/plain", b'{"id": 1}', [{"id": 1}]),
+        ("text/plain", b"[INFO] disk full", [{"body": "[INFO] disk full"}]),
+        ("application/x-www-form-urlencoded", b"{oops", []),
+        (
+            "multipart/form-data; boundary=b",
+            b"--b\r\nContent-Disposition: form-data; name=a\r\n\r\n1",
+            [],
+        ),
+    ],
+)
+def test_a_mislabelled_body_is_read_and_a_broken_one_is_not(api, content_type, body, expected):
+    hook = Hook(api, WEBHOOK)
+    response = hook.post({"X-Stepwell-Key": hook.key, "Content-Type": content_type}, content=body)
+    assert (response.status_code, hook.inputs()) == (202 if expected else 400, expected)
 
 
 def test_a_broken_body_is_refused(api):

@@ -103,3 +103,25 @@ def test_a_failure_partway_is_shown_and_moves_no_cursor(receiver, source, pollin
     assert "answered 500" in until(lambda: hook.state["error"])
     receiver.routes["/"] = source.answer
     assert (sorted(ids_after_a_whole_poll(hook)), hook.state["error"]) == ([0, 1, 2], None)
+
+
+def test_what_the_first_poll_skips_is_logged_and_a_reset_forgets_it(api, source, polling):
+    source.add("old", "16:00")
+    hook = polling(source.trigger())
+    assert "old was there at the first poll" in hook.dropped()[0]["reason"]
+    hook.edit(source.trigger(poll={"existing": "run"}))
+    assert ids_after_a_whole_poll(hook) == []
+    api.ok("POST", f"{hook.path}/hook/reset")
+    assert ids_after_a_whole_poll(hook) == ["old"]
+
+
+def test_a_token_that_the_source_repeats_is_masked(api, source, polling):
+    source.add("a", "17:00", link="?access_token=hunter2")
+    hook = polling(source.trigger(token=api.secret("hunter2"), poll={"existing": "run"}))
+    assert [item["link"] for item in hook.inputs()] == ["?access_token=***"]
+
+
+def test_a_cursor_that_cannot_be_ordered_is_reported(source, polling):
+    source.add("a", "17:00")
+    hook = polling(source.trigger(poll={"cursor": "item.id"}))
+    assert hook.state["error"] == "item.id is not a time or a number in any item."

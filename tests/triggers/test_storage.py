@@ -168,3 +168,23 @@ def test_the_ingestion_chain_can_be_traced_from_each_of_its_parts(stack, api, tm
         output["id"],
         job["id"],
     )
+
+
+def test_an_upload_does_not_inherit_the_end_of_an_expired_or_deleted_file(stack, api):
+    expired, deleted = (api.upload(unique("brief"), b"old", retention=3600) for _ in range(2))
+    stack.sql("UPDATE storage_entries SET expires_at = now() WHERE path = $1", expired["path"])
+    api.ok("DELETE", f"/v1/storage/{deleted['id']}")
+    anew, revived = (api.upload(each["path"], b"new") for each in (expired, deleted))
+    assert [(e["version"], e["expiresAt"]) for e in (anew, revived)] == [(1, None), (2, None)]
+    assert (content(api, anew).content, content(api, expired).status_code) == (b"new", 404)
+
+
+def test_an_upload_that_is_repeated_with_its_key_adds_no_version(api):
+    request = {
+        "params": {"path": unique("Screenshot 9.41\u202fAM")},
+        "headers": {"Idempotency-Key": "k"},
+    }
+    first, again, other = (
+        api.http.post("/v1/storage", content=each, **request) for each in (b"a", b"a", b"b")
+    )
+    assert (first.json()["version"], again.json()["version"], other.status_code) == (1, 1, 409)

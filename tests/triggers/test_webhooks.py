@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 from standardwebhooks.webhooks import Webhook
 
+from tests.support.api import unique
 from tests.support.receiver import Receiver, Reply
 from tests.support.steps import main
 from tests.support.waiting import seconds_between, until
@@ -217,3 +218,35 @@ def test_a_named_proxy_carries_it_retention_ends_it_and_history_is_purged(own_st
     assert api.get("/v1/webhooks")["items"] == api.get("/v1/event-history")["items"] == []
     assert [job["rootId"] for job in api.get("/v1/jobs")["items"]] == [waiting["rootId"]] * 2
     assert [row[0] for row in stack.sql("SELECT shown FROM payloads")] == [b'{"n":2}']
+
+
+def test_a_retry_after_that_makes_no_sense_is_passed_over(api, receiver):
+    never = {"Retry-After": f"Fri, 31 Dec {'9' * 20} 23:59:59 GMT"}
+    receiver.routes["/"] = answers(Reply(status=503, headers=never), Reply())
+    assert send(api, receiver.url)["status"] == "FINISHED"
+
+
+def test_a_secret_can_end_the_url(api, receiver):
+    delivery = send(api, f"{receiver.url.rstrip('/')}/", urlSecret=api.secret("?t=hunter2"))
+    assert ([each.target for each in receiver.requests], "hunter2" in str(delivery)) == (
+        ["/?t=hunter2"],
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_taken"),
+    [
+        ({"headers": {"Authorization": "Bearer abc"}}, False),
+        ({"url": "https://ledger.example/?api_key=abc"}, False),
+        ({"url": "https://ledger.example/{{secrets.token}}"}, False),
+        ({"url": "https://ledger.example", "urlSecret": "token"}, False),
+        ({"body": {"iban": "PL61"}, "maskDetails": ["body.iban"]}, False),
+        ({"headers": {"Authorization": "Bearer {{secrets.token}}"}}, True),
+        ({"maskDetails": ["body.message.iban", "body.message.bic"]}, True),
+    ],
+)
+def test_a_definition_may_not_spell_out_what_a_delivery_masks(api, fields, is_taken):
+    target = {"operation": {"sendWebhook": {"url": "https://ledger.example/", **fields}}}
+    definition = {"kind": "Event", "name": unique("on"), "type": "CUSTOM_NEVER", "target": target}
+    assert api.try_apply(definition).status_code == (200 if is_taken else 422)

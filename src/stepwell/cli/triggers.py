@@ -70,8 +70,8 @@ def publish(
 
 
 @app.command()
-def hook(action: Literal["show", "dropped", "capture", "rotate"], automation: str) -> None:
-    """Show an automation's address or what it dropped, capture an event, or change its key."""
+def hook(action: Literal["show", "dropped", "capture", "rotate", "reset"], automation: str) -> None:
+    """Show an automation's address or drops, capture an event, change its key or reset polling."""
     from stepwell.cli import output
 
     if action == "dropped":

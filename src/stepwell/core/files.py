@@ -13,6 +13,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 
 _MIME_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,150}", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]")
 _SAYS_NOTHING = ("application/octet-stream", "application/x-www-form-urlencoded")
 _TEXTUAL = re.compile(r"^text/|[/+](json|xml|yaml|x-ndjson)$")
 # Python's own table, and not the machine's, so that every server agrees.
@@ -20,8 +21,9 @@ _TYPES = mimetypes.MimeTypes()
 
 
 def check_path(path: str) -> str:
-    has_odd_part = {"", ".", ".."} & set(path.split("/"))
-    if has_odd_part or not path.isprintable() or len(path.encode()) > 1024:
+    if odd := _CONTROL.search(path):
+        raise ValueError(f"a path may hold no control character, and this has U+{ord(odd[0]):04X}.")
+    if {"", ".", ".."} & set(path.split("/")) or len(path.encode()) > 1024:
         raise ValueError(
             'a path is up to 1,024 bytes, as in inbox/day.csv, with no empty, "." or ".." part.'
         )

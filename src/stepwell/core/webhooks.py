@@ -31,6 +31,8 @@ def _check_url(url: str) -> str:
     has_host = parts.hostname and parts.port != 0
     if parts.scheme not in ("http", "https") or not has_host or not url.isprintable():
         raise ValueError('"url" must begin with http:// or https:// and a host.')
+    if "{{secrets." in url:
+        raise ValueError('"url" takes no variables. To end it with a secret, use "urlSecret".')
     return url
 
 
@@ -56,6 +58,8 @@ class WebhookRequest(Model):
     """Paths such as `body.iban`, which are sent as given and stored readable nowhere."""
     signing_secret: Name | None = None
     """The name of a secret, to sign with as Standard Webhooks describes."""
+    url_secret: Name | None = None
+    """The name of a secret whose value goes at the end of `url`."""
     proxy: Name | None = None
     """One of the operator's named proxies, for a fixed source address."""
 
@@ -63,6 +67,8 @@ class WebhookRequest(Model):
     def _check_headers(self) -> Self:
         if problems := list(scope_problems(self._mentions(), ["secrets"])):
             raise invalid(*problems)
+        if self.url_secret and not urlsplit(self.url).path:
+            raise ValueError('with "urlSecret", the host in "url" must be followed by "/".')
         return self
 
     def _mentions(self) -> Iterator[Mention]:
@@ -74,7 +80,13 @@ class WebhookRequest(Model):
 
     @property
     def secret_names(self) -> set[str]:
-        return secrets_named(self._mentions()) | set(filter(None, [self.signing_secret]))
+        return secrets_named(self._mentions()) | set(
+            filter(None, [self.signing_secret, self.url_secret])
+        )
+
+    @property
+    def spells_out_what_it_masks(self) -> bool:
+        return any(map(_is_spelt_out, self.masked()[1]))
 
     def masked(self) -> tuple[dict[str, Json], list[Json]]:
         """The request as it may be shown, and the values that were taken out of it."""
@@ -93,12 +105,13 @@ class WebhookRequest(Model):
             for name in filter(is_credential, parts[part]):
                 removed += _take(parts[part], [name])
         for path in map(parse_path, self.mask_details):
-            segments = list(path.segments)
-            if path.root == "headers" and segments:
-                as_given = {name.lower(): name for name in self.headers}
-                segments[0] = as_given.get(str(segments[0]).lower(), segments[0])
+            spellings = [list(path.segments)]
+            if path.root == "headers" and path.segments:
+                wanted = str(path.segments[0]).lower()
+                spellings = [[name] for name in self.headers if name.lower() == wanted]
+            found = [value for each in spellings for value in _take(parts, [path.root, *each])]
             # A path that finds nothing may be a slip, so then all that it could have meant goes.
-            removed += _take(parts, [path.root, *segments]) or _take(parts, [path.root])
+            removed += found or _take(parts, [path.root])
         if "url" in self.mask_details:
             removed += _take(parts, ["query"])
             parts["url"] = f"/{MASK}"
@@ -111,6 +124,12 @@ class WebhookRequest(Model):
         )
         shown = {"url": address.geturl(), "headers": parts["headers"], "body": parts["body"]}
         return shown, removed
+
+
+def _is_spelt_out(value: Json) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_is_spelt_out, value.values() if isinstance(value, dict) else value))
+    return value not in (None, "", MASK) and not secrets_named(mentions_in(value))
 
 
 def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:

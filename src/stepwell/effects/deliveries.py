@@ -150,9 +150,8 @@ class _Attempt:
         await self._actor.executor()
         secrets = {name: await self._actor.secret(name) for name in request.secret_names}
         headers: Json = Variables({"secrets": secrets}, Notes()).resolve(request.headers)
-        given = HttpInput(
-            url=request.url, method=request.method, headers=headers, body=request.body
-        )
+        url = request.url + secrets.get(request.url_secret or "", "").strip()
+        given = HttpInput(url=url, method=request.method, headers=headers, body=request.body)
         message_id, now = str(self._delivery["message_id"]), datetime.now(UTC)
         built = build_request(given, ToolCall(self._actor, Notes(), message_id))
         built.headers.update(
@@ -208,8 +207,9 @@ class _Attempt:
 
 def _retry_after(reply: Reply | None) -> float:
     given = reply.headers.get("retry-after", "").strip() if reply else ""
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, OverflowError):
         if given.isdecimal():
             return float(given)
-        return (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
+        moment = parsedate_to_datetime(given)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
     return 0

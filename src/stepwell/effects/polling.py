@@ -1,6 +1,7 @@
 """One poll of a source. Items are remembered by id, so seeing them again is harmless."""
 
 from collections.abc import AsyncIterator
+from decimal import Decimal
 from urllib.parse import urljoin, urlsplit
 from uuid import UUID
 
@@ -48,8 +49,10 @@ async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> 
         state = {"cursor": reached, "polled_at": hook["now"], "error": None}
     except Failure as failure:
         state = {"error": calls.actor.masker.brief(str(failure))}
-    async with backend.db.connection() as sql:
-        await store.update(sql, definition_id, **state)
+    async with backend.db.transaction() as sql:
+        current = await store.find(sql, definition_id, lock=True)
+        if current and current["polling_since"] == hook["polling_since"]:  # Or else it was reset.
+            await store.update(sql, definition_id, **state)
     return polling.started
 
 
@@ -80,6 +83,8 @@ class _Polling:
                 raise Failure(
                     "poll", f"{self._poll.items} is {describe(items)} in the answer, not a list."
                 )
+            if self._is_by_item and items and all(self._rank_of(each) is None for each in items):
+                raise Failure("poll", f"{self._poll.cursor} is not a time or a number in any item.")
             await self._handle(items, answer)
             if self._is_by_item:
                 reached = cursor.highest(
@@ -119,6 +124,9 @@ class _Polling:
     def _cursor_of(self, item: Json) -> Json:
         return read_path(self._poll.cursor, item=item) if self._is_by_item else None
 
+    def _rank_of(self, item: Json) -> Decimal | None:
+        return cursor.rank(self._cursor_of(item))
+
     async def _handle(self, items: list[Json], answer: dict[str, Json]) -> None:
         inbox = self._inbox
         by_key = {as_text(read_path(self._poll.id, item=item)): item for item in items}
@@ -130,27 +138,29 @@ class _Polling:
             new = await store.unseen(sql, inbox.stored.id, list(by_key))
         in_order = sorted(
             (key for key in by_key if key in new),
-            key=lambda key: cursor.rank(self._cursor_of(by_key[key])) or 0,
+            key=lambda key: self._rank_of(by_key[key]) or 0,
         )
         for key in in_order:
             await self._take(key, by_key[key], answer)
 
     async def _take(self, key: str, item: Json, answer: dict[str, Json]) -> None:
         """An item is marked as seen in the transaction that accepts its run."""
-        inbox = self._inbox
+        inbox, masker = self._inbox, self._calls.actor.masker
         result = pipeline.match(self._trigger, self._provider, item, key, **answer)
+        if self._was_there_before(item):
+            reason = f'Item {masker.text(key)} was there at the first poll, and "existing" is skip.'
+            result = Dropped("poll", reason)
         async with changing(inbox.backend) as change:
-            is_new = await store.mark_seen(change.sql, inbox.stored.id, key)
-            if not is_new or self._was_there_before(item):
+            if not await store.mark_seen(change.sql, inbox.stored.id, key):
                 return
             if isinstance(result, Dropped):
                 await store.log_drops(change.sql, inbox.stored.id, [result])
             else:
-                await inbox.start(change, as_input(item), Cause("poll"), None)
+                await inbox.start(change, as_input(item), Cause("poll"), None, masker)
                 self.started += 1
 
     def _was_there_before(self, item: Json) -> bool:
         hook = self._inbox.hook
         if hook["polled_at"] or self._poll.existing == "run":
             return False
-        return (to_instant(self._cursor_of(item)) or 0) < int(hook["created_at"].timestamp())
+        return (to_instant(self._cursor_of(item)) or 0) < int(hook["polling_since"].timestamp())

@@ -5,7 +5,7 @@ around clock changes.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache
@@ -165,11 +165,8 @@ def _expand(position: int, field: str) -> frozenset[int]:
         if not (match := _TERM.fullmatch(term)):
             raise mistake
         # croniter reads 5-5 as the whole cycle.
-        terms.append(
-            match[1]
-            if match[2] and match[1].lstrip("0").lower() == match[2].lstrip("0").lower()
-            else term
-        )
+        is_single = match[2] and _digits(position, match[1]) == _digits(position, match[2])
+        terms.append(match[1] if is_single else term)
     alone = ["*"] * len(_FIELDS)
     alone[position] = ",".join(terms)
     try:
@@ -177,3 +174,8 @@ def _expand(position: int, field: str) -> frozenset[int]:
     except (CroniterError, ValueError):
         raise mistake from None
     return frozenset(everything if "*" in values else map(int, values))
+
+
+def _digits(position: int, value: str) -> str:
+    names: Mapping[str, int | str] = croniter.ALPHACONV[position]  # type: ignore[assignment]
+    return str(names.get(value.lower(), value)).lstrip("0")

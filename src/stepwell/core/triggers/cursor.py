@@ -27,5 +27,7 @@ def behind(value: Json, lookback: float) -> Json:
     if (instant := to_instant(value)) is not None:
         moment = datetime.fromtimestamp(max(0, int(instant - Decimal(lookback))), UTC)
         return moment.isoformat().replace("+00:00", "Z")
-    number = to_number(value)
-    return value if number is None else max(0, int(number - Decimal(lookback)))
+    if (number := to_number(value)) is None:
+        return value
+    # Thirteen digits are likely milliseconds since 1970, and asking for too much does no harm.
+    return max(0, int(number - Decimal(lookback) * (1000 if 10**12 <= number < 10**13 else 1)))

@@ -127,9 +127,15 @@ def matches(
     if not items:
         yield Dropped("body", f"There are no items at {provider.items}.")
     is_own_id = bool(provider.id and parse_path(provider.id).root == "item")
+    signature = provider.signature
+    # With no id, a signature that covers a timestamp still tells one request from another.
+    stamp = signature and signature.timestamp and headers.get(signature.header.lower())
     for position, item in enumerate(items):
         id_ = read_path(provider.id, headers=headers, body=body, item=item)
-        key = None if id_ in (None, "") else as_text(id_ if is_own_id else [id_, position])
+        if id_ in (None, ""):
+            key = as_text([stamp, position]) if stamp else None
+        else:
+            key = as_text(id_ if is_own_id else [id_, position])
         yield match(trigger, provider, item, key, headers=headers, body=body)
 
 

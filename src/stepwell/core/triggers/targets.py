@@ -62,6 +62,13 @@ class Targeted(BaseDefinition):
     """`override` lays `input` over the template's, key by key. `replace` uses it alone."""
 
     def problems(self) -> Iterator[Problem]:
+        webhook = self.target.operation and self.target.operation.send_webhook
+        if webhook and webhook.spells_out_what_it_masks:
+            yield Problem(
+                ("target", "operation", "sendWebhook"),
+                "this holds a credential or a masked value, and anyone who reads the definition "
+                'would see it. Write {{secrets.NAME}} in a header, or use "urlSecret".',
+            )
         if self.input is not None and not self.target.job_template:
             yield Problem(("input",), '"input" is only for a target that is a job template.')
         elif isinstance(self.input, list):

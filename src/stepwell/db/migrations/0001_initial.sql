@@ -412,6 +412,7 @@ CREATE TABLE storage_versions (
     mime_type text NOT NULL,
     metadata json NOT NULL,
     statistics json,
+    start_key bytea UNIQUE,
     cause_type text NOT NULL,
     cause_id uuid,
     depth integer NOT NULL,
@@ -432,7 +433,7 @@ CREATE TABLE hooks (
     polled_at timestamptz,
     error json,
     drop_count bigint NOT NULL DEFAULT 0,
-    created_at timestamptz NOT NULL DEFAULT now()
+    polling_since timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE dropped_deliveries (

@@ -25,10 +25,18 @@ class Change:
 
 
 @asynccontextmanager
-async def changing(backend: Backend) -> AsyncIterator[Change]:
+async def changing(backend: Backend, later: list[Followup] | None = None) -> AsyncIterator[Change]:
+    """With `later`, the followups are put there, so that many changes wait for Temporal once."""
     async with backend.db.transaction() as sql:
         yield (change := Change(backend, sql))
-    await together(map(_attempt, change.followups))
+    if later is None:
+        await follow_up(change.followups)
+    else:
+        later += change.followups
+
+
+async def follow_up(followups: list[Followup]) -> None:
+    await together(map(_attempt, followups))
 
 
 async def _attempt(followup: Followup) -> None:

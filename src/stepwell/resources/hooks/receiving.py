@@ -12,6 +12,7 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Conflict, Failure, Invalid, NotFound, Unauthenticated, Unavailable
 from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
@@ -21,7 +22,7 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.executions.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.hooks import store
 from stepwell.resources.runs import accepting as runs
@@ -60,11 +61,17 @@ class Inbox:
             raise Unauthenticated(f"Send this automation's key in the header {KEY_HEADER}.")
 
     async def start(
-        self, change: Change, input_: Json, cause: Cause, key: str | None
+        self,
+        change: Change,
+        input_: Json,
+        cause: Cause,
+        key: str | None,
+        masker: Masker | None = None,
     ) -> asyncpg.Record:
-        run = await runs.accept(change, self.stored.name, Start(None, cause, input_, key))
+        start = Start(None, cause, input_, key, masker=masker or Masker())
+        run = await runs.accept(change, self.stored.name, start)
         if self.hook["capture_until"] and self.hook["capture_until"] > self.hook["now"]:
-            await self._capture(change, input_)
+            await self._capture(change, start.masker.value(input_))
         return run
 
     async def _capture(self, change: Change, input_: Json) -> None:
@@ -102,10 +109,12 @@ class Inbox:
         results = await off_the_loop(
             lambda: list(pipeline.matches(trigger, provider, headers, body)), len(raw)
         )
+        later: list[Followup] = []
         outcomes = [
-            each if isinstance(each, Dropped) else await self._start_match(each, depth)
+            each if isinstance(each, Dropped) else await self._start_match(each, depth, later)
             for each in results
         ]
+        await follow_up(later)
         await self.drop(*(each for each in outcomes if isinstance(each, Dropped)))
         return {"runs": [str(each) for each in outcomes if isinstance(each, UUID)]}
 
@@ -129,9 +138,9 @@ class Inbox:
         except Failure as failure:
             raise Dropped("signature", str(failure)) from None
 
-    async def _start_match(self, match: Match, depth: int) -> UUID | Dropped:
+    async def _start_match(self, match: Match, depth: int, later: list[Followup]) -> UUID | Dropped:
         try:
-            async with changing(self.backend) as change:
+            async with changing(self.backend, later) as change:
                 run = await self.start(
                     change, as_input(match.item), Cause("app", None, depth), match.key
                 )

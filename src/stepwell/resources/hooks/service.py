@@ -90,6 +90,14 @@ async def capture(backend: Backend, caller: Principal, name: str) -> HookView:
         return await hook_of(backend, sql, caller, stored)
 
 
+async def reset_polling(backend: Backend, caller: Principal, name: str) -> HookView:
+    async with backend.db.transaction() as sql:
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        await store.reset_polling(sql, stored.id)
+        await audit.record(sql, caller.name, "hook.reset", stored.resource)
+        return await hook_of(backend, sql, caller, stored)
+
+
 async def list_dropped(
     backend: Backend, caller: Principal, name: str, window: Window
 ) -> Page[DropView]:

@@ -136,3 +136,14 @@ async def forget_old_items(sql: Sql, definition_id: UUID) -> None:
            WHERE definition_id = $1 AND seen_at < now() - interval '90 days'""",
         definition_id,
     )
+
+
+async def reset_polling(sql: Sql, definition_id: UUID) -> None:
+    await sql.execute(
+        """
+        WITH forgotten AS (DELETE FROM polled_items WHERE definition_id = $1)
+        UPDATE hooks SET cursor = NULL, polled_at = NULL, polling_since = now()
+        WHERE definition_id = $1
+        """,
+        definition_id,
+    )

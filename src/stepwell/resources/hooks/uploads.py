@@ -6,12 +6,12 @@ from dataclasses import replace
 from stepwell.adapters.blobs import one_chunk
 from stepwell.core.access import Action, Grant, Kind
 from stepwell.core.cause import Cause
-from stepwell.core.errors import Failure, Forbidden
+from stepwell.core.errors import Failure, Forbidden, NotFound
 from stepwell.core.files import FileSettings
 from stepwell.core.jsonvalue import Json
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.hooks.receiving import Inbox
-from stepwell.resources.storage import writing
+from stepwell.resources.storage import service, writing
 
 
 async def keep_upload(
@@ -24,11 +24,17 @@ async def keep_upload(
             owner = await accounts.executor(sql, inbox.stored.owner_id)
     except Failure as failure:
         raise Forbidden("The automation's owner is not active.") from failure
-    path = f"{folder}/{hashlib.sha256(content).hexdigest()[:32]}/{_as_path_part(name)}"
+    digest = hashlib.sha256(content).hexdigest()
+    path = f"{folder}/{digest[:32]}/{_as_path_part(name)}"
     writer = replace(owner, grants=(Grant(Kind.STORAGE, f"{folder}/*", Action.WRITE),))
-    entry = await writing.put(
-        backend, writer, cause, path, one_chunk(content), mime_type, FileSettings()
-    )
+    try:
+        entry = service.EntryView.of(await service.find(backend, writer, path))
+    except NotFound:
+        entry = None
+    if entry is None or entry.sha256 != digest:
+        entry = await writing.put(
+            backend, writer, cause, path, one_chunk(content), mime_type, FileSettings()
+        )
     return {
         "storageEntryId": str(entry.id),
         "name": name,

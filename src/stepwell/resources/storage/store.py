@@ -43,13 +43,18 @@ async def find_by_blob(sql: Sql, blob_id: UUID) -> asyncpg.Record | None:
     return await sql.fetchrow(f"{SELECT} WHERE v.id = $1", blob_id)
 
 
+async def find_by_key(sql: Sql, start_key: bytes | None) -> asyncpg.Record | None:
+    return await sql.fetchrow(f"{SELECT} WHERE v.start_key = $1", start_key)
+
+
 async def add_version(sql: Sql, path: str, owner_id: UUID, **version: Any) -> None:
     """Of the entry at this path, which is made, or brought back, if need be."""
     placeholders = ", ".join(f"${number}" for number in range(3, len(version) + 3))
     entry = await sql.fetchrow(
         """
         INSERT INTO storage_entries AS e (path, owner_id) VALUES ($1, $2)
-        ON CONFLICT (path) DO UPDATE SET version = e.version + 1, deleted_at = NULL
+        ON CONFLICT (path) DO UPDATE SET version = e.version + 1, deleted_at = NULL,
+            expires_at = CASE WHEN e.deleted_at IS NULL THEN e.expires_at END
         RETURNING id, version
         """,
         path,

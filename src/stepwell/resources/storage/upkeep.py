@@ -11,10 +11,9 @@ from stepwell.core.events import PlatformEvent
 from stepwell.core.files import TextCounter, is_textual
 from stepwell.core.jsonvalue import Json
 from stepwell.resources.backend import Backend
-from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import changing
 from stepwell.resources.storage import store
-from stepwell.resources.storage.writing import purge_time, tell_of
+from stepwell.resources.storage.writing import purge_time, remove, tell_of
 
 
 async def count_text(backend: Backend, blob_id: UUID) -> None:
@@ -51,8 +50,5 @@ async def purge_file(backend: Backend, id_: UUID) -> float | None:
             return None
         if (seconds := (ends - datetime.now(UTC)).total_seconds()) > 0:
             return seconds
-        for blob_id in await store.remove(change.sql, id_):
-            await Errand.DROP_BLOB.send(change, blob_id)
-        if not entry["deleted_at"]:
-            await tell_of(change, PlatformEvent.STORAGE_DELETED, Cause("retention"), entry)
+        await remove(change, entry)
     return None

@@ -12,6 +12,7 @@ from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict
 from stepwell.core.events import PlatformEvent
 from stepwell.core.files import FileSettings, mime_type_of
+from stepwell.core.jsonvalue import encode
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.errands.store import Errand
@@ -32,9 +33,12 @@ async def put(
     content: AsyncIterable[bytes],
     mime_type: str | None,
     settings: FileSettings,
+    idempotency_key: str | None = None,
 ) -> EntryView:
     """A new version of the file at this path. Nothing shows until all of it has arrived."""
     blob_id, digest, size = uuid4(), hashlib.sha256(), 0
+    identity = encode([str(caller.id), path, idempotency_key])
+    key = hashlib.sha256(identity).digest() if idempotency_key else None
 
     async def measured() -> AsyncIterator[bytes]:
         nonlocal size
@@ -51,6 +55,14 @@ async def put(
         await store.lock(change.sql, path)
         old = await store.find_at(change.sql, path)
         caller.require(Action.WRITE, store.resource(path, old))
+        if old and old["expires_at"] and old["expires_at"] <= datetime.now(UTC):
+            await remove(change, old)
+            old = None
+        if earlier := await store.find_by_key(change.sql, key):
+            if earlier["sha256"] != digest.hexdigest():
+                raise Conflict("This Idempotency-Key stored other content. Use a new key.")
+            await Errand.DROP_BLOB.send(change, blob_id)
+            return EntryView.of(earlier)
         if not await Errand.DROP_BLOB.call_off(change.sql, blob_id):
             raise Conflict("The upload took more than a day, and was given up.")
         is_new = old is None or old["deleted_at"] is not None
@@ -59,6 +71,7 @@ async def put(
             path,
             caller.id,
             id=blob_id,
+            start_key=key,
             size=size,
             sha256=digest.hexdigest(),
             mime_type=mime_type_of(path, mime_type),
@@ -91,6 +104,14 @@ async def set_deleted(
             return EntryView.of(entry)
         event = PlatformEvent.STORAGE_DELETED if is_deleted else PlatformEvent.STORAGE_RESTORED
         return await _settle(change, caller, cause, entry, FileSettings(), event)
+
+
+async def remove(change: Change, entry: asyncpg.Record) -> None:
+    """For good, once its time is up. The change holds the path's lock."""
+    for blob_id in await store.remove(change.sql, entry["id"]):
+        await Errand.DROP_BLOB.send(change, blob_id)
+    if not entry["deleted_at"]:
+        await tell_of(change, PlatformEvent.STORAGE_DELETED, Cause("retention"), entry)
 
 
 async def _locked(

@@ -1,6 +1,6 @@
 """Starting the target of a schedule or a subscription, with its owner's rights as they are now."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Literal
 from uuid import UUID, uuid4
@@ -94,7 +94,8 @@ async def _operate(change: Change, operation: Operation, start: Start) -> tuple[
     if event := operation.publish_event:
         if "message" not in event.model_fields_set and start.input is not None:
             event = event.model_copy(update={"message": start.input})
-        return "event", await publishing.publish(change, event, start)
+        deeper = replace(start.cause, depth=start.cause.depth + 1)
+        return "event", await publishing.publish(change, event, replace(start, cause=deeper))
     if webhook := operation.send_webhook:
         if "body" not in webhook.model_fields_set:
             webhook = webhook.model_copy(update={"body": start.input})
