@@ -5,15 +5,31 @@ import unicodedata
 from collections import defaultdict
 from decimal import Decimal
 
-COLUMNS = ["account", "amount"]
 
-
-def tidy(row):
-    """Without the spaces and the empty last cells that spreadsheets leave."""
-    cells = [unicodedata.normalize("NFC", cell).strip() for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def lines_in(file):
+    """Each line's account and amount. Raises ValueError with the line and the cause."""
+    header = file.readline().lower()
+    delimiter = max(",;\t", key=header.count)
+    columns = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+    if not {"account", "amount"} <= set(columns):
+        raise ValueError('The first line must name the columns "account" and "amount".')
+    rows, spellings = csv.reader(file, delimiter=delimiter), {}
+    for row in rows:
+        cells = [unicodedata.normalize("NFC", cell).strip() for cell in row]
+        if not any(cells):
+            continue
+        named, line = dict(zip(columns, cells, strict=False)), rows.line_num + 1
+        account, amount = named.get("account", ""), named.get("amount", "")
+        plain = re.sub(r"\W", "", unicodedata.normalize("NFKC", account).casefold())
+        if not plain or plain in ("total", "grandtotal", "sum") or not account.isprintable():
+            raise ValueError(f"Line {line} must name an account, and has {account!r}.")
+        if spellings.setdefault(plain, account) != account:
+            raise ValueError(
+                f"Line {line} has {account!r}, and an earlier one {spellings[plain]!r}."
+            )
+        if not re.fullmatch(r"-?\d+(\.\d\d?)?", amount) or any(cells[len(columns) :]):
+            raise ValueError(f"Line {line} must have one amount, written like 1200.50.")
+        yield account, Decimal(amount)
 
 
 def main(api):
@@ -21,15 +37,11 @@ def main(api):
     totals = defaultdict(Decimal)
     # The event only names the file. Reading it takes this job's own rights.
     with api.storage.open(message["storageEntryId"], version=message["version"]) as file:
-        rows = csv.reader(file)
-        if [name.lower() for name in tidy(next(rows, []))] != COLUMNS:
-            raise api.PermanentError(f"The first line must be {','.join(COLUMNS)}, with a comma.")
-        for row in filter(None, map(tidy, rows)):
-            if row[0].lower().rstrip(":") in ("total", "grand total", "sum"):
-                raise api.PermanentError(f"Line {rows.line_num} looks like a total. Remove it.")
-            if len(row) != 2 or not row[0] or not re.fullmatch(r"-?\d+(\.\d\d?)?", row[1]):
-                raise api.PermanentError(f"Line {rows.line_num} must look like acme,1200.50.")
-            totals[row[0]] += Decimal(row[1])
+        try:
+            for account, amount in lines_in(file):
+                totals[account] += amount
+        except ValueError as error:
+            raise api.PermanentError(str(error)) from None
 
     source = {"inputEntryId": message["storageEntryId"], "inputVersion": message["version"]}
     output = api.storage.write(

@@ -140,7 +140,7 @@ def test_grants_reach_a_folder_and_code_reads_under_its_own_rights(api):
 def test_the_ingestion_chain_can_be_traced_from_each_of_its_parts(stack, api, tmp_path):
     stack.cli("apply", ROOT / "examples")
     file = tmp_path / f"{unique('day')}.csv"
-    file.write_bytes(b"\xef\xbb\xbfaccount,amount\r\nacme,10.50\r\n\r\nacme,0.25\r\nzeta,-1\r\n")
+    file.write_bytes(b"\xef\xbb\xbfAmount;Account\r\n10.50;acme\r\n\r\n0.25;acme\r\n-1;zeta\r\n")
     assert (
         stack.cli(
             "upload", file, "settlements/in/", "--metadata", '{"pipeline": "settlements"}'

@@ -21,6 +21,8 @@ _STYLES = {
 }  # fmt: skip
 _EXCERPT = 100
 
+_KIND_TO_GET = {"delivery": "webhook", "event": "event-history"}
+
 console = Console(
     highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000
 )
@@ -56,8 +58,10 @@ def show_table(rows: Iterable[Mapping[str, Json]], columns: Sequence[str]) -> No
 
 
 def _cell(column: str, value: Json) -> Text:
-    if value and (column == "at" or column.endswith("At")):
+    if value and (column == "at" or column.endswith(("At", "Time"))):
         return Text(f"{value[:19]}Z")
+    if value and column == "started":
+        return Text(f"{_KIND_TO_GET.get(value['type'], value['type'])}/{value['id']}")
     return styled(as_text(value))
 
 

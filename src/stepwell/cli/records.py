@@ -13,6 +13,8 @@ app = typer.Typer()
 _DEFINITION_COLUMNS = ("name", "owner", "version", "updatedAt")
 _COLUMNS = {
     **{str(kind): _DEFINITION_COLUMNS for kind in Kind if kind is not Kind.EVENT_TYPE},
+    "schedule": ("name", "cron", "target", "owner", "updatedAt"),
+    "event": ("name", "type", "target", "owner", "updatedAt"),
     "secret": ("name", "owner", "updatedAt"),
     "run": ("id", "automation", "status", "initiator", "createdAt"),
     "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
