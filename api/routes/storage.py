@@ -45,7 +45,7 @@ async def upload_file(
         raise Invalid(f'"metadata" is not valid JSON: {error}.') from None
     content = stream_of(request, limits.FILE_BYTES)
     mime_type = request.headers.get("content-type")
-    caller, cause, key = starter.caller, starter.cause, starter.start(None).idempotency_key
+    caller, cause, key = starter.caller, starter.cause, starter.idempotency_key
     entry = await writing.put(backend, caller, cause, path, content, mime_type, settings, key)
     return answer(entry, 201)
 

@@ -3,7 +3,8 @@
 from stepwell.core.conditions.model import AllOf, AnyOf, Comparison, Condition, Not
 from stepwell.core.conditions.operators import Comparer, Mismatch
 from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import describe, with_article
+from stepwell.core.jsonvalue import Json, describe, with_article
+from stepwell.core.notes import Notes
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 
@@ -51,3 +52,11 @@ def _positive_holds(comparison: Comparison, variables: Variables, comparer: Comp
         if not is_missing:
             variables.notes.warn(message)
         return False
+
+
+def why_filtered_out(condition: Condition | None, roots: dict[str, Json]) -> str | None:
+    """For a trigger's filter. None if there is none, or it holds. Raises Failure."""
+    notes = Notes()
+    if condition is None or holds(condition, Variables(roots, notes)):
+        return None
+    return " ".join(["The filter does not match.", *notes.warnings])

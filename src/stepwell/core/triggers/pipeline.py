@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qsl
 
-from stepwell.core.conditions.evaluate import holds
+from stepwell.core.conditions.evaluate import holds, why_filtered_out
 from stepwell.core.definitions.provider import Provider, Signature
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
@@ -146,12 +146,9 @@ def match(
     event = ".".join(filter(None, names))
     if not trigger.wants(event):
         return Dropped("event", f'It is not among "{trigger.events}".', event)
-    notes = Notes()
     try:
-        if trigger.filter and not holds(trigger.filter, Variables({"item": item}, notes)):
-            return Dropped(
-                "filter", " ".join(["The filter does not match.", *notes.warnings]), event
-            )
+        if reason := why_filtered_out(trigger.filter, {"item": item}):
+            return Dropped("filter", reason, event)
     except Failure as failure:
         return Dropped("filter", str(failure), event)
     return Match(item, event, key)

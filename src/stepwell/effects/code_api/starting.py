@@ -8,7 +8,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, Time, is_input
 from stepwell.core.webhooks import WebhookRequest
 from stepwell.effects.code_api.call import Call
-from stepwell.resources.deliveries import accepting as deliveries
+from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.events import publishing
 from stepwell.resources.executions.change import changing
 from stepwell.resources.jobs import accepting as jobs
@@ -50,5 +50,4 @@ async def send_webhook(call: Call, given: WebhookStart) -> Json:
     request = WebhookRequest.model_validate(
         {k: v for k, v in given.as_written().items() if k != "idempotencyKey"}
     )
-    async with changing(call.actor.backend) as change:
-        return str(await deliveries.accept(change, request, start))
+    return str(await deliveries.send(call.actor.backend, request, start))

@@ -18,6 +18,7 @@ from stepwell.resources.executions import starting
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import DELIVERIES
+from stepwell.resources.payloads.store import seal, unseal
 from stepwell.resources.secrets import store as secrets
 
 
@@ -33,7 +34,7 @@ async def accept(
     if start.masker.is_hiding:
         request = request.model_copy(update={"keep_request": False})
     written, shown = request.as_written(), start.masker.value(request.masked()[0])
-    url = urlsplit(shown.pop("url"))
+    url, data = urlsplit(shown.pop("url")), encode(written)
     columns = {
         "executor_id": caller.id,
         "host": request.host,
@@ -43,7 +44,7 @@ async def accept(
         "message_id": message_id or id_,
         "max_retries": request.max_retries,
         "keep_request": request.keep_request,
-        "sealed": keyring.seal(encode([written, start.masker.secrets_in(encode(written))])),
+        "sealed": seal(keyring, data, start.masker.secrets_in(data)),
         "key_id": keyring.current_id,
     }
     start = replace(start, input=written)
@@ -55,8 +56,7 @@ async def accept(
 
 async def _check_names(change: Change, request: WebhookRequest, sender: Principal) -> None:
     for name in sorted(request.secret_names):
-        row = await secrets.find(change.sql, name)
-        if not (row and row["sealed"] and sender.may(Action.READ, secrets.resource(name, row))):
+        if not await secrets.find_usable(change.sql, sender, name):
             raise Forbidden(f'There is no secret "{name}" that "{sender.name}" owns or is granted.')
     proxies = change.backend.settings.proxies
     if request.proxy and request.proxy not in proxies:
@@ -66,6 +66,5 @@ async def _check_names(change: Change, request: WebhookRequest, sender: Principa
 
 
 def request_of(delivery: asyncpg.Record, keyring: Keyring, masker: Masker) -> WebhookRequest:
-    written, known = json.loads(keyring.unseal(delivery["sealed"], delivery["key_id"]))
-    masker.learn(*known)
-    return WebhookRequest.model_validate(written)
+    data = unseal(keyring, delivery["sealed"], delivery["key_id"], masker)
+    return WebhookRequest.model_validate(json.loads(data))

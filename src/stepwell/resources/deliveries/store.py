@@ -6,6 +6,7 @@ import asyncpg
 
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
+from stepwell.db import deleting
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 
@@ -76,15 +77,7 @@ async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool
 
 
 async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
-    changed = await sql.fetch(
-        """
-        UPDATE deliveries SET deleted_at = CASE WHEN $2 THEN now() END
-        WHERE id = $1 AND (deleted_at IS NULL) = $2 RETURNING 1
-        """,
-        id_,
-        is_deleted,
-    )
-    return bool(changed)
+    return await deleting.set_deleted(sql, "deliveries", id_, is_deleted)
 
 
 async def attempts(sql: Sql, id_: UUID, most: int) -> list[asyncpg.Record]:

@@ -7,10 +7,9 @@ import asyncpg
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.cause import Cause
-from stepwell.core.conditions.evaluate import holds
+from stepwell.core.conditions.evaluate import why_filtered_out
 from stepwell.core.definitions.event import Event
 from stepwell.core.errors import Failure
-from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
@@ -32,10 +31,8 @@ from stepwell.resources.triggers.targets import Outcome, start_target
 async def envelope_of(
     backend: Backend, sql: Sql, event: asyncpg.Record, masker: Masker
 ) -> dict[str, Json]:
-    message = Payload(event["input_id"])
-    if event["input_id"]:
-        await Vault(event["id"], backend.keyring, masker).load(sql, [message])
-    return {"type": event["type"], "metadata": event["metadata"], "message": message.value}
+    message = await Vault(event["id"], backend.keyring, masker).value_of(sql, event["input_id"])
+    return {"type": event["type"], "metadata": event["metadata"], "message": message}
 
 
 async def fan_out(backend: Backend, event_id: UUID) -> None:
@@ -77,10 +74,9 @@ async def _serve(
 
 def _screen(subscription: Event, event: asyncpg.Record, envelope: Json) -> Outcome | None:
     """Why the event goes no further, if it does not."""
-    notes = Notes()
     try:
-        if subscription.filter and not holds(subscription.filter, Variables(envelope, notes)):
-            return Outcome("SKIPPED", " ".join(["The filter does not match.", *notes.warnings]))
+        if reason := why_filtered_out(subscription.filter, envelope):
+            return Outcome("SKIPPED", reason)
     except Failure as failure:
         return Outcome("ERROR", str(failure))
     if event["depth"] > limits.CAUSE_DEPTH:

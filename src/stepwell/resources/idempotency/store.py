@@ -9,6 +9,7 @@ from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
+from stepwell.resources.payloads.store import seal, unseal
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Marker:
     async def put(
         self, sql: Sql, keyring: Keyring, masker: Masker, value: Json, seconds: float
     ) -> None:
+        data = encode(value)
         await sql.execute(
             """
             INSERT INTO idempotency_markers (digest, sealed, key_id, expires_at)
@@ -50,7 +52,7 @@ class Marker:
             SET sealed = $2, key_id = $3, expires_at = excluded.expires_at
             """,
             self._digest,
-            keyring.seal(encode([value, masker.secrets_in(encode(value))])),
+            seal(keyring, data, masker.secrets_in(data)),
             keyring.current_id,
             seconds,
         )
@@ -65,9 +67,7 @@ class Marker:
         )
         if row is None:
             return None
-        value, secrets = json.loads(keyring.unseal(row["sealed"], row["key_id"]))
-        masker.learn(*secrets)
-        return value
+        return json.loads(unseal(keyring, row["sealed"], row["key_id"], masker))
 
     async def release(self, sql: Sql) -> None:
         await sql.execute("DELETE FROM idempotency_markers WHERE digest = $1", self._digest)

@@ -9,7 +9,6 @@ import asyncpg
 from stepwell.core.access import Action, Principal
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict, Invalid
-from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
@@ -61,11 +60,8 @@ async def _input_of(change: Change, job: asyncpg.Record, masker: Masker) -> Json
         raise Invalid(
             'The job\'s input was hidden, and is no longer kept. Give it again as "input".'
         )
-    if job["input_id"] is None:
-        return None
-    payload = Payload(job["input_id"])
-    await Vault(job["id"], change.backend.keyring, masker).load(change.sql, [payload])
-    return payload.value
+    vault = Vault(job["id"], change.backend.keyring, masker)
+    return await vault.value_of(change.sql, job["input_id"])
 
 
 async def run_now(backend: Backend, caller: Principal, id_: UUID) -> UUID:

@@ -42,10 +42,8 @@ class Evidence:
                 self._input = await hidden.read(sql, self._backend.keyring, self._job["id"])
             await asyncio.to_thread(self.masker.hide, self._input)
         elif self._input is None and self._job["input_id"]:
-            payload = Payload(self._job["input_id"])
             async with self._backend.db.connection() as sql:
-                await self._vault.load(sql, [payload])
-            self._input = payload.value
+                self._input = await self._vault.value_of(sql, self._job["input_id"])
         return {} if self._input is None else self._input
 
     def report(self, progress: dict[str, Json]) -> None:

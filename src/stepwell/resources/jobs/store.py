@@ -11,6 +11,7 @@ import asyncpg
 
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
+from stepwell.db import deleting
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 from stepwell.resources.components.store import Version
@@ -143,15 +144,7 @@ async def make_due(sql: Sql, id_: UUID) -> bool:
 
 
 async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
-    changed = await sql.fetch(
-        """
-        UPDATE jobs SET deleted_at = CASE WHEN $2 THEN now() END, version = version + 1
-        WHERE id = $1 AND (deleted_at IS NULL) = $2 RETURNING 1
-        """,
-        id_,
-        is_deleted,
-    )
-    return bool(changed)
+    return await deleting.set_deleted(sql, "jobs", id_, is_deleted, "version = version + 1")
 
 
 async def last_in_lineage(sql: Sql, root_id: UUID) -> UUID:

@@ -8,11 +8,23 @@ from uuid import UUID
 
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.interpreter.records import Payload
-from stepwell.core.jsonvalue import encode
+from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
+
+
+def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
+    """Encrypt JSON together with the secrets that it holds."""
+    return keyring.seal(encode(secrets) + b"\n" + data)
+
+
+def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> bytes:
+    """The JSON. The masker learns the secrets in it."""
+    secrets, _, data = keyring.unseal(sealed, key_id).partition(b"\n")
+    masker.learn(*json.loads(secrets))
+    return data
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,7 @@ class Vault:
     def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
         if not (secrets := self.masker.secrets_in(data)):
             return payload.id, data, None, None
-        sealed = self.keyring.seal(encode(secrets) + b"\n" + data)
+        sealed = seal(self.keyring, data, secrets)
         return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
 
     async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
@@ -57,9 +69,14 @@ class Vault:
         for payload in payloads:
             data, key_id = by_id[payload.id]["data"], by_id[payload.id]["key_id"]
             if key_id:
-                secrets, _, data = self.keyring.unseal(data, key_id).partition(b"\n")
-                self.masker.learn(*json.loads(secrets))
+                data = unseal(self.keyring, data, key_id, self.masker)
             payload.value, payload.size = json.loads(data), len(data)
+
+    async def value_of(self, sql: Sql, id_: UUID | None) -> Json:
+        if id_ is None:
+            return None
+        await self.load(sql, [payload := Payload(id_)])
+        return payload.value
 
 
 class Shown:

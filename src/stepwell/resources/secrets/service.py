@@ -54,8 +54,8 @@ async def list_secrets(backend: Backend, caller: Principal, window: Window) -> P
 async def reveal(backend: Backend, executor: Principal, name: str) -> str:
     """For activities only. Raises Failure."""
     async with backend.db.connection() as sql:
-        row = await store.find(sql, name)
-    if not row or not row["sealed"] or not executor.may(Action.READ, store.resource(name, row)):
+        row = await store.find_usable(sql, executor, name)
+    if not row:
         raise Failure(
             "no_access",
             f"No access to '{name}': there is no such secret, or \"{executor.name}\" neither owns "

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import asyncpg
 
-from stepwell.core.access import Kind, Resource
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, fetch_page
@@ -37,6 +37,12 @@ async def lock(sql: Sql, name: str) -> None:
 
 async def find(sql: Sql, name: str) -> asyncpg.Record | None:
     return await sql.fetchrow(f"{_SELECT} WHERE s.name = $1", name)
+
+
+async def find_usable(sql: Sql, account: Principal, name: str) -> asyncpg.Record | None:
+    """None unless it is set, and the account may use its value."""
+    row = await find(sql, name)
+    return row if row and row["sealed"] and account.may(Action.READ, resource(name, row)) else None
 
 
 async def resources(sql: Sql) -> list[Resource]:

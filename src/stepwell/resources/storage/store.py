@@ -8,6 +8,7 @@ import asyncpg
 
 from stepwell.core.access import Kind, Resource
 from stepwell.core.jsonvalue import Json
+from stepwell.db import deleting
 from stepwell.db.database import Sql
 
 SELECT = """
@@ -85,15 +86,7 @@ async def set_expiry(sql: Sql, id_: UUID, expires_at: datetime | None) -> None:
 
 
 async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
-    changed = await sql.fetch(
-        """
-        UPDATE storage_entries SET deleted_at = CASE WHEN $2 THEN now() END
-        WHERE id = $1 AND (deleted_at IS NULL) = $2 RETURNING 1
-        """,
-        id_,
-        is_deleted,
-    )
-    return bool(changed)
+    return await deleting.set_deleted(sql, "storage_entries", id_, is_deleted)
 
 
 async def remove(sql: Sql, id_: UUID) -> list[UUID]:
