@@ -27,7 +27,7 @@ class RunActivities:
             self._backend, RUNS, "automation", accepting.start, argument, first_run_id
         )
         async with self._backend.db.connection() as sql:
-            await store.begin_if_pending(sql, run["id"])
+            await store.begin_if_ready(sql, run["id"])
             graph = parse(await store.spec_of(sql, run), Automation).body.graph
         return Opened(
             str(run["id"]), run["status"], labels_of(RUNS, run), list(graph.nodes.values())

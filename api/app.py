@@ -13,19 +13,26 @@ from stepwell.api.auth import Authentication
 from stepwell.api.errors import handle_errors
 from stepwell.api.routes import (
     accounts,
+    approvals,
     audit,
     components,
+    connections,
+    databases,
     definitions,
     events,
     health,
     hooks,
     inbound,
     jobs,
+    links,
     notifications,
+    projects,
     runs,
     schedules,
     secrets,
     storage,
+    tools,
+    versions,
     webhooks,
 )
 from stepwell.core.errors import SetupError
@@ -33,6 +40,7 @@ from stepwell.resources.backend import Backend
 
 _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
+    *(versions, approvals, databases, projects, links, tools, connections),
     *(secrets, accounts, notifications, audit, health),
 )
 

@@ -10,7 +10,8 @@ from stepwell.resources.backend import Backend
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/schema.json"})
 HOOKS = "/hooks/"
-"""Each address under this checks a key or a signature of its own."""
+SELF_GUARDED = (HOOKS, "/files/", "/oauth/")
+"""Each address under these checks a key, a signature or a token of its own."""
 
 
 class Authentication:
@@ -22,7 +23,7 @@ class Authentication:
         if (
             scope["type"] != "lifespan"
             and scope["path"] not in PUBLIC_PATHS
-            and not scope["path"].startswith(HOOKS)
+            and not scope["path"].startswith(SELF_GUARDED)
         ):
             try:
                 scope["user"] = await api_keys.authenticate(self._backend.db, _key_in(scope))

@@ -32,10 +32,18 @@ async def apply_definitions(
     body: ApplyRequest,
     dry_run: Annotated[bool, Query(alias="dryRun")] = False,
     activate: Annotated[bool, Query(description="Activate changed components.")] = True,
+    allow_data_loss: Annotated[bool, Query(alias="allowDataLoss")] = False,
 ) -> Response:
     """Create or update definitions, all or nothing."""
     return answer(
-        await apply(backend, caller, body.definitions, dry_run=dry_run, activate=activate)
+        await apply(
+            backend,
+            caller,
+            body.definitions,
+            dry_run=dry_run,
+            activate=activate,
+            allow_data_loss=allow_data_loss,
+        )
     )
 
 

@@ -26,13 +26,22 @@ def apply(
     activate: Annotated[
         bool, typer.Option(help="Activate the new version of a changed component.")
     ] = True,
+    allow_data_loss: Annotated[
+        bool, typer.Option("--allow-data-loss", help="Let a changed database lose values.")
+    ] = False,
 ) -> None:
     """Create or update definitions, all or nothing, and show the difference."""
     from stepwell.cli.applying import checked_files, send
     from stepwell.client.http import Client
 
     files = checked_files(paths)
-    send(Client.from_environment(), files, dryRun=dry_run, activate=activate)
+    send(
+        Client.from_environment(),
+        files,
+        dryRun=dry_run,
+        activate=activate,
+        allowDataLoss=allow_data_loss,
+    )
 
 
 @app.command()

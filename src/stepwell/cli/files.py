@@ -15,6 +15,10 @@ from stepwell.core.phrases import megabytes
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
+def is_test_file(path: Path) -> bool:
+    return path.stem.lower().endswith(".test")
+
+
 @dataclass(frozen=True, order=True)
 class Finding:
     path: Path
@@ -45,12 +49,14 @@ def read_text(path: Path, limit: int) -> str:
 
 
 class DefinitionFiles:
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[Path], *, tests: bool = False) -> None:
+        """With `tests`, the test files among them instead."""
         self.findings: list[Finding] = []
         self._sources: list[tuple[Path, Node]] = []
         files = {file.resolve(): file for path in paths for file in self._files_in(path)}
         for file in files.values():
-            self._read(file)
+            if is_test_file(file) == tests:
+                self._read(file)
 
     @property
     def documents(self) -> list[Json]:

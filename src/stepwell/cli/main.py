@@ -4,6 +4,9 @@ import sys
 import typer
 
 from stepwell.cli import (
+    approvals,
+    connections,
+    databases,
     definitions,
     executions,
     identity,
@@ -11,7 +14,9 @@ from stepwell.cli import (
     records,
     servers,
     storage,
+    testing,
     triggers,
+    versions,
 )
 
 app = typer.Typer(
@@ -21,7 +26,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (servers, definitions, executions, jobs, records, triggers, storage, identity):
+for module in (
+    *(servers, definitions, testing, versions, executions, approvals, jobs, records),
+    *(triggers, storage, databases, connections, identity),
+):
     app.add_typer(module.app)
 
 

@@ -34,6 +34,11 @@ class Kind(StrEnum):
     COMPONENT = "component"
     JOB_TEMPLATE = "job-template"
     PROVIDER = "provider"
+    CONNECTION = "connection"
+    """`run` uses it."""
+    TOOLSET = "toolset"
+    DATABASE = "database"
+    PROJECT = "project"
     AUTOMATION = "automation"
     SCHEDULE = "schedule"
     EVENT = "event"
@@ -70,6 +75,7 @@ _DEFINED = (
     Kind.COMPONENT,
     Kind.JOB_TEMPLATE,
     Kind.PROVIDER,
+    Kind.TOOLSET,
     Kind.AUTOMATION,
     Kind.SCHEDULE,
     Kind.EVENT,
@@ -79,7 +85,8 @@ _READING = set(product(_WITH_HISTORY, [Action.READ]))
 _ROLE_RIGHTS = {
     Role.INSTANCE_ADMIN: set(product(Kind, Action)),
     Role.AUTOMATION_ADMIN: {
-        *product((*_WITH_HISTORY, Kind.STORAGE), Action),
+        *product((*_WITH_HISTORY, Kind.STORAGE, Kind.DATABASE, Kind.PROJECT), Action),
+        *product([Kind.CONNECTION], [Action.READ, Action.WRITE]),
         (Kind.INSTANCE_POLICY, Action.READ),
     },
     Role.AUTOMATION_RUNNER: _READING | set(product(_DEFINED, [Action.RUN])),
@@ -93,6 +100,8 @@ class Resource:
     kind: Kind
     name: str
     owner_id: UUID | None = None
+    shared: frozenset[Action] = frozenset()
+    """What every account of the organization may do with it."""
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
@@ -166,7 +175,7 @@ class Principal:
             is_self = (resource.kind, resource.name) == (self.kind, self.name)
             inherent = is_self and action is Action.RUN
         else:
-            inherent = resource.owner_id == self.id
+            inherent = resource.owner_id == self.id or action in resource.shared
         return (
             inherent
             or self.may_all(action, resource.kind)

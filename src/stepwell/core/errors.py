@@ -1,6 +1,7 @@
 """Everything that can go wrong, by who must act on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -75,15 +76,35 @@ class Failure(Exception):
     """A step or a job failed for a reason that its author can act on."""
 
     def __init__(
-        self, code: str, message: str, *, output: Sequence[Any] = (), is_permanent: bool = False
+        self,
+        code: str,
+        message: str,
+        *,
+        output: Sequence[Any] = (),
+        is_permanent: bool = False,
+        retry_after: float = 0,
     ) -> None:
         super().__init__(message)
         self.code = code
         self.output = output
         self.is_permanent = is_permanent
+        self.retry_after = retry_after
+        """The seconds for which the other side has asked to be left alone."""
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": str(self)}
+
+
+@contextmanager
+def refusals_as_failures() -> Iterator[None]:
+    """What a service refuses to a step or to code is that work's own failure."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        code = "no_access" if isinstance(refusal, Forbidden) else refusal.code
+        raise Failure(code, str(refusal)) from None
 
 
 class ClaimLost(Exception):

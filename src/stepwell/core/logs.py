@@ -54,6 +54,15 @@ class Log:
         lines, self._lines = self._lines, []
         return lines
 
+    def as_streams(self) -> dict[str, str]:
+        """All of it, as a step's detail shows it."""
+        self.close()
+        lines = self.take()
+        return {
+            "stdout": "".join(f"{each.text}\n" for each in lines if each.stream != "stderr"),
+            "stderr": "".join(f"{each.text}\n" for each in lines if each.stream == "stderr"),
+        }
+
     def _add(self, stream: str, text: str) -> None:
         if self.is_cut:
             return

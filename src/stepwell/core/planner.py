@@ -19,6 +19,11 @@ class Outcome:
     is_live: bool = False
     """Whether it feeds the steps after it."""
 
+    @property
+    def stops_the_rest(self) -> bool:
+        """An error that `onError` hands on is live."""
+        return self.status is Status.ERROR and not self.is_live
+
 
 Outcomes = Mapping[str, Outcome]
 
@@ -37,7 +42,7 @@ def _is_live(edge: Edge, outcomes: Outcomes) -> bool:
 
 def skip_reason(graph: Graph, node: Node, outcomes: Outcomes) -> str | None:
     """Why a step whose parents have settled does not run, or None if it does."""
-    failed = [id_ for id_ in graph.ancestors[node.id] if outcomes[id_].status is Status.ERROR]
+    failed = [id_ for id_ in graph.ancestors[node.id] if outcomes[id_].stops_the_rest]
     if failed:
         return f'Step "{min(failed)}" failed.'
     is_reached = bool(live_parents(node, outcomes))

@@ -7,6 +7,7 @@ class Status(StrEnum):
     SCHEDULED = "SCHEDULED"
     PENDING = "PENDING"
     PROCESSING = "PROCESSING"
+    WAITING = "WAITING"
     FINISHED = "FINISHED"
     ERROR = "ERROR"
     CANCELLED = "CANCELLED"
@@ -15,4 +16,4 @@ class Status(StrEnum):
 
     @property
     def is_terminal(self) -> bool:
-        return self not in (Status.SCHEDULED, Status.PENDING, Status.PROCESSING)
+        return self not in (Status.SCHEDULED, Status.PENDING, Status.PROCESSING, Status.WAITING)

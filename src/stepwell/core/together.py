@@ -12,7 +12,7 @@ _WORTH_A_THREAD = 32 * 1024
 
 async def together(coroutines: Iterable[Coroutine[Any, Any, object]]) -> None:
     """Wait for all. The first exception stops the rest, and is raised as it is."""
-    with _first_error():
+    with first_error():
         async with asyncio.TaskGroup() as group:
             for coroutine in coroutines:
                 group.create_task(coroutine)
@@ -20,7 +20,7 @@ async def together(coroutines: Iterable[Coroutine[Any, Any, object]]) -> None:
 
 async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, object]) -> T:
     """The result of `work`. Those `beside` it run as long as it does, and stop it by raising."""
-    with _first_error():
+    with first_error():
         async with asyncio.TaskGroup() as group:
             others = [group.create_task(coroutine) for coroutine in beside]
             result = await group.create_task(work)
@@ -35,7 +35,7 @@ async def off_the_loop(work: Callable[[], T], size: int) -> T:
 
 
 @contextmanager
-def _first_error() -> Iterator[None]:
+def first_error() -> Iterator[None]:
     try:
         yield
     except ExceptionGroup as errors:

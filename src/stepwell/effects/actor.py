@@ -22,11 +22,18 @@ class Actor:
     cause: Cause | None
     """The cause of whatever this execution starts."""
     masker: Masker
+    root_id: UUID | None = None
+    """Shared by a job and its retries, or by a run, its retries and the runs that it calls."""
 
     async def executor(self) -> Principal:
         """Its rights as they are now. Raises Failure."""
         async with self.backend.db.connection() as sql:
             return await accounts.executor(sql, self.executor_id)
+
+    async def account(self) -> Principal:
+        """With its administrative roles, for what a schedule of its own could also do."""
+        async with self.backend.db.connection() as sql:
+            return await accounts.acting(sql, self.executor_id)
 
     async def secret(self, name: str) -> str:
         """It is masked from here on."""

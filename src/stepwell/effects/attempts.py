@@ -115,7 +115,14 @@ class _Attempt:
     async def _execute(self, prepared: Prepared, packages: Path | None, lease: Lease) -> None:
         job, evidence = self._job, self._evidence
         cause = Cause("job", self._id, job["depth"] + 1)
-        actor = Actor(self._backend, self._outside, prepared.executor.id, cause, evidence.masker)
+        actor = Actor(
+            self._backend,
+            self._outside,
+            prepared.executor.id,
+            cause,
+            evidence.masker,
+            job["root_id"],
+        )
         about = {
             "id": str(self._id),
             "root_id": str(job["root_id"]),

@@ -9,7 +9,6 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
-from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
@@ -41,28 +40,17 @@ async def settle_leg(
             return None
 
     masker, cause = Masker(), Cause("run", run_id, run["depth"] + 1)
-    journal = RunJournal(backend, run_id, masker)
-    actor = Actor(backend, outside, owner.id, cause, masker)
-    trigger = journal.payload(run["input_id"])
-
-    async def load_input() -> Json:
-        await journal.load([trigger])
-        return trigger.value
-
-    world = RunWorld(run, actor, owner, load_input, journal.lease)
+    journal = RunJournal(backend, run, masker)
+    actor = Actor(backend, outside, owner.id, cause, masker, run["root_id"])
+    world = RunWorld(run, actor, owner, journal)
     for name in automation.secret_names.union(run["secret_names"]):
         # A service may hand back what another step sent it, so every step masks them all.
         with suppress(Failure):
             await world.secret(name)
 
-    frame = Frame(
-        automation.body,
-        "",
-        (trigger,),
-        await journal.recall(""),
-        {"run": store.variables_of(run)},
-        (trigger,),
-    )
+    trigger = (journal.payload(run["input_id"]),)
+    frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
+    frame = frame.holding(await journal.recall(""))
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
     try:
         for step_id in step_ids:

@@ -1,16 +1,18 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
+from stepwell.core.buckets import Bucket
 from stepwell.core.definitions.base import BaseDefinition, Reference
 from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem
 from stepwell.core.steps import Step
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import walk
+from stepwell.core.steps.container import located, walk
 from stepwell.core.steps.loop import LoopStep
 from stepwell.core.triggers.modes import (
     AppTrigger,
@@ -21,6 +23,11 @@ from stepwell.core.triggers.modes import (
 )
 from stepwell.core.triggers.providers import built_in_providers
 from stepwell.core.variables.syntax import Path
+from stepwell.core.versions import VersionName
+
+
+class RunBucket(Bucket):
+    root = "trigger"
 
 
 class Automation(BaseDefinition):
@@ -32,6 +39,9 @@ class Automation(BaseDefinition):
     trigger: Trigger = ManualTrigger()
     strict_variables: bool = False
     """Fail a step on an unresolved variable, instead of warning."""
+    concurrency: RunBucket | None = None
+    active_version: VersionName | None = None
+    """The saved version that runs, by its number or an alias. Left out, the draft runs."""
     steps: list[Step] = Field(min_length=1)
 
     def problems(self) -> Iterator[Problem]:
@@ -51,6 +61,8 @@ class Automation(BaseDefinition):
         trigger = self.trigger
         if isinstance(trigger, AppTrigger) and trigger.provider not in built_in_providers():
             yield Reference(("trigger", "provider"), Kind.PROVIDER, trigger.provider, Action.READ)
+        for at, step in located(self.steps):
+            yield from (replace(each, location=(*at, *each.location)) for each in step.references())
 
     @cached_property
     def body(self) -> Body:

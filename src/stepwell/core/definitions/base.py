@@ -45,10 +45,17 @@ class BaseDefinition(Model):
     owner: Name | None = None
     """An account. Left out, it stays as it is, or is whoever creates the definition."""
     description: str | None = None
+    version: int | None = None
+    """The token that came with it when it was read. If it is stale, the save is refused."""
 
     @property
     def resource(self) -> Resource:
         return Resource(self.resource_kind, self.name)
+
+    @property
+    def shared_actions(self) -> frozenset[Action]:
+        """What its owner lets every account do with it."""
+        return frozenset()
 
     def problems(self) -> Iterator[Problem]:
         """Mistakes that the types of its fields do not rule out."""

@@ -6,11 +6,15 @@ from stepwell.core.definitions.accounts import ServiceAccount, User
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
+from stepwell.core.definitions.connection import Connection
+from stepwell.core.definitions.database import Database
 from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
+from stepwell.core.definitions.project import Project
 from stepwell.core.definitions.provider import Provider
 from stepwell.core.definitions.schedule import Schedule
+from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.model import one_of, pick_by
 
 _AnyDefinition = (
@@ -20,6 +24,10 @@ _AnyDefinition = (
     | Component
     | JobTemplate
     | Provider
+    | Connection
+    | Toolset
+    | Database
+    | Project
     | Automation
     | Schedule
     | Event

@@ -15,7 +15,7 @@ _OUT_OF_SCOPE = {
 _FIELDS = {
     "run": ("id", "startedAt", "nominalTime"),
     "loop": ("index", "previous", "steps"),
-    "step": ("output", "branch", "status"),
+    "step": ("output", "branch", "status", "error", "detail"),
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError
+from itertools import chain
 
 from stepwell.core import limits
 from stepwell.core.definitions.scope import Scope
@@ -11,7 +12,7 @@ from stepwell.core.graph import START, Edge, Graph, Node
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either, suggest
 from stepwell.core.steps import Step
-from stepwell.core.steps.base import START_IDS, BaseStep
+from stepwell.core.steps.base import ERROR, START_IDS, BaseStep, EffectStep
 from stepwell.core.steps.body import nodes_of
 from stepwell.core.steps.container import ContainerStep, walk
 from stepwell.core.steps.unreadable import UnreadableStep
@@ -52,7 +53,8 @@ class _BodyCheck:
             upstream = self.by_id if cycles else graph.ancestors[node.id]
             scope = self._outer.seeing({id_: self.by_id[id_] for id_ in upstream}, self.by_id)
             at = (*self._location, index)
-            yield from (problem.under(*at) for problem in step.problems())
+            own = chain(step.problems(), _policy_problems(step, node.id, graph))
+            yield from (problem.under(*at) for problem in own)
             yield from _variables(step.mentions(), at, scope)
             yield from _variables(step.item_mentions(), at, scope.naming("item"))
             if isinstance(step, ContainerStep):
@@ -126,7 +128,8 @@ class _BodyCheck:
         for decision in sorted(graph.ancestors[node.id], key=self._index.__getitem__):
             branches = self.by_id[decision].branches
             by_parent = {_branches_to(graph, decision, branches, edge) for edge in node.after}
-            missing = [each for each in branches if not any(each in some for some in by_parent)]
+            usual = self.by_id[decision].usual_branches
+            missing = [each for each in usual if not any(each in some for some in by_parent)]
             # Parents that all lie on the same branches are a fork within them, not a join of them.
             if missing and len(by_parent) > 1:
                 return (
@@ -134,6 +137,24 @@ class _BodyCheck:
                     'whatever its other parents do. Add "join: any" if one live parent is enough.'
                 )
         return None
+
+
+def _policy_problems(step: BaseStep, id_: str, graph: Graph) -> Iterator[Problem]:
+    """Mistakes in `retry`, `onInterrupt` and `onError`."""
+    if step.retry:
+        yield from (problem.under("retry") for problem in step.retry.problems())
+    for key, is_set in (("retry", step.retry), ("onInterrupt", step.on_interrupt == "fail")):
+        if is_set and isinstance(step, ContainerStep):
+            yield Problem((key,), f'put "{key}" on the steps inside this one.')
+        elif is_set and not isinstance(step, EffectStep):
+            message = f'"{key}" changes nothing, since a {step.type} step has no outside effect.'
+            yield Problem((key,), message, is_warning=True)
+    if step.on_error == "continue" and step.choices:
+        yield Problem(("onError",), 'a step that failed has chosen no branch. Use "branch".')
+    is_followed = any(Edge(id_, ERROR) in child.after for child in graph.children[id_])
+    if step.on_error == "branch" and not is_followed:
+        message = f'no step follows "{id_}.error", so an error here would pass unnoticed.'
+        yield Problem(("onError",), message, is_warning=True)
 
 
 def _branches_to(

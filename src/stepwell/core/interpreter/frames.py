@@ -1,7 +1,7 @@
 """Where a step stands in a run, and the values that its variables have there."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import Payloads, StepRecord, items_of, size_of
@@ -39,6 +39,13 @@ class Frame:
     outer: Mapping[str, StepRecord] = field(default_factory=dict)
     """The steps upstream of the enclosing ones."""
     current_pass: Pass | None = None
+    begun: dict[str, StepRecord] = field(default_factory=dict)
+    """The steps that are waiting, or were broken off."""
+
+    def holding(self, recalled: Mapping[str, StepRecord]) -> "Frame":
+        settled = {id_: each for id_, each in recalled.items() if each.status.is_terminal}
+        begun = {id_: each for id_, each in recalled.items() if id_ not in settled}
+        return replace(self, records=settled, begun=begun)
 
     @property
     def outcomes(self) -> Outcomes:
@@ -47,12 +54,12 @@ class Frame:
     @property
     def output(self) -> Payloads:
         last = self.records[self.body.last]
-        return last.output if last.status is Status.FINISHED else ()
+        return last.output if last.has_output else ()
 
     @property
     def failure(self) -> StepRecord | None:
         in_order = (self.records[id_] for id_ in self.body.steps)
-        return next((each for each in in_order if each.status is Status.ERROR), None)
+        return next((each for each in in_order if each.outcome.stops_the_rest), None)
 
     def upstream_of(self, step_id: str | None) -> dict[str, StepRecord]:
         """What a step can see. None stands for a place after the last step."""
@@ -101,8 +108,12 @@ class Binder:
     async def _field(self, record: StepRecord, name: str) -> Json:
         if name == "status":
             return record.status.value
-        if record.status is not Status.FINISHED:
+        if not record.has_output:
             return Unresolved(f'step "{record.step_id}" was skipped')
+        if name == "error":
+            return record.error
+        if name == "detail":
+            return await self._journal.detail_of(record)
         return record.branch if name == "branch" else await self._items(record.output)
 
     async def _items(self, payloads: Payloads) -> Items:

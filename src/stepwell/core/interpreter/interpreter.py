@@ -1,57 +1,68 @@
 """Settling a step: skip it, or run it and record what came of it."""
 
-import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from stepwell.core import limits, planner
 from stepwell.core.errors import Failure
 from stepwell.core.graph import START, Node, Pace
 from stepwell.core.interpreter.frames import Binder, Frame
-from stepwell.core.interpreter.ports import Journal, World
+from stepwell.core.interpreter.ports import Journal, Occasion, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_for_each, run_loop
+from stepwell.core.interpreter.trying import Trying
+from stepwell.core.interpreter.waiting import Crew, Waiting
 from stepwell.core.jsonvalue import output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
-from stepwell.core.steps.base import BaseStep, ComputeStep, EffectStep
+from stepwell.core.steps.base import ERROR, OK, BaseStep, ComputeStep, EffectStep, Result
 from stepwell.core.steps.for_each import ForEachStep
 from stepwell.core.steps.loop import LoopStep
-from stepwell.core.together import off_the_loop, together
+from stepwell.core.together import off_the_loop
 from stepwell.core.variables.memo import Memo
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Path
+from stepwell.core.view import timestamp
 
 
 class Interpreter:
     def __init__(self, journal: Journal, world: World, *, strict_variables: bool) -> None:
         self.journal = journal
-        self._world = world
+        self.world = world
         self._is_strict = strict_variables
         self._memo = Memo()
 
     async def settle_all(self, frame: Frame) -> Frame:
-        """Settle each step as soon as its own parents have. Returns the frame with its records."""
-        frame = replace(frame, records=await self.journal.recall(frame.path))
-        nodes = frame.body.graph.nodes
-        settled = {id_: asyncio.Event() for id_ in nodes}
+        """Settle each step as soon as its own parents have. Raises Waiting once all that are left
+        wait, or follow one that does."""
+        frame = frame.holding(await self.journal.recall(frame.path))
+        graph, unstarted = frame.body.graph, frame.body.steps.keys() - frame.records.keys()
 
-        async def settle_in_turn(node: Node) -> None:
-            for parent in node.parents:
-                await settled[parent].wait()
-            await self.settle(frame, node.id)
-            settled[node.id].set()
+        def ready(nodes: Iterable[Node]) -> list[str]:
+            ids = [
+                node.id
+                for node in nodes
+                if node.id in unstarted and all(each in frame.records for each in node.parents)
+            ]
+            unstarted.difference_update(ids)
+            return ids
 
-        await together(map(settle_in_turn, nodes.values()))
+        async def settle_one(step_id: str) -> list[str]:
+            await self.settle(frame, step_id)
+            return ready(graph.children[step_id])
+
+        if waits := await Crew(settle_one, self.world.now).run(ready(graph.nodes.values())):
+            raise Waiting.for_first(waits.values())
         return frame
 
     async def settle(self, frame: Frame, step_id: str) -> None:
-        """Its parents must have settled. A step that has a record already is left as it is."""
+        """Its parents must have settled. A settled step is left as it is. Raises Waiting."""
         if step_id in frame.records:
             return
         step, node = frame.body.steps[step_id], frame.body.graph.nodes[step_id]
         record = StepRecord(frame.path, step_id, step.type)
+        if earlier := frame.begun.get(step_id):
+            record.state, record.started_at = dict(earlier.state), earlier.started_at
         outcomes = frame.outcomes
         if reason := planner.skip_reason(frame.body.graph, node, outcomes):
             record.status, record.skip_reason = Status.SKIPPED, reason
@@ -67,58 +78,79 @@ class Interpreter:
         frame.records[step_id] = record
 
     async def _run(self, frame: Frame, step: BaseStep, record: StepRecord) -> None:
-        record.started_at = datetime.now(UTC)
+        record.started_at = record.started_at or self.world.now()
         try:
             if isinstance(step, ComputeStep):
                 await self._compute(frame, step, record)
             else:
-                record.output = await self.journal.attend(
-                    record, lambda: self._carry_out(frame, step, record)
-                )
-                record.is_live = True
-            record.status = Status.FINISHED
+                trying = Trying(self.journal, self.world, step, record)
+                work = partial(self._carry_out, frame, step, record)
+                await self.journal.attend(record, partial(trying.run, work))
         except Failure as failure:
-            record.status = Status.ERROR
-            record.error = {"code": failure.code, "message": self._world.brief(str(failure))}
-            if failure.output:
-                record.output = (Payload.of(failure.output),)
-        record.finished_at = datetime.now(UTC)
+            self._fail(step, record, failure)
+        except Waiting as waiting:
+            record.status, record.output, record.finished_at = Status.WAITING, (), None
+            record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
+            await self.journal.write(record, durably=True)
+            frame.begun[record.step_id] = record
+            raise
 
     async def _compute(self, frame: Frame, step: ComputeStep, record: StepRecord) -> None:
         await self.journal.load(record.input)
         variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
+        await off_the_loop(
+            lambda: self._take(step, record, step.compute(items_of(record.input), variables)),
+            size + size_of(record.input),
+        )
 
-        def compute() -> None:
-            result = step.compute(items_of(record.input), variables)
-            if result.items is None and size_of(record.input) > limits.OUTPUT_BYTES:
-                raise output_too_large()
-            record.output = (
-                record.input if result.items is None else (Payload.of_items(result.items),)
-            )
-            record.branch, record.is_live = result.branch, result.is_live
-
-        await off_the_loop(compute, size + size_of(record.input))
-
-    async def _carry_out(self, frame: Frame, step: BaseStep, record: StepRecord) -> Payloads:
+    async def _carry_out(self, frame: Frame, step: BaseStep, record: StepRecord) -> None:
         await self.journal.load(record.input)
         variables, _ = await self.variables(frame, record.step_id, step.paths, record.notes)
+
+        async def finish(result: Result) -> None:
+            if record.status is not Status.FINISHED:
+                size = rough_size(result.items)
+                await off_the_loop(lambda: self._take(step, record, result), size)
+
         match step:
             case ForEachStep():
-                return await run_for_each(self, frame, step, record, variables)
+                self._finish(step, record, await run_for_each(self, frame, step, record, variables))
             case LoopStep():
-                return await run_loop(self, frame, step, record, variables)
+                self._finish(step, record, await run_loop(self, frame, step, record, variables))
             case EffectStep():
-                items = items_of(record.input)
-                output = await self._world.perform(step, record.address, items, variables)
-                return (await off_the_loop(lambda: Payload.of_items(output), rough_size(output)),)
+                occasion = Occasion(record, items_of(record.input), variables, finish)
+                await finish(await self.world.perform(step, occasion))
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
+
+    def _take(self, step: BaseStep, record: StepRecord, result: Result) -> None:
+        if result.items is None and size_of(record.input) > limits.OUTPUT_BYTES:
+            raise output_too_large()
+        output = record.input if result.items is None else (Payload.of_items(result.items),)
+        self._finish(step, record, output)
+        record.branch, record.is_live = result.branch or record.branch, result.is_live
+
+    def _finish(self, step: BaseStep, record: StepRecord, output: Payloads) -> None:
+        record.status, record.finished_at = Status.FINISHED, self.world.now()
+        record.output, record.is_live = output, True
+        record.branch = OK if step.on_error == "branch" else None
+
+    def _fail(self, step: BaseStep, record: StepRecord, failure: Failure) -> None:
+        record.status, record.finished_at = Status.ERROR, self.world.now()
+        record.error = {"code": failure.code, "message": self.world.brief(str(failure))}
+        record.is_live = step.on_error != "fail"
+        record.branch = ERROR if step.on_error == "branch" else None
+        items = list(failure.output)
+        if record.is_live:
+            answer = items[0] if len(items) == 1 and isinstance(items[0], dict) else {}
+            items = [{**answer, "error": record.error}]
+        record.output = (Payload.of(items),) if items else ()
 
     async def variables(
         self, frame: Frame, step_id: str | None, paths: Sequence[Path], notes: Notes
     ) -> tuple[Variables, int]:
         """The variables at a step, and the size of the data behind them."""
-        binder = Binder(frame, self.journal, self._world, self._memo)
+        binder = Binder(frame, self.journal, self.world, self._memo)
         if paths:
             await binder.bind(paths, frame.upstream_of(step_id))
         return Variables(binder.roots, notes, self._is_strict, self._memo), binder.size

@@ -1,11 +1,13 @@
 """What the interpreter needs from its surroundings."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.jsonvalue import Json
-from stepwell.core.steps.base import EffectStep
+from stepwell.core.steps.base import EffectStep, Result
 from stepwell.core.variables.resolver import Variables
 
 T = TypeVar("T")
@@ -15,10 +17,13 @@ class Journal(Protocol):
     """A run's records. Any method may raise ClaimLost, which must stop the interpreter."""
 
     async def recall(self, path: str) -> dict[str, StepRecord]:
-        """The settled records of one list of steps, by step id."""
+        """The records of one list of steps, settled or not, by step id."""
 
     async def load(self, payloads: Iterable[Payload]) -> None:
         """Give recalled payloads their values."""
+
+    async def detail_of(self, record: StepRecord) -> dict[str, Json]:
+        """It may be large, so a recalled record comes without it."""
 
     async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Do a step's work while no other worker may."""
@@ -27,8 +32,21 @@ class Journal(Protocol):
         """Unless `durably`, the record may be held back to be committed with later ones."""
 
 
+@dataclass(frozen=True)
+class Occasion:
+    """One step's turn to act."""
+
+    record: StepRecord
+    items: list[Json]
+    variables: Variables
+    finish: Callable[[Result], Awaitable[None]]
+    """Settles the record early, for an effect that stores it together with its own work."""
+
+
 class World(Protocol):
     """Everything outside the run, with the rights of the run's owner."""
+
+    def now(self) -> datetime: ...
 
     async def secret(self, name: str) -> str:
         """Raises Failure."""
@@ -36,7 +54,8 @@ class World(Protocol):
     def brief(self, message: str) -> str:
         """An error's message as it may be kept: masked, and then cut short."""
 
-    async def perform(
-        self, step: EffectStep, address: str, items: list[Json], variables: Variables
-    ) -> list[Json]:
-        """The step's output items. Raises Failure."""
+    async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
+        """Raises Failure or Waiting."""
+
+    async def abandon(self, record: StepRecord) -> None:
+        """Call off whatever this step, or a step inside it, is waiting for."""

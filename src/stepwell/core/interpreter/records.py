@@ -70,10 +70,21 @@ class StepRecord:
     notes: Notes = field(default_factory=Notes)
     started_at: datetime | None = None
     finished_at: datetime | None = None
+    state: dict[str, Json] = field(default_factory=dict)
+    """What a step that has not settled needs in order to go on."""
 
     @property
     def outcome(self) -> Outcome:
         return Outcome(self.status, self.branch, self.is_live)
+
+    @property
+    def try_number(self) -> int:
+        return int(self.state.get("try", 1))
+
+    @property
+    def has_output(self) -> bool:
+        """An error that `onError` hands on has one too."""
+        return self.status is Status.FINISHED or self.is_live
 
     @property
     def address(self) -> str:

@@ -8,13 +8,13 @@ from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
+from stepwell.core.interpreter.waiting import Crew, Waiting
 from stepwell.core.jsonvalue import Json, as_items, output_too_large
 from stepwell.core.phrases import count
 from stepwell.core.status import Status
 from stepwell.core.steps.container import ContainerStep
 from stepwell.core.steps.for_each import ForEachStep
 from stepwell.core.steps.loop import LoopStep
-from stepwell.core.together import together
 from stepwell.core.variables.resolver import Unresolved, Variables
 
 if TYPE_CHECKING:
@@ -72,6 +72,9 @@ class _Iterations:
             raise output_too_large()
         return (Payload.of_items(item for i in sorted(self._kept) for item in self._kept[i]),)
 
+    def has_ended(self, index: int) -> bool:
+        return index in self._results
+
     def results(self) -> list[Json]:
         return [self._results[index] for index in sorted(self._results)]
 
@@ -90,23 +93,40 @@ async def run_for_each(
 ) -> Payloads:
     items = step.select(items_of(record.input), variables)
     iterations = _Iterations(interpreter, frame, step, record)
-    queue = enumerate(items)
+    # After a wait, only the items that were open are looked at until all have ended.
+    begun, earlier = record.state.get("begun", 0), record.state.get("open", [])
+    had_failed = record.state.get("hasFailed", False)
 
-    async def take_items() -> None:
-        for index, item in queue:
-            if iterations.is_too_large or (iterations.failures and step.on_item_error == "fail"):
-                return
-            names = {**frame.names, **dict.fromkeys(step.names, item)}
-            done = await iterations.run(index, (Payload.of_items([item]),), names=names)
-            if not done.failure:
-                iterations.keep(index, done)
+    def take(number: int) -> range:
+        nonlocal begun
+        is_failing = (had_failed or iterations.failures) and step.on_item_error == "fail"
+        first = begun
+        if not (is_failing or iterations.is_too_large):
+            begun = min(len(items), begun + number)
+        return range(first, begun)
 
-    await together(take_items() for _ in range(min(step.concurrency, len(items))))
+    async def run_item(index: int) -> range:
+        names = {**frame.names, **dict.fromkeys(step.names, items[index])}
+        done = await iterations.run(index, (Payload.of_items([items[index]]),), names=names)
+        if not done.failure:
+            iterations.keep(index, done)
+        return take(1)
+
+    crew = Crew(run_item, interpreter.world.now)
+    if waits := await crew.run([*earlier, *take(step.concurrency - len(earlier))]):
+        has_failed = had_failed or bool(iterations.failures)
+        record.state.update(begun=begun, open=sorted(waits), hasFailed=has_failed)
+        record.notes.detail.update(items=len(items), ended=begun - len(waits), open=sorted(waits))
+        raise Waiting.for_first(waits.values())
+    for index in range(begun):
+        if not iterations.has_ended(index) and not iterations.is_too_large:
+            await run_item(index)
     results, failed = iterations.results(), len(iterations.failures)
     record.notes.detail.update(
         items=len(items), finished=len(results) - failed, failed=failed, results=results
     )
     if failed and step.on_item_error == "fail":
+        await interpreter.world.abandon(record)
         raise Failure("item_failed", iterations.first_failure("Item"))
     if failed:
         record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.first_failure('Item')}")

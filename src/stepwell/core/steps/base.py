@@ -5,10 +5,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
+from stepwell.core import limits
+from stepwell.core.backoff import RetryPolicy
+from stepwell.core.definitions.base import Reference
 from stepwell.core.errors import Problem
 from stepwell.core.graph import START, Pace
 from stepwell.core.jsonvalue import Json
@@ -17,6 +20,7 @@ from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, Path
 
 START_IDS = (START, "0")
+OK, ERROR, TIMEOUT = "ok", "error", "timeout"
 _WORD = re.compile(r"\w[\w-]{0,63}")
 
 
@@ -47,7 +51,14 @@ class Result:
     is_live: bool = True
 
 
+class StepRetry(RetryPolicy):
+    min_backoff: float = Field(1, ge=0, le=limits.SCHEDULE_SECONDS)
+
+
 class BaseStep(Model):
+    times_itself: ClassVar[bool] = False
+    """Whether what `timeout` means is left to the step."""
+
     id: Word = None
     """Left out, it is the step's position from 1."""
     after: References = None
@@ -57,14 +68,34 @@ class BaseStep(Model):
     description: str | None = None
 
     type: str
+    on_error: Literal["fail", "continue", "branch"] = "fail"
+    """`continue` hands the error to the steps after it, and `branch` to those after `ID.error`."""
+    retry: StepRetry | None = None
+    timeout: float | None = Field(None, gt=0, le=limits.WAIT_SECONDS)
+    """Seconds for each try."""
+    on_interrupt: Literal["repeat", "fail"] = "repeat"
+    """With `fail`, an effect that may have happened is never made again."""
 
     @property
     def pace(self) -> Pace:
         return Pace.INSTANT
 
     @property
-    def branches(self) -> tuple[str, ...]:
+    def choices(self) -> tuple[str, ...]:
+        """The branches that it chooses among."""
         return ()
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        return (*(self.choices or [OK]), ERROR) if self.on_error == "branch" else self.choices
+
+    @property
+    def usual_branches(self) -> tuple[str, ...]:
+        """Those that a step follows if it names no branch."""
+        return self.choices or (OK,) * (self.on_error == "branch")
+
+    def references(self) -> Iterator[Reference]:
+        return iter(())
 
     def mentions(self) -> Iterator[Mention]:
         """The variables that it reads once."""
@@ -97,3 +128,7 @@ class EffectStep(BaseStep):
     @property
     def pace(self) -> Pace:
         return Pace.EFFECT
+
+    def request(self, variables: Variables) -> Json:
+        """What it would ask for, with its variables filled in."""
+        return None

@@ -1,6 +1,7 @@
 """A list of steps, with the ids and edges that its author left out filled in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from stepwell.core.graph import START, Edge, Graph, Node
 from stepwell.core.steps.base import START_IDS, BaseStep
@@ -16,7 +17,18 @@ def nodes_of(steps: Sequence[BaseStep]) -> list[Node]:
             after = [_edge(str(reference)) for reference in references] or [Edge(START)]
         id_ = str(position if step.id is None else step.id)
         nodes.append(Node(id_, tuple(after), step.join == "any", step.pace))
-    return nodes
+    by_id = {node.id: step for node, step in zip(nodes, steps, strict=True)}
+    return [replace(node, after=tuple(_spelt_out(node.after, by_id))) for node in nodes]
+
+
+def _spelt_out(edges: Iterable[Edge], steps: Mapping[str, BaseStep]) -> Iterator[Edge]:
+    """An edge that names no branch does not carry on after an error, a refusal or a timeout."""
+    for edge in edges:
+        source = steps.get(edge.source)
+        if source and edge.branch is None and source.usual_branches != source.branches:
+            yield from (Edge(edge.source, branch) for branch in source.usual_branches)
+        else:
+            yield edge
 
 
 def _edge(reference: str) -> Edge:

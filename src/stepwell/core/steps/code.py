@@ -13,6 +13,8 @@ from stepwell.core.steps.base import EffectStep
 class CodeStep(EffectStep):
     """Runs `main(api)`. A returned list is the items, an object is one, and None is none."""
 
+    times_itself = True
+
     type: Literal["code"]
     source: str
     """Python. It is never searched for variables."""

@@ -17,7 +17,7 @@ class ConditionStep(ComputeStep):
     where: Condition
 
     @property
-    def branches(self) -> tuple[str, ...]:
+    def choices(self) -> tuple[str, ...]:
         return ("true", "false")
 
     def mentions(self) -> Iterator[Mention]:

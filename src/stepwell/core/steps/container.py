@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from stepwell.core.errors import Location
 from stepwell.core.graph import Pace
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.body import Body
@@ -39,7 +40,12 @@ class ContainerStep(BaseStep):
 
 def walk(steps: "list[Step]") -> "Iterator[Step]":
     """Every step, at any depth."""
-    for step in steps:
-        yield step
+    return (step for _, step in located(steps))
+
+
+def located(steps: "list[Step]", *at: str | int) -> "Iterator[tuple[Location, Step]]":
+    """Every step, at any depth, with its place in the definition."""
+    for index, step in enumerate(steps):
+        yield (*at, "steps", index), step
         if isinstance(step, ContainerStep):
-            yield from walk(step.steps)
+            yield from located(step.steps, *at, "steps", index)

@@ -8,7 +8,7 @@ from stepwell.core.conditions.model import Condition, condition_mentions, condit
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.steps.base import ComputeStep, Result, Word
+from stepwell.core.steps.base import ERROR, ComputeStep, Result, Word
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention
 
@@ -27,7 +27,7 @@ class SwitchStep(ComputeStep):
     cases: list[Case] = Field(min_length=1)
 
     @property
-    def branches(self) -> tuple[str, ...]:
+    def choices(self) -> tuple[str, ...]:
         return (*(str(case.name) for case in self.cases), DEFAULT)
 
     def mentions(self) -> Iterator[Mention]:
@@ -35,7 +35,7 @@ class SwitchStep(ComputeStep):
             yield from condition_mentions(case.where, "cases", index, "where")
 
     def problems(self) -> Iterator[Problem]:
-        taken = {DEFAULT}
+        taken = {DEFAULT, ERROR} if self.on_error == "branch" else {DEFAULT}
         for index, case in enumerate(self.cases):
             if str(case.name) in taken:
                 message = f'there is already a branch "{case.name}". Give this case another name.'

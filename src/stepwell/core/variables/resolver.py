@@ -1,6 +1,6 @@
 """Giving variables their values. Only definitions are read for variables; data never is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,6 +9,7 @@ from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_text, describe, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
+from stepwell.core.variables.filters import Filter, Unsuitable
 from stepwell.core.variables.memo import WORTH_KEEPING, Memo
 from stepwell.core.variables.syntax import (
     Every,
@@ -46,6 +47,12 @@ class Variables:
 
     def look_up(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
         value, misses = self._follow(self.roots[path.root], path, 0)
+        for each in path.filters:
+            if each.name == "default" and isinstance(value, Unresolved):
+                value, misses = None, []
+            if not isinstance(value, Unresolved):
+                value = _filtered(value, each)
+                misses = [value] if isinstance(value, Unresolved) else misses
         for unresolved in () if quietly else misses:
             self._report(path, unresolved)
         return value
@@ -91,7 +98,7 @@ class Variables:
         """Fill in every variable. Only a template that is one whole variable can be unresolved."""
         if holds_variable(template):
             path = whole_variable(template)
-            return self.look_up(path) if path else self._interpolate(template)
+            return self.look_up(path) if path else self.interpolate(template)
         if isinstance(template, list):
             members = map(self.resolve, template)
             return [None if isinstance(each, Unresolved) else each for each in members]
@@ -100,18 +107,36 @@ class Variables:
             return {key: each for key, each in pairs if not isinstance(each, Unresolved)}
         return template
 
+    def resolve_wholly(self, template: Json) -> Json | Unresolved:
+        """Unresolved if any variable in it is: for where part of a value would be a wrong one."""
+        own = replace(self, notes=Notes())
+        value = own.resolve(template)
+        for warning in own.notes.warnings:
+            self.notes.warn(warning)
+        return Unresolved(own.notes.warnings[0]) if own.notes.warnings else value
+
     def text_of(self, path: Path) -> str:
         value = self.look_up(path)
-        return "" if isinstance(value, Unresolved) else as_text(value)
+        if isinstance(value, Unresolved):
+            return ""
+        return path.filters[-1].in_text(value) if path.filters else as_text(value)
 
-    def _interpolate(self, template: str) -> str:
+    def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
+        """Always text. `escape` is for what the variables give, and not for what is around them."""
         pieces, length = [], 0
         for part in parse_text(template):
-            pieces.append(part if isinstance(part, str) else self.text_of(part))
+            pieces.append(part if isinstance(part, str) else escape(self.text_of(part)))
             length += len(pieces[-1])
             if length > limits.OUTPUT_BYTES:
                 raise output_too_large()
         return "".join(pieces)
+
+
+def _filtered(value: Json, filter_: Filter) -> Json | Unresolved:
+    try:
+        return filter_.apply(value)
+    except Unsuitable as wanted:
+        return Unresolved(f'"{filter_.name}" needs {wanted}, and was given {describe(value)}')
 
 
 @dataclass(frozen=True)

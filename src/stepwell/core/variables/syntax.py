@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 
 from stepwell.core.errors import Location
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, decode
+from stepwell.core.variables.filters import Filter
 
 
 class Every(Enum):
@@ -23,6 +24,10 @@ class Path:
     text: str
     root: str
     segments: tuple[Segment, ...]
+    filters: tuple[Filter, ...] = ()
+
+    def ends_with(self, filter_name: str) -> bool:
+        return bool(self.filters) and self.filters[-1].name == filter_name
 
     def up_to(self, length: int) -> str:
         """The path as far as its first `length` segments, for a message."""
@@ -37,6 +42,11 @@ _SEGMENT = re.compile(
 )
 _OPENING = re.compile(r"\{\{(?!\{)")
 _EXPRESSION = re.compile(rf"""((?:[^"'{{}}]|{_QUOTED}|'[^']*')*+)\}}\}}""")
+_BEFORE_FILTERS = re.compile(rf"""(?:[^"'|]|{_QUOTED}|'[^']*')*+""")
+_LITERAL = re.compile(rf"""{_QUOTED}|'[^']*'|-?[0-9]++(?:\.[0-9]++)?|true|false|null|\[\]""")
+_FILTER = re.compile(
+    rf"\|\s*(\w+)\s*(?:\(\s*((?:(?:{_LITERAL.pattern})\s*(?:,\s*|(?=\))))*)\)\s*)?(?=\||$)"
+)
 _LITERAL_HINT = 'For the braces themselves, write {{"{{"}}.'
 
 
@@ -86,10 +96,26 @@ def parse_text(text: str) -> tuple[str | Path, ...]:
             raise ValueError(f'"{{{{" is never closed with "}}}}". {_LITERAL_HINT}')
         inside = expression[1].strip()
         parts.append(text[position : opening.start()])
-        parts.append(json.loads(inside) if re.fullmatch(_QUOTED, inside) else parse_path(inside))
+        parts.append(json.loads(inside) if re.fullmatch(_QUOTED, inside) else _variable(inside))
         position = expression.end()
     parts.append(text[position:])
     return tuple(part for part in parts if part)
+
+
+def _variable(text: str) -> Path:
+    position = len(_BEFORE_FILTERS.findall(text)[0])
+    path, filters = parse_path(text[:position]), []
+    while position < len(text):
+        if not (match := _FILTER.match(text, position)):
+            raise ValueError(
+                f'"{text[position:][:80]}" is not a filter. One is a name, with fixed values in '
+                'brackets if it takes any: | length, or | default("none").'
+            )
+        literals = _LITERAL.findall(match[2] or "")
+        arguments = (each[1:-1] if each[0] == "'" else decode(each) for each in literals)
+        filters.append(Filter(match[1], tuple(arguments)))
+        position = match.end()
+    return replace(path, text=text, filters=tuple(filters))
 
 
 def whole_variable(text: str) -> Path | None:

@@ -144,17 +144,35 @@ CREATE TABLE runs (
     nominal_time timestamptz,
     -- The secrets that its code has read.
     secret_names text[] NOT NULL DEFAULT '{}',
+    saved_version integer,
+    -- Shared with its retries and the runs that it calls, which may use its payloads and files.
+    root_id uuid NOT NULL,
+    retry_of uuid,
+    -- What its steps' idempotency keys are made from.
+    identity uuid NOT NULL,
+    -- A hash of the concurrency key. The run holds a slot from `granted_at` until it ends.
+    bucket bytea,
+    bucket_key json,
+    bucket_limit integer,
+    granted_at timestamptz,
+    -- Those of the runs that are waiting for this one.
+    buckets_above bytea[] NOT NULL DEFAULT '{}',
+    CHECK (status <> 'PROCESSING' OR bucket IS NULL OR granted_at IS NOT NULL),
     FOREIGN KEY (definition_id, definition_version) REFERENCES definition_revisions
 );
+
+CREATE INDEX ON runs (root_id);
+CREATE INDEX ON runs (bucket, created_at, seq)
+    WHERE bucket IS NOT NULL AND granted_at IS NULL AND finished_at IS NULL;
+CREATE INDEX ON runs (bucket) WHERE granted_at IS NOT NULL AND finished_at IS NULL;
 
 CREATE TABLE run_steps (
     run_id uuid NOT NULL REFERENCES runs ON DELETE CASCADE,
     path text NOT NULL,
     step_id text NOT NULL,
-    try integer NOT NULL DEFAULT 1,
     type text NOT NULL,
     status text NOT NULL
-        CHECK (status IN ('PROCESSING', 'FINISHED', 'ERROR', 'CANCELLED', 'SKIPPED')),
+        CHECK (status IN ('PROCESSING', 'WAITING', 'FINISHED', 'ERROR', 'CANCELLED', 'SKIPPED')),
     input_ids uuid[] NOT NULL,
     output_ids uuid[] NOT NULL DEFAULT '{}',
     branch text,
@@ -165,14 +183,43 @@ CREATE TABLE run_steps (
     detail json NOT NULL DEFAULT '{}',
     started_at timestamptz,
     finished_at timestamptz,
+    -- What it needs in order to go on after a wait.
+    state json NOT NULL DEFAULT '{}',
+    reused boolean NOT NULL DEFAULT false,
     -- Only the holder of `token` may finish the step, or write the steps inside it.
     token uuid,
     lease_until timestamptz,
     claims integer NOT NULL DEFAULT 0,
-    PRIMARY KEY (run_id, path, step_id, try),
+    PRIMARY KEY (run_id, path, step_id),
     CHECK ((skip_reason IS NOT NULL) = (status = 'SKIPPED')),
     CHECK (status <> 'PROCESSING' OR token IS NOT NULL)
 );
+
+-- What steps wait for, other than time: an event, a decision, or a run or job that they started.
+CREATE TABLE run_waits (
+    id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    run_id uuid NOT NULL REFERENCES runs ON DELETE CASCADE,
+    address text NOT NULL,
+    kind text NOT NULL CHECK (kind IN ('event', 'approval', 'run', 'job')),
+    -- The event that came, or the run or job.
+    subject_id uuid,
+    event_type text,
+    -- The paths to match, and a hash of their values.
+    event_paths text,
+    event_digest bytea,
+    approver_ids uuid[],
+    -- An event's filter, or what approvers are asked.
+    request json,
+    decision json,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz,
+    ended_at timestamptz
+);
+CREATE INDEX ON run_waits (run_id, subject_id);
+CREATE INDEX ON run_waits (subject_id) WHERE subject_id IS NOT NULL;
+CREATE INDEX ON run_waits (event_type, event_paths, event_digest) WHERE ended_at IS NULL;
+CREATE INDEX ON run_waits (seq) WHERE kind = 'approval' AND ended_at IS NULL;
 
 -- A job that is PENDING and not yet due is shown as SCHEDULED.
 CREATE TABLE jobs (
@@ -283,6 +330,7 @@ CREATE TABLE events (
     replay_of uuid
 );
 CREATE INDEX ON events (type, seq);
+CREATE INDEX ON events (type, created_at);
 CREATE INDEX ON events USING gin (search);
 CREATE INDEX ON events (replay_of) WHERE replay_of IS NOT NULL;
 

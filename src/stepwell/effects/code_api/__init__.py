@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from stepwell.core.access import Principal
-from stepwell.core.errors import Failure, Forbidden, Refusal, Unavailable
+from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.model import Model, problems_in
 from stepwell.core.notes import Notes
@@ -65,13 +65,8 @@ class CodeApi:
     async def __call__(self, name: str, arguments: list[Json]) -> Json:
         call = Call(self.actor, uuid4(), self.definition_id, self.identity)
         await self.lease.confirm()
-        try:
+        with refusals_as_failures():
             return await self.lease.insist(lambda: self._answer(call, name, arguments))
-        except Unavailable:
-            raise
-        except Refusal as refusal:
-            code = "no_access" if isinstance(refusal, Forbidden) else refusal.code
-            raise Failure(code, str(refusal)) from None
 
     async def _answer(self, call: Call, name: str, arguments: list[Json]) -> Json:
         match name, arguments:

@@ -22,13 +22,18 @@ def active_principal(stored: Stored) -> Principal | None:
 
 async def executor(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
     """The rights with which a run or a job acts as this account, as they are now."""
+    return (await acting(sql, account_id, must_run)).as_executor()
+
+
+async def acting(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
+    """The account with all its roles. Raises Failure if no work may act as it."""
     stored = await definitions.get(sql, account_id)
     if not (principal := active_principal(stored)):
         state = "is deleted" if stored.deleted_at else "is disabled"
     elif must_run and not principal.may(Action.RUN, must_run):
         state = f"lacks the grant {must_run.kind}:{must_run.name}:run"
     else:
-        return principal.as_executor()
+        return principal
     raise Failure("principal_denied", f'It acts as the account "{stored.name}", which {state}.')
 
 

@@ -37,7 +37,13 @@ class _Rehearsed(Exception):
 
 
 async def apply(
-    backend: Backend, caller: Principal, documents: Sequence[Json], *, dry_run: bool, activate: bool
+    backend: Backend,
+    caller: Principal,
+    documents: Sequence[Json],
+    *,
+    dry_run: bool,
+    activate: bool,
+    allow_data_loss: bool = False,
 ) -> Applied:
     checked = await asyncio.to_thread(check, documents)
     if not checked.is_valid:
@@ -45,7 +51,13 @@ async def apply(
     with suppress(_Rehearsed):
         async with changing(backend) as change:
             await store.lock(change.sql)
-            saved, warnings = await save_all(change, caller, checked.definitions, activate=activate)
+            saved, warnings = await save_all(
+                change,
+                caller,
+                checked.definitions,
+                activate=activate,
+                allow_data_loss=allow_data_loss,
+            )
             if dry_run:
                 raise _Rehearsed
     return Applied(

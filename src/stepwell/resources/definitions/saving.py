@@ -19,6 +19,7 @@ from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import rights, store
+from stepwell.resources.definitions.kind_checks import kind_problems
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import Change
 from stepwell.resources.triggers.checks import trigger_problems
@@ -49,6 +50,7 @@ async def save_all(
     definitions: Sequence[BaseDefinition],
     *,
     activate: bool = True,
+    allow_data_loss: bool = False,
 ) -> tuple[list[Saved], list[Problem]]:
     """What became of each, and warnings. The caller holds the lock."""
     sql = change.sql
@@ -71,8 +73,15 @@ async def save_all(
         for saving, each in saved.items()
         if each.outcome not in ("unchanged", "staged")
     }
+    # Automations may call each other, so all of them exist before any reference is looked up.
+    for saving in changed:
+        await saving.check_against_others()
     for saving, each in changed.items():
         saving.problems += await trigger_problems(sql, caller, each.new)
+        if not saving.has_mistakes:
+            saving.problems += await kind_problems(
+                change, caller, each.old, each.new, allow_data_loss=allow_data_loss
+            )
     problems = [
         each.under(index) for index, saving in enumerate(savings) for each in saving.problems
     ]
@@ -94,6 +103,10 @@ class _Saving:
         self._id = old.id if old else uuid4()
         self.kind = definition.resource_kind
         self.problems: list[Problem] = []
+
+    @property
+    def has_mistakes(self) -> bool:
+        return not all(each.is_warning for each in self.problems)
 
     def _mistake(self, location: Location, message: str) -> None:
         self.problems.append(Problem(location, message))
@@ -121,7 +134,6 @@ class _Saving:
         if saved.outcome != "unchanged":
             for state in filter(None, (old, new)):
                 await rights.require_acting_as(sql, self._caller, state)
-            await self._check_against_others(await self._link())
             action = f"definition.{saved.outcome}"
             await audit.record(
                 sql, self._caller.name, action, new.resource, version=new.version, owner=new.owner
@@ -187,7 +199,8 @@ class _Saving:
         await store.set_references(self._sql, self._id, [target.id for target in targets])
         return {target.kind: target for target in targets}
 
-    async def _check_against_others(self, targets: dict[Kind, Stored]) -> None:
+    async def check_against_others(self) -> None:
+        targets = await self._link()
         match self._definition:
             case Account() if self._definition.resource == _BUILT_IN:
                 self._mistake(
@@ -228,7 +241,8 @@ class _Saving:
 
 
 def _spec(definition: BaseDefinition) -> dict[str, Json]:
-    return {key: value for key, value in definition.as_written().items() if key != "owner"}
+    written = definition.as_written().items()
+    return {key: value for key, value in written if key not in ("owner", "version")}
 
 
 def _outcome(old: Stored | None, new: Stored, is_new_version: bool) -> Outcome:

@@ -22,6 +22,7 @@ D = TypeVar("D", bound=BaseDefinition)
 T = TypeVar("T")
 
 _LOCK = 0x5739_0002
+_SHAREABLE = (Kind.PROJECT,)
 _SELECT = """
     SELECT d.id, d.seq, d.kind, d.name, d.owner_id, owner.name AS owner, d.spec::text, d.version,
         d.created_at, d.updated_at, d.deleted_at
@@ -60,7 +61,8 @@ class Stored:
 
     @property
     def resource(self) -> Resource:
-        return Resource(self.kind, self.name, self.owner_id)
+        shared = _parse(self.spec).shared_actions if self.kind in _SHAREABLE else frozenset()
+        return Resource(self.kind, self.name, self.owner_id, shared)
 
     def read_as(self, model: type[D]) -> D:
         return parse(self.spec, model)
@@ -102,10 +104,12 @@ async def policy(sql: Sql) -> InstancePolicy:
 
 
 async def resources(sql: Sql, kind: Kind, *, with_deleted: bool = False) -> dict[UUID, Resource]:
+    where = "d.kind = $1 AND ($2 OR d.deleted_at IS NULL)"
+    if kind in _SHAREABLE:
+        whole = await sql.fetch(f"{_SELECT} WHERE {where}", kind, with_deleted)
+        return {row["id"]: Stored.of(row).resource for row in whole}
     rows = await sql.fetch(
-        "SELECT id, name, owner_id FROM definitions WHERE kind = $1 AND ($2 OR deleted_at IS NULL)",
-        kind,
-        with_deleted,
+        f"SELECT id, name, owner_id FROM definitions d WHERE {where}", kind, with_deleted
     )
     return {row["id"]: Resource(kind, row["name"], row["owner_id"]) for row in rows}
 

@@ -24,7 +24,10 @@ async def accept(change: Change, name: str, request: Start) -> asyncpg.Record:
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
     is_explicit = request.input is not None
     input_ = request.input if is_explicit else stored.read_as(Automation).trigger.demo_data
+    id_ = uuid4()
     columns = {
+        "root_id": id_,
+        "identity": id_,
         "definition_version": stored.version,
         "executor_id": stored.owner_id,
         "input_source": "explicit" if is_explicit else "demo",
@@ -32,5 +35,5 @@ async def accept(change: Change, name: str, request: Start) -> asyncpg.Record:
     }
     subject = Subject(stored.id, stored.resource)
     return await starting.accept(
-        change, RUNS, subject, request, uuid4(), [] if input_ is None else input_, columns
+        change, RUNS, subject, request, id_, [] if input_ is None else input_, columns
     )

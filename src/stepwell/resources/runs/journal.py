@@ -1,8 +1,9 @@
 """A run's records in PostgreSQL, as one activity sees them."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
+from copy import copy
 from typing import Any, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -12,9 +13,12 @@ import asyncpg
 from stepwell.core import limits
 from stepwell.core.errors import ClaimLost, Unavailable
 from stepwell.core.interpreter.records import Payload, StepRecord
+from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
+from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import store
@@ -31,13 +35,16 @@ class RunJournal:
     Records that are written while a commit is under way share the next one.
     """
 
-    def __init__(self, backend: Backend, run_id: UUID, masker: Masker) -> None:
+    def __init__(self, backend: Backend, run: asyncpg.Record, masker: Masker) -> None:
         self._backend = backend
-        self._run_id = run_id
-        self._vault = Vault(run_id, backend.keyring, masker)
+        self._run_id: UUID = run["id"]
+        self._is_retry = run["retry_of"] is not None
+        self._vault = Vault(self._run_id, backend.keyring, masker)
         self._payloads: WeakValueDictionary[UUID, Payload] = WeakValueDictionary()
         self._lease: Lease | None = None
-        self._is_resumed = False
+        self._may_have_records = False
+        """Whether the steps inside the held one may have been here before."""
+        self._stored_early: set[str] = set()
         self._unwritten: list[StepRecord] = []
         self._unwritten_bytes = 0
         self._committing = asyncio.Lock()
@@ -47,10 +54,12 @@ class RunJournal:
         return self._payloads.setdefault(id_, Payload(id_))
 
     async def recall(self, path: str) -> dict[str, StepRecord]:
-        if path and not self._is_resumed:
+        if path and not self._may_have_records:
             return {}
+        if any(record.path == path for record in self._unwritten):
+            await self.commit()
         async with self._backend.db.connection() as sql:
-            rows = await store.settled_steps(sql, self._run_id, path)
+            rows = await store.checkpoints(sql, self._run_id, path)
         return {row["step_id"]: self._recalled(path, row) for row in rows}
 
     def _recalled(self, path: str, row: asyncpg.Record) -> StepRecord:
@@ -60,6 +69,7 @@ class RunJournal:
         record.is_live = row["is_live"]
         record.error = row["error"]
         record.notes.warnings = row["warnings"]
+        record.state, record.started_at = row["state"], row["started_at"]
         return record
 
     async def load(self, payloads: Iterable[Payload]) -> None:
@@ -67,16 +77,23 @@ class RunJournal:
             async with self._backend.db.connection() as sql:
                 await self._vault.load(sql, missing)
 
+    async def detail_of(self, record: StepRecord) -> dict[str, Json]:
+        if record.notes.detail:
+            return dict(self._vault.masker.value(record.notes.detail))
+        async with self._backend.db.connection() as sql:
+            return await store.detail_of(sql, self._run_id, record) or {}
+
     async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if record.path:
             return await work()
         await self.commit()
         lease = Lease(self._backend.settings.lease_seconds, self._renew)
         async with self._backend.db.connection() as sql:
-            claims = await store.claim_step(sql, self._run_id, record, lease.token, lease.seconds)
-        if claims is None:
+            claim = await store.claim_step(sql, self._run_id, record, lease.token, lease.seconds)
+        if claim is None:
             raise ClaimLost
-        self._lease, self._is_resumed = lease, claims > 1
+        self._lease, self._may_have_records = lease, self._is_retry or claim["claims"] > 1
+        record.state, record.started_at = claim["state"], claim["started_at"]
         return await lease.hold(work())
 
     def lease(self) -> Lease:
@@ -88,15 +105,37 @@ class RunJournal:
             return await store.extend_claim(sql, self._run_id, lease.token, lease.seconds)
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
-        self._unwritten.append(record)
-        self._unwritten_bytes += sum(len(each.unsaved or b"") for each in record.output)
-        is_full = (
-            len(self._unwritten) >= _MOST_RECORDS_HELD or self._unwritten_bytes >= _MOST_BYTES_HELD
-        )
-        if durably or is_full:
-            await self.commit()
-        if not record.path:
+        self._may_have_records |= record.status is Status.WAITING
+        if record.address in self._stored_early and record.status is Status.FINISHED:
+            self._stored_early.remove(record.address)
+        else:
+            # A copy, since a record that has not settled goes on changing.
+            self._unwritten.append(copy(record))
+            self._unwritten_bytes += sum(len(each.unsaved or b"") for each in record.output)
+            is_full = (
+                len(self._unwritten) >= _MOST_RECORDS_HELD
+                or self._unwritten_bytes >= _MOST_BYTES_HELD
+            )
+            if durably or is_full:
+                await self.commit()
+        if not record.path and record.status is not Status.PROCESSING:
             self._lease = None
+
+    async def write_with(self, record: StepRecord, work: Callable[[Change], Awaitable[T]]) -> T:
+        """Commit work that settles a record together with that record, or neither.
+
+        One goes at a time, so that items cannot use up the pool or starve the lease's renewal.
+        """
+        followups: list[Followup] = []
+        async with self._committing:
+            records = [*self._unwritten, record]
+            async with changing(self._backend, followups) as change:
+                result = await work(change)
+                await self._store_in(change.sql, records)
+            self._note_stored(records, len(records) - 1)
+            self._stored_early.add(record.address)
+        await follow_up(followups)
+        return result
 
     async def commit(self) -> None:
         """Returns once everything written so far is in the database."""
@@ -109,19 +148,24 @@ class RunJournal:
                 await self._lease.insist(lambda: self._store(records))
             else:
                 await self._store(records)
-            del self._unwritten[: len(records)]
-            self._committed += len(records)
+            self._note_stored(records, len(records))
 
     async def _store(self, records: list[StepRecord]) -> None:
-        payloads = {each for record in records for each in (*record.input, *record.output)}
-        token = self._lease.token if self._lease else None
         async with self._backend.db.connection() as sql:
-            # Payloads go first, on their own: no lock is held while a large one is on its way.
-            await self._vault.save(sql, payloads)
-            if not await store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
-                raise ClaimLost
-        for payload in payloads:
+            await self._store_in(sql, records)
+
+    async def _store_in(self, sql: Sql, records: list[StepRecord]) -> None:
+        token = self._lease.token if self._lease else None
+        # Payloads go first: no step is locked while a large one is on its way.
+        await self._vault.save(sql, _payloads_of(records))
+        if not await store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
+            raise ClaimLost
+
+    def _note_stored(self, records: list[StepRecord], from_queue: int) -> None:
+        for payload in _payloads_of(records):
             payload.unsaved = None
+        del self._unwritten[:from_queue]
+        self._committed += from_queue
 
     async def release(self) -> None:
         """Let another worker take the held step without waiting for its lease to run out."""
@@ -129,3 +173,7 @@ class RunJournal:
             with suppress(Unavailable):
                 async with self._backend.db.connection() as sql:
                     await store.extend_claim(sql, self._run_id, self._lease.token, 0)
+
+
+def _payloads_of(records: Iterable[StepRecord]) -> set[Payload]:
+    return {each for record in records for each in (*record.input, *record.output)}

@@ -18,14 +18,16 @@ _OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHA
 _HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 
 
-async def begin_if_pending(sql: Sql, id_: UUID) -> None:
-    await sql.execute(
+async def begin_if_ready(sql: Sql, id_: UUID) -> bool:
+    begun = await sql.fetch(
         """
         UPDATE runs SET status = 'PROCESSING', started_at = clock_timestamp()
-        WHERE id = $1 AND status = 'PENDING'
+        WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
+        RETURNING 1
         """,
         id_,
     )
+    return bool(begun)
 
 
 async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
@@ -70,13 +72,7 @@ async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool
         error,
     )
     if is_closed and status is not Status.FINISHED:
-        await sql.execute(
-            """
-            UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
-            WHERE run_id = $1 AND path = '' AND status = 'PROCESSING'
-            """,
-            id_,
-        )
+        await cancel_steps_under(sql, id_, "")
     return bool(is_closed)
 
 
@@ -84,6 +80,7 @@ async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
     return await sql.fetchrow(
         """
         SELECT step_id, error FROM run_steps WHERE run_id = $1 AND path = '' AND status = 'ERROR'
+            AND NOT is_live
         ORDER BY finished_at LIMIT 1
         """,
         id_,
@@ -95,7 +92,7 @@ async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
     return await sql.fetch(
         """
         SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
-            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at
+            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at, is_live, reused
         FROM run_steps WHERE run_id = $1 AND path = $2
         """,
         id_,
@@ -103,32 +100,52 @@ async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
     )
 
 
-async def settled_steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
+async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
     return await sql.fetch(
         """
-        SELECT step_id, type, status, output_ids, branch, is_live, error, warnings
-        FROM run_steps WHERE run_id = $1 AND path = $2 AND status <> 'PROCESSING'
+        SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
+            state, started_at
+        FROM run_steps WHERE run_id = $1 AND path = $2
         """,
         id_,
         path,
     )
 
 
+async def detail_of(sql: Sql, id_: UUID, record: StepRecord) -> Json:
+    query = "SELECT detail FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3"
+    return await sql.fetchval(query, id_, record.path, record.step_id)
+
+
+async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
+    """Those that have not settled, at any depth. An empty address stands for the whole run."""
+    await sql.execute(
+        """
+        UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
+        WHERE run_id = $1 AND ($2 = '' OR path ^@ ($2 || '/'))
+            AND status IN ('PROCESSING', 'WAITING')
+        """,
+        id_,
+        address,
+    )
+
+
 async def claim_step(
     sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
-) -> int | None:
-    """How often the step has been claimed, or None if it is held, settled or its run closed."""
-    claims: int | None = await sql.fetchval(
+) -> asyncpg.Record | None:
+    """What earlier claims left, or None if the step is held, settled or its run closed."""
+    return await sql.fetchrow(
         f"""
         WITH run AS ({_OPEN_RUN})
         INSERT INTO run_steps AS s
             (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
         SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
         FROM run
-        ON CONFLICT (run_id, path, step_id, try) DO UPDATE
-        SET token = $2, lease_until = excluded.lease_until, claims = s.claims + 1
-        WHERE s.status = 'PROCESSING' AND s.lease_until <= now()
-        RETURNING claims
+        ON CONFLICT (run_id, path, step_id) DO UPDATE
+        SET status = 'PROCESSING', token = $2, lease_until = excluded.lease_until,
+            claims = s.claims + 1
+        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
+        RETURNING claims, state, started_at
         """,
         id_,
         token,
@@ -138,7 +155,6 @@ async def claim_step(
         [each.id for each in record.input],
         record.started_at,
     )
-    return claims
 
 
 async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
@@ -168,24 +184,29 @@ async def settle_steps(
         )
         INSERT INTO run_steps AS s (
             run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
-            skip_reason, error, warnings, detail, started_at, finished_at
+            skip_reason, error, warnings, detail, started_at, finished_at, state, token
         )
         SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
-            is_live, skip_reason, error::json, warnings::json, detail::json, started_at, finished_at
+            is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
+            finished_at, state::json, $2
         FROM allowed, unnest(
             $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
             $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
-            $15::timestamptz[], $16::timestamptz[]
+            $15::timestamptz[], $16::timestamptz[], $17::text[]
         ) AS given (
             path, step_id, type, status, input_ids, output_ids, branch,
-            is_live, skip_reason, error, warnings, detail, started_at, finished_at
+            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state
         )
-        ON CONFLICT (run_id, path, step_id, try) DO UPDATE
-        SET (status, output_ids, is_live, error, warnings, detail, finished_at) = (
-            excluded.status, excluded.output_ids, excluded.is_live, excluded.error,
-            excluded.warnings, excluded.detail, excluded.finished_at
+        ON CONFLICT (run_id, path, step_id) DO UPDATE
+        SET (
+            status, input_ids, output_ids, branch, is_live,
+            error, warnings, detail, finished_at, state
+        ) = (
+            excluded.status, excluded.input_ids, excluded.output_ids, excluded.branch,
+            excluded.is_live, excluded.error, excluded.warnings, excluded.detail,
+            excluded.finished_at, excluded.state
         )
-        WHERE s.status = 'PROCESSING' AND s.token = $2
+        WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
         RETURNING 1
         """,
         id_,
@@ -211,6 +232,7 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         encode(masker.value(record.notes.detail)).decode(),
         record.started_at,
         record.finished_at,
+        encode(record.state).decode(),
     )
 
 

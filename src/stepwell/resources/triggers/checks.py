@@ -79,7 +79,9 @@ async def _caller_problems(sql: Sql, template_ids: Iterable[UUID], key: str) -> 
     """For those of the templates that are targets, and would run as their caller."""
     policy = await store.policy(sql)
     targets = [
-        await store.get(sql, id_) for id_ in template_ids if await store.referring_to(sql, id_)
+        await store.get(sql, id_)
+        for id_ in template_ids
+        if any(each.kind is not Kind.AUTOMATION for each in await store.referring_to(sql, id_))
     ]
     return [
         Problem(

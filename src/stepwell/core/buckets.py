@@ -1,0 +1,41 @@
+"""A limit on how many runs or jobs go at once."""
+
+from typing import ClassVar
+
+from pydantic import Field, field_validator
+
+from stepwell.core.errors import Invalid
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
+from stepwell.core.notes import Notes
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import Path, parse_text
+
+
+class Bucket(Model):
+    root: ClassVar[str]
+    """The variable under which a key reads the input."""
+
+    key: str = Field(min_length=1, max_length=200)
+    """Runs and jobs with the same key share a bucket. It may read their input."""
+    limit: int = Field(1, ge=1, le=10_000)
+    """One starts only when its bucket holds fewer than this."""
+
+    @field_validator("key")
+    @classmethod
+    def _reads_only_input(cls, key: str) -> str:
+        for part in parse_text(key):
+            if isinstance(part, Path) and part.root != cls.root:
+                example = f"{{{{{cls.root}.{part.segments[-1] if part.segments else part.root}}}}}"
+                raise ValueError(f'a key can read only the input, as in "{example}".')
+        return key
+
+    def key_for(self, input_: Json) -> str:
+        """An empty value is refused too, or all that lack one would share a bucket."""
+        variables, key = Variables({self.root: input_ or {}}, Notes()), ""
+        for part in parse_text(self.key):
+            text = part if isinstance(part, str) else variables.text_of(part)
+            if isinstance(part, Path) and not text:
+                raise Invalid(f"The concurrency key needs {part.text}, which is missing or empty.")
+            key += text
+        return key

@@ -1,0 +1,79 @@
+"""Steps that have nothing to do for now."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import datetime
+from typing import Generic, Self, TypeVar
+
+from stepwell.core.together import first_error
+
+K = TypeVar("K")
+_POLL_SECONDS = 1.0
+
+
+class Waiting(Exception):
+    """Try the step again at this time, or when its run is woken. Doing so early does no harm."""
+
+    def __init__(self, until: datetime | None = None) -> None:
+        self.until = until
+
+    @classmethod
+    def for_first(cls, waits: Iterable["Waiting"]) -> Self:
+        return cls(min(filter(None, (each.until for each in waits)), default=None))
+
+
+class Crew(Generic[K]):
+    """Pieces of work that go side by side, each of which may wait.
+
+    While some are busy, those that wait are tried again here. Once none is, the whole can give up
+    its worker.
+    """
+
+    def __init__(
+        self, work: Callable[[K], Awaitable[Iterable[K]]], now: Callable[[], datetime]
+    ) -> None:
+        """`work` gives the pieces that can start once it is done."""
+        self._work = work
+        self._now = now
+        self._waiting: dict[K, Waiting] = {}
+        self._busy = 0
+        self._has_paused = asyncio.Event()
+        self._group = asyncio.TaskGroup()
+
+    async def run(self, first: Iterable[K]) -> dict[K, Waiting]:
+        """Returns those that are left waiting."""
+        with first_error():
+            async with self._group:
+                self._start(first)
+                while self._busy:
+                    await self._watch()
+        return self._waiting
+
+    def _start(self, keys: Iterable[K]) -> None:
+        for key in keys:
+            self._waiting.pop(key, None)
+            self._busy += 1
+            self._group.create_task(self._carry_on(key))
+
+    async def _carry_on(self, key: K) -> None:
+        try:
+            while following := list(await self._work(key)):
+                key, *others = following
+                self._start(others)
+        except Waiting as waiting:
+            self._waiting[key] = waiting
+        self._busy -= 1
+        self._has_paused.set()
+
+    async def _watch(self) -> None:
+        self._has_paused.clear()
+        try:
+            async with asyncio.timeout(min(map(self._pause, self._waiting), default=None)):
+                await self._has_paused.wait()
+        except TimeoutError:
+            due = [key for key in self._waiting if self._pause(key) <= 0]
+            self._start(due or list(self._waiting))
+
+    def _pause(self, key: K) -> float:
+        until = self._waiting[key].until
+        return min(_POLL_SECONDS, (until - self._now()).total_seconds()) if until else _POLL_SECONDS

@@ -1,0 +1,57 @@
+"""Steps that start another execution, and take its result."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from stepwell.core.access import Action, Kind
+from stepwell.core.definitions.base import Name, Reference
+from stepwell.core.errors import Failure, Problem
+from stepwell.core.jsonvalue import Json, bounded, describe
+from stepwell.core.steps.base import EffectStep
+from stepwell.core.variables.resolver import Unresolved, Variables
+from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+
+
+class ChildStep(EffectStep):
+    input: Json = None
+    """An object or a list. Left out, it is the step's own input."""
+    wait: bool = True
+    """With `false`, the step gives the new execution's id at once, and leaves it to itself."""
+
+    def mentions(self) -> Iterator[Mention]:
+        return mentions_in(self.input, "input")
+
+    def problems(self) -> Iterator[Problem]:
+        if not (isinstance(self.input, dict | list | None) or holds_variable(self.input)):
+            message = '"input" must be an object, a list, or a variable that names one.'
+            yield Problem(("input",), message)
+
+    def request(self, variables: Variables) -> Json:
+        if self.input is None:
+            return {}
+        value = variables.resolve(self.input)
+        if not isinstance(value, dict | list):
+            found = "unresolved" if isinstance(value, Unresolved) else describe(value)
+            message = f'"input" must be an object or a list, and is {found}.'
+            raise Failure("invalid_arguments", message, is_permanent=True)
+        return {"input": bounded([value])[0]}
+
+
+class AutomationStep(ChildStep):
+    """Runs another automation, and gives the output of its last step."""
+
+    type: Literal["automation"]
+    automation: Name
+
+    def references(self) -> Iterator[Reference]:
+        yield Reference(("automation",), Kind.AUTOMATION, self.automation, Action.RUN)
+
+
+class JobStep(ChildStep):
+    """Runs a job, with its retries, and gives its result."""
+
+    type: Literal["job"]
+    template: Name
+
+    def references(self) -> Iterator[Reference]:
+        yield Reference(("template",), Kind.JOB_TEMPLATE, self.template, Action.RUN)

@@ -1,0 +1,113 @@
+"""The few things that a variable can do to its value on the way: `{{item.total | round(2)}}`."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import ROUND_HALF_UP, Context, Decimal, InvalidOperation
+from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from stepwell.core import limits
+from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.jsonvalue import Json, as_text, bounded, output_too_large, to_text
+from stepwell.core.phrases import suggest
+
+_EXACTLY = Context(prec=1000, rounding=ROUND_HALF_UP)
+
+
+class Unsuitable(Exception):
+    """The value is not of a kind that the filter takes. The message names one that is."""
+
+
+def _default(value: Json, fallback: Json) -> Json:
+    return fallback if value is None or value == "" else value
+
+
+def _json(value: Json) -> str:
+    return to_text(*bounded([value]))
+
+
+def _date(value: Json, pattern: str = "%Y-%m-%d", zone: str = "UTC") -> str:
+    instant = to_instant(value) if isinstance(value, str) else to_number(value)
+    try:
+        moment = datetime.fromtimestamp(float(instant), UTC)  # type: ignore[arg-type]
+        return moment.astimezone(ZoneInfo(zone)).strftime(pattern)
+    except (TypeError, ValueError, OverflowError, OSError):
+        raise Unsuitable("an ISO 8601 time, or a number of seconds since 1970") from None
+
+
+def _round(value: Json, places: int = 0) -> Json:
+    """Text stays text, so that an exact decimal stays exact."""
+    try:
+        exact = _EXACTLY.quantize(to_number(value), Decimal(1).scaleb(-places))  # type: ignore[arg-type]
+    except (TypeError, InvalidOperation):
+        raise Unsuitable("a number") from None
+    if isinstance(value, str):
+        return f"{exact:zf}"
+    return int(exact) if isinstance(value, int) or not places else float(exact) + 0.0
+
+
+def _join(value: Json, separator: str = ", ") -> str:
+    if not isinstance(value, list):
+        raise Unsuitable("a list")
+    if len(separator) * len(value) > limits.OUTPUT_BYTES:
+        raise output_too_large()
+    return separator.join(map(as_text, bounded(value)))
+
+
+def _length(value: Json) -> int:
+    if not isinstance(value, str | list | dict):
+        raise Unsuitable("text, a list or an object")
+    return len(value)
+
+
+def _urlencode(value: Json) -> str:
+    return quote(as_text(value), safe="", errors="replace")
+
+
+_FILTERS: dict[str, tuple[Callable[..., Json], str]] = {
+    "default": (_default, 'default("none")'),
+    "json": (_json, "json"),
+    "date": (_date, 'date("%d.%m.%Y %H:%M", "Europe/Warsaw")'),
+    "round": (_round, "round(2)"),
+    "join": (_join, 'join(", ")'),
+    "length": (_length, "length"),
+    "urlencode": (_urlencode, "urlencode"),
+}
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    arguments: tuple[Json, ...] = field(hash=False)
+
+    def __post_init__(self) -> None:
+        """Raises ValueError with the cause."""
+        if self.name not in _FILTERS:
+            raise ValueError(f'unknown filter "{self.name}".{suggest(self.name, _FILTERS)}')
+        function, example = _FILTERS[self.name]
+        signature = inspect.signature(function)
+        try:
+            for name, given in signature.bind(None, *self.arguments).arguments.items():
+                if signature.parameters[name].annotation not in (Any, type(given)):
+                    raise TypeError
+            if self.name == "round" and not all(0 <= each <= 100 for each in self.arguments):
+                raise TypeError
+            if self.name == "date":
+                _date(0, *self.arguments)
+        except (TypeError, KeyError, Unsuitable):
+            raise ValueError(f'"{self.name}" cannot take this. Write it like {example}.') from None
+
+    def apply(self, value: Json) -> Json:
+        """Raises Unsuitable. Null stays null, unless the filter is for it."""
+        if value is None and self.name not in ("default", "json"):
+            return None
+        return _FILTERS[self.name][0](value, *self.arguments)
+
+    def in_text(self, result: Json) -> str:
+        """A number cannot keep its trailing zeros, and text can."""
+        if self.name == "round" and result is not None:
+            return str(self.apply(as_text(result)))
+        return as_text(result)

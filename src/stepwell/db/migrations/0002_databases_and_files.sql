@@ -1,0 +1,2 @@
+-- Databases, projects and files.
+SELECT;

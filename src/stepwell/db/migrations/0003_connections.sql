@@ -1,0 +1,2 @@
+-- Connections and toolsets.
+SELECT;

@@ -1,0 +1,2 @@
+-- Saved versions of automations.
+SELECT;

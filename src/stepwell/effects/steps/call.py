@@ -1,0 +1,63 @@
+"""What a step's effect is given."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from uuid import UUID, uuid5
+
+import asyncpg
+
+from stepwell.core.access import Principal
+from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.notes import Notes
+from stepwell.core.steps.base import Result
+from stepwell.core.variables.resolver import Variables
+from stepwell.effects.actor import Actor
+from stepwell.resources.executions.change import Change
+from stepwell.resources.runs.journal import RunJournal
+
+
+@dataclass(frozen=True)
+class StepCall:
+    run: asyncpg.Record
+    actor: Actor
+    owner: Principal
+    """The executor, as it was at most a second ago."""
+    journal: RunJournal
+    occasion: Occasion
+    read_secret: Callable[[str], Awaitable[str]]
+    """For a secret that no definition names. The run's later steps mask it too."""
+
+    @property
+    def items(self) -> list[Json]:
+        return self.occasion.items
+
+    @property
+    def variables(self) -> Variables:
+        return self.occasion.variables
+
+    @property
+    def notes(self) -> Notes:
+        return self.variables.notes
+
+    def key_for(self, request: Json) -> UUID:
+        """The same whenever this step makes this request again, even in a retry of the run.
+
+        Secrets do not count, so that mending a credential does not make it another request.
+        """
+        same = [self.occasion.record.address, self.actor.masker.value(request)]
+        return uuid5(self.run["identity"], encode(same).decode())
+
+    async def confirm(self) -> None:
+        """Call just before an effect. Raises ClaimLost."""
+        await self.journal.lease().confirm()
+
+    async def exactly_once(self, work: Callable[[Change], Awaitable[list[Json]]]) -> Result:
+        """The work, which gives the step's items, commits together with the step's record."""
+
+        async def work_then_finish(change: Change) -> Result:
+            result = Result(await work(change))
+            await self.occasion.finish(result)
+            return result
+
+        return await self.journal.write_with(self.occasion.record, work_then_finish)

@@ -1,0 +1,1 @@
+"""`stepwell test`: running automations against stand-ins, with no server."""
