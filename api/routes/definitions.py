@@ -15,9 +15,11 @@ from stepwell.core.phrases import plural
 from stepwell.db.paging import Page
 from stepwell.resources.definitions import service
 from stepwell.resources.definitions.apply import Applied, apply
-from stepwell.resources.definitions.service import DefinitionView
+from stepwell.resources.definitions.service import DefinitionView, DemoData, SavedView
 
 router = router_for("Definitions")
+
+AllowDataLoss = Annotated[bool, Query(alias="allowDataLoss")]
 
 
 class ApplyRequest(Model):
@@ -32,7 +34,7 @@ async def apply_definitions(
     body: ApplyRequest,
     dry_run: Annotated[bool, Query(alias="dryRun")] = False,
     activate: Annotated[bool, Query(description="Activate changed components.")] = True,
-    allow_data_loss: Annotated[bool, Query(alias="allowDataLoss")] = False,
+    allow_data_loss: AllowDataLoss = False,
 ) -> Response:
     """Create or update definitions, all or nothing."""
     return answer(
@@ -47,6 +49,12 @@ async def apply_definitions(
     )
 
 
+@router.get("/automations/{name}/demo-data", response_model=DemoData)
+async def get_demo_data(backend: Services, caller: Caller, name: Name) -> Response:
+    """The draft's demo data or, if it has none, a proposal from the variables in use."""
+    return answer(await service.demo_data(backend, caller, name))
+
+
 def _add_routes(kind: Kind) -> None:
     path, noun = f"/{plural(kind)}", kind.replace("-", "_")
 
@@ -59,6 +67,20 @@ def _add_routes(kind: Kind) -> None:
     @router.get(f"{path}/{{name}}", response_model=DefinitionView, name=f"get_{noun}")
     async def get(backend: Services, caller: Caller, name: Name) -> Response:
         return answer(await service.get(backend, caller, kind, name))
+
+    @router.put(f"{path}/{{name}}", response_model=SavedView, name=f"put_{noun}")
+    async def put(
+        backend: Services,
+        caller: Caller,
+        name: Name,
+        body: dict[str, Json],
+        allow_data_loss: AllowDataLoss = False,
+    ) -> Response:
+        """Takes what GET gave. Unless it creates, it needs the present `version`, or is a 409."""
+        saved = await service.put(
+            backend, caller, kind, name, body, allow_data_loss=allow_data_loss
+        )
+        return answer(saved, 200 if body.get("version") is not None else 201)
 
     @router.delete(f"{path}/{{name}}", response_model=DefinitionView, name=f"delete_{noun}")
     async def delete(backend: Services, caller: Caller, name: Name) -> Response:

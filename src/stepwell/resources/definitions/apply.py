@@ -13,6 +13,7 @@ from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.saving import Outcome, Saved, refusal, save_all
+from stepwell.resources.definitions.tokens import check_tokens
 from stepwell.resources.executions.change import changing
 
 
@@ -51,6 +52,7 @@ async def apply(
     with suppress(_Rehearsed):
         async with changing(backend) as change:
             await store.lock(change.sql)
+            await check_tokens(change.sql, caller, checked.definitions)
             saved, warnings = await save_all(
                 change,
                 caller,

@@ -1,24 +1,34 @@
-"""Reading, deleting and restoring definitions."""
+"""Reading, saving, deleting and restoring one definition at a time."""
 
+import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
 from pydantic import ConfigDict
 
-from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
+from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
-from stepwell.core.errors import Conflict, Forbidden
-from stepwell.core.view import View
+from stepwell.core.definitions.demo_data import propose_demo_data
+from stepwell.core.definitions.kinds import MODELS
+from stepwell.core.definitions.validation import check
+from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import ProblemView, View
+from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.api_keys import store as api_keys
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights, store
-from stepwell.resources.definitions.saving import save_all
+from stepwell.resources.definitions.saving import refusal, save_all
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import changing
+from stepwell.resources.definitions.tokens import check_tokens
+from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.hooks.service import HookView, hook_of
 from stepwell.resources.timers.service import TimerView, state_of
 from stepwell.resources.triggers.wiring import rewire
@@ -31,7 +41,7 @@ class DefinitionView(View):
 
     id: UUID
     version: int
-    """It changes whenever the definition does."""
+    """The save token. It changes whenever the definition does."""
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
@@ -41,19 +51,102 @@ class DefinitionView(View):
     """On reading an automation with an inbound trigger, for those who may edit it."""
 
 
+class SavedView(DefinitionView):
+    warnings: list[ProblemView]
+
+
+class DemoData(View):
+    demo_data: Json
+    is_proposed: bool
+    """The automation has none of its own. A proposal is not stored."""
+
+
+_SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()} - {"version"}
+_MODEL_NAMES = {model.resource_kind: model.__name__ for model in MODELS}
+
+
 def _view(stored: Stored) -> DefinitionView:
     own = {key: value for key, value in vars(stored).items() if key in DefinitionView.model_fields}
     return DefinitionView.of(own, **stored.document())
 
 
+async def _whole_view(
+    backend: Backend, sql: Sql, caller: Principal, stored: Stored
+) -> DefinitionView:
+    view = _view(stored)
+    view.schedule = await state_of(sql, stored)
+    with suppress(Forbidden, Conflict):
+        view.hook = await hook_of(backend, sql, caller, stored)
+    return view
+
+
 async def get(backend: Backend, caller: Principal, kind: Kind, name: str) -> DefinitionView:
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, kind, name)
-        view = _view(stored)
-        view.schedule = await state_of(sql, stored)
-        with suppress(Forbidden, Conflict):
-            view.hook = await hook_of(backend, sql, caller, stored)
-    return view
+        return await _whole_view(backend, sql, caller, stored)
+
+
+async def demo_data(backend: Backend, caller: Principal, name: str) -> DemoData:
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
+    automation = stored.read_as(Automation)
+    if (own := automation.trigger.demo_data) is not None:
+        return DemoData(demo_data=own, is_proposed=False)
+    proposal = await asyncio.to_thread(propose_demo_data, automation)
+    return DemoData(demo_data=proposal, is_proposed=True)
+
+
+async def put(
+    backend: Backend,
+    caller: Principal,
+    kind: Kind,
+    name: str,
+    given: dict[str, Json],
+    *,
+    allow_data_loss: bool,
+) -> SavedView:
+    """Takes what `get` gave."""
+    named = {"kind": _MODEL_NAMES[kind], "name": name}
+    document = named | {key: each for key, each in given.items() if key not in _SHOWN_BESIDE}
+    async with changing(backend) as change:
+        stored = await store.find(change.sql, kind, name)
+        caller.require(Action.WRITE, stored.resource if stored else Resource(kind, name))
+        for key, value in named.items():
+            if document[key] != value:
+                message = f'"{key}" must be "{value}", as in the address.'
+                raise Invalid(message, [Problem((key,), message)])
+        return await save_one(
+            change, caller, document, needs_token=True, allow_data_loss=allow_data_loss
+        )
+
+
+async def save_one(
+    change: Change,
+    caller: Principal,
+    document: dict[str, Json],
+    *,
+    needs_token: bool = False,
+    allow_data_loss: bool = False,
+) -> SavedView:
+    """As `apply` would, but with problems located in the document itself."""
+    checked = await asyncio.to_thread(check, [document])
+    try:
+        if not checked.is_valid:
+            raise refusal(checked.problems)
+        await store.lock(change.sql)
+        await check_tokens(change.sql, caller, checked.definitions, required=needs_token)
+        [saved], warnings = await save_all(
+            change, caller, checked.definitions, allow_data_loss=allow_data_loss
+        )
+    except Invalid as error:
+        raise Invalid(str(error), _less(2, error.problems)) from None
+    view = await _whole_view(change.backend, change.sql, caller, saved.new)
+    shown = [ProblemView.at(each) for each in _less(1, checked.problems + warnings)]
+    return SavedView.of(dict(view), warnings=shown)
+
+
+def _less(keys: int, problems: Iterable[Problem]) -> list[Problem]:
+    return [replace(each, location=each.location[keys:]) for each in problems]
 
 
 async def list_of_kind(

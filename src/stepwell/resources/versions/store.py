@@ -1,9 +1,21 @@
-"""Saved versions of automations."""
+"""Saved versions of automations, and their aliases. Writers hold the lock on definitions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
+from uuid import UUID
 
+import asyncpg
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import NotFound
+from stepwell.core.phrases import suggest
+from stepwell.core.versions import DRAFT
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.definitions.store import Stored
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -17,4 +29,96 @@ class Revision:
 
 async def revision_of(sql: Sql, stored: Stored, wanted: int | str | None) -> Revision:
     """By number or alias, or the draft. None stands for the active one. Raises NotFound."""
-    return Revision(stored.version, None, stored.spec)
+    wanted = wanted or stored.read_as(Automation).active_version or DRAFT
+    if wanted == DRAFT:
+        return Revision(stored.version, None, stored.spec)
+    row = await sql.fetchrow(
+        """
+        SELECT r.version, v.number, r.spec::text
+        FROM automation_versions v
+        JOIN definition_revisions r ON (r.definition_id, r.version) = (v.definition_id, v.revision)
+        WHERE v.definition_id = $1 AND v.number = coalesce(
+            $2, (SELECT number FROM version_aliases WHERE definition_id = $1 AND alias = $3)
+        )
+        """,
+        stored.id,
+        *((wanted, None) if isinstance(wanted, int) else (None, wanted)),
+    )
+    if not row:
+        raise NotFound(await explain_missing(sql, stored, wanted))
+    return Revision(**row)
+
+
+async def explain_missing(sql: Sql, stored: Stored, wanted: int | str) -> str:
+    subject = f'The automation "{stored.name}"'
+    if isinstance(wanted, str):
+        return f'{subject} has no alias "{wanted}".{suggest(wanted, await aliases(sql, stored.id))}'
+    newest = await latest(sql, stored.id)
+    advice = f"The newest is {newest}." if newest else "None has been saved yet."
+    return f"{subject} has no version {wanted}. {advice}"
+
+
+async def latest(sql: Sql, id_: UUID) -> int | None:
+    number: int | None = await sql.fetchval(
+        "SELECT max(number) FROM automation_versions WHERE definition_id = $1", id_
+    )
+    return number
+
+
+async def add(sql: Sql, stored: Stored, note: str | None, saved_by: str) -> int:
+    """Save the draft. Returns the new version's number."""
+    number = (await latest(sql, stored.id) or 0) + 1
+    await sql.execute(
+        """
+        INSERT INTO automation_versions (definition_id, number, revision, note, saved_by)
+        VALUES ($1, $2, $3, $4, $5)
+        """,
+        stored.id,
+        number,
+        stored.version,
+        note,
+        saved_by,
+    )
+    return number
+
+
+async def page(sql: Sql, id_: UUID, window: Window, view: Callable[[asyncpg.Record], T]) -> Page[T]:
+    select = """
+        SELECT v.*, ARRAY(
+            SELECT alias FROM version_aliases a
+            WHERE (a.definition_id, a.number) = (v.definition_id, v.number) ORDER BY alias
+        ) AS aliases
+        FROM automation_versions v
+    """
+    return await fetch_page(
+        sql, select, {"definition_id = $": id_}, window, view, position="number"
+    )
+
+
+async def aliases(sql: Sql, id_: UUID) -> dict[str, int]:
+    rows = await sql.fetch(
+        "SELECT alias, number FROM version_aliases WHERE definition_id = $1 ORDER BY alias", id_
+    )
+    return {row["alias"]: row["number"] for row in rows}
+
+
+async def point(sql: Sql, id_: UUID, alias: str, number: int) -> None:
+    await sql.execute(
+        """
+        INSERT INTO version_aliases VALUES ($1, $2, $3)
+        ON CONFLICT (definition_id, alias) DO UPDATE SET number = $3
+        """,
+        id_,
+        alias,
+        number,
+    )
+
+
+async def remove_alias(sql: Sql, id_: UUID, alias: str) -> int | None:
+    """The version that it named, if there was one."""
+    number: int | None = await sql.fetchval(
+        "DELETE FROM version_aliases WHERE definition_id = $1 AND alias = $2 RETURNING number",
+        id_,
+        alias,
+    )
+    return number
