@@ -16,6 +16,10 @@ class Opened:
     status: str
     labels: Labels
     nodes: list[Node] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """Of the steps that are reused, or that an earlier history has settled."""
+    is_queued: bool = False
+    """A run that has no slot in its bucket yet."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class LegRequest:
 class LegResult:
     outcomes: dict[str, Outcome]
     is_run_closed: bool = False
+    waiting_step: str | None = None
+    seconds: float | None = None
+    """When to try that step again, if nothing wakes the run sooner."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
 from stepwell.resources.idempotency import store as markers
 from stepwell.resources.jobs import repairs, transitions
-from stepwell.resources.runs import store as runs
+from stepwell.resources.runs import closing
 from stepwell.resources.timers import syncing
 
 _SEARCH_LAG = timedelta(minutes=1)
@@ -23,7 +23,7 @@ class ReconcilerActivities:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._reconcilers = [
-            Reconciler(backend, RUNS, lambda change, *ending: runs.close(change.sql, *ending)),
+            Reconciler(backend, RUNS, closing.stop),
             Reconciler(backend, JOBS, transitions.stop),
             Reconciler(
                 backend, DELIVERIES, lambda change, *ending: deliveries.close(change.sql, *ending)

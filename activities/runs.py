@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
@@ -7,13 +8,15 @@ from stepwell.activities.messages import Closing, LegRequest, LegResult, Opened
 from stepwell.activities.opening import ENDINGS, row_for
 from stepwell.activities.supervision import sustained
 from stepwell.core.definitions.automation import Automation
+from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions.store import parse
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import labels_of
 from stepwell.resources.executions.store import RUNS
-from stepwell.resources.runs import accepting, service, store
+from stepwell.resources.runs import accepting, closing, step_store, store
 
 
 class RunActivities:
@@ -27,24 +30,38 @@ class RunActivities:
             self._backend, RUNS, "automation", accepting.start, argument, first_run_id
         )
         async with self._backend.db.connection() as sql:
-            await store.begin_if_ready(sql, run["id"])
+            has_begun = await store.begin_if_ready(sql, run["id"])
             graph = parse(await store.spec_of(sql, run), Automation).body.graph
+            is_fresh = has_begun and not run["retry_of"]
+            outcomes = {} if is_fresh else await step_store.outcomes(sql, run["id"])
+        is_queued = run["status"] == Status.PENDING and not has_begun
+        nodes = list(graph.nodes.values())
         return Opened(
-            str(run["id"]), run["status"], labels_of(RUNS, run), list(graph.nodes.values())
+            str(run["id"]), run["status"], labels_of(RUNS, run), nodes, outcomes, is_queued
         )
 
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:
-        outcomes = await sustained(
+        progress = await sustained(
             settle_leg(self._backend, self._outside, UUID(leg.run_id), leg.steps)
         )
-        return LegResult(outcomes or {}, is_run_closed=outcomes is None)
+        if progress is None:
+            return LegResult({}, is_run_closed=True)
+        if progress.waiting is None:
+            return LegResult(progress.outcomes)
+        until = progress.waiting.until
+        return LegResult(
+            progress.outcomes,
+            waiting_step=next(step for step in leg.steps if step not in progress.outcomes),
+            seconds=(until - datetime.now(UTC)).total_seconds() if until else None,
+        )
 
     @activity.defn(name="CloseRun")
-    async def close(self, closing: Closing) -> str:
+    async def close(self, how: Closing) -> str:
         """The run's final status, which may be one that it had already."""
-        id_ = UUID(closing.id)
-        async with self._backend.db.transaction() as sql:
-            ending = ENDINGS.get(closing.reason) or await service.verdict(sql, id_)
-            await store.close(sql, id_, *ending)
-            return str((await RUNS.get(sql, id_))["status"])
+        id_ = UUID(how.id)
+        async with changing(self._backend) as change:
+            status, error = ENDINGS.get(how.reason) or await closing.verdict(change.sql, id_)
+            if await closing.close(change, await RUNS.get(change.sql, id_), status, error):
+                return status
+            return str((await RUNS.get(change.sql, id_))["status"])

@@ -18,11 +18,11 @@ class Delivery(Wakeable):
     async def run(self, argument: dict[str, str]) -> Ending:
         id_ = argument["id"]
         for _ in range(_ATTEMPTS_PER_HISTORY):
-            self.is_woken = False
+            seen = self.wakes
             turn: Turn = await sustained_activity(
                 "AttemptDelivery", id_, result_type=Turn, task_queue=DELIVERY_QUEUE
             )
             if Status(turn.status).is_terminal:
                 return {"id": id_, "status": turn.status}
-            await self.rest(turn.seconds, "backoff")
+            await self.rest(seen, turn.seconds, "backoff")
         return workflow.continue_as_new(argument)

@@ -12,9 +12,9 @@ class Errand(Wakeable):
     @workflow.run
     async def run(self, errand_id: str) -> None:
         for _ in range(_TURNS_PER_HISTORY):
-            self.is_woken = False
+            seen = self.wakes
             seconds = await sustained_activity("RunErrand", errand_id)
-            if seconds is None and not self.is_woken:
+            if seconds is None and self.wakes == seen:
                 return
-            await self.rest(seconds or 0, "due")
+            await self.rest(seen, seconds or 0, "due")
         workflow.continue_as_new(errand_id)

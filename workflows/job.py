@@ -39,8 +39,8 @@ class Job(Wakeable):
     async def _wait_for_turn(self, job_id: str) -> Turn:
         """Sleep until the job is due and has its slot, or has ended. Nothing polls."""
         while True:
-            self.is_woken = False
+            seen = self.wakes
             turn: Turn = await bookkeeping("CheckJob", job_id, result_type=Turn)
             if turn.waits_for is None:
                 return turn
-            await self.rest(turn.seconds, turn.waits_for)
+            await self.rest(seen, turn.seconds, turn.waits_for)

@@ -51,18 +51,18 @@ async def sustained_activity(name: str, argument: Any, **options: Any) -> Any:
 class Wakeable:
     """A workflow that sleeps until a time, or until it is told that its row has changed."""
 
-    is_woken = False
-    """Clear it just before reading the row."""
+    wakes = 0
+    """Note it just before reading the row, and give that to `rest`."""
 
     @workflow.signal(name=WAKE)
     def wake(self) -> None:
-        self.is_woken = True
+        self.wakes += 1
 
-    async def rest(self, seconds: float | None, reason: str) -> None:
+    async def rest(self, wakes_seen: int, seconds: float | None, reason: str) -> None:
         if seconds is None or seconds > 0:
             with suppress(TimeoutError):
                 await workflow.wait_condition(
-                    lambda: self.is_woken, timeout=seconds, timeout_summary=reason
+                    lambda: self.wakes > wakes_seen, timeout=seconds, timeout_summary=reason
                 )
 
 

@@ -10,8 +10,10 @@ from stepwell.core.definitions.base import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 from stepwell.core.status import Status
+from stepwell.core.versions import VersionName
 from stepwell.db.paging import Page
 from stepwell.resources.runs import accepting, service
+from stepwell.resources.runs.retrying import RetryRequest, retry
 from stepwell.resources.runs.views import RunSummary, RunView, StepView
 
 router = router_for("Runs")
@@ -20,13 +22,15 @@ router = router_for("Runs")
 class RunRequest(Model):
     input: Annotated[Json, is_input] = None
     """An object is one item, and a list is the items. Left out, the run takes the demo data."""
+    version: VersionName | None = None
+    """A saved version or `draft`, instead of the active one. It needs the right to edit."""
 
 
 @router.post("/automations/{name}/runs", response_model=RunView, status_code=202)
 async def start_run(
     backend: Services, starter: Starter, name: Name, body: RunRequest, wait: Wait = 0
 ) -> Response:
-    run = await accepting.start(backend, name, starter.start(body.input))
+    run = await accepting.start(backend, name, starter.start(body.input), body.version)
     return answer_start(await service.get(backend, starter.caller, run["id"], wait))
 
 
@@ -60,3 +64,12 @@ async def list_steps(
 @router.post("/runs/{id}/cancel", response_model=RunView)
 async def cancel_run(backend: Services, caller: Caller, id: UUID) -> Response:
     return answer(await service.cancel(backend, caller, id))
+
+
+@router.post("/runs/{id}/retry", response_model=RunView, status_code=202)
+async def retry_run(
+    backend: Services, starter: Starter, id: UUID, body: RetryRequest, wait: Wait = 0
+) -> Response:
+    """A new run with the same input, which reuses all but the chosen step and what follows it."""
+    run = await retry(backend, id, body, starter.start(None))
+    return answer_start(await service.get(backend, starter.caller, run["id"], wait))

@@ -5,6 +5,8 @@ from uuid import uuid4
 
 import httpx
 
+from tests.support.waiting import until
+
 
 def unique(prefix):
     return f"{prefix}-{uuid4().hex[:10]}"
@@ -67,6 +69,16 @@ class Api:
     def finish(self, record, seconds=120):
         kind = "runs" if "steps" in record else "jobs"
         return self.get(f"/v1/{kind}/{record['id']}", wait=seconds)
+
+    def reread(self, run):
+        return self.get(f"/v1/runs/{run['id']}")
+
+    def waiting(self, run):
+        """The run, once all that is left of it waits."""
+        return until(lambda: (now := self.reread(run))["status"] == "WAITING" and now)
+
+    def retry(self, run, **body):
+        return self.ok("POST", f"/v1/runs/{run['id']}/retry", body, wait=120)
 
     def template(self, source, **fields):
         name = unique("task")

@@ -39,3 +39,19 @@ def for_each(id_, *steps, **fields):
 
 def loop(id_, *steps, **fields):
     return {"id": id_, "type": "loop", "steps": list(steps), **fields}
+
+
+def wait(id_, **fields):
+    return {"id": id_, "type": "wait", **fields}
+
+
+def approval(id_, *approvers, **fields):
+    return {"id": id_, "type": "approval", "approvers": approvers, **fields}
+
+
+def call(id_, automation, **fields):
+    return {"id": id_, "type": "automation", "automation": automation, **fields}
+
+
+def job_step(id_, template, **fields):
+    return {"id": id_, "type": "job", "template": template, **fields}

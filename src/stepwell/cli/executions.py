@@ -8,6 +8,7 @@ import typer
 app = typer.Typer()
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the record as JSON.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Show progress, and exit 0 only on FINISHED.")]
 Execution = Annotated[str, typer.Argument(help="run/ID or job/ID.")]
 
 
@@ -15,12 +16,13 @@ Execution = Annotated[str, typer.Argument(help="run/ID or job/ID.")]
 def run(
     target: Annotated[str, typer.Argument(help="automation/NAME or job-template/NAME.")],
     input_: Annotated[str | None, typer.Option("--input", help="JSON, or @FILE.")] = None,
-    wait: Annotated[
-        bool, typer.Option("--wait", help="Show progress, and exit 0 only on FINISHED.")
-    ] = False,
+    wait: Wait = False,
     as_json: AsJson = False,
     idempotency_key: Annotated[
         str | None, typer.Option(help="Starts with one key make one execution.")
+    ] = None,
+    version: Annotated[
+        str | None, typer.Option(help="For a run: a saved version, an alias, or draft.")
     ] = None,
     at: Annotated[str | None, typer.Option(help="For a job: when it is due, as RFC 3339.")] = None,
     start_by: Annotated[
@@ -35,6 +37,7 @@ def run(
     parsed = Target.parse(target, list(following.EXECUTION_OF), needs_name=True)
     given = {
         "input": None if input_ is None else read_input(input_),
+        "version": int(version) if version and version.isdecimal() else version,
         "scheduledFor": at,
         "startBy": start_by,
     }

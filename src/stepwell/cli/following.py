@@ -40,14 +40,15 @@ def follow(client: Client, kind: str, record: Json) -> Json:
 
 def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
     """A function that prints what is new in a record since it was last called."""
-    shown_steps: set[str] = set()
+    shown_steps: set[tuple[str, str]] = set()
     last_line = 0
 
     def steps(run: Json) -> None:
         width = max(len(step["id"]) for step in run["steps"])
         for step in run["steps"]:
-            if Status(step["status"]).is_terminal and step["id"] not in shown_steps:
-                shown_steps.add(step["id"])
+            is_news = Status(step["status"]).is_terminal or step["status"] == Status.WAITING
+            if is_news and (step["id"], step["status"]) not in shown_steps:
+                shown_steps.add((step["id"], step["status"]))
                 output.show_step(step, width)
 
     def logs(job: Json) -> None:

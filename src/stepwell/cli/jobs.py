@@ -4,33 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from stepwell.cli.executions import read_input
-
 app = typer.Typer()
 
 Jobs = Annotated[list[str], typer.Argument(help="job/ID.")]
-
-
-@app.command()
-def retry(
-    jobs: Jobs,
-    input_: Annotated[
-        str | None, typer.Option("--input", help="JSON, or @FILE. A hidden input needs it.")
-    ] = None,
-) -> None:
-    """Make a new attempt from each failed job."""
-    from stepwell.cli import output
-    from stepwell.cli.acting import act_on_jobs
-    from stepwell.cli.targets import execution_target
-    from stepwell.client.http import Client
-
-    client = Client.from_environment()
-    if input_ is None:
-        return act_on_jobs(client, "retry", jobs)
-    if len(jobs) > 1:
-        raise typer.BadParameter("it goes with one job.", param_hint="--input")
-    path = f"{execution_target(client, jobs[0]).path}/retry"
-    return output.show_status("job", client.request("POST", path, {"input": read_input(input_)}))
 
 
 @app.command()

@@ -12,6 +12,7 @@ from stepwell.cli import (
     identity,
     jobs,
     records,
+    retrying,
     servers,
     storage,
     testing,
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in (
-    *(servers, definitions, testing, versions, executions, approvals, jobs, records),
+    *(servers, definitions, testing, versions, executions, retrying, approvals, jobs, records),
     *(triggers, storage, databases, connections, identity),
 ):
     app.add_typer(module.app)

@@ -87,14 +87,26 @@ def show_changes(applied: Json, *, with_diffs: bool) -> None:
 def show_step(step: Json, width: int) -> None:
     if step["error"] or step["skipReason"]:
         summary = step["skipReason"] or step["error"]["message"]
+    elif step["status"] == "WAITING":
+        summary = _awaited(step["detail"])
     elif step["branch"]:
         summary = f"→ {step['branch']}"
     else:
         summary = "" if step["output"] is None else _excerpt(step["output"])
     status = plain(f"{step['status']:<10}", _STYLES.get(step["status"], ""))
-    say(f"  {step['id']:<{width}}  {step['type']:<9}", status, summary)
+    say(
+        f"  {step['id']:<{width}}  {step['type']:<10}",
+        status,
+        "(reused) " * step["reused"] + summary,
+    )
     for warning in step["warnings"]:
         say(plain(f"    warning: {warning}", "yellow"))
+
+
+def _awaited(detail: Json) -> str:
+    nouns = [noun for noun in ("approval", "run", "job") if f"{noun}Id" in detail]
+    parts = [f"for {noun}/{detail[f'{noun}Id']}" for noun in nouns]
+    return " ".join(parts + [f"until {detail['waitsUntil']}"] * bool(detail.get("waitsUntil")))
 
 
 def show_log_line(line: Json) -> None:

@@ -18,6 +18,7 @@ _COLUMNS = {
     "secret": ("name", "owner", "updatedAt"),
     "run": ("id", "automation", "status", "initiator", "createdAt"),
     "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
+    "approval": ("id", "automation", "step", "message", "createdAt"),
     "message": ("createdAt", "subject", "link"),
     "webhook": ("id", "method", "url", "status", "attemptCount", "createdAt"),
     "storage": ("id", "path", "version", "size", "createdAt"),
@@ -69,7 +70,7 @@ def get(
         )
         rows = list(islice(listed, limit))
         output.show_json(rows) if as_json else output.show_table(rows, _COLUMNS[parsed.kind])
-    elif as_json or parsed.kind in ("webhook", "storage", "event-history"):
+    elif as_json or parsed.kind in ("webhook", "storage", "event-history", "approval"):
         output.show_json(client.get(parsed.path))
     elif parsed.kind not in ("run", "job"):
         print(write([document_in(client.get(parsed.path))]), end="")

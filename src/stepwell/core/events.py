@@ -34,6 +34,7 @@ class PlatformEvent(StrEnum):
     JOB_ERROR = "JOB_ERROR"
     JOB_CANCELLED = "JOB_CANCELLED"
     JOB_EXPIRED = "JOB_EXPIRED"
+    RUN_ERROR = "RUN_ERROR"
 
 
 def _check_custom(type_: str) -> str:

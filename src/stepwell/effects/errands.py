@@ -8,16 +8,18 @@ import structlog
 
 from stepwell.core.backoff import backoff
 from stepwell.core.errors import Failure
-from stepwell.effects.notices import send_notice
+from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.outside import Outside
 from stepwell.effects.subscribing import sync_subscription
 from stepwell.resources.backend import Backend
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
+from stepwell.resources.executions.waking import signal_run
 from stepwell.resources.storage import upkeep
 from stepwell.resources.timers import syncing
 from stepwell.resources.triggers.purging import purge_history
+from stepwell.resources.waits.stopping import stop_child
 
 log = structlog.get_logger()
 
@@ -63,6 +65,9 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
         Errand.DROP_BLOB: lambda: backend.blobs.delete(subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
+        Errand.WAKE_RUN: lambda: signal_run(backend, subject),
+        Errand.STOP_CHILD: lambda: stop_child(backend, subject),
+        Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
         Errand.PURGE_HISTORY: lambda: purge_history(backend, errand["argument"]),
     }
     return kinds[errand["kind"]]()

@@ -1,14 +1,21 @@
 """Settling some of a run's top-level steps."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
+import asyncpg
+
+from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
+from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
@@ -18,44 +25,78 @@ from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions.store import parse
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.store import RUNS
-from stepwell.resources.runs import store
+from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
+
+_SHORTEST_TIMER = timedelta(seconds=0.9)
+"""No timer of Temporal's fires within a second, so a shorter wait is spent here."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    outcomes: dict[str, Outcome]
+    waiting: Waiting | None
+    """Of the first step that has no outcome. Those after it in a leg all follow it."""
 
 
 async def settle_leg(
     backend: Backend, outside: Outside, run_id: UUID, step_ids: Sequence[str]
-) -> dict[str, Outcome] | None:
-    """What came of each step, or None if the run is closed. Raises ClaimLost."""
-    async with backend.db.connection() as sql:
-        run = await RUNS.get(sql, run_id)
-        if run["finished_at"]:
-            return None
-        automation = parse(await store.spec_of(sql, run), Automation)
-        try:
+) -> Progress | None:
+    """None if the run is closed. Raises ClaimLost."""
+    try:
+        async with backend.db.connection() as sql:
+            run = await RUNS.get(sql, run_id)
+            if run["finished_at"]:
+                return None
+            automation = parse(await store.spec_of(sql, run), Automation)
             owner = await accounts.executor(sql, run["executor_id"])
-        except Failure as denied:
-            async with sql.transaction():
-                await store.close(sql, run_id, Status.ERROR, denied.as_json())
-            return None
+    except Failure as denied:
+        async with changing(backend) as change:
+            await closing.close(change, run, Status.ERROR, denied.as_json())
+        return None
+    actor = Actor(
+        backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker(), run["root_id"]
+    )
+    return await _settle(run, automation, actor, owner, step_ids)
 
-    masker, cause = Masker(), Cause("run", run_id, run["depth"] + 1)
-    journal = RunJournal(backend, run, masker)
-    actor = Actor(backend, outside, owner.id, cause, masker, run["root_id"])
+
+async def _settle(
+    run: asyncpg.Record,
+    automation: Automation,
+    actor: Actor,
+    owner: Principal,
+    step_ids: Sequence[str],
+) -> Progress:
+    journal = RunJournal(actor.backend, run, actor.masker)
     world = RunWorld(run, actor, owner, journal)
     for name in automation.secret_names.union(run["secret_names"]):
         # A service may hand back what another step sent it, so every step masks them all.
         with suppress(Failure):
             await world.secret(name)
-
     trigger = (journal.payload(run["input_id"]),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame.holding(await journal.recall(""))
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
+    waiting = None
     try:
         for step_id in step_ids:
-            await interpreter.settle(frame, step_id)
+            await _settle_patiently(interpreter, frame, step_id)
         await journal.commit()
+    except Waiting as raised:
+        waiting = raised
     finally:
         await journal.release()
-    return {step_id: frame.records[step_id].outcome for step_id in step_ids}
+    return Progress({k: v for k, v in frame.outcomes.items() if k in step_ids}, waiting)
+
+
+async def _settle_patiently(interpreter: Interpreter, frame: Frame, step_id: str) -> None:
+    while True:
+        try:
+            return await interpreter.settle(frame, step_id)
+        except Waiting as waiting:
+            left = waiting.until and waiting.until - datetime.now(UTC)
+            if left is None or left >= _SHORTEST_TIMER:
+                raise
+            await asyncio.sleep(left.total_seconds())

@@ -13,8 +13,10 @@ from stepwell.core.steps.base import EffectStep, Result
 from stepwell.effects.actor import Actor
 from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.runs import store
+from stepwell.resources.executions.change import changing
+from stepwell.resources.runs import step_store, store
 from stepwell.resources.runs.journal import RunJournal
+from stepwell.resources.waits import children
 
 _RIGHTS_SECONDS = 1
 
@@ -68,4 +70,8 @@ class RunWorld:
             return await PERFORMERS[step.type](step, call)
 
     async def abandon(self, record: StepRecord) -> None:
+        await self._journal.lease().confirm()
         await self._journal.commit()
+        async with changing(self._actor.backend) as change:
+            await step_store.cancel_steps_under(change.sql, self._run["id"], record.address)
+            await children.call_off(change, self._run["id"], record.address)

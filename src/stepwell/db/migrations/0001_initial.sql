@@ -161,7 +161,7 @@ CREATE TABLE runs (
     FOREIGN KEY (definition_id, definition_version) REFERENCES definition_revisions
 );
 
-CREATE INDEX ON runs (root_id);
+CREATE INDEX ON runs (root_id, identity);
 CREATE INDEX ON runs (bucket, created_at, seq)
     WHERE bucket IS NOT NULL AND granted_at IS NULL AND finished_at IS NULL;
 CREATE INDEX ON runs (bucket) WHERE granted_at IS NOT NULL AND finished_at IS NULL;
@@ -208,6 +208,7 @@ CREATE TABLE run_waits (
     -- The paths to match, and a hash of their values.
     event_paths text,
     event_digest bytea,
+    events_since timestamptz,
     approver_ids uuid[],
     -- An event's filter, or what approvers are asked.
     request json,
@@ -348,7 +349,9 @@ CREATE TABLE notices (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     account_id uuid NOT NULL REFERENCES definitions,
     channel text NOT NULL CHECK (channel IN ('system', 'email')),
+    -- One run, or one or more jobs.
     job_ids uuid[] NOT NULL,
+    run_id uuid,
     failures integer NOT NULL DEFAULT 1,
     is_digest boolean NOT NULL,
     is_open boolean NOT NULL
@@ -360,6 +363,7 @@ CREATE TABLE system_messages (
     seq bigint GENERATED ALWAYS AS IDENTITY,
     account_id uuid NOT NULL REFERENCES definitions,
     job_ids uuid[] NOT NULL,
+    run_id uuid,
     subject text NOT NULL,
     body json NOT NULL,
     link text NOT NULL,

@@ -4,12 +4,16 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from stepwell.core.steps.base import Result
-from stepwell.effects.steps import code, database, project, tool
+from stepwell.effects.steps import approval, child, code, database, project, tool, wait
 from stepwell.effects.steps.call import StepCall
 
 PERFORMERS: dict[str, Callable[[Any, StepCall], Awaitable[Result]]] = {
+    "approval": approval.perform,
+    "automation": child.perform,
     "code": code.perform,
     "database": database.perform,
+    "job": child.perform,
     "project": project.perform,
     "tool": tool.perform,
+    "wait": wait.perform,
 }

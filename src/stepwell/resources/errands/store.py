@@ -25,33 +25,38 @@ class Errand(StrEnum):
     DROP_BLOB = "drop-blob"
     PURGE_FILE = "purge-file"
     PURGE_HISTORY = "purge-history"
+    WAKE_RUN = "wake-run"
+    STOP_CHILD = "stop-child"
+    ASK_APPROVER = "ask-approver"
 
-    async def write(self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None) -> UUID:
+    async def write(
+        self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None
+    ) -> asyncpg.Record:
         """With no workflow until the reconciler finds it late: for the far future, or a fallback.
 
         A subject has one errand of each kind. Asking again moves it, and has it done again if it
         is under way.
         """
-        id_: UUID = await sql.fetchval(
+        [errand] = await sql.fetch(
             """
             INSERT INTO errands AS e (kind, subject, due_at, argument)
             VALUES ($1, $2, now() + make_interval(secs => $3), $4)
             ON CONFLICT (kind, subject) DO UPDATE
             SET due_at = excluded.due_at, argument = $4, generation = e.generation + 1,
                 failures = 0, checked_at = NULL
-            RETURNING id
+            RETURNING id, generation
             """,
             self,
             subject,
             delay,
             argument,
         )
-        return id_
+        return errand
 
     async def send(
         self, change: Change, subject: UUID, delay: float = 0, argument: Json = None
     ) -> None:
-        id_ = await self.write(change.sql, subject, delay, argument)
+        id_ = (await self.write(change.sql, subject, delay, argument))["id"]
         change.followups.append(partial(change.backend.temporal.start_errand, str(id_), self))
 
     async def call_off(self, sql: Sql, subject: UUID) -> bool:

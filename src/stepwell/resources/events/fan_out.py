@@ -22,17 +22,11 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import store
+from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.store import EVENTS
-from stepwell.resources.payloads.store import Vault
 from stepwell.resources.triggers.targets import Outcome, start_target
-
-
-async def envelope_of(
-    backend: Backend, sql: Sql, event: asyncpg.Record, masker: Masker
-) -> dict[str, Json]:
-    message = await Vault(event["id"], backend.keyring, masker).value_of(sql, event["input_id"])
-    return {"type": event["type"], "metadata": event["metadata"], "message": message}
+from stepwell.resources.waits.events import deliver
 
 
 async def fan_out(backend: Backend, event_id: UUID) -> None:
@@ -45,6 +39,7 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
         subscriptions = [
             await definitions.get(sql, id_) for id_ in await store.subscribers(sql, event["type"])
         ]
+    await deliver(backend, event, envelope)
     for stored in subscriptions:
         await _serve(backend, stored, event, envelope, masker)
     async with backend.db.transaction() as sql:

@@ -15,6 +15,7 @@ from stepwell.resources.executions import starting
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import EVENTS
+from stepwell.resources.waits import store as waits
 
 
 async def record(
@@ -25,7 +26,7 @@ async def record(
     start: Start,
     replay_of: UUID | None = None,
 ) -> asyncpg.Record:
-    """An event with no subscriber is finished at once. Any other is yet to be fanned out."""
+    """An event that nothing waits for is finished at once. Any other is yet to be fanned out."""
     metadata = start.masker.value(metadata)
     if start.masker.is_hiding:  # The vault masks secrets, but would keep an encrypted copy.
         message = start.masker.value(message)
@@ -40,7 +41,8 @@ async def record(
     start = replace(start, input=[type_, message, metadata])
     subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
     event = await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)
-    if not await store.subscribers(change.sql, type_):
+    await waits.lock_event_type(change.sql, type_, to_wait=False)
+    if not await store.is_awaited(change.sql, type_):
         await store.finish(change.sql, event["id"])
     elif not event["finished_at"]:
         # A caller who waits for the answer fans it out on the spot, and the errand is a fallback.

@@ -16,7 +16,8 @@ from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.events import publishing, store
-from stepwell.resources.events.fan_out import envelope_of, fan_out
+from stepwell.resources.events.envelopes import envelope_of
+from stepwell.resources.events.fan_out import fan_out
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.reading import CauseView

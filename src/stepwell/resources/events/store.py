@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from datetime import datetime
 from uuid import UUID
 
 import asyncpg
@@ -27,6 +28,29 @@ async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
 async def subscribers(sql: Sql, type_: str) -> list[UUID]:
     rows = await sql.fetch("SELECT definition_id FROM subscriptions WHERE type = $1", type_)
     return [row["definition_id"] for row in rows]
+
+
+async def is_awaited(sql: Sql, type_: str) -> bool:
+    """Whether a subscription or a waiting step wants this type."""
+    found: bool = await sql.fetchval(
+        """
+        SELECT EXISTS (SELECT FROM subscriptions WHERE type = $1)
+            OR EXISTS (SELECT FROM run_waits WHERE event_type = $1 AND ended_at IS NULL)
+        """,
+        type_,
+    )
+    return found
+
+
+async def since(sql: Sql, type_: str, time: datetime) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        """
+        SELECT id, type, metadata, input_id, created_at FROM events
+        WHERE type = $1 AND created_at >= $2 ORDER BY created_at, seq
+        """,
+        type_,
+        time,
+    )
 
 
 async def finish(sql: Sql, id_: UUID) -> None:

@@ -96,7 +96,20 @@ class Executions:
         )
 
 
-RUNS = Executions("run", "runs", "AutomationRun", Kind.AUTOMATION)
+RUN_IS_WAITING = """(
+    e.status = 'PROCESSING' AND coalesce((
+        SELECT bool_and(status = 'WAITING') FROM run_steps
+        WHERE run_id = e.id AND path = '' AND status IN ('PROCESSING', 'WAITING')
+    ), false)
+)"""
+"""A run is stored as PROCESSING, and only shown as WAITING while all its open steps are."""
+RUNS = Executions(
+    "run",
+    "runs",
+    "AutomationRun",
+    Kind.AUTOMATION,
+    more_columns=f", {RUN_IS_WAITING} AS is_waiting",
+)
 JOBS = Executions(
     "job",
     "jobs",

@@ -19,7 +19,7 @@ from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.payloads.store import Shown
-from stepwell.resources.runs import store
+from stepwell.resources.runs import step_store, store
 
 
 class Receipt(View):
@@ -47,7 +47,7 @@ async def _roots(sql: Sql, run: asyncpg.Record, template: Json) -> dict[str, Jso
         for path in each.paths()
         if path.root == "steps"
     }
-    rows = [row for row in await store.steps(sql, run["id"], "") if row["step_id"] in named]
+    rows = [row for row in await step_store.steps(sql, run["id"], "") if row["step_id"] in named]
     shown = await Shown.load(
         sql, [run["input_id"], *(id_ for row in rows for id_ in row["output_ids"])]
     )
@@ -55,8 +55,10 @@ async def _roots(sql: Sql, run: asyncpg.Record, template: Json) -> dict[str, Jso
         row["step_id"]: {
             "status": row["status"],
             "branch": row["branch"],
+            "error": row["error"],
+            "detail": json.loads(row["detail"]),
             "output": _items(shown.items(row["output_ids"]))
-            if row["status"] == Status.FINISHED
+            if row["status"] == Status.FINISHED or row["is_live"]
             else Unresolved("it was skipped"),
         }
         for row in rows

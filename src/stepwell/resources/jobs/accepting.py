@@ -15,12 +15,11 @@ from stepwell.core.triggers.targets import Targeted
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.executions import starting
+from stepwell.resources.executions import buckets, starting
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import buckets, hidden
-from stepwell.resources.jobs.transitions import fill_bucket
+from stepwell.resources.jobs import hidden
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ async def accept(
         await hidden.keep(sql, change.backend.keyring, id_, request.input)
     if job["id"] == id_ and job["bucket"]:
         await buckets.lock(sql, job["bucket"])
-        await fill_bucket(change, job)
+        await buckets.fill(change, job)
     return job
 
 

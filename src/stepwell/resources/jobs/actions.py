@@ -18,6 +18,7 @@ from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS
+from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import accepting, store, transitions
 from stepwell.resources.payloads.store import Vault
 
@@ -69,7 +70,7 @@ async def run_now(backend: Backend, caller: Principal, id_: UUID) -> UUID:
     async with changing(backend) as change:
         job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
         if await store.make_due(change.sql, id_):
-            transitions.wake(change, job["workflow_id"])
+            wake_job(change, job["workflow_id"])
             await _audit(change, caller, "dispatched", id_)
         elif job["status"] != Status.PENDING:
             raise Conflict(f"The job is no longer waiting: it is {job['status']}.")

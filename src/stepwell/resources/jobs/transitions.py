@@ -1,7 +1,6 @@
 """How a job moves on, and what must follow in the same transaction."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from uuid import UUID, uuid4
 
 import asyncpg
@@ -12,13 +11,15 @@ from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.publishing import announce
+from stepwell.resources.executions import buckets
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import dispatch
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import buckets, hidden, store
-from stepwell.resources.notifications import store as notices
+from stepwell.resources.executions.waking import wake_job
+from stepwell.resources.jobs import hidden, store
+from stepwell.resources.notifications.queueing import notify
+from stepwell.resources.waits import children
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ async def end(change: Change, job: asyncpg.Record, ending: Ending) -> None:
     ):
         return
     if job["status"] == Status.PENDING:
-        wake(change, job["workflow_id"])
+        wake_job(change, job["workflow_id"])
     may_retry = (
         ending.status is Status.ERROR and not ending.is_permanent and not job["stop_request"]
     )
@@ -71,7 +72,8 @@ async def end(change: Change, job: asyncpg.Record, ending: Ending) -> None:
     if job["hide_request"]:
         await hidden.release(sql, id_, child_id)
     if job["bucket"]:
-        await fill_bucket(change, job)
+        await buckets.fill(change, job)
+    await children.report_end(change, job, child_id)
     await _tell(change, job, ending, child_id)
 
 
@@ -90,9 +92,7 @@ async def _tell(change: Change, job: asyncpg.Record, ending: Ending, child_id: U
         change, PlatformEvent(f"JOB_{ending.status}"), cause, message, "jobId", "template"
     )
     if ending.status in (Status.ERROR, Status.EXPIRED):
-        for notice in await notices.queue(change.sql, job["id"], is_final=child_id is None):
-            delay = change.backend.settings.digest_seconds if notice["is_digest"] else 0
-            await Errand.SEND_NOTICE.send(change, notice["id"], delay)
+        await notify(change, job_id=job["id"], is_final=child_id is None)
 
 
 async def _retry(change: Change, job: asyncpg.Record) -> UUID | None:
@@ -133,25 +133,12 @@ async def review(change: Change, id_: UUID) -> asyncpg.Record:
             failed("start_missed", 'The job did not start by its "startBy".', Status.EXPIRED),
         )
     elif job["status"] == Status.PENDING and job["bucket"] and not job["granted_at"]:
-        if job["workflow_id"] not in await fill_bucket(change, job):
+        if id_ not in await buckets.fill(change, job):
             # As it was read before the grant: read again, it could be due and not considered.
             return job
     else:
         return job
     return await JOBS.get(change.sql, id_)
-
-
-async def fill_bucket(change: Change, job: asyncpg.Record) -> list[str]:
-    """Grant what fits in this job's bucket, whose lock the change holds."""
-    granted = await buckets.grant(change.sql, job["bucket"])
-    for workflow_id in granted:
-        if workflow_id != job["workflow_id"]:  # Its own workflow is about to read it anyway.
-            wake(change, workflow_id)
-    return granted
-
-
-def wake(change: Change, workflow_id: str) -> None:
-    change.followups.append(partial(change.backend.temporal.wake, workflow_id))
 
 
 def requested_ending(stop_request: Json) -> Ending | None:

@@ -27,8 +27,9 @@ class SystemMessage(View):
     subject: str
     body: Json
     job_ids: list[UUID]
+    run_id: UUID | None
     link: str
-    """To the latest of the jobs."""
+    """To the run, or to the latest of the jobs."""
     created_at: datetime
     read_at: datetime | None
 
@@ -53,12 +54,14 @@ async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> No
     )
 
 
-async def queue(sql: Sql, job_id: UUID, *, is_final: bool) -> list[asyncpg.Record]:
+async def queue(
+    sql: Sql, job_id: UUID | None, run_id: UUID | None, *, is_final: bool
+) -> list[asyncpg.Record]:
     """A notice for each subscriber and channel, or a place in a digest. Returns the new ones."""
     rows = await sql.fetch(
         f"""
-        INSERT INTO notices AS n (account_id, channel, job_ids, is_digest, is_open)
-        SELECT account_id, channel, ARRAY[$1::uuid], is_digest, is_digest
+        INSERT INTO notices AS n (account_id, channel, job_ids, run_id, is_digest, is_open)
+        SELECT account_id, channel, array_remove(ARRAY[$1::uuid], NULL), $3, is_digest, is_digest
         FROM notification_preferences,
             LATERAL (VALUES ('system', system_messages), ('email', email)) AS c (channel, is_on),
             LATERAL (SELECT NOT $2 AND intermediate_attempts = 'digest') AS d (is_digest)
@@ -71,6 +74,7 @@ async def queue(sql: Sql, job_id: UUID, *, is_final: bool) -> list[asyncpg.Recor
         """,
         job_id,
         is_final,
+        run_id,
     )
     return [row for row in rows if row["failures"] == 1]
 
@@ -87,8 +91,8 @@ async def drop(sql: Sql, id_: UUID) -> None:
 async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str, link: str) -> None:
     await sql.execute(
         """
-        INSERT INTO system_messages (id, account_id, job_ids, subject, body, link)
-        VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
+        INSERT INTO system_messages (id, account_id, job_ids, subject, body, link, run_id)
+        VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
         """,
         notice["id"],
         notice["account_id"],
@@ -96,6 +100,7 @@ async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str,
         subject,
         body,
         link,
+        notice["run_id"],
     )
 
 

@@ -36,6 +36,30 @@ def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str
     return Wording(subject, "\n\n".join(paragraphs), links[0])
 
 
+def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -> Wording:
+    link = f"{public_url.rstrip('/')}/v1/runs/{run['id']}"
+    lines = [
+        f"{run['subject']}: {run['status']} ({run['error']['code']})",
+        run["error"]["message"][:_LONGEST_MESSAGE] if notice["channel"] != "email" else "",
+        f"Ended: {timestamp(run['finished_at'])}",
+        link,
+    ]
+    verb = "expired" if run["status"] == "EXPIRED" else "failed"
+    return Wording(f"A run of {run['subject']} {verb}", "\n".join(filter(None, lines)), link)
+
+
+def word_for_approval(approval: asyncpg.Record, public_url: str) -> Wording:
+    link, ends = f"{public_url.rstrip('/')}/v1/approvals/{approval['id']}", approval["expires_at"]
+    paragraphs = [
+        approval["request"],
+        f"stepwell approve {approval['id']}\nstepwell reject {approval['id']}",
+        ends and f"It waits until {timestamp(ends)}.",
+        link,
+    ]
+    subject = f"A run of {approval['automation']} waits for your approval"
+    return Wording(subject, "\n\n".join(filter(None, paragraphs)), link)
+
+
 def _paragraph(job: asyncpg.Record, link: str, with_message: bool) -> str:
     time = processing_time(job)
     took = time.basis if time.seconds is None else f"{time.seconds:g} s ({time.basis})"

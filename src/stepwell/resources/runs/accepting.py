@@ -1,39 +1,71 @@
 """Making a run."""
 
+from collections.abc import Mapping
+from typing import Any
 from uuid import uuid4
 
 import asyncpg
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
+from stepwell.core.jsonvalue import Json, as_items
+from stepwell.core.variables.resolver import Items
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
-from stepwell.resources.executions import starting
+from stepwell.resources.definitions.store import Stored, parse
+from stepwell.resources.executions import buckets, starting
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import RUNS
+from stepwell.resources.versions.store import revision_of
 
 
-async def start(backend: Backend, name: str, request: Start) -> asyncpg.Record:
+async def start(
+    backend: Backend, name: str, request: Start, version: int | str | None = None
+) -> asyncpg.Record:
     async with changing(backend) as change:
-        return await accept(change, name, request)
+        return await accept(change, name, request, version)
 
 
-async def accept(change: Change, name: str, request: Start) -> asyncpg.Record:
+async def accept(
+    change: Change, name: str, request: Start, version: int | str | None = None, **lineage: Any
+) -> asyncpg.Record:
+    """Of the active version, unless another is named."""
     request.cause.check_depth()
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
+    if version is not None and request.caller:
+        # It is as good as an edit: an old version may do what was taken out on purpose.
+        request.caller.require(Action.WRITE, stored.resource)
+        await rights.require_acting_as(change.sql, request.caller, stored)
+    revision = await revision_of(change.sql, stored, version)
     is_explicit = request.input is not None
-    input_ = request.input if is_explicit else stored.read_as(Automation).trigger.demo_data
-    id_ = uuid4()
+    input_ = request.input if is_explicit else parse(revision.spec, Automation).trigger.demo_data
     columns = {
-        "root_id": id_,
-        "identity": id_,
-        "definition_version": stored.version,
-        "executor_id": stored.owner_id,
+        "definition_version": revision.version,
+        "saved_version": revision.number,
         "input_source": "explicit" if is_explicit else "demo",
         "nominal_time": request.nominal_time,
+        **lineage,
     }
+    return (await insert(change, stored, request, [] if input_ is None else input_, columns))[0]
+
+
+async def insert(
+    change: Change, stored: Stored, request: Start, input_: Json, columns: Mapping[str, Any]
+) -> tuple[asyncpg.Record, bool]:
+    """The run, and whether it is new. Its owner and its bucket are the draft's."""
+    id_ = uuid4()
+    columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
+    if bucket := stored.read_as(Automation).concurrency:
+        key = bucket.key_for(Items(as_items(input_)))
+        columns |= {
+            "bucket": buckets.bucket_of(key),
+            "bucket_key": request.masker.brief(key),
+            "bucket_limit": bucket.limit,
+        }
     subject = Subject(stored.id, stored.resource)
-    return await starting.accept(
-        change, RUNS, subject, request, id_, [] if input_ is None else input_, columns
-    )
+    run = await starting.accept(change, RUNS, subject, request, id_, input_, columns)
+    if run["id"] == id_ and run["bucket"]:
+        await buckets.lock(change.sql, run["bucket"])
+        await buckets.fill(change, run)
+    return run, run["id"] == id_

@@ -21,7 +21,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.payloads.store import Vault
-from stepwell.resources.runs import store
+from stepwell.resources.runs import step_store
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class RunJournal:
         if any(record.path == path for record in self._unwritten):
             await self.commit()
         async with self._backend.db.connection() as sql:
-            rows = await store.checkpoints(sql, self._run_id, path)
+            rows = await step_store.checkpoints(sql, self._run_id, path)
         return {row["step_id"]: self._recalled(path, row) for row in rows}
 
     def _recalled(self, path: str, row: asyncpg.Record) -> StepRecord:
@@ -81,7 +81,7 @@ class RunJournal:
         if record.notes.detail:
             return dict(self._vault.masker.value(record.notes.detail))
         async with self._backend.db.connection() as sql:
-            return await store.detail_of(sql, self._run_id, record) or {}
+            return await step_store.detail_of(sql, self._run_id, record) or {}
 
     async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if record.path:
@@ -89,7 +89,9 @@ class RunJournal:
         await self.commit()
         lease = Lease(self._backend.settings.lease_seconds, self._renew)
         async with self._backend.db.connection() as sql:
-            claim = await store.claim_step(sql, self._run_id, record, lease.token, lease.seconds)
+            claim = await step_store.claim_step(
+                sql, self._run_id, record, lease.token, lease.seconds
+            )
         if claim is None:
             raise ClaimLost
         self._lease, self._may_have_records = lease, self._is_retry or claim["claims"] > 1
@@ -102,7 +104,7 @@ class RunJournal:
 
     async def _renew(self, lease: Lease) -> bool:
         async with self._backend.db.connection() as sql:
-            return await store.extend_claim(sql, self._run_id, lease.token, lease.seconds)
+            return await step_store.extend_claim(sql, self._run_id, lease.token, lease.seconds)
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
         self._may_have_records |= record.status is Status.WAITING
@@ -158,7 +160,7 @@ class RunJournal:
         token = self._lease.token if self._lease else None
         # Payloads go first: no step is locked while a large one is on its way.
         await self._vault.save(sql, _payloads_of(records))
-        if not await store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
+        if not await step_store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
             raise ClaimLost
 
     def _note_stored(self, records: list[StepRecord], from_queue: int) -> None:
@@ -172,7 +174,7 @@ class RunJournal:
         if self._lease:
             with suppress(Unavailable):
                 async with self._backend.db.connection() as sql:
-                    await store.extend_claim(sql, self._run_id, self._lease.token, 0)
+                    await step_store.extend_claim(sql, self._run_id, self._lease.token, 0)
 
 
 def _payloads_of(records: Iterable[StepRecord]) -> set[Payload]:

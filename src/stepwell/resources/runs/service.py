@@ -4,15 +4,14 @@ from uuid import UUID
 
 from stepwell.core.access import Action, Principal
 from stepwell.core.errors import Conflict
-from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
-from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import RUNS
-from stepwell.resources.runs import store, views
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.store import RUN_IS_WAITING, RUNS
+from stepwell.resources.runs import closing, views
 from stepwell.resources.runs.views import RunSummary, RunView, StepView
 
 
@@ -35,24 +34,21 @@ async def list_runs(
     automation: str | None,
     status: Status | None,
 ) -> Page[RunSummary]:
-    where = {"e.status = $": status}
+    where = {
+        "e.status = $": Status.PROCESSING if status is Status.WAITING else status,
+        f"{RUN_IS_WAITING} = $": status
+        and {Status.WAITING: True, Status.PROCESSING: False}.get(status),
+    }
     return await reading.history(backend, RUNS, caller, window, automation, where, RunSummary.of)
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> RunView:
     """It goes through the row, so it works while Temporal is down. Doing it twice is no error."""
-    async with backend.db.transaction() as sql:
+    async with changing(backend) as change:
+        sql = change.sql
         await reading.authorized(sql, RUNS, caller, Action.RUN, id_)
-        if await store.close(sql, id_, Status.CANCELLED):
+        if await closing.stop(change, id_, Status.CANCELLED):
             await audit.record(sql, caller.name, "run.cancelled", f"run/{id_}")
         elif (status := (await RUNS.get(sql, id_))["status"]) != Status.CANCELLED:
             raise Conflict(f"The run has ended already, as {status}.")
     return await get(backend, caller, id_)
-
-
-async def verdict(sql: Sql, id_: UUID) -> tuple[Status, Json]:
-    """How a run ends once all of its steps have settled."""
-    if failed := await store.first_failed_step(sql, id_):
-        message = f'Step "{failed["step_id"]}" failed: {failed["error"]["message"]}'
-        return Status.ERROR, {"code": "step_failed", "message": message}
-    return Status.FINISHED, None

@@ -1,21 +1,15 @@
-"""Runs and their steps. Each change of state is one guarded statement."""
+"""Runs. Each change of state is one guarded statement."""
 
-from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 import asyncpg
 
-from stepwell.core.interpreter.records import Payloads, StepRecord
-from stepwell.core.jsonvalue import Json, encode
-from stepwell.core.masking import Masker
+from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
-
-# The lock makes a step wait for a run that is being closed, and then see that it is.
-_OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
-_HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 
 
 async def begin_if_ready(sql: Sql, id_: UUID) -> bool:
@@ -60,181 +54,36 @@ async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
     return spec
 
 
-async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool:
-    """Whether this closed it. Steps in flight lose their claims, and so stop. In a transaction."""
-    is_closed = await sql.fetchval(
+async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:
+    ended = await sql.fetch(
         f"""
         UPDATE runs SET status = $2, error = $3, finished_at = clock_timestamp()
-        WHERE id = $1 AND finished_at IS NULL RETURNING true, pg_notify('{CHANNEL}', id::text)
+        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
         """,
         id_,
         status,
         error,
     )
-    if is_closed and status is not Status.FINISHED:
-        await cancel_steps_under(sql, id_, "")
-    return bool(is_closed)
+    return bool(ended)
 
 
-async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow(
+async def first_accepted_at(sql: Sql, run: asyncpg.Record) -> datetime:
+    """Of the run, or of the one that it is a retry of."""
+    query = "SELECT min(created_at) FROM runs WHERE root_id = $1 AND identity = $2"
+    time: datetime = await sql.fetchval(query, run["root_id"], run["identity"])
+    return time
+
+
+async def other_open_retry(sql: Sql, run: asyncpg.Record) -> UUID | None:
+    """Retries take turns here, so that a double click does not make an effect twice."""
+    await sql.execute("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run["retry_of"])
+    id_: UUID | None = await sql.fetchval(
         """
-        SELECT step_id, error FROM run_steps WHERE run_id = $1 AND path = '' AND status = 'ERROR'
-            AND NOT is_live
-        ORDER BY finished_at LIMIT 1
+        SELECT id FROM runs
+        WHERE root_id = $1 AND identity = $2 AND id <> $3 AND finished_at IS NULL
         """,
-        id_,
+        run["root_id"],
+        run["identity"],
+        run["id"],
     )
-
-
-async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
-    """For display: `detail` stays as it is stored."""
-    return await sql.fetch(
-        """
-        SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
-            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at, is_live, reused
-        FROM run_steps WHERE run_id = $1 AND path = $2
-        """,
-        id_,
-        path,
-    )
-
-
-async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        """
-        SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
-            state, started_at
-        FROM run_steps WHERE run_id = $1 AND path = $2
-        """,
-        id_,
-        path,
-    )
-
-
-async def detail_of(sql: Sql, id_: UUID, record: StepRecord) -> Json:
-    query = "SELECT detail FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3"
-    return await sql.fetchval(query, id_, record.path, record.step_id)
-
-
-async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
-    """Those that have not settled, at any depth. An empty address stands for the whole run."""
-    await sql.execute(
-        """
-        UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
-        WHERE run_id = $1 AND ($2 = '' OR path ^@ ($2 || '/'))
-            AND status IN ('PROCESSING', 'WAITING')
-        """,
-        id_,
-        address,
-    )
-
-
-async def claim_step(
-    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
-) -> asyncpg.Record | None:
-    """What earlier claims left, or None if the step is held, settled or its run closed."""
-    return await sql.fetchrow(
-        f"""
-        WITH run AS ({_OPEN_RUN})
-        INSERT INTO run_steps AS s
-            (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
-        SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
-        FROM run
-        ON CONFLICT (run_id, path, step_id) DO UPDATE
-        SET status = 'PROCESSING', token = $2, lease_until = excluded.lease_until,
-            claims = s.claims + 1
-        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
-        RETURNING claims, state, started_at
-        """,
-        id_,
-        token,
-        seconds,
-        record.step_id,
-        record.type,
-        [each.id for each in record.input],
-        record.started_at,
-    )
-
-
-async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    """Whether the token still holds its step. With 0 seconds, any worker may take it at once."""
-    held = await sql.fetch(
-        f"""
-        UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
-        WHERE {_HELD_STEP} RETURNING 1
-        """,
-        id_,
-        token,
-        seconds,
-    )
-    return bool(held)
-
-
-async def settle_steps(
-    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], masker: Masker
-) -> bool:
-    """Whether every record landed. With a token, they land only while it holds its step."""
-    landed = await sql.fetch(
-        f"""
-        WITH run AS ({_OPEN_RUN}), allowed AS MATERIALIZED (
-            SELECT id FROM run
-            WHERE $2::uuid IS NULL
-                OR EXISTS (SELECT FROM run_steps WHERE {_HELD_STEP} AND run_id = run.id FOR SHARE)
-        )
-        INSERT INTO run_steps AS s (
-            run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
-            skip_reason, error, warnings, detail, started_at, finished_at, state, token
-        )
-        SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
-            is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
-            finished_at, state::json, $2
-        FROM allowed, unnest(
-            $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
-            $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
-            $15::timestamptz[], $16::timestamptz[], $17::text[]
-        ) AS given (
-            path, step_id, type, status, input_ids, output_ids, branch,
-            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state
-        )
-        ON CONFLICT (run_id, path, step_id) DO UPDATE
-        SET (
-            status, input_ids, output_ids, branch, is_live,
-            error, warnings, detail, finished_at, state
-        ) = (
-            excluded.status, excluded.input_ids, excluded.output_ids, excluded.branch,
-            excluded.is_live, excluded.error, excluded.warnings, excluded.detail,
-            excluded.finished_at, excluded.state
-        )
-        WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
-        RETURNING 1
-        """,
-        id_,
-        token,
-        *zip(*(_columns(record, masker) for record in records), strict=True),
-    )
-    return len(landed) == len(records)
-
-
-def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
-    return (
-        record.path,
-        record.step_id,
-        record.type,
-        record.status,
-        _array(record.input),
-        _array(record.output),
-        record.branch,
-        record.is_live,
-        record.skip_reason,
-        record.error and encode(record.error).decode(),
-        encode(masker.value(record.notes.warnings)).decode(),
-        encode(masker.value(record.notes.detail)).decode(),
-        record.started_at,
-        record.finished_at,
-        encode(record.state).decode(),
-    )
-
-
-def _array(payloads: Payloads) -> str:
-    return f"{{{','.join(each.id.hex for each in payloads)}}}"
+    return id_

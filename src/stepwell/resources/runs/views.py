@@ -1,7 +1,9 @@
 """Runs and steps as users see them."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, Self
+from uuid import UUID
 
 import asyncpg
 from pydantic import Field
@@ -17,7 +19,7 @@ from stepwell.db.database import Sql
 from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.payloads.store import Shown
-from stepwell.resources.runs import store
+from stepwell.resources.runs import step_store, store
 
 
 class StepView(View):
@@ -44,6 +46,23 @@ class RunSummary(ExecutionView):
     """For a scheduled run, the time that it is for."""
     credits: int = 0
     """Deterministic steps are never billed."""
+    saved_version: int | None
+    """Null if it ran the draft."""
+    wait_reason: Literal["concurrency"] | None
+    concurrency_key: Json = Field(validation_alias="bucket_key")
+    retry_of: UUID | None
+    root_id: UUID
+    """The first of the runs that retried or called each other up to this one."""
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+        is_queued = row["status"] == Status.PENDING and row["bucket"] and not row["granted_at"]
+        return super().of(
+            row,
+            status=Status.WAITING if row["is_waiting"] else row["status"],
+            wait_reason="concurrency" if is_queued else None,
+            **others,
+        )
 
 
 class RunView(RunSummary):
@@ -62,7 +81,7 @@ async def step_views(sql: Sql, run: asyncpg.Record, path: str) -> list[StepView]
 
 async def _steps(sql: Sql, run: asyncpg.Record, path: str) -> tuple[list[StepView], Shown]:
     body = _body_at(parse(await store.spec_of(sql, run), Automation).body, path)
-    rows = {row["step_id"]: row for row in await store.steps(sql, run["id"], path)}
+    rows = {row["step_id"]: row for row in await step_store.steps(sql, run["id"], path)}
     if body is None or (path and not rows):
         raise NotFound(f'The run has no records at "{path}". A path looks like each/0/inner/2.')
     ids = [id_ for row in rows.values() for id_ in row["input_ids"] + row["output_ids"]]

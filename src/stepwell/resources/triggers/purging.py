@@ -4,15 +4,22 @@ from stepwell.resources.backend import Backend
 
 _BATCH = 500
 _OLD = "finished_at < now() - make_interval(secs => $1)"
+_AWAITED = "EXISTS (SELECT FROM run_waits WHERE subject_id = e.id)"
 _SPARED = {
-    "runs": "false",
+    # Retries share payloads, so a lineage goes only once all of it is old.
+    "runs": f"""
+        EXISTS (SELECT FROM runs r WHERE r.root_id = e.root_id AND (r.{_OLD}) IS NOT TRUE)
+        OR EXISTS (SELECT FROM notices WHERE run_id = e.id)
+    """,
     "deliveries": "false",
-    # Attempts share their input, so a lineage goes only once all of it is old.
     "jobs": f"""
         EXISTS (SELECT FROM jobs j WHERE j.root_id = e.root_id AND (j.{_OLD}) IS NOT TRUE)
-        OR EXISTS (SELECT FROM notices WHERE e.id = ANY(job_ids))
+        OR EXISTS (SELECT FROM notices WHERE e.id = ANY(job_ids)) OR {_AWAITED}
     """,
-    "events": "EXISTS (SELECT FROM event_targets WHERE event_id = e.id AND group_id IS NOT NULL)",
+    "events": f"""
+        EXISTS (SELECT FROM event_targets WHERE event_id = e.id AND group_id IS NOT NULL)
+        OR {_AWAITED}
+    """,
 }
 
 

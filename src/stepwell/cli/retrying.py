@@ -1,0 +1,56 @@
+"""`stepwell retry`."""
+
+from typing import Annotated
+
+import typer
+
+from stepwell.cli.executions import Wait, read_input
+
+app = typer.Typer()
+
+
+@app.command()
+def retry(
+    targets: Annotated[list[str], typer.Argument(help="run/ID or job/ID.")],
+    from_step: Annotated[
+        list[str] | None,
+        typer.Option("--from", help="For a run: a step. Left out, those that failed."),
+    ] = None,
+    current: Annotated[
+        bool, typer.Option("--current", help="For a run: use the definition as it is now.")
+    ] = False,
+    keep_items: Annotated[
+        bool, typer.Option("--keep-items", help="For a run: keep a for_each's finished items.")
+    ] = False,
+    input_: Annotated[
+        str | None,
+        typer.Option("--input", help="For a job: JSON, or @FILE. A hidden input needs it."),
+    ] = None,
+    wait: Wait = False,
+) -> None:
+    """Make a new attempt from a failed job, or a new run from a step of an old one."""
+    from stepwell.cli import following, output
+    from stepwell.cli.acting import act_on_jobs
+    from stepwell.cli.targets import execution_target
+    from stepwell.client.http import Client
+
+    client = Client.from_environment()
+    parsed = [execution_target(client, target) for target in targets]
+    given = {
+        "fromStep": from_step,
+        "definition": "current" if current else None,
+        "keepItems": keep_items or None,
+        "input": None if input_ is None else read_input(input_),
+    }
+    body = {key: value for key, value in given.items() if value is not None}
+    if input_ is not None and len(targets) > 1:
+        raise typer.BadParameter("it goes with one job.", param_hint="--input")
+    if not (body or wait) and all(each.kind == "job" for each in parsed):
+        return act_on_jobs(client, "retry", [each.name for each in parsed])
+    records = [(each.kind, client.request("POST", f"{each.path}/retry", body)) for each in parsed]
+    if not wait:
+        for kind, record in records:
+            output.show_status(kind, record)
+    elif {following.follow(client, *each)["status"] for each in records} != {"FINISHED"}:
+        raise typer.Exit(1)
+    return None

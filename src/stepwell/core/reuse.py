@@ -1,0 +1,130 @@
+"""Which steps a retry runs again, and whether reusing the others is sound."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from stepwell.core.errors import Conflict, Invalid
+from stepwell.core.jsonvalue import Json, to_text
+from stepwell.core.phrases import suggest
+from stepwell.core.planner import Outcome
+from stepwell.core.status import Status
+from stepwell.core.steps.base import BaseStep
+from stepwell.core.steps.body import Body
+from stepwell.core.steps.container import ContainerStep, walk
+from stepwell.core.steps.for_each import ForEachStep
+
+_NO_BEARING = ("id", "after", "description", "retry", "timeout", "onInterrupt", "concurrency")
+"""Keys that cannot change a result that a step has already given. The graph is compared apart."""
+_SETTLED = (Status.FINISHED, Status.ERROR, Status.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """A retry of a run that had these outcomes on the `old` steps, on the `new` ones."""
+
+    old: Body
+    new: Body
+    outcomes: Mapping[str, Outcome]
+    chosen: Collection[str]
+    """With none, every step that failed."""
+
+    def reused(self) -> list[str]:
+        """Raises Invalid or Conflict with the reason why this retry cannot be made."""
+        self._check_chosen()
+        self._check_interrupted()
+        ancestors = self.new.graph.ancestors
+        again = set(self.chosen or filter(self._has_failed, self.new.steps))
+        again |= {id_ for id_ in ancestors if ancestors[id_] & again}
+        reused = [id_ for id_ in ancestors if id_ not in again and self._has_settled(id_)]
+        if reasons := [reason for id_ in reused if (reason := self._why_unsound(id_))]:
+            raise Conflict(
+                f"Reuse is unsound on this definition: {'; '.join(reasons[:10])}. "
+                "Retry from there too, or on the original definition."
+            )
+        if len(reused) == len(ancestors):
+            raise Invalid('No step of the run failed. Say where to retry from, in "fromStep".')
+        return reused
+
+    def keeping_items(self) -> Iterator[tuple[str, ForEachStep]]:
+        """The for_each steps that run again on the same items. Raises Conflict."""
+        reused = set(self.reused())
+        for id_, step in self.new.steps.items():
+            is_first = id_ not in reused and self.new.graph.ancestors[id_] <= reused
+            if is_first and isinstance(step, ForEachStep) and id_ in self.outcomes:
+                old = self.old.steps[id_]
+                if self._edges_differ(id_) or _shape_of(old) != _shape_of(step):
+                    raise Conflict(
+                        f'The finished items of "{id_}" cannot be kept: its items, or the ids or '
+                        "order of its steps, have changed."
+                    )
+                yield id_, step
+
+    def _has_settled(self, id_: str) -> bool:
+        return id_ in self.outcomes and self.outcomes[id_].status in _SETTLED
+
+    def _has_failed(self, id_: str) -> bool:
+        return id_ in self.outcomes and self.outcomes[id_].stops_the_rest
+
+    def _check_chosen(self) -> None:
+        for id_ in self.chosen:
+            if id_ not in self.new.steps:
+                raise Invalid(self._explain_missing(id_))
+            ancestors = self.new.graph.ancestors
+            for failed in sorted(filter(self._has_failed, ancestors[id_])):
+                if ({failed} | ancestors[failed]).isdisjoint(self.chosen):
+                    raise Invalid(
+                        f'Step "{id_}" would be skipped again, since "{failed}" failed before it. '
+                        f'Retry from "{failed}".'
+                    )
+
+    def _check_interrupted(self) -> None:
+        """What must never repeat runs again only if it, or a step before it, is named."""
+        for id_, step in self.new.steps.items():
+            inside = walk(step.steps) if isinstance(step, ContainerStep) else ()
+            is_guarded = any(each.on_interrupt == "fail" for each in (step, *inside))
+            was_cut = id_ in self.outcomes and not self._has_settled(id_)
+            is_named = not {id_, *self.new.graph.ancestors[id_]}.isdisjoint(self.chosen)
+            if (
+                is_guarded
+                and not is_named
+                and (was_cut or (self._has_failed(id_) and not self.chosen))
+            ):
+                raise Conflict(
+                    f'Step "{id_}" has "onInterrupt: fail", and its effect may have happened. '
+                    'To make it again, name it in "fromStep".'
+                )
+
+    def _explain_missing(self, id_: str) -> str:
+        for holder, step in self.new.steps.items():
+            inside = walk(step.steps) if isinstance(step, ContainerStep) else ()
+            if any(str(each.id) == id_ for each in inside):
+                return f'Step "{id_}" is inside "{holder}". Retry from "{holder}".'
+        return f'There is no step "{id_}".{suggest(id_, self.new.steps)}'
+
+    def _why_unsound(self, id_: str) -> str | None:
+        if self._edges_differ(id_):
+            return f'step "{id_}" follows other steps now'
+        has_run = self.outcomes[id_].status is not Status.SKIPPED
+        if has_run and _meaning_of(self.old.steps[id_]) != _meaning_of(self.new.steps[id_]):
+            return f'step "{id_}" has changed'
+        return None
+
+    def _edges_differ(self, id_: str) -> bool:
+        old, new = self.old.graph.nodes[id_], self.new.graph.nodes[id_]
+        return (old.after, old.join_any) != (new.after, new.join_any)
+
+
+def _meaning_of(step: BaseStep) -> Json:
+    """As text, in which 1 and true differ."""
+    keys = {k: v for k, v in step.model_dump(by_alias=True).items() if k not in _NO_BEARING}
+    if isinstance(step, ContainerStep):
+        keys["steps"] = [_edges_of(step), *map(_meaning_of, step.steps)]
+    return to_text(keys)
+
+
+def _edges_of(step: ContainerStep) -> Json:
+    return [[id_, *map(str, step.body.graph.nodes[id_].after)] for id_ in step.body.steps]
+
+
+def _shape_of(step: BaseStep) -> Json:
+    return [step.items, _edges_of(step)] if isinstance(step, ForEachStep) else None

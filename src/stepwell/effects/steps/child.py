@@ -1,0 +1,116 @@
+"""Calling an automation or a job template, and taking the result."""
+
+from dataclasses import dataclass
+
+import asyncpg
+
+from stepwell.core.access import Kind
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import Failure
+from stepwell.core.interpreter.records import Payload, items_of
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.steps.base import Result
+from stepwell.core.steps.child import ChildStep
+from stepwell.db.database import Sql
+from stepwell.effects.steps.awaiting import Awaiting
+from stepwell.effects.steps.call import StepCall
+from stepwell.resources.definitions.store import parse
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.jobs import accepting as jobs
+from stepwell.resources.runs import accepting as runs
+from stepwell.resources.runs import step_store, store
+
+
+async def perform(step: ChildStep, call: StepCall) -> Result:
+    own = call.items[0] if [type(item) for item in call.items[:2]] == [dict] else call.items
+    [callee] = step.references()
+    child = Child(
+        Awaiting(call), callee.kind, callee.name, step.request(call.variables).get("input", own)
+    )
+    return Result(await child.result()) if step.wait else await child.set_off()
+
+
+@dataclass(frozen=True)
+class Child:
+    awaiting: Awaiting
+    kind: Kind
+    name: str
+    input: Json
+
+    @property
+    def _noun(self) -> str:
+        return "run" if self.kind is Kind.AUTOMATION else "job"
+
+    async def set_off(self) -> Result:
+        request = await self._request()
+
+        async def start(change: Change) -> list[Json]:
+            return [{"id": str((await self._accept(change, request, []))["id"])}]
+
+        return await self.awaiting.call.exactly_once(start)
+
+    async def result(self) -> list[Json]:
+        """Start it, once. Raises Waiting until it has ended, and Failure unless it finished."""
+        call = self.awaiting.call
+        wait = await self.awaiting.find() or await self._begin()
+        call.notes.detail[f"{self._noun}Id"] = str(wait["subject_id"])
+        await self.awaiting.ended(wait)
+        async with call.actor.backend.db.connection() as sql:
+            child = await (RUNS if self._noun == "run" else JOBS).get(sql, wait["subject_id"])
+            if child["status"] != Status.FINISHED:
+                raise self._failure(child)
+            payloads = await self._payloads_of(sql, child)
+        await call.journal.load(payloads)
+        return items_of(payloads)
+
+    async def _request(self) -> Start:
+        call = self.awaiting.call
+        assert call.actor.cause
+        caller = await call.actor.account()
+        await call.confirm()
+        return Start(caller, call.actor.cause, self.input, masker=call.actor.masker)
+
+    async def _begin(self) -> asyncpg.Record:
+        run, request = self.awaiting.call.run, await self._request()
+        held = [*run["buckets_above"], *filter(None, [run["bucket"]])]
+        async with changing(self.awaiting.call.actor.backend) as change:
+            child = await self._accept(change, request, held)
+            if child["bucket"] in held:
+                message = (
+                    f'"{self.name}" needs the bucket "{child["bucket_key"]}", which a run that '
+                    "would wait for it holds. Give one of them another key."
+                )
+                raise Failure("bucket_deadlock", message, is_permanent=True)
+            return await self.awaiting.begin(change.sql, self._noun, subject_id=child["id"])
+
+    async def _accept(self, change: Change, request: Start, held: list[bytes]) -> asyncpg.Record:
+        call = self.awaiting.call
+        if self._noun == "job":
+            return await jobs.accept(change, self.name, request)
+        identity = call.key_for([self.awaiting.part, self.name, self.input])
+        return await runs.accept(
+            change,
+            self.name,
+            request,
+            root_id=call.run["root_id"],
+            identity=identity,
+            buckets_above=held,
+        )
+
+    async def _payloads_of(self, sql: Sql, child: asyncpg.Record) -> list[Payload]:
+        if self._noun == "job":
+            if child["hide_response"]:
+                self.awaiting.call.notes.warn("The job's result is hidden, so there is no output.")
+            return [Payload(child["result_id"])] if child["result_id"] else []
+        last = parse(await store.spec_of(sql, child), Automation).body.last
+        rows = await step_store.checkpoints(sql, child["id"], "")
+        return [Payload(id_) for row in rows if row["step_id"] == last for id_ in row["output_ids"]]
+
+    def _failure(self, child: asyncpg.Record) -> Failure:
+        cause = f": {child['error']['message']}" if child["error"] else "."
+        message = f'The {self._noun} of "{self.name}" ended as {child["status"]}{cause}'
+        # An operator who cancels a child does not want it started again.
+        return Failure("child_failed", message, is_permanent=child["status"] == Status.CANCELLED)

@@ -1,0 +1,15 @@
+"""Telling subscribers of a failure, in the transaction that records it."""
+
+from uuid import UUID
+
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import Change
+from stepwell.resources.notifications import store
+
+
+async def notify(
+    change: Change, *, job_id: UUID | None = None, run_id: UUID | None = None, is_final: bool = True
+) -> None:
+    for notice in await store.queue(change.sql, job_id, run_id, is_final=is_final):
+        delay = change.backend.settings.digest_seconds if notice["is_digest"] else 0
+        await Errand.SEND_NOTICE.send(change, notice["id"], delay)

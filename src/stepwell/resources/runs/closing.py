@@ -1,0 +1,59 @@
+"""How a run ends, and what must follow in the same transaction."""
+
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.cause import Cause
+from stepwell.core.events import PlatformEvent
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.db.database import Sql
+from stepwell.resources.events.publishing import announce
+from stepwell.resources.executions import buckets
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.waking import wake_run
+from stepwell.resources.notifications.queueing import notify
+from stepwell.resources.runs import step_store, store
+from stepwell.resources.waits import children
+
+
+async def verdict(sql: Sql, id_: UUID) -> tuple[Status, Json]:
+    """How a run ends once all of its steps have settled."""
+    if failed := await step_store.first_failed_step(sql, id_):
+        message = f'Step "{failed["step_id"]}" failed: {failed["error"]["message"]}'
+        return Status.ERROR, {"code": "step_failed", "message": message}
+    return Status.FINISHED, None
+
+
+async def close(change: Change, run: asyncpg.Record, status: Status, error: Json) -> bool:
+    """Whether this closed it. Steps in flight lose their claims, and so stop."""
+    sql, id_ = change.sql, run["id"]
+    if run["bucket"]:
+        await buckets.lock(sql, run["bucket"])
+    if not await store.end_if_open(sql, id_, status, error):
+        return False
+    if status is not Status.FINISHED:
+        await step_store.cancel_steps_under(sql, id_, "")
+        await children.call_off(change, id_)
+    if run["bucket"]:
+        await buckets.fill(change, run)
+    await children.report_end(change, run)
+    if status in (Status.ERROR, Status.EXPIRED):
+        await _tell_of_failure(change, run, error)
+    return True
+
+
+async def stop(change: Change, id_: UUID, status: Status, error: Json = None) -> bool:
+    """Close a run from outside its workflow, which may be asleep."""
+    if is_closed := await close(change, await RUNS.get(change.sql, id_), status, error):
+        await wake_run(change, id_)
+    return is_closed
+
+
+async def _tell_of_failure(change: Change, run: asyncpg.Record, error: Json) -> None:
+    message = {"runId": str(run["id"]), "automation": run["subject"], "errorCode": error["code"]}
+    cause = Cause("run", run["id"], run["depth"] + 1)
+    await announce(change, PlatformEvent.RUN_ERROR, cause, message, "runId", "automation")
+    await notify(change, run_id=run["id"])

@@ -1,0 +1,222 @@
+"""The records of steps. Each change of state is one guarded statement."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.interpreter.records import Payloads, StepRecord
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.masking import Masker
+from stepwell.core.planner import Outcome
+from stepwell.core.status import Status
+from stepwell.db.database import Sql
+
+# The lock makes a step wait for a run that is being closed, and then see that it is.
+_OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
+_RESULT = """
+    path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
+    warnings, detail, started_at, finished_at
+"""
+_REUSE = f"""
+    INSERT INTO run_steps (run_id, reused, {_RESULT})
+    SELECT $2, true, {_RESULT} FROM run_steps WHERE run_id = $1
+"""
+_HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
+
+
+async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
+    return await sql.fetchrow(
+        """
+        SELECT step_id, error FROM run_steps WHERE run_id = $1 AND path = '' AND status = 'ERROR'
+            AND NOT is_live
+        ORDER BY finished_at LIMIT 1
+        """,
+        id_,
+    )
+
+
+async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
+    """For display: `detail` stays as it is stored."""
+    return await sql.fetch(
+        """
+        SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
+            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at, is_live, reused
+        FROM run_steps WHERE run_id = $1 AND path = $2
+        """,
+        id_,
+        path,
+    )
+
+
+async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        """
+        SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
+            state, started_at
+        FROM run_steps WHERE run_id = $1 AND path = $2
+        """,
+        id_,
+        path,
+    )
+
+
+async def outcomes(sql: Sql, id_: UUID) -> dict[str, Outcome]:
+    """Of the top-level steps that have ended."""
+    return {
+        row["step_id"]: Outcome(Status(row["status"]), row["branch"], row["is_live"])
+        for row in await checkpoints(sql, id_, "")
+        if Status(row["status"]).is_terminal
+    }
+
+
+async def reuse_steps(sql: Sql, old_id: UUID, new_id: UUID, step_ids: Sequence[str]) -> None:
+    """Copy top-level steps with all that is inside them. Their payloads are shared."""
+    top = "CASE path WHEN '' THEN step_id ELSE split_part(path, '/', 1) END"
+    await sql.execute(f"{_REUSE} AND {top} = ANY($3)", old_id, new_id, step_ids)
+
+
+async def reuse_items(sql: Sql, old_id: UUID, new_id: UUID, step_id: str, size: int) -> None:
+    """Copy those items of a top-level for_each in which all `size` steps ended well."""
+    await sql.execute(
+        f"""
+        {_REUSE} AND split_part(path, '/', 1) = $3 AND split_part(path, '/', 2) IN (
+            SELECT split_part(path, '/', 2) FROM run_steps
+            WHERE run_id = $1 AND split_part(path, '/', 1) = $3 AND split_part(path, '/', 3) = ''
+                AND (status IN ('FINISHED', 'SKIPPED') OR is_live)
+            GROUP BY path HAVING count(*) = $4
+        )
+        """,
+        old_id,
+        new_id,
+        step_id,
+        size,
+    )
+
+
+async def detail_of(sql: Sql, id_: UUID, record: StepRecord) -> Json:
+    query = "SELECT detail FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3"
+    return await sql.fetchval(query, id_, record.path, record.step_id)
+
+
+async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
+    """Those that have not settled, at any depth. An empty address stands for the whole run."""
+    await sql.execute(
+        """
+        UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
+        WHERE run_id = $1 AND ($2 = '' OR path ^@ ($2 || '/'))
+            AND status IN ('PROCESSING', 'WAITING')
+        """,
+        id_,
+        address,
+    )
+
+
+async def claim_step(
+    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
+) -> asyncpg.Record | None:
+    """What earlier claims left, or None if the step is held, settled or its run closed."""
+    return await sql.fetchrow(
+        f"""
+        WITH run AS ({_OPEN_RUN})
+        INSERT INTO run_steps AS s
+            (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
+        SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
+        FROM run
+        ON CONFLICT (run_id, path, step_id) DO UPDATE
+        SET status = 'PROCESSING', token = $2, lease_until = excluded.lease_until,
+            claims = s.claims + 1
+        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
+        RETURNING claims, state, started_at
+        """,
+        id_,
+        token,
+        seconds,
+        record.step_id,
+        record.type,
+        [each.id for each in record.input],
+        record.started_at,
+    )
+
+
+async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
+    """Whether the token still holds its step. With 0 seconds, any worker may take it at once."""
+    held = await sql.fetch(
+        f"""
+        UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
+        WHERE {_HELD_STEP} RETURNING 1
+        """,
+        id_,
+        token,
+        seconds,
+    )
+    return bool(held)
+
+
+async def settle_steps(
+    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], masker: Masker
+) -> bool:
+    """Whether every record landed. With a token, they land only while it holds its step."""
+    landed = await sql.fetch(
+        f"""
+        WITH run AS ({_OPEN_RUN}), allowed AS MATERIALIZED (
+            SELECT id FROM run
+            WHERE $2::uuid IS NULL
+                OR EXISTS (SELECT FROM run_steps WHERE {_HELD_STEP} AND run_id = run.id FOR SHARE)
+        )
+        INSERT INTO run_steps AS s (
+            run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
+            skip_reason, error, warnings, detail, started_at, finished_at, state, token
+        )
+        SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
+            is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
+            finished_at, state::json, $2
+        FROM allowed, unnest(
+            $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
+            $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
+            $15::timestamptz[], $16::timestamptz[], $17::text[]
+        ) AS given (
+            path, step_id, type, status, input_ids, output_ids, branch,
+            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state
+        )
+        ON CONFLICT (run_id, path, step_id) DO UPDATE
+        SET (
+            status, input_ids, output_ids, branch, is_live,
+            error, warnings, detail, finished_at, state
+        ) = (
+            excluded.status, excluded.input_ids, excluded.output_ids, excluded.branch,
+            excluded.is_live, excluded.error, excluded.warnings, excluded.detail,
+            excluded.finished_at, excluded.state
+        )
+        WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
+        RETURNING 1
+        """,
+        id_,
+        token,
+        *zip(*(_columns(record, masker) for record in records), strict=True),
+    )
+    return len(landed) == len(records)
+
+
+def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
+    return (
+        record.path,
+        record.step_id,
+        record.type,
+        record.status,
+        _array(record.input),
+        _array(record.output),
+        record.branch,
+        record.is_live,
+        record.skip_reason,
+        record.error and encode(record.error).decode(),
+        encode(masker.value(record.notes.warnings)).decode(),
+        encode(masker.value(record.notes.detail)).decode(),
+        record.started_at,
+        record.finished_at,
+        encode(record.state).decode(),
+    )
+
+
+def _array(payloads: Payloads) -> str:
+    return f"{{{','.join(each.id.hex for each in payloads)}}}"

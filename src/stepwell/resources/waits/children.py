@@ -1,0 +1,27 @@
+"""Runs and jobs that a step is waiting for."""
+
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.waking import wake_run
+from stepwell.resources.waits import store
+
+
+async def report_end(change: Change, child: asyncpg.Record, retry_id: UUID | None = None) -> None:
+    """A step waits for a job's automatic retries too."""
+    if child["cause_type"] not in ("run", "retry"):
+        return
+    if retry_id:
+        await store.follow_retry(change.sql, child["id"], retry_id)
+    elif run_id := await store.end_for(change.sql, child["id"]):
+        await wake_run(change, run_id)
+
+
+async def call_off(change: Change, run_id: UUID, address: str = "") -> None:
+    """Each child is stopped in a change of its own, so locks are only ever taken upwards."""
+    for wait in await store.end_under(change.sql, run_id, address):
+        if wait["kind"] in ("run", "job"):
+            await Errand.STOP_CHILD.send(change, wait["id"])

@@ -1,0 +1,22 @@
+"""Passing a cancellation down."""
+
+from uuid import UUID
+
+from stepwell.core.status import Status
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.change import changing
+from stepwell.resources.jobs import transitions
+from stepwell.resources.runs import closing
+from stepwell.resources.waits import store
+
+
+async def stop_child(backend: Backend, wait_id: UUID) -> float | None:
+    """Returns 0 if it must be done again, for a job's retry that slipped in."""
+    async with changing(backend) as change:
+        if not (wait := await store.find(change.sql, wait_id)):
+            return None
+        message = f"Run {wait['run_id']}, which started it, no longer waits for it."
+        stop = closing.stop if wait["kind"] == "run" else transitions.stop
+        error = {"code": "parent_stopped", "message": message}
+        await stop(change, wait["subject_id"], Status.CANCELLED, error)
+        return None if await store.find(change.sql, wait_id) == wait else 0
