@@ -12,7 +12,7 @@ from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import megabytes
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def is_test_file(path: Path) -> bool:
@@ -52,15 +52,15 @@ class DefinitionFiles:
     def __init__(self, paths: Iterable[Path], *, tests: bool = False) -> None:
         """With `tests`, the test files among them instead."""
         self.findings: list[Finding] = []
-        self._sources: list[tuple[Path, Node]] = []
+        self.sources: list[tuple[Path, Node]] = []
         files = {file.resolve(): file for path in paths for file in self._files_in(path)}
-        for file in files.values():
-            if is_test_file(file) == tests:
-                self._read(file)
+        self.paths = [file for file in files.values() if is_test_file(file) == tests]
+        for file in self.paths:
+            self._read(file)
 
     @property
     def documents(self) -> list[Json]:
-        return [node.value for _, node in self._sources]
+        return [node.value for _, node in self.sources]
 
     @property
     def has_mistakes(self) -> bool:
@@ -68,7 +68,7 @@ class DefinitionFiles:
 
     def note(self, problem: Problem) -> None:
         """The location begins with the index of a document."""
-        path, node = self._sources[int(problem.location[0])]
+        path, node = self.sources[int(problem.location[0])]
         self.findings.append(
             Finding(path, node.line_of(problem.location[1:]), problem.message, problem.is_warning)
         )
@@ -79,7 +79,7 @@ class DefinitionFiles:
         files = [
             file
             for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in _SUFFIXES and file.is_file()
+            if file.suffix.lower() in SUFFIXES and file.is_file()
             if not any(part.startswith(".") for part in file.relative_to(path).parts)
         ]
         if not files:
@@ -99,7 +99,7 @@ class DefinitionFiles:
         for node in nodes:
             # JSON has no other way to hold several definitions than a list.
             for document in node.children.values() if isinstance(node.value, list) else [node]:
-                self._sources.append((path, document))
+                self.sources.append((path, document))
                 self._inline_sources(path, document)
 
     def _inline_sources(self, path: Path, document: Node) -> None:

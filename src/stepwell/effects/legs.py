@@ -96,7 +96,7 @@ async def _settle_patiently(interpreter: Interpreter, frame: Frame, step_id: str
         try:
             return await interpreter.settle(frame, step_id)
         except Waiting as waiting:
-            left = waiting.until and waiting.until - datetime.now(UTC)
-            if left is None or left >= _SHORTEST_TIMER:
+            left = waiting.until - datetime.now(UTC) if waiting.until else timedelta.max
+            if left >= _SHORTEST_TIMER:
                 raise
             await asyncio.sleep(left.total_seconds())

@@ -46,6 +46,8 @@ def postgres(state: State, programs: Path) -> Iterator[Child]:
             "",
             "-p",
             str(state.ports["postgres"]),
+            "-c",
+            "log_error_verbosity=terse",  # An error's detail may hold the values of a user's row.
         ]
         log_file, stale = state.folder / "postgres.log", [folder / "postmaster.pid"]
         yield Child("PostgreSQL", command, folder, log_file, _ENVIRONMENT, probe, options, stale)

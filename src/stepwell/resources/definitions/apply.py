@@ -1,6 +1,7 @@
 """Creating and updating definitions, all or nothing, with a diff."""
 
 import asyncio
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from difflib import unified_diff
@@ -8,13 +9,15 @@ from difflib import unified_diff
 from stepwell.core.access import Principal
 from stepwell.core.definitions.validation import check
 from stepwell.core.documents.yaml_writer import write
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.saving import Outcome, Saved, refusal, save_all
 from stepwell.resources.definitions.tokens import check_tokens
 from stepwell.resources.executions.change import changing
+
+_LONGEST_SHOWN = 100_000
 
 
 class Change(View):
@@ -75,7 +78,8 @@ def _change(saved: Saved) -> Change:
     diff: list[str] = []
     if saved.outcome != "unchanged":
         before, after = (
-            write([each.document()]).splitlines() if each else [] for each in (saved.old, saved.new)
+            write([_abridged(each.document())]).splitlines() if each else []
+            for each in (saved.old, saved.new)
         )
         diff = list(unified_diff(before, after, lineterm=""))[2:]
     return Change(
@@ -85,3 +89,12 @@ def _change(saved: Saved) -> Change:
         component_version=saved.component_version,
         diff="\n".join(diff),
     )
+
+
+def _abridged(value: Json) -> Json:
+    """A toolset's document may be megabytes on one line."""
+    if isinstance(value, dict):
+        return {key: _abridged(member) for key, member in value.items()}
+    if isinstance(value, str) and len(value) > _LONGEST_SHOWN:
+        return f"({len(value)} characters, CRC {zlib.crc32(encode(value)):08x})"
+    return value

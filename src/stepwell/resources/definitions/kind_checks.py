@@ -10,7 +10,7 @@ from stepwell.resources.definitions.step_checks import steps_problems
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import Change
 from stepwell.resources.tools import checks as tools
-from stepwell.resources.versions.checks import version_problems
+from stepwell.resources.versions import checks as versions
 
 
 async def kind_problems(
@@ -23,7 +23,7 @@ async def kind_problems(
         case Kind.CONNECTION | Kind.TOOLSET:
             return await tools.on_saved(change, caller, old, new)
         case Kind.AUTOMATION:
-            problems = await version_problems(sql, new)
+            problems = await versions.on_saved(sql, caller, old, new)
             if owner := active_principal(await store.get(sql, new.owner_id)):
                 problems += await steps_problems(sql, owner, new.read_as(Automation))
             return problems

@@ -69,13 +69,16 @@ async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None
 
 async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
     match stored.kind:
-        case Kind.AUTOMATION | Kind.SCHEDULE | Kind.EVENT:
+        case Kind.AUTOMATION | Kind.SCHEDULE | Kind.EVENT | Kind.CONNECTION:
             return [(await store.get(sql, stored.owner_id)).resource]
         case Kind.JOB_TEMPLATE:
             name = (await store.policy(sql)).account_for(stored.read_as(JobTemplate))
             return [Resource(Kind.SERVICE_ACCOUNT, name)] if name else list(_ANY_CALLER)
-        case Kind.COMPONENT | Kind.PROVIDER:
+        case Kind.COMPONENT | Kind.PROVIDER | Kind.TOOLSET:
             users = await store.referring_to(sql, stored.id)
-            return [account for each in users for account in await _run_by(sql, each)]
+            accounts = [account for each in users for account in await _run_by(sql, each)]
+            if stored.kind is Kind.TOOLSET:  # Its list of tools is read as its owner.
+                accounts.append((await store.get(sql, stored.owner_id)).resource)
+            return accounts
         case _:
             return []

@@ -24,10 +24,13 @@ class Errand(StrEnum):
     COUNT_TEXT = "count-text"
     DROP_BLOB = "drop-blob"
     PURGE_FILE = "purge-file"
+    RELEASE_CELL_FILES = "release-cell-files"
     PURGE_HISTORY = "purge-history"
     WAKE_RUN = "wake-run"
     STOP_CHILD = "stop-child"
     ASK_APPROVER = "ask-approver"
+    EXCHANGE_CODE = "exchange-code"
+    READ_TOOLSET = "read-toolset"
 
     async def write(
         self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None
