@@ -1,17 +1,16 @@
-import re
 from typing import Annotated
-from urllib.parse import quote
 from uuid import UUID
 
-from fastapi import Header, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 
 from stepwell.api.bodies import router_for, stream_of
+from stepwell.api.downloads import download
 from stepwell.api.parameters import Caller, Paging, Services, Starter
 from stepwell.api.responses import answer
 from stepwell.core import limits
-from stepwell.core.errors import Invalid, OutOfRange
+from stepwell.core.errors import Invalid
 from stepwell.core.files import FileSettings, StoragePath
 from stepwell.core.jsonvalue import decode
 from stepwell.core.model import problems_in
@@ -78,42 +77,14 @@ async def list_file_versions(
 
 @router.get("/storage/{id}/content", response_class=StreamingResponse)
 async def download_file(
-    backend: Services,
-    caller: Caller,
-    id: UUID,
-    version: Version = None,
-    range: Annotated[str, Header()] = "",
+    backend: Services, caller: Caller, request: Request, id: UUID, version: Version = None
 ) -> Response:
+    """It takes a `Range` header."""
     entry = await service.find(backend, caller, id, version)
-    part = _part(range, entry["size"])
-    start, end = part or (0, entry["size"])
-    name = quote(entry["path"].rpartition("/")[2], safe="")
-    headers = {
-        "Content-Type": entry["mime_type"],
-        "Content-Length": str(end - start),
-        "Accept-Ranges": "bytes",
-        "ETag": f'"{entry["sha256"]}"',
-        # A browser must save the file, and never run it as a page of this site.
-        "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
-        "Content-Security-Policy": "sandbox",
-        "X-Content-Type-Options": "nosniff",
-        **({"Content-Range": f"bytes {start}-{end - 1}/{entry['size']}"} if part else {}),
-    }
-    return StreamingResponse(
-        await backend.blobs.open(entry["blob_id"], start, end), 206 if part else 200, headers
+    name, mime = entry["path"].rpartition("/")[2], entry["mime_type"]
+    return await download(
+        backend, request, entry["blob_id"], name, mime, entry["size"], entry["sha256"]
     )
-
-
-def _part(header: str, size: int) -> tuple[int, int] | None:
-    """One range of bytes. HTTP lets a server answer any other kind with the whole file."""
-    match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
-    if not match or match[0] == "bytes=-":
-        return None
-    start = int(match[1]) if match[1] else max(0, size - int(match[2]))
-    end = min(size, int(match[2]) + 1) if match[1] and match[2] else size
-    if start >= end:
-        raise OutOfRange(f"The range is not within the file's {size} bytes.")
-    return start, end
 
 
 @router.patch("/storage/{id}", response_model=EntryView)

@@ -44,6 +44,9 @@ class Blobs:
                 await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
             )
 
+    async def read(self, id_: UUID, start: int, end: int) -> bytes:
+        return b"".join([chunk async for chunk in await self.open(id_, start, end)])
+
     async def delete(self, id_: UUID) -> None:
         with _reaching(), suppress(FileNotFoundError):
             await obstore.delete_async(self._store, _key(id_))

@@ -1,7 +1,48 @@
-"""What steps pass on instead of a file's content."""
+"""File references: what steps pass to each other in place of a file's content."""
 
-from stepwell.core.jsonvalue import Json
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from stepwell.core.errors import Forbidden, Invalid
+from stepwell.core.jsonvalue import Json, describe
+
+_KEYS = frozenset({"fileId", "name", "size", "mime"})
+
+
+def file_reference(id_: UUID, name: str, size: int, mime: str) -> dict[str, Json]:
+    return {"fileId": str(id_), "name": name, "size": size, "mime": mime}
 
 
 def is_file_reference(value: Json) -> bool:
-    return isinstance(value, dict) and {"name", "size", "mime"} <= value.keys()
+    """By its shape alone. Whether there is such a file shows when it is used."""
+    return isinstance(value, dict) and value.keys() >= _KEYS
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a reference says. Anyone can write one, so its name is only for messages."""
+
+    id: UUID | None
+    name: str
+
+    @classmethod
+    def of(cls, reference: Json) -> "Claim":
+        """A list of one, such as a step's whole output, stands for that one."""
+        match reference:
+            case [dict(given)] | dict(given):
+                id_ = None
+                with suppress(ValueError):
+                    id_ = UUID(str(given.get("fileId")))
+                return cls(id_, str(given.get("name") or id_ or "a file with no name"))
+            case list():
+                raise Invalid(f"One file is needed, and this is a list of {len(reference)}.")
+            case _:
+                raise Invalid(
+                    f"A file reference is needed, not {describe(reference)}. Use a whole variable "
+                    "that holds one, such as {{steps.ID.output[0]}}."
+                )
+
+    def refusal(self) -> Forbidden:
+        """The same whether the file is another's, is gone, or never was."""
+        return Forbidden(f"No access to '{self.name}'.")

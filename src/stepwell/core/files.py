@@ -12,6 +12,8 @@ from stepwell.core.events import Metadata
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 
+FILES_PER_GET = 100
+
 _MIME_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,150}", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]")
 _SAYS_NOTHING = ("application/octet-stream", "application/x-www-form-urlencoded")
@@ -30,7 +32,21 @@ def check_path(path: str) -> str:
     return path
 
 
+def check_place(place: str) -> str:
+    check_path(place.removesuffix("/"))
+    return place
+
+
+def _check_file_name(name: str) -> str:
+    if "/" in name:
+        raise ValueError('a file\'s name is such as invoice.pdf, with no "/".')
+    return check_path(name)
+
+
 StoragePath = Annotated[str, AfterValidator(check_path)]
+Place = Annotated[str, AfterValidator(check_place)]
+"""A path, or a folder with "/" at its end."""
+FileName = Annotated[str, AfterValidator(_check_file_name)]
 
 
 class FileSettings(Model):

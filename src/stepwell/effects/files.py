@@ -1,11 +1,30 @@
-"""Giving a file reference the form that a field needs."""
+"""Materializing file references. Each use is checked against the executor, and noted."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from uuid import uuid4
 
-from stepwell.core.jsonvalue import Json
+from stepwell.adapters.blobs import one_chunk
+from stepwell.core import limits
+from stepwell.core.errors import Failure, Forbidden, Invalid
+from stepwell.core.file_references import Claim
+from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
+from stepwell.core.phrases import megabytes
 from stepwell.effects.actor import Actor
+from stepwell.resources.executions.change import Change
+from stepwell.resources.files import store
+from stepwell.resources.files.service import LINK_LIFETIME, FileUser, note_use, url_of
+from stepwell.resources.files.store import File, Home
+from stepwell.resources.projects.service import Editor
+from stepwell.resources.storage.content import Received, receive
+
+IMAGE_BYTES = 50 * limits.MIB
+
+_transcoding = asyncio.Semaphore(1)
+"""One large image takes hundreds of megabytes."""
 
 
 @dataclass(frozen=True)
@@ -15,12 +34,84 @@ class Attachment:
     content: bytes
 
 
+async def file_user(actor: Actor) -> FileUser:
+    return FileUser(await actor.executor(), actor.root_id)
+
+
 async def attachments(
     actor: Actor, notes: Notes, references: Sequence[Json], limit: int, whose_limit: str
 ) -> list[Attachment]:
-    """`limit` is in bytes, for all of them. `whose_limit` names the service, such as Gmail."""
-    raise NotImplementedError
+    """The content of files that may come to `limit` bytes in all. Raises Failure."""
+    user, claims = await file_user(actor), list(map(Claim.of, references))
+    files = await _found(actor, user, claims)
+    _check_size(files, limit, whose_limit)
+    attached = []
+    for file in files:
+        content = await actor.backend.blobs.read(file.blob_id, 0, file.size)
+        attached.append(Attachment(file.name, file.mime, content))
+        note_use(notes, file, "attachment")
+    return attached
 
 
 async def public_link(actor: Actor, notes: Notes, reference: Json, *, as_jpeg: bool = False) -> str:
-    raise NotImplementedError
+    """A URL for anyone, good for 7 days. A repeat or a retry renews it, and gets the same one."""
+    backend, user, claim = actor.backend, await file_user(actor), Claim.of(reference)
+    assert actor.root_id
+    [file] = await _found(actor, user, [claim])
+    origin = f"{file.id}{'/jpeg' * as_jpeg}"
+    async with backend.db.connection() as sql:
+        link = await store.find_link(sql, actor.root_id, origin)
+    jpeg = await _transcoded(actor, file) if as_jpeg and not link else None
+    link = link or replace(file, id=uuid4(), home=Home.LINK, home_id=actor.root_id, path=origin)
+    async with backend.db.transaction() as sql:
+        await user.files(sql, [claim], to_copy=True)
+        if jpeg:
+            await jpeg.keep(sql)
+            name = f"{PurePosixPath(file.name).stem}.jpg"
+            link = replace(link, name=name, mime="image/jpeg", size=jpeg.size, blob_id=jpeg.blob_id)
+        await store.add(sql, link, lasting=LINK_LIFETIME)
+    note_use(notes, file, "public link to a JPEG" if as_jpeg else "public link")
+    return url_of(backend, link)
+
+
+async def save_in_project(
+    change: Change, actor: Actor, user: FileUser, claim: Claim, project: str, place: str
+) -> File:
+    assert actor.cause
+    if actor.masker.secrets_in(encode(place)):
+        raise Invalid("A file's path may not hold a secret.")
+    editor = await Editor.of(change, project, user.account, actor.cause)
+    [source] = await user.files(change.sql, [claim], to_copy=True)
+    return await editor.save(source, place)
+
+
+async def _found(actor: Actor, user: FileUser, claims: Sequence[Claim]) -> list[File]:
+    try:
+        async with actor.backend.db.connection() as sql:
+            return await user.files(sql, claims)
+    except Forbidden as refusal:
+        raise Failure("no_access", str(refusal), is_permanent=True) from None
+
+
+def _check_size(files: Sequence[File], limit: int, whose_limit: str) -> None:
+    if (size := sum(file.size for file in files)) > limit:
+        subject = f"'{files[0].name}' is" if len(files) == 1 else f"The {len(files)} files come to"
+        message = (
+            f"{subject} {size / limits.MIB:.1f} MB ({size:,} bytes), "
+            f"which is over {whose_limit} limit of {megabytes(limit)}."
+        )
+        raise Failure("file_too_large", message, is_permanent=True)
+
+
+async def _transcoded(actor: Actor, file: File) -> Received:
+    from stepwell.adapters.images import to_jpeg
+
+    _check_size([file], IMAGE_BYTES, "the image converter's")
+    async with _transcoding:
+        content = await actor.backend.blobs.read(file.blob_id, 0, file.size)
+        try:
+            jpeg = await asyncio.to_thread(to_jpeg, content)
+        except ValueError as error:
+            message = f"'{file.name}' cannot be turned into a JPEG: {error}."
+            raise Failure("invalid_image", message, is_permanent=True) from None
+    return await receive(actor.backend, one_chunk(jpeg))

@@ -1,10 +1,18 @@
 from typing import Literal
 
-from stepwell.core.access import Kind
+from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.base import BaseDefinition
 
 
 class Project(BaseDefinition):
+    """A folder of files."""
+
     resource_kind = Kind.PROJECT
 
     kind: Literal["Project"]
+    shared: bool = False
+    """Every account of the organization may read its files."""
+
+    @property
+    def shared_actions(self) -> frozenset[Action]:
+        return frozenset([Action.READ] if self.shared else [])

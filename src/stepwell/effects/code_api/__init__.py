@@ -15,7 +15,7 @@ from stepwell.core.model import Model, problems_in
 from stepwell.core.notes import Notes
 from stepwell.core.tools.http import HttpInput
 from stepwell.effects.actor import Actor
-from stepwell.effects.code_api import idempotency, starting, storage
+from stepwell.effects.code_api import files, idempotency, starting, storage
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import call_http
@@ -44,6 +44,10 @@ _CALLS: dict[str, tuple[type[Model], Callable[[Call, Any], Awaitable[Json]]]] = 
     "storage.write": (storage.Write, storage.write),
     "storage.delete": (storage.Lookup, storage.delete),
     "storage.list": (storage.Listing, storage.list_),
+    "files.read": (files.Read, files.read),
+    "files.create": (files.Create, files.create),
+    "files.get": (files.Get, files.get),
+    "files.save": (files.Save, files.save),
 }
 
 

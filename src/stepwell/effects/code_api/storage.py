@@ -1,6 +1,5 @@
-"""`api.storage`. Content crosses as base64, a bounded piece at a time."""
+"""`api.storage`."""
 
-import base64
 import json
 from contextlib import suppress
 from uuid import UUID
@@ -8,18 +7,14 @@ from uuid import UUID
 from pydantic import Field
 
 from stepwell.adapters.blobs import one_chunk
-from stepwell.core import limits
-from stepwell.core.errors import Invalid, TooLarge
 from stepwell.core.files import FileSettings, StoragePath
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.phrases import megabytes
 from stepwell.core.view import View, pieces_of
 from stepwell.db.paging import Window
 from stepwell.effects.code_api.call import Call
+from stepwell.effects.code_api.pieces import Piece, content_of
 from stepwell.resources.storage import service, writing
-
-_TOO_LARGE = f"One call moves at most {megabytes(limits.FILE_PIECE_BYTES)}."
 
 
 class Lookup(Model):
@@ -35,9 +30,8 @@ class Lookup(Model):
         return self.entry
 
 
-class Read(Lookup):
-    offset: int = Field(0, ge=0)
-    length: int | None = Field(None, ge=0)
+class Read(Lookup, Piece):
+    pass
 
 
 class Write(FileSettings):
@@ -65,26 +59,15 @@ async def get(call: Call, given: Lookup) -> Json:
 async def read(call: Call, given: Read) -> Json:
     backend = call.actor.backend
     entry = await service.find(backend, await call.actor.executor(), given.where, given.version)
-    end = entry["size"] if given.length is None else min(entry["size"], given.offset + given.length)
-    if end - given.offset > limits.FILE_PIECE_BYTES:
-        raise TooLarge(f"{_TOO_LARGE} Give an offset and a length, or use api.storage.open.")
-    chunks = await backend.blobs.open(entry["blob_id"], given.offset, end)
-    return base64.b64encode(b"".join([chunk async for chunk in chunks])).decode()
+    return await given.read(backend.blobs, entry["blob_id"], entry["size"])
 
 
 async def write(call: Call, given: Write) -> Json:
     actor = call.actor
     assert actor.cause
-    try:
-        content = base64.b64decode(given.content)
-    except ValueError:
-        raise Invalid("The content must be bytes or text.") from None
-    if len(content) > limits.FILE_PIECE_BYTES:
-        raise TooLarge(_TOO_LARGE)
-
     settings = given.model_copy(update={"metadata": actor.masker.value(given.metadata)})
     executor = await actor.executor()
-    chunks = one_chunk(content)
+    chunks = one_chunk(content_of(given.content))
     entry = await writing.put(
         actor.backend, executor, actor.cause, given.path, chunks, given.mime_type, settings
     )

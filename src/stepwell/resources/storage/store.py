@@ -44,6 +44,12 @@ async def find_by_blob(sql: Sql, blob_id: UUID) -> asyncpg.Record | None:
     return await sql.fetchrow(f"{SELECT} WHERE v.id = $1", blob_id)
 
 
+async def hold_version(sql: Sql, blob_id: UUID) -> bool:
+    """Whether it is there. If so, it stays until this transaction ends."""
+    query = "SELECT 1 FROM storage_versions WHERE id = $1 FOR KEY SHARE"
+    return bool(await sql.fetch(query, blob_id))
+
+
 async def find_by_key(sql: Sql, start_key: bytes | None) -> asyncpg.Record | None:
     return await sql.fetchrow(f"{SELECT} WHERE v.start_key = $1", start_key)
 

@@ -1,9 +1,9 @@
 """Changing files. Each change publishes its event in the same transaction."""
 
 import hashlib
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable
 from datetime import UTC, datetime, timedelta
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import asyncpg
 
@@ -19,9 +19,9 @@ from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.storage import service, store
+from stepwell.resources.storage.content import receive
 from stepwell.resources.storage.service import EntryView
 
-_LONGEST_UPLOAD = timedelta(days=1)
 _KEPT_AFTER_DELETION = timedelta(days=30)
 
 
@@ -36,21 +36,12 @@ async def put(
     idempotency_key: str | None = None,
 ) -> EntryView:
     """A new version of the file at this path. Nothing shows until all of it has arrived."""
-    blob_id, digest, size = uuid4(), hashlib.sha256(), 0
     identity = encode([str(caller.id), path, idempotency_key])
     key = hashlib.sha256(identity).digest() if idempotency_key else None
-
-    async def measured() -> AsyncIterator[bytes]:
-        nonlocal size
-        async for chunk in content:
-            digest.update(chunk)
-            size += len(chunk)
-            yield chunk
-
     async with backend.db.connection() as sql:
         caller.require(Action.WRITE, store.resource(path, await store.find_at(sql, path)))
-        await Errand.DROP_BLOB.write(sql, blob_id, _LONGEST_UPLOAD.total_seconds())
-    await backend.blobs.put(blob_id, measured())
+    received = await receive(backend, content)
+    blob_id = received.blob_id
     async with changing(backend) as change:
         await store.lock(change.sql, path)
         old = await store.find_at(change.sql, path)
@@ -59,12 +50,11 @@ async def put(
             await remove(change, old)
             old = None
         if earlier := await store.find_by_key(change.sql, key):
-            if earlier["sha256"] != digest.hexdigest():
+            if earlier["sha256"] != received.sha256:
                 raise Conflict("This Idempotency-Key stored other content. Use a new key.")
             await Errand.DROP_BLOB.send(change, blob_id)
             return EntryView.of(earlier)
-        if not await Errand.DROP_BLOB.call_off(change.sql, blob_id):
-            raise Conflict("The upload took more than a day, and was given up.")
+        await received.keep(change.sql)
         is_new = old is None or old["deleted_at"] is not None
         await store.add_version(
             change.sql,
@@ -72,8 +62,8 @@ async def put(
             caller.id,
             id=blob_id,
             start_key=key,
-            size=size,
-            sha256=digest.hexdigest(),
+            size=received.size,
+            sha256=received.sha256,
             mime_type=mime_type_of(path, mime_type),
             metadata={} if is_new or not old else old["metadata"],
             cause_type=cause.type,

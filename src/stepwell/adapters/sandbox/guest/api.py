@@ -98,6 +98,27 @@ class Idempotency:
         return self._host.call_slow("idempotency", {"operation": operation, "key": key, **options})
 
 
+def to_base64(content: "bytes | str") -> str:
+    return binascii.b2a_base64(content.encode() if isinstance(content, str) else content).decode()
+
+
+def text_stream(host: Host, call: str, wanted: "dict[str, Any]") -> Any:
+    """Only CPython has the `io` module that this needs."""
+    import io
+
+    position = [0]
+
+    def read_into(_self: Any, buffer: Any) -> int:
+        piece = {"offset": position[0], "length": min(len(buffer), 1 << 23)}
+        data = binascii.a2b_base64(host.call(call, {**wanted, **piece}))
+        buffer[: len(data)] = data
+        position[0] += len(data)
+        return len(data)
+
+    raw = type("Entry", (io.RawIOBase,), {"readinto": read_into, "readable": lambda _self: True})
+    return io.TextIOWrapper(io.BufferedReader(raw(), 1 << 20), "utf-8-sig", newline="")
+
+
 class Storage:
     """An entry is named by its id or its path."""
 
@@ -113,37 +134,42 @@ class Storage:
         )
 
     def open(self, entry: str, **options: Any) -> Any:
-        """Only CPython has the `io` module that this needs."""
-        import io
-
         found = self._host.call("storage.get", {"entry": entry, **options})
-        wanted, position = {"entry": found["id"], "version": found["version"]}, [0]
-
-        def read_into(_self: Any, buffer: Any) -> int:
-            piece = self._host.call(
-                "storage.read",
-                {**wanted, "offset": position[0], "length": min(len(buffer), 1 << 23)},
-            )
-            data = binascii.a2b_base64(piece)
-            buffer[: len(data)] = data
-            position[0] += len(data)
-            return len(data)
-
-        raw = type(
-            "Entry", (io.RawIOBase,), {"readinto": read_into, "readable": lambda _self: True}
-        )
-        return io.TextIOWrapper(io.BufferedReader(raw(), 1 << 20), "utf-8-sig", newline="")
+        wanted = {"entry": found["id"], "version": found["version"]}
+        return text_stream(self._host, "storage.read", wanted)
 
     def write(self, path: str, content: "bytes | str", **options: Any) -> Any:
-        data = content.encode() if isinstance(content, str) else content
-        encoded = binascii.b2a_base64(data).decode()
-        return self._host.call_slow("storage.write", {"path": path, "content": encoded, **options})
+        arguments = {"path": path, "content": to_base64(content), **options}
+        return self._host.call_slow("storage.write", arguments)
 
     def delete(self, entry: str) -> Any:
         return self._host.call_slow("storage.delete", {"entry": entry})
 
     def list(self, prefix: str = "", **options: Any) -> Any:
         return self._host.call_slow("storage.list", {"prefix": prefix, **options})
+
+
+class Files:
+    """A file is named by its reference."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def read(self, file: Any, **options: Any) -> Any:
+        return self._host.call_slow("files.read", {"file": file, **options}, binascii.a2b_base64)
+
+    def open(self, file: Any) -> Any:
+        return text_stream(self._host, "files.read", {"file": file})
+
+    def create(self, name: str, content: "bytes | str", mime: "str | None" = None) -> Any:
+        arguments = {"name": name, "content": to_base64(content), "mime": mime}
+        return self._host.call_slow("files.create", arguments)
+
+    def get(self, project: str, path: "str | None" = None, **options: Any) -> Any:
+        return self._host.call_slow("files.get", {"project": project, "path": path, **options})
+
+    def save(self, project: str, path: str, file: Any) -> Any:
+        return self._host.call_slow("files.save", {"project": project, "path": path, "file": file})
 
 
 class Api:
@@ -154,6 +180,7 @@ class Api:
         self.job = Fields(context["job"]) if "job" in context else None
         self.http = Http(host)
         self.storage = Storage(host)
+        self.files = Files(host)
         self.idempotency = Idempotency(host)
 
     def input(self, key: "str | None" = None, default: Any = None) -> Any:

@@ -1,0 +1,76 @@
+"""From a reference to its file, for those who may use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from urllib.parse import quote
+from uuid import UUID
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.errors import NotFound
+from stepwell.core.file_references import Claim
+from stepwell.core.notes import Notes
+from stepwell.db.database import Sql
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.files import store
+from stepwell.resources.files.store import File, Home
+
+LINK_LIFETIME = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class FileUser:
+    account: Principal
+    root_id: UUID | None = None
+    """Of the run or job that acts as the account, if one does."""
+
+    async def files(
+        self, sql: Sql, claims: Sequence[Claim], *, to_copy: bool = False
+    ) -> list[File]:
+        """Raises Forbidden for the first that is out of reach."""
+        found = await store.find(sql, {claim.id for claim in claims}, to_copy=to_copy)
+        homes = {(file.home, file.home_id) for file in found.values()}
+        reached = {home for home in homes if await self._reaches(sql, *home)}
+        files = []
+        for claim in claims:
+            file = found.get(claim.id) if claim.id else None
+            if file is None or (file.home, file.home_id) not in reached:
+                raise claim.refusal()
+            files.append(file)
+        return files
+
+    async def _reaches(self, sql: Sql, home: Home, home_id: UUID) -> bool:
+        if home in (Home.EXECUTION, Home.LINK):
+            return home is Home.EXECUTION and home_id == self.root_id
+        stored = await definitions.get(sql, home_id)
+        return not stored.deleted_at and self.account.may(Action.READ, stored.resource)
+
+
+def note_use(notes: Notes, file: File, as_: str) -> None:
+    note = {"name": file.name, "size": file.size, "mime": file.mime, "as": as_}
+    notes.detail.setdefault("files", []).append(note)
+
+
+async def find(backend: Backend, caller: Principal, id_: UUID) -> File:
+    async with backend.db.connection() as sql:
+        [file] = await FileUser(caller).files(sql, [Claim(id_, str(id_))])
+    return file
+
+
+def url_of(backend: Backend, link: File) -> str:
+    """A link's random id is its only key. The name is for services that go by the extension."""
+    base = backend.settings.public_url.rstrip("/")
+    return f"{base}/files/{link.id.hex}/{quote(link.name, safe='')}"
+
+
+async def behind_link(backend: Backend, key: str) -> File:
+    try:
+        id_ = UUID(key)
+    except ValueError:
+        id_ = UUID(int=0)
+    async with backend.db.connection() as sql:
+        link = (await store.find(sql, [id_])).get(id_)
+    if link is None or link.home is not Home.LINK:
+        raise NotFound(f"There is no file at this link. Links last {LINK_LIFETIME.days} days.")
+    return link
