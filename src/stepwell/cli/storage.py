@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from stepwell.cli import projects
+
 app = typer.Typer()
+app.add_typer(projects.app, name="files")
 
 
 @app.command()
@@ -23,7 +26,7 @@ def upload(
     with file.open("rb") as content:
         whole = path + file.name if path.endswith("/") else path
         entry = Client.from_environment().upload(
-            content, path=whole, metadata=metadata, retention=retention
+            "POST", "/v1/storage", content, path=whole, metadata=metadata, retention=retention
         )
     say(f"storage/{entry['id']} is {entry['path']}, version {entry['version']}")
 

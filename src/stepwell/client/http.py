@@ -57,12 +57,13 @@ class Client:
             )
         return self._read(response)
 
-    def upload(self, file: BinaryIO, **query: Any) -> Json:
+    def upload(self, method: str, path: str, file: BinaryIO, /, **query: Any) -> Json:
         params = {key: value for key, value in query.items() if value is not None}
         with self._reaching():
             return self._read(
-                self._http.post(
-                    "/v1/storage",
+                self._http.request(
+                    method,
+                    path,
                     content=file,
                     params=params,
                     headers={"Content-Type": "application/octet-stream"},
@@ -96,7 +97,7 @@ class Client:
     def get(self, path: str, /, **query: Any) -> Json:
         return self.request("GET", path, **query)
 
-    def each(self, path: str, **query: Any) -> Iterator[Json]:
+    def each(self, path: str, /, **query: Any) -> Iterator[Json]:
         """Every item of a list, page after page."""
         while True:
             page = self.get(path, **query)

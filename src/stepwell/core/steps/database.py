@@ -1,7 +1,121 @@
+from collections.abc import Iterator
 from typing import Literal
 
+from pydantic import Field
+
+from stepwell.core.access import Action, Kind
+from stepwell.core.databases.matching import EXACT, RULES, WITHOUT_VALUE, Rule
+from stepwell.core.databases.ordering import ROWS
+from stepwell.core.definitions.base import Name, Reference
+from stepwell.core.definitions.database import Database, Key
+from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep
+from stepwell.core.variables.resolver import Unresolved, Variables
+from stepwell.core.variables.strictly import has_gap
+from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+
+_OPERATIONS_OF = {
+    "match": ("read", "update", "upsert", "delete"),
+    "values": ("insert", "update", "upsert"),
+    "orderBy": ("read",),
+    "limit": ("read",),
+    "cursor": ("read",),
+}
 
 
 class DatabaseStep(EffectStep):
+    """Reads or changes the rows of a database."""
+
     type: Literal["database"]
+    database: Name
+    operation: Literal["read", "insert", "update", "upsert", "delete"]
+    match: list[Rule] = Field([], max_length=RULES)
+    """A row matches if it passes every rule. In an upsert, they name the unique key."""
+    values: dict[str, Json] | str = {}
+    """By column, or one variable that gives such an object or a list of them."""
+    order_by: str | list[str] = []
+    """Columns, each with "-" before it for descending order."""
+    limit: int = Field(ROWS, ge=1, le=ROWS)
+    cursor: str | None = None
+    """The `detail.nextCursor` of an earlier read."""
+
+    def references(self) -> Iterator[Reference]:
+        action = Action.READ if self.operation == "read" else Action.WRITE
+        yield Reference(("database",), Kind.DATABASE, self.database, action)
+
+    def mentions(self) -> Iterator[Mention]:
+        for index, rule in enumerate(self.match):
+            yield from mentions_in(rule.value, "match", index, "value")
+        yield from mentions_in(self.values, "values")
+        yield from mentions_in(self.cursor, "cursor")
+
+    def problems(self) -> Iterator[Problem]:
+        operation, written = self.operation, self.as_written()
+        for key, operations in _OPERATIONS_OF.items():
+            if key in written and operation not in operations:
+                yield Problem((key,), f'"{operation}" takes no "{key}".')
+        if operation in ("update", "delete") and not self.match:
+            yield Problem((), f'"{operation}" needs at least one rule in "match".')
+        if operation in _OPERATIONS_OF["values"] and not self.values:
+            yield Problem((), f'"{operation}" needs "values".')
+        if self.values and isinstance(self.values, str) and not holds_variable(self.values):
+            yield Problem(("values",), '"values" is an object, or one variable such as "{{item}}".')
+        for index, rule in enumerate(self.match):
+            if mistake := self._mistake_in(rule):
+                yield Problem(("match", index), mistake)
+
+    def _mistake_in(self, rule: Rule) -> str | None:
+        if self.operation == "upsert" and rule.op != "eq":
+            return 'an upsert matches on a unique key, so its rules are all "eq".'
+        if rule.op in WITHOUT_VALUE and rule.value is not None:
+            return f'"{rule.op}" takes no "value".'
+        if rule.is_void:
+            return f'"{rule.op}" needs a "value". To find empty cells, use "empty" or "notEmpty".'
+        return None
+
+    def key_in(self, database: Database) -> Key:
+        """An upsert's. It follows from what is written, so a missing value cannot change it."""
+        if self.match:
+            return database.key_named([rule.column for rule in self.match])
+        return database.key_among(
+            self.values if isinstance(self.values, dict) else database.columns
+        )
+
+    def request(self, variables: Variables) -> Json:
+        """An unresolved value is left out of `values`, and is null in a rule."""
+        request: Json = {"database": self.database, "operation": self.operation}
+        if self.match:
+            request["match"] = [
+                {"column": rule.column, "op": rule.op, "value": _value_of(rule, variables)}
+                for rule in self.match
+            ]
+        if self.values:
+            request["values"] = self._values(variables)
+        if self.operation == "read":
+            request.update(orderBy=self.order_by, limit=self.limit, cursor=self._cursor(variables))
+        return request
+
+    def _values(self, variables: Variables) -> Json:
+        if isinstance(self.values, str):
+            whole = variables.resolve_wholly(self.values)
+            return [] if isinstance(whole, Unresolved) else whole
+        pairs = ((name, variables.resolve_wholly(each)) for name, each in self.values.items())
+        return {name: value for name, value in pairs if not isinstance(value, Unresolved)}
+
+    def _cursor(self, variables: Variables) -> Json:
+        """A loop's first pass has no pass before it, which is no mistake: it starts at the top."""
+        paths = [path for mention in mentions_in(self.cursor) for path in mention.paths()]
+        is_first_pass = (
+            any(path.root == "loop" for path in paths) and variables.roots["loop"]["index"] == 0
+        )
+        if is_first_pass and isinstance(variables.look_up(paths[0], quietly=True), Unresolved):
+            return None
+        cursor = variables.resolve_wholly(self.cursor)
+        return None if isinstance(cursor, Unresolved) else cursor
+
+
+def _value_of(rule: Rule, variables: Variables) -> Json:
+    value = variables.resolve_wholly(rule.value)
+    gaps = [None] if rule.op in EXACT else [None, ""]
+    return None if isinstance(value, Unresolved) or has_gap(rule.value, variables, gaps) else value

@@ -15,7 +15,7 @@ from stepwell.core.model import Model, problems_in
 from stepwell.core.notes import Notes
 from stepwell.core.tools.http import HttpInput
 from stepwell.effects.actor import Actor
-from stepwell.effects.code_api import files, idempotency, starting, storage
+from stepwell.effects.code_api import database, files, idempotency, starting, storage
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import call_http
@@ -44,6 +44,11 @@ _CALLS: dict[str, tuple[type[Model], Callable[[Call, Any], Awaitable[Json]]]] = 
     "storage.write": (storage.Write, storage.write),
     "storage.delete": (storage.Lookup, storage.delete),
     "storage.list": (storage.Listing, storage.list_),
+    "database.read": (database.Read, database.read),
+    "database.insert": (database.Insert, database.write),
+    "database.upsert": (database.Upsert, database.write),
+    "database.update": (database.Update, database.write),
+    "database.delete": (database.Delete, database.write),
     "files.read": (files.Read, files.read),
     "files.create": (files.Create, files.create),
     "files.get": (files.Get, files.get),

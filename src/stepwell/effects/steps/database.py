@@ -1,7 +1,92 @@
+from stepwell.core.databases.cells import is_blank
+from stepwell.core.databases.ordering import ROWS
+from stepwell.core.databases.requests import Delete, Insert, Read, Update, Upsert, Write
+from stepwell.core.definitions.database import Database
+from stepwell.core.errors import Invalid
+from stepwell.core.jsonvalue import Json, as_items, describe
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.database import DatabaseStep
+from stepwell.core.variables.strictly import has_gap
+from stepwell.effects.files import file_user
 from stepwell.effects.steps.call import StepCall
+from stepwell.resources.databases import service
+from stepwell.resources.databases.service import Row
+from stepwell.resources.databases.writing import Writer
+from stepwell.resources.executions.change import Change
 
 
 async def perform(step: DatabaseStep, call: StepCall) -> Result:
-    raise NotImplementedError
+    request, notes = step.request(call.variables), call.notes
+    if step.operation == "read":
+        return await _read(step, call, request)
+    user = await file_user(call.actor)
+
+    async def write(change: Change) -> list[Json]:
+        writer = await Writer.to(change, step.database, user, notes, call.actor.masker)
+        written = await writer.write(_write_for(step, call, request, writer.table.definition))
+        notes.detail.update(count=written.count)
+        if written.count > len(written.items):
+            notes.warn(f"The output is the first {len(written.items)} of {written.count} rows.")
+        return written.items
+
+    return await call.exactly_once(write)
+
+
+async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
+    if not isinstance(cursor := request["cursor"], str | None):
+        raise Invalid(f'"cursor" must be text, not {describe(cursor)}.')
+    read = Read(
+        match=request.get("match", []), orderBy=step.order_by, limit=step.limit, cursor=cursor
+    )
+    page = await service.read(call.actor.backend, call.owner, step.database, read, call.notes)
+    call.notes.detail.update(
+        count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
+    )
+    # A smaller limit or a cursor shows that its author expects there to be more.
+    if len(page.items) == ROWS and page.next_cursor and not step.cursor:
+        call.notes.warn(f'More than {ROWS} rows match. Follow "detail.nextCursor" for the rest.')
+    return Result(page.items)
+
+
+def _write_for(step: DatabaseStep, call: StepCall, request: Json, database: Database) -> Write:
+    if step.operation == "delete":
+        return Delete(match=request["match"])
+    rows = _rows_in(request["values"])
+    if step.operation == "upsert":
+        return _upsert(step, call, request, rows, database)
+    if request["values"] in ({}, None) or {} in rows:
+        call.notes.warn("A row has no values, so it was not written.")
+    rows = list(filter(None, rows))
+    if step.operation == "insert" or not rows:
+        return Insert(rows=rows)
+    if len(rows) > 1:
+        raise Invalid(f'An update takes one object as "values", and this is a list of {len(rows)}.')
+    return Update(match=request["match"], values=rows[0])
+
+
+def _rows_in(values: Json) -> list[Row]:
+    for row in (rows := as_items(values)):
+        if not isinstance(row, dict):
+            raise Invalid(f'"values" must give objects, and gave {describe(row)}.')
+    return rows
+
+
+def _upsert(
+    step: DatabaseStep, call: StepCall, request: Json, rows: list[Row], database: Database
+) -> Upsert:
+    matched = {rule["column"]: rule["value"] for rule in request.get("match", ())}
+    templates = step.values if isinstance(step.values, dict) else {}
+    key = step.key_in(database)
+    has_gaps = not matched and any(
+        has_gap(templates.get(name), call.variables, [None]) for name in key
+    )
+    kept = []
+    for row in rows:
+        if has_gaps or any(is_blank((row | matched).get(name)) for name in key):
+            call.notes.warn(f"The key ({', '.join(key)}) has no value, so a row was not written.")
+            continue
+        for name in matched.keys() & row.keys():
+            if database.cell(name, row[name]) != database.cell(name, matched[name]):
+                raise Invalid(f'"match" and "values" give "{name}" different values.')
+        kept.append(row | matched)
+    return Upsert(rows=kept, key=list(key))

@@ -1,10 +1,102 @@
-from stepwell.core.errors import Problem
+"""Bringing a table in line with its definition, in the transaction that saves it."""
+
+from dataclasses import dataclass, field
+
+import asyncpg
+
+from stepwell.core.databases.cells import Cell, ColumnType, converted
+from stepwell.core.definitions.database import Key
+from stepwell.core.errors import Location, Problem
+from stepwell.core.phrases import count
+from stepwell.resources.databases import shaping
+from stepwell.resources.databases.table import SQL_TYPES, Table, hold_shape
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import Change
 
 
 async def migrate(
     change: Change, old: Stored | None, new: Stored, *, allow_data_loss: bool
 ) -> list[Problem]:
-    """Bring the table in line with a definition that was just saved."""
-    return []
+    """Any mistake in the result must roll the transaction back."""
+    await hold_shape(change.sql, new.name, to_change=True)
+    migration = _Migration(change, Table.of(old or new), Table.of(new), allow_data_loss)
+    if old is None:
+        await shaping.create(change.sql, migration.new)
+        await migration.add_keys(migration.new.definition.keys)
+    else:
+        await migration.run()
+    return migration.problems
+
+
+@dataclass(frozen=True)
+class _Migration:
+    change: Change
+    old: Table
+    new: Table
+    allow_data_loss: bool
+    problems: list[Problem] = field(default_factory=list)
+
+    async def run(self) -> None:
+        sql, table, before, after = (
+            self.change.sql,
+            self.new,
+            self.old.definition,
+            self.new.definition,
+        )
+        sources = after.sources_in(before)
+        retyped = [name for name in sources if after.type_of(name) != before.type_of(sources[name])]
+        untouched = {name for name in sources if sources[name] == name and name not in retyped}
+        kept_keys = [key for key in before.keys if key in after.keys and untouched >= set(key)]
+        for key in before.keys:
+            if key not in kept_keys:
+                await shaping.drop_key(sql, table, key)
+        for name in before.columns:
+            if name not in sources.values():
+                await self._drop(name)
+        await shaping.rename(sql, table, {old: new for new, old in sources.items() if old != new})
+        for name in retyped:
+            await self._retype(name, before.type_of(sources[name]))
+        for name in after.columns:
+            if name not in sources:
+                await shaping.add_column(sql, table, name)
+        await self.add_keys([key for key in after.keys if key not in kept_keys])
+        if before.file_columns:
+            await Errand.RELEASE_CELL_FILES.send(self.change, table.id)
+
+    async def add_keys(self, keys: list[Key]) -> None:
+        for key in keys:
+            at = ("columns", *key) if len(key) == 1 else ("unique",)
+            cannot = f"({', '.join(key)}) cannot be a unique key"
+            try:
+                async with self.change.sql.transaction():
+                    await shaping.add_key(self.change.sql, self.new, key)
+            except asyncpg.UniqueViolationError:
+                self.problems.append(Problem(at, f"{cannot}: some rows share a value. Mend them."))
+            except asyncpg.ProgramLimitExceededError:
+                self.problems.append(Problem(at, f"{cannot}: some rows' values are too long."))
+
+    async def _drop(self, name: str) -> None:
+        if lost := await shaping.count_values(self.change.sql, self.new, name):
+            advice = f'If it has a new name, give that column "renamedFrom: {name}". '
+            self._lose(("columns",), f'dropping "{name}" loses {count(lost, "value")}.', advice)
+        await shaping.drop_column(self.change.sql, self.new, name)
+
+    async def _retype(self, name: str, old_type: ColumnType) -> None:
+        new_type, lost = self.new.definition.type_of(name), 0
+
+        def convert(cell: Cell) -> Cell:
+            nonlocal lost
+            result, is_exact = converted(cell, old_type, new_type)
+            lost += not is_exact
+            return result
+
+        await shaping.retype(self.change.sql, self.new, name, SQL_TYPES[old_type], convert)
+        if lost:
+            loss = f'changing "{name}" to {new_type} alters or empties {count(lost, "value")}.'
+            self._lose(("columns", name, "type"), loss)
+
+    def _lose(self, at: Location, loss: str, advice: str = "") -> None:
+        if not self.allow_data_loss:
+            loss += f" {advice}To go ahead, apply with --allow-data-loss (allowDataLoss=true)."
+        self.problems.append(Problem(at, loss, is_warning=self.allow_data_loss))

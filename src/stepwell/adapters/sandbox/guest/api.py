@@ -172,6 +172,44 @@ class Files:
         return self._host.call_slow("files.save", {"project": project, "path": path, "file": file})
 
 
+def as_cell(value: Any) -> Any:
+    """Dates and decimals travel as text."""
+    if hasattr(value, "isoformat") or type(value).__name__ in ("date", "datetime"):
+        return value.isoformat()
+    return str(value) if type(value).__name__ == "Decimal" else value
+
+
+def as_row(row: Any) -> Any:
+    return {name: as_cell(row[name]) for name in row} if isinstance(row, dict) else row
+
+
+def as_rows(rows: Any) -> Any:
+    return [as_row(row) for row in ([rows] if isinstance(rows, dict) else rows)]
+
+
+class Database:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def read(self, database: str, match: Any = (), **options: Any) -> Any:
+        return self._ask("read", database, {"match": as_rows(match), **options})
+
+    def insert(self, database: str, rows: Any) -> Any:
+        return self._ask("insert", database, {"rows": as_rows(rows)})
+
+    def upsert(self, database: str, rows: Any, key: Any = None) -> Any:
+        return self._ask("upsert", database, {"rows": as_rows(rows), "key": key})
+
+    def update(self, database: str, match: Any, values: Any) -> Any:
+        return self._ask("update", database, {"match": as_rows(match), "values": as_row(values)})
+
+    def delete(self, database: str, match: Any) -> Any:
+        return self._ask("delete", database, {"match": as_rows(match)})
+
+    def _ask(self, operation: str, database: str, options: "dict[str, Any]") -> Any:
+        return self._host.call_slow(f"database.{operation}", {"database": database, **options})
+
+
 class Api:
     def __init__(self, host: Host, context: "dict[str, Any]") -> None:
         self._host = host
@@ -180,6 +218,7 @@ class Api:
         self.job = Fields(context["job"]) if "job" in context else None
         self.http = Http(host)
         self.storage = Storage(host)
+        self.database = Database(host)
         self.files = Files(host)
         self.idempotency = Idempotency(host)
 

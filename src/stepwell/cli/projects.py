@@ -1,0 +1,75 @@
+"""Commands on the files of a project."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from stepwell.cli.executions import AsJson
+
+app = typer.Typer(help="List, upload, download and delete a project's files.", no_args_is_help=True)
+
+ProjectName = Annotated[str, typer.Argument(help="NAME or project/NAME.")]
+
+
+def _files_of(project: str) -> str:
+    from stepwell.cli.targets import Target
+
+    return f"{Target('project', project.removeprefix('project/')).path}/files"
+
+
+def _file_at(project: str, path: str) -> str:
+    """With its slashes escaped, a ".." reaches the server to be refused, and is not resolved."""
+    return f"{_files_of(project)}/{quote(path, safe='').replace('.', '%2E')}"
+
+
+@app.command("list")
+def list_(
+    project: ProjectName,
+    path: Annotated[str | None, typer.Argument(help="Only this folder.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Show files, newest first."""
+    from stepwell.cli import output
+    from stepwell.client.http import Client
+
+    files = list(islice(Client.from_environment().each(_files_of(project), path=path), limit))
+    columns = ("path", "size", "mime", "createdAt")
+    output.show_json(files) if as_json else output.show_table(files, columns)
+
+
+@app.command()
+def upload(
+    project: ProjectName,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    path: Annotated[str, typer.Argument(help="Where it goes. A folder ends in /.")] = "",
+) -> None:
+    """Store a file, in place of any at that path."""
+    from stepwell.cli.output import say
+    from stepwell.client.http import Client
+
+    whole = path + file.name if path[-1:] in ("", "/") else path
+    with file.open("rb") as content:
+        saved = Client.from_environment().upload("PUT", _file_at(project, whole), content)
+    say(f"Saved {saved['path']}.")
+
+
+@app.command()
+def download(project: ProjectName, path: str) -> None:
+    """Write a file to standard output."""
+    from stepwell.client.http import Client
+
+    Client.from_environment().download(_file_at(project, path), sys.stdout.buffer)
+
+
+@app.command()
+def delete(project: ProjectName, path: str) -> None:
+    """Delete a file for good."""
+    from stepwell.cli.output import say
+    from stepwell.client.http import Client
+
+    say(f"Deleted {Client.from_environment().request('DELETE', _file_at(project, path))['path']}.")

@@ -1,0 +1,1 @@
+"""Cells, match rules and CSV: what a database means, apart from its SQL."""

@@ -1,0 +1,60 @@
+"""`api.database`. A write gives the number of its rows."""
+
+from uuid import uuid4
+
+from stepwell.core.databases import requests
+from stepwell.core.definitions.base import Name
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
+from stepwell.core.notes import Notes
+from stepwell.effects.code_api.call import Call
+from stepwell.effects.files import file_user
+from stepwell.resources.databases import service
+from stepwell.resources.databases.writing import Writer
+from stepwell.resources.executions.change import changing
+from stepwell.resources.idempotency.store import Marker
+
+_REMEMBERED_SECONDS = 3600
+
+
+class _Named(Model):
+    database: Name
+
+
+class Read(requests.Read, _Named):
+    pass
+
+
+class Insert(requests.Insert, _Named):
+    pass
+
+
+class Upsert(requests.Upsert, _Named):
+    pass
+
+
+class Update(requests.Update, _Named):
+    pass
+
+
+class Delete(requests.Delete, _Named):
+    pass
+
+
+async def read(call: Call, given: Read) -> Json:
+    executor = await call.actor.executor()
+    page = await service.read(call.actor.backend, executor, given.database, given, Notes())
+    return {"items": page.items, "nextCursor": page.next_cursor}
+
+
+async def write(call: Call, given: Insert | Upsert | Update | Delete) -> Json:
+    actor, user = call.actor, await file_user(call.actor)
+    async with changing(actor.backend) as change:
+        # The call is made again if the answer to its commit is lost, and must not insert twice.
+        marker = Marker(call.definition_id, str(call.id))
+        if isinstance(given, Insert) and not await marker.claim(
+            change.sql, uuid4(), _REMEMBERED_SECONDS
+        ):
+            return len(given.rows)
+        writer = await Writer.to(change, given.database, user, Notes(), actor.masker)
+        return (await writer.write(given)).count

@@ -1,0 +1,75 @@
+"""A database's table, and the only place where its names become SQL."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+from uuid import UUID
+
+from stepwell.core.databases.cells import ColumnType
+from stepwell.core.definitions.database import NAME_BYTES, Database, Key
+from stepwell.core.jsonvalue import encode
+from stepwell.db.database import Sql
+from stepwell.resources.definitions.store import Stored
+
+ROW_NUMBER = "_row"
+SQL_TYPES: dict[ColumnType, str] = {
+    "text": "text",
+    "integer": "bigint",
+    "decimal": "numeric",
+    "boolean": "boolean",
+    "datetime": "timestamptz",
+    "json": "json",
+    "file": "uuid",
+}
+
+_TAKEN = (ROW_NUMBER, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def column(name: str) -> str:
+    """A name that the table needs for itself gets a space after it, which no user's name has."""
+    return quoted(f"{name} " if name in _TAKEN else name)
+
+
+async def hold_shape(sql: Sql, name: str, *, to_change: bool = False) -> None:
+    """A definition that is read after this fits its table until the transaction ends."""
+    lock = "pg_advisory_xact_lock" if to_change else "pg_advisory_xact_lock_shared"
+    await sql.execute(f"SELECT {lock}(hashtextextended('database/' || $1, 0))", name)
+
+
+@dataclass(frozen=True)
+class Table:
+    id: UUID
+    definition: Database
+
+    @classmethod
+    def of(cls, stored: Stored) -> Self:
+        return cls(stored.id, stored.read_as(Database))
+
+    def __str__(self) -> str:
+        name = self.definition.name
+        fitting = name if len(name) <= NAME_BYTES else f"{name[:30]}#{self.id.hex}"
+        return f"databases.{quoted(fitting)}"
+
+    def part(self, name: str) -> str:
+        """Indexes and sequences share the tables' names, none of which starts with "#"."""
+        return f"#{self.id.hex}-{name}"
+
+    def index_of(self, key: Key) -> str:
+        return self.part(hashlib.sha256(encode(key)).hexdigest()[:16])
+
+    def sql_type(self, name: str) -> str:
+        return SQL_TYPES[self.definition.type_of(name)]
+
+    @property
+    def selection(self) -> str:
+        """The row's number, and then its cells.
+
+        The casts change a statement's text along with a column's type, so a connection never
+        runs one that it prepared before a migration.
+        """
+        cells = (f"{column(name)}::{self.sql_type(name)}" for name in self.definition.columns)
+        return ", ".join([ROW_NUMBER, *cells])

@@ -1,0 +1,18 @@
+"""The errand of databases."""
+
+from uuid import UUID
+
+from stepwell.resources.backend import Backend
+from stepwell.resources.databases import store
+from stepwell.resources.databases.table import Table, hold_shape
+from stepwell.resources.definitions import store as definitions
+
+
+async def release_cell_files(backend: Backend, id_: UUID) -> None:
+    """Let go of the files of cells that were replaced, deleted or dropped.
+
+    A write always makes a new copy, so a file that is in no cell never comes back into one.
+    """
+    async with backend.db.transaction() as sql:
+        await hold_shape(sql, (await definitions.get(sql, id_)).name)
+        await store.release_files_in_no_cell(sql, Table.of(await definitions.get(sql, id_)))

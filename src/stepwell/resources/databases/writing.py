@@ -1,0 +1,167 @@
+"""Changing rows, within the caller's transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+from uuid import uuid4
+
+import asyncpg
+
+from stepwell.core.access import Action, Principal
+from stepwell.core.databases.cells import is_blank
+from stepwell.core.databases.matching import comparisons_for
+from stepwell.core.databases.ordering import ROWS
+from stepwell.core.databases.requests import Delete, Insert, Update, Upsert, Write
+from stepwell.core.definitions.database import Key
+from stepwell.core.errors import Conflict, Invalid, Refusal
+from stepwell.core.jsonvalue import Json, as_items, encode
+from stepwell.core.masking import Masker
+from stepwell.core.notes import Notes
+from stepwell.core.view import View
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.databases import store
+from stepwell.resources.databases.service import Row, shown, table_for
+from stepwell.resources.databases.store import Cells
+from stepwell.resources.databases.table import Table
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.files import store as files
+from stepwell.resources.files.service import FileUser, note_use
+from stepwell.resources.files.store import Home
+
+BATCH = 500
+
+_REFUSED = (asyncpg.UniqueViolationError, asyncpg.ProgramLimitExceededError)
+
+
+class Written(View):
+    count: int
+    items: list[Json]
+    """The first 500 of the rows, as they are now, or were when they were deleted."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Writer:
+    change: Change
+    table: Table
+    user: FileUser
+    notes: Notes
+    masker: Masker
+
+    @classmethod
+    async def to(
+        cls, change: Change, name: str, user: FileUser, notes: Notes, masker: Masker
+    ) -> Self:
+        table = await table_for(change.sql, user.account, Action.WRITE, name)
+        return cls(change, table, user, notes, masker)
+
+    async def write(self, request: Write) -> Written:
+        change = self._insert(request) if isinstance(request, Insert) else self._change(request)
+        count, records = await change
+        if isinstance(request, Upsert | Delete):
+            await self.release_files()
+        items = await shown(self.change.sql, self.table, records)
+        return Written(count=count, items=items, warnings=self.notes.warnings)
+
+    async def release_files(self) -> None:
+        """Call after any write that may have replaced or deleted a cell."""
+        if self.table.definition.file_columns:
+            await Errand.RELEASE_CELL_FILES.send(self.change, self.table.id)
+
+    async def _insert(self, request: Insert) -> tuple[int, list[asyncpg.Record]]:
+        rows, definition, key = request.rows, self.table.definition, Key()
+        if isinstance(request, Upsert) and request.key:
+            key = definition.key_named(as_items(request.key))
+        elif isinstance(request, Upsert) and rows:
+            key = definition.key_among(rows[0])
+        if len(rows) > 1:
+            await store.take_turn(self.change.sql, self.table)
+        first: list[asyncpg.Record] = []
+        for start in range(0, len(rows), BATCH):
+            numbered = enumerate(rows[start : start + BATCH], start + 1)
+            batch = [(f"Row {number}: " * (len(rows) > 1), row) for number, row in numbered]
+            first = (first + await self.put(batch, key))[:ROWS]
+        return len(rows), first
+
+    async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[asyncpg.Record]:
+        """Each row comes with the words that begin a message about it."""
+        sql, rows = self.change.sql, [self._cells(row, key, where) for where, row in batch]
+        await self._copy_files(rows)
+        if len(rows) > 1:
+            try:
+                async with sql.transaction():
+                    return await store.put(sql, self.table, rows, key)
+            except _REFUSED:
+                pass  # Going one by one finds the row to blame.
+        written = []
+        for (where, _), cells in zip(batch, rows, strict=True):
+            try:
+                written += await store.put(sql, self.table, [cells], key)
+            except _REFUSED as error:
+                raise self._explain(error, where) from None
+        return written
+
+    async def _change(self, request: Delete) -> tuple[int, list[asyncpg.Record]]:
+        sql, table = self.change.sql, self.table
+        cells = self._cells(request.values, (), "") if isinstance(request, Update) else None
+        comparisons = comparisons_for(table.definition, request.match, self.notes)
+        if not comparisons:
+            return 0, []
+        if cells is None:
+            return await store.delete(sql, table, comparisons)
+        await self._copy_files([cells])
+        try:
+            return await store.update(sql, table, comparisons, cells)
+        except _REFUSED as error:
+            raise self._explain(error, "") from None
+
+    def _cells(self, row: Row, key: Key, where: str) -> Cells:
+        try:
+            cells = {name: self.table.definition.cell(name, row[name]) for name in sorted(row)}
+        except Invalid as refusal:
+            raise Invalid(f"{where}{refusal}") from None
+        if not cells:
+            raise Invalid(f"{where}A row needs at least one value.")
+        for name in key:
+            if is_blank(cells.get(name)):
+                raise Invalid(f'{where}The key "{name}" has no value to match on.')
+        # Masking it would store wrong data, and anything else would show it to every reader.
+        if self.masker.secrets_in(encode(list(row.values()))):
+            name = next((name for name in row if self.masker.secrets_in(encode(row[name]))), "")
+            raise Invalid(f'{where}The value for "{name}" holds a secret, which no row may keep.')
+        return cells
+
+    async def _copy_files(self, rows: Sequence[Cells]) -> None:
+        """Each claim to a file becomes the id of the database's own copy."""
+        columns, sql = self.table.definition.file_columns, self.change.sql
+        if not (cells := [(row, name) for row in rows for name in columns if row.get(name)]):
+            return
+        sources = await self.user.files(sql, [row[name] for row, name in cells], to_copy=True)
+        copies = [
+            replace(file, id=uuid4(), home=Home.DATABASE, home_id=self.table.id, path=None)
+            for file in sources
+        ]
+        await files.add(sql, *copies)
+        for (row, name), copy in zip(cells, copies, strict=True):
+            row[name] = copy.id
+            note_use(self.notes, copy, f'copy in column "{name}"')
+
+    def _explain(self, error: asyncpg.PostgresError, where: str) -> Refusal:
+        """PostgreSQL's own message holds the row's values."""
+        for key in self.table.definition.keys:
+            is_its = self.table.index_of(key) == error.as_dict().get("constraint_name")
+            if is_its and isinstance(error, asyncpg.UniqueViolationError):
+                return Conflict(f"{where}Another row has the same unique ({', '.join(key)}).")
+        return Invalid(f"{where}The values of a unique key may come to about 2,700 bytes at most.")
+
+
+async def write(backend: Backend, caller: Principal, name: str, request: Write) -> Written:
+    """For a caller of the API."""
+    async with changing(backend) as change:
+        writer = await Writer.to(change, name, FileUser(caller), Notes(), Masker())
+        written = await writer.write(request)
+        action = f"rows.{type(request).__name__.lower()}"
+        await audit.record(change.sql, caller.name, action, f"database/{name}", count=written.count)
+    return written
