@@ -13,12 +13,15 @@ from stepwell.api.auth import Authentication
 from stepwell.api.errors import handle_errors
 from stepwell.api.routes import (
     accounts,
+    agents,
     approvals,
     audit,
     components,
     connections,
+    credits,
     databases,
     definitions,
+    designer,
     events,
     health,
     hooks,
@@ -41,6 +44,7 @@ from stepwell.resources.backend import Backend
 _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
+    *(agents, credits, designer),
     *(secrets, accounts, notifications, audit, health),
 )
 

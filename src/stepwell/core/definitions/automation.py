@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -43,6 +43,8 @@ class Automation(BaseDefinition):
     active_version: VersionName | None = None
     """The saved version that runs, by its number or an alias. Left out, the draft runs."""
     steps: list[Step] = Field(min_length=1)
+    layout: dict[str, Annotated[list[int | float], Field(min_length=2, max_length=2)]] = {}
+    """Where the canvas draws each step, by its address, as in `each/save`. Runs ignore it."""
 
     def problems(self) -> Iterator[Problem]:
         found = list(step_problems(self.steps))
