@@ -1,0 +1,3 @@
+from stepwell.api.bodies import router_for
+
+router = router_for("Credits")
