@@ -42,14 +42,14 @@ def saved(image, format_="PNG", **options):
 
 def test_attachments_are_measured_by_their_real_size(api, as_a_step):
     file = Project(api).upload("a.pdf", b"x" * 600_000) | {"size": 1, "name": "b.exe"}
-    [attached], notes = as_a_step(attachments, [file], 2**20, "Outlook's")
+    [attached], notes = as_a_step(attachments, [file], 2**20, "Outlook")
     assert (attached.name, len(attached.content), notes[0]["as"]) == (
         "a.pdf",
         600_000,
         "attachment",
     )
-    with pytest.raises(Failure, match=r"1,200,000 bytes.*Outlook's limit of 1 MB"):
-        as_a_step(attachments, [file, file], 2**20, "Outlook's")
+    with pytest.raises(Failure, match=r"1,200,000 bytes.*limit for Outlook is 1 MB"):
+        as_a_step(attachments, [file, file], 2**20, "Outlook")
 
 
 def test_a_link_needs_no_key_never_runs_as_a_page_and_ends_after_7_days(stack, api, as_a_step):

@@ -41,7 +41,10 @@ async def file_user(actor: Actor) -> FileUser:
 async def attachments(
     actor: Actor, notes: Notes, references: Sequence[Json], limit: int, whose_limit: str
 ) -> list[Attachment]:
-    """The content of files that may come to `limit` bytes in all. Raises Failure."""
+    """The content of files that may come to `limit` bytes in all. Raises Failure.
+
+    `whose_limit` is for the message, and names the service, such as Gmail.
+    """
     user, claims = await file_user(actor), list(map(Claim.of, references))
     files = await _found(actor, user, claims)
     _check_size(files, limit, whose_limit)
@@ -98,7 +101,7 @@ def _check_size(files: Sequence[File], limit: int, whose_limit: str) -> None:
         subject = f"'{files[0].name}' is" if len(files) == 1 else f"The {len(files)} files come to"
         message = (
             f"{subject} {size / limits.MIB:.1f} MB ({size:,} bytes), "
-            f"which is over {whose_limit} limit of {megabytes(limit)}."
+            f"and the limit for {whose_limit} is {megabytes(limit)}."
         )
         raise Failure("file_too_large", message, is_permanent=True)
 
@@ -106,7 +109,7 @@ def _check_size(files: Sequence[File], limit: int, whose_limit: str) -> None:
 async def _transcoded(actor: Actor, file: File) -> Received:
     from stepwell.adapters.images import to_jpeg
 
-    _check_size([file], IMAGE_BYTES, "the image converter's")
+    _check_size([file], IMAGE_BYTES, "making a JPEG")
     async with _transcoding:
         content = await actor.backend.blobs.read(file.blob_id, 0, file.size)
         try:
