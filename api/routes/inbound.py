@@ -24,7 +24,7 @@ from stepwell.core.triggers.pipeline import Dropped
 from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks.answering import Receipt, receipt_for
 from stepwell.resources.hooks.receiving import KEY_HEADER, Inbox
-from stepwell.resources.hooks.uploads import keep_upload
+from stepwell.resources.hooks.uploads import Uploads
 
 router = APIRouter(tags=["Inbound triggers"])
 
@@ -48,10 +48,12 @@ async def receive_delivery(
         await inbox.drop(Dropped("signature", f"{KEY_HEADER} is missing or wrong."))
         raise
     caused_by = caused_by if caused_by.id else replace(caused_by, type="hook")
-    input_ = await _input_in(inbox, request, caused_by)
     key = request.headers.get("idempotency-key") or None
+    uploads = Uploads(inbox, caused_by, key)
+    input_ = await _input_in(request, uploads)
     async with changing(backend) as change:
         run = await inbox.start(change, input_, caused_by, key)
+        await uploads.hand_to(change.sql, run)
     receipt = await receipt_for(backend, run["id"], wait)
     return answer(receipt, 200 if wait and receipt.status.is_terminal else 202)
 
@@ -65,12 +67,12 @@ async def _from_app(inbox: Inbox, request: Request, depth: int) -> Json:
     return await inbox.receive_from_app(dict(request.headers), raw, depth)
 
 
-async def _input_in(inbox: Inbox, request: Request, caused_by: Cause) -> Json:
+async def _input_in(request: Request, uploads: Uploads) -> Json:
     raw = await read_body(request)
     content_type = request.headers.get("content-type", "").lower()
     try:
         if content_type.startswith("multipart/form-data"):
-            return await _multipart(inbox, request, raw, caused_by)
+            return await _multipart(request, raw, uploads)
         value = await off_the_loop(lambda: _parse(content_type, raw), len(raw))
     except (ValueError, MultiPartException) as error:
         raise Malformed(f"The body cannot be read: {error}.") from None
@@ -92,13 +94,13 @@ def _parse(content_type: str, raw: bytes) -> Json:
     return raw.decode("utf-8-sig")
 
 
-async def _multipart(inbox: Inbox, request: Request, raw: bytes, caused_by: Cause) -> Json:
+async def _multipart(request: Request, raw: bytes, uploads: Uploads) -> Json:
     async def value_of(part: str | UploadFile) -> Json:
         if isinstance(part, str):
             return part
         name = part.filename or ""
         content = await part.read()
-        return await keep_upload(inbox, caused_by, name, content, part.content_type)
+        return await uploads.keep(name, content, part.content_type)
 
     boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary", b"")
     if b"--%b--" % boundary not in raw:

@@ -12,11 +12,13 @@ from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.outside import Outside
 from stepwell.effects.subscribing import sync_subscription
 from stepwell.resources.backend import Backend
+from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
 from stepwell.resources.executions.waking import signal_run
 from stepwell.resources.storage import upkeep
+from stepwell.resources.storage.content import drop_blob
 from stepwell.resources.timers import syncing
 from stepwell.resources.triggers.purging import purge_history
 from stepwell.resources.waits.stopping import stop_child
@@ -63,11 +65,12 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         Errand.FAN_OUT: lambda: fan_out(backend, subject),
         Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
-        Errand.DROP_BLOB: lambda: backend.blobs.delete(subject),
+        Errand.DROP_BLOB: lambda: drop_blob(backend, subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
         Errand.WAKE_RUN: lambda: signal_run(backend, subject),
         Errand.STOP_CHILD: lambda: stop_child(backend, subject),
         Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
+        Errand.RELEASE_CELL_FILES: lambda: release_cell_files(backend, subject),
         Errand.PURGE_HISTORY: lambda: purge_history(backend, errand["argument"]),
     }
     return kinds[errand["kind"]]()

@@ -6,7 +6,8 @@ from functools import partial
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json, as_text, describe, output_too_large
+from stepwell.core.file_references import is_file_reference
+from stepwell.core.jsonvalue import Json, as_items, as_text, describe, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
 from stepwell.core.variables.filters import Filter, Unsuitable
@@ -118,6 +119,9 @@ class Variables:
     def text_of(self, path: Path) -> str:
         value = self.look_up(path)
         if isinstance(value, Unresolved):
+            return ""
+        if not path.filters and any(map(is_file_reference, as_items(value)[:1])):
+            self._report(path, Unresolved("text takes only a file's .name, .size or .mime"))
             return ""
         return path.filters[-1].in_text(value) if path.filters else as_text(value)
 

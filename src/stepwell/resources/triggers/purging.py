@@ -1,6 +1,7 @@
 """Removing old history, a batch at a time."""
 
 from stepwell.resources.backend import Backend
+from stepwell.resources.files import store as files
 
 _BATCH = 500
 _OLD = "finished_at < now() - make_interval(secs => $1)"
@@ -40,6 +41,7 @@ async def purge_history(backend: Backend, older_than: float) -> None:
                 older_than,
             ):
                 pass
+        await files.release_those_of_purged_work(sql)
         # Each timer's latest firing stays, since catching up starts from it.
         await sql.execute(
             """
