@@ -3,28 +3,36 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
-from stepwell.cli.files import DefinitionFiles
-from stepwell.cli.output import show_changes
-from stepwell.client.http import ApiError, Client
+from stepwell.cli.files import DefinitionFiles, Finding
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import count
 
+if TYPE_CHECKING:
+    from stepwell.client.http import Client
 
-def checked_files(paths: Iterable[Path]) -> DefinitionFiles:
-    """Prints every mistake and warning, and exits if there is a mistake."""
+
+def checked_files(paths: Iterable[Path], others: Iterable[Finding] = ()) -> DefinitionFiles:
+    """Prints every mistake and warning, with those `others`, and exits if there is a mistake."""
     files = DefinitionFiles(paths)
     for problem in check(files.documents).problems:
         files.note(problem)
+    files.findings = list({str(each): each for each in [*files.findings, *others]}.values())
     _report(files)
     return files
 
 
-def send(client: Client, files: DefinitionFiles, *, with_diffs: bool = True, **query: Json) -> None:
+def send(
+    client: "Client", files: DefinitionFiles, *, with_diffs: bool = True, **query: Json
+) -> None:
+    from stepwell.cli.output import show_changes
+    from stepwell.client.http import ApiError
+
     if not files.documents:
         print("There are no definitions to apply.")
         return

@@ -12,11 +12,16 @@ Paths = Annotated[list[Path], typer.Argument(help="YAML or JSON files, or folder
 
 @app.command()
 def validate(paths: Paths) -> None:
-    """Check definition files, with no server."""
+    """Check definition files and test files, with no server."""
     from stepwell.cli.applying import checked_files
+    from stepwell.cli.suites import SuiteFiles
     from stepwell.core.phrases import count
 
-    print(f"{count(len(checked_files(paths).documents), 'definition')}, no mistakes.")
+    tests = SuiteFiles(paths)
+    summary = count(len(checked_files(paths, tests.findings).documents), "definition")
+    if tests.suites:
+        summary += f", {count(sum(len(each.suite.tests) for each in tests.suites), 'test')}"
+    print(f"{summary}, no mistakes.")
 
 
 @app.command()

@@ -1,0 +1,5 @@
+class Unanswered(Exception):
+    """The run needs something that the test does not stand in for.
+
+    It is no Failure, so neither `onError` nor users' code can carry on past it.
+    """

@@ -1,0 +1,34 @@
+"""A run's records, in memory."""
+
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar
+
+from stepwell.core.interpreter.records import Payload, StepRecord
+from stepwell.core.jsonvalue import Json
+
+T = TypeVar("T")
+
+
+class MemoryJournal:
+    def __init__(self) -> None:
+        self._by_path: defaultdict[str, dict[str, StepRecord]] = defaultdict(dict)
+
+    @property
+    def records(self) -> list[StepRecord]:
+        return [record for some in self._by_path.values() for record in some.values()]
+
+    async def recall(self, path: str) -> dict[str, StepRecord]:
+        return dict(self._by_path[path])
+
+    async def load(self, payloads: Iterable[Payload]) -> None:
+        """They never lose their values."""
+
+    async def detail_of(self, record: StepRecord) -> dict[str, Json]:
+        return record.notes.detail
+
+    async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        return await work()
+
+    async def write(self, record: StepRecord, *, durably: bool) -> None:
+        self._by_path[record.path][record.step_id] = record

@@ -1,0 +1,102 @@
+"""The world as a test describes it. Nothing here reaches outside."""
+
+from datetime import datetime
+
+from stepwell.core.errors import Failure
+from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.interpreter.records import StepRecord
+from stepwell.core.interpreter.waiting import Waiting
+from stepwell.core.jsonvalue import Json, as_items
+from stepwell.core.masking import Masker
+from stepwell.core.phrases import count
+from stepwell.core.steps.base import TIMEOUT, BaseStep, ComputeStep, EffectStep, Result
+from stepwell.core.steps.child import ChildStep
+from stepwell.core.steps.code import CodeStep
+from stepwell.core.steps.filter import FilterStep
+from stepwell.core.steps.wait import WaitStep
+from stepwell.testing.code import CodeRunner
+from stepwell.testing.errors import Unanswered
+from stepwell.testing.model import Answer, Case, StandIn
+from stepwell.testing.places import Places, indexes_of, name_of
+
+
+class StandInWorld:
+    def __init__(self, case: Case, places: Places, code: CodeRunner, masker: Masker) -> None:
+        self.clock = case.now
+        self._secrets = case.secrets
+        self._places = places
+        self._code = code
+        self._masker = masker
+        self._stand_ins = {places[name].name: each for name, each in case.stand_ins.items()}
+        self._requests: dict[str, dict[tuple[int, ...], Json]] = {each.name: {} for each in places}
+
+    def requests_of(self, name: str) -> list[Json]:
+        """In the order of items or passes, and then of tries."""
+        made = self._requests[name]
+        return [made[turn] for turn in sorted(made)]
+
+    def now(self) -> datetime:
+        return self.clock
+
+    async def secret(self, name: str) -> str:
+        if name not in self._secrets:
+            raise Unanswered(f'A step reads the secret "{name}". Give it a value under "secrets".')
+        return self._secrets[name]
+
+    def brief(self, message: str) -> str:
+        return self._masker.brief(message)
+
+    async def abandon(self, record: StepRecord) -> None:
+        """Nothing was started that could be called off."""
+
+    async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
+        record, name = occasion.record, name_of(occasion.record)
+        turn = (*indexes_of(record), record.try_number - 1)
+        if name in self._stand_ins:
+            self._requests[name][turn] = _request(step, occasion)
+            return _result(self._places[name].step, _answer(name, self._stand_ins[name], turn))
+        if isinstance(step, CodeStep):
+            return await self._code.run(step, occasion, self.secret)
+        if isinstance(step, WaitStep) and not step.event:
+            self._requests[name][turn] = _request(step, occasion)
+            if (end := step.end(occasion.variables, record.started_at or self.clock)) > self.clock:
+                raise Waiting(end)
+            return Result()
+        raise Unanswered(
+            f'Step "{name}" ({step.type}) needs the world outside. Give it a stand-in under '
+            '"standIns".'
+        )
+
+
+def _request(step: EffectStep, occasion: Occasion) -> Json:
+    request = step.request(occasion.variables)
+    return {"input": occasion.items, **request} if isinstance(step, ChildStep) else request
+
+
+def _answer(name: str, stand_in: StandIn, turn: tuple[int, ...]) -> Answer:
+    for level, index in enumerate(turn, start=1):
+        if isinstance(stand_in, list):
+            if index >= len(stand_in):
+                raise Unanswered(
+                    f'The stand-in for step "{name}" lists {count(len(stand_in), "answer")}, and '
+                    f"there is another {'try' if level == len(turn) else 'item or pass'}."
+                )
+            stand_in = stand_in[index]
+    assert isinstance(stand_in, Answer), "the checks refuse lists that nest deeper"
+    return stand_in
+
+
+def _result(step: BaseStep, answer: Answer) -> Result:
+    items = as_items(answer.output)
+    if error := answer.error:
+        raise Failure(error.code, error.message, output=items, is_permanent=error.permanent)
+    if "output" not in answer.model_fields_set and _passes_input_on(step, answer.branch):
+        return Result(branch=answer.branch)
+    is_dead_end = isinstance(step, FilterStep) and not (items or step.continue_on_empty)
+    return Result(items, answer.branch, is_live=not is_dead_end)
+
+
+def _passes_input_on(step: BaseStep, branch: str | None) -> bool:
+    is_pause = isinstance(step, WaitStep) and not step.event
+    is_decision = isinstance(step, ComputeStep) and bool(step.choices)
+    return is_pause or is_decision or branch == TIMEOUT
