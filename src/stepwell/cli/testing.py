@@ -1,5 +1,7 @@
 """`stepwell test`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,5 +23,7 @@ def run_test_files(
     reports = run_tests(paths)
     if junit:
         write_junit(junit, reports)
-    if any(each.outcome != "passed" for each in reports):
-        raise typer.Exit(1)
+    sys.stdout.flush()
+    # The light runtime's native threads cannot be joined, and one that is still handing over its
+    # last result while Python shuts down aborts the process.
+    os._exit(any(each.outcome != "passed" for each in reports))
