@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 from tests.support.waiting import until
 
@@ -25,6 +26,14 @@ class Request:
     @property
     def json(self):
         return json.loads(self.body)
+
+    @property
+    def query(self):
+        return dict(parse_qsl(self.target.partition("?")[2]))
+
+    @property
+    def form(self):
+        return dict(parse_qsl(self.body.decode()))
 
 
 @dataclass

@@ -1,11 +1,16 @@
-"""Sending e-mail through the operator's SMTP server."""
+"""Sending e-mail over SMTP: notices through the operator's server, and users' through theirs."""
 
+import asyncio
+import ssl
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
+from stepwell.adapters.egress.guard import Guard
+from stepwell.adapters.egress.http import explained
+from stepwell.core.definitions.connection import Smtp
 from stepwell.core.errors import Failure
 
 _PORTS = {"smtp": 587, "smtps": 465}
@@ -44,3 +49,44 @@ async def send_mail(
         ) from None
     except (aiosmtplib.SMTPException, OSError) as error:
         raise Failure("mail_failed", f"The e-mail was not sent: {error}") from None
+
+
+async def submit(
+    guard: Guard,
+    server: Smtp,
+    password: str,
+    sender: str,
+    recipients: list[str],
+    message: bytes,
+    timeout: float,
+) -> dict[str, str]:
+    """Gives the recipients that were refused while others were not, and why. Raises Failure."""
+    context = await asyncio.to_thread(ssl.create_default_context, cadata=server.ca_certificate)
+    async with explained(timeout):
+        client = aiosmtplib.SMTP(
+            sock=(opened := await guard.open_socket(server.host, server.port_number)),
+            hostname=server.host,
+            username=server.username,
+            password=password or None,
+            use_tls=server.security == "tls",
+            start_tls=server.security == "starttls",
+            tls_context=context,
+            timeout=None,
+        )
+        try:
+            await client.connect()
+            refused, _ = await client.sendmail(sender, recipients, message)
+        except aiosmtplib.SMTPException as error:
+            raise _failure_of(error) from None
+        finally:
+            # No QUIT: the message is sent, and a server that is slow to part must not fail that.
+            (client if client.transport else opened).close()
+    return {address: f"{reply.code} {reply.message}" for address, reply in refused.items()}
+
+
+def _failure_of(error: aiosmtplib.SMTPException) -> Failure:
+    replies = error.recipients if isinstance(error, aiosmtplib.SMTPRecipientsRefused) else [error]
+    if isinstance(first := replies[0], aiosmtplib.SMTPResponseException):
+        message = f"the server answered {first.code} {first.message}"
+        return Failure("mail_refused", message, is_permanent=first.code >= 500)
+    return Failure("mail_failed", str(error))

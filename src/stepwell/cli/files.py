@@ -9,7 +9,7 @@ from stepwell.core.documents.json_reader import read_json
 from stepwell.core.documents.nodes import Node
 from stepwell.core.documents.yaml_reader import read_yaml
 from stepwell.core.errors import Location, Problem
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, to_text
 from stepwell.core.phrases import megabytes
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -53,10 +53,18 @@ class DefinitionFiles:
         """With `tests`, the test files among them instead."""
         self.findings: list[Finding] = []
         self.sources: list[tuple[Path, Node]] = []
+        self._openapi_files: set[Path] = set()
         files = {file.resolve(): file for path in paths for file in self._files_in(path)}
+        # A toolset's document may lie among them. Small files go first, so that it is known for
+        # what it is before time is spent on reading it as a definition.
+        for real, file in sorted(files.items(), key=lambda each: _size_of(each[0])):
+            if is_test_file(file) == tests and real not in self._openapi_files:
+                self._read(file)
+        others = {files.pop(real, None) for real in self._openapi_files}
         self.paths = [file for file in files.values() if is_test_file(file) == tests]
-        for file in self.paths:
-            self._read(file)
+        self.findings = [each for each in self.findings if each.path not in others]
+        self.sources = [each for each in self.sources if each[0] not in others]
+        self.sources.sort(key=lambda each: self.paths.index(each[0]))
 
     @property
     def documents(self) -> list[Json]:
@@ -101,6 +109,7 @@ class DefinitionFiles:
             for document in node.children.values() if isinstance(node.value, list) else [node]:
                 self.sources.append((path, document))
                 self._inline_sources(path, document)
+                self._inline_openapi(path, document)
 
     def _inline_sources(self, path: Path, document: Node) -> None:
         for location, holder in _code_holders(document.value, ()):
@@ -113,6 +122,39 @@ class DefinitionFiles:
             except (UnreadableFile, ValueError) as error:
                 self.findings.append(Finding(path, line, f'"{name}": {error}'))
                 holder["source"] = "def main(api): ..."
+
+    def _inline_openapi(self, path: Path, document: Node) -> None:
+        match document.value:
+            case {"kind": "Toolset", "openapi": {"documentFile": str(name)} as holder}:
+                if "document" in holder:
+                    return
+                del holder["documentFile"]
+                try:
+                    if (file := (path.parent / name).resolve()) != path.resolve():
+                        self._openapi_files.add(file)
+                    holder["document"] = _openapi_in(file)
+                except (UnreadableFile, ValueError) as error:
+                    line = document.line_of(("openapi", "documentFile"))
+                    self.findings.append(Finding(path, line, f'"{name}": {error}'))
+                    holder["document"] = {"openapi": "3.1.0", "paths": {}}
+
+
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+def _openapi_in(path: Path) -> str:
+    """What tools use of it, as JSON. The whole may be many times the size of a definition."""
+    from stepwell.core.tools.documents import DOCUMENT_BYTES, read_document, trimmed
+
+    try:
+        text = to_text(trimmed(read_document(read_text(path, DOCUMENT_BYTES))))
+    except ValueError as error:
+        raise UnreadableFile(f"{error}.") from None
+    if len(text) > limits.DEFINITION_FILE_BYTES:
+        limit = megabytes(limits.DEFINITION_FILE_BYTES)
+        raise UnreadableFile(f'its requests alone are over the limit of {limit}. Give its "url".')
+    return text
 
 
 def _code_holders(value: Json, location: Location) -> Iterator[tuple[Location, dict[str, Json]]]:

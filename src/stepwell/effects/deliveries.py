@@ -3,10 +3,8 @@
 import random
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -41,7 +39,6 @@ _BODY_SHOWN = 4096
 _BODY_READ = 128 * 1024
 """More than is shown, so that a secret across the cut is still masked."""
 _LONGEST_BACKOFF = 3600
-_LONGEST_RETRY_AFTER = 86400
 _HOPELESS = (
     "gone",
     "egress_refused",
@@ -180,7 +177,7 @@ class _Attempt:
         }
         shortest = self._actor.backend.settings.webhook_backoff_seconds
         delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
-        delay = max(delay, min(_retry_after(self._reply), _LONGEST_RETRY_AFTER))
+        delay = max(delay, (self._reply and self._reply.retry_after) or 0)
         async with self._actor.backend.db.transaction() as sql:
             if not await store.record_attempt(
                 sql, delivery["id"], self._lease.token, attempt, delay
@@ -203,13 +200,3 @@ class _Attempt:
         }
         body = masker.start_of(reply.content.decode(errors="replace"), _BODY_SHOWN)
         return {"status": reply.status, "headers": dict(list(headers.items())[:50]), "body": body}
-
-
-def _retry_after(reply: Reply | None) -> float:
-    given = reply.headers.get("retry-after", "").strip() if reply else ""
-    with suppress(ValueError, OverflowError):
-        if given.isdecimal():
-            return float(given)
-        moment = parsedate_to_datetime(given)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
-    return 0

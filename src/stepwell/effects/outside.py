@@ -19,6 +19,7 @@ from stepwell.resources.backend import Backend
 
 @dataclass(frozen=True)
 class Outside:
+    guard: Guard
     http: Http
     light: LightRuntime
     cpython: CPythonRuntime
@@ -39,7 +40,8 @@ class Outside:
                 find_program("bwrap", "bubblewrap"), settings.sandbox != "none", guard, watchdog
             )
             async with Http.open(guard, settings.proxies) as http, LightRuntime.open() as light:
-                yield cls(http, light, cpython, packages, asyncio.Semaphore(settings.sandbox_slots))
+                slots = asyncio.Semaphore(settings.sandbox_slots)
+                yield cls(guard, http, light, cpython, packages, slots)
 
 
 async def _own_servers(backend: Backend) -> list[str]:

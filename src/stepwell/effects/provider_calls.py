@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
-from stepwell.core.steps.tool import ToolStep
-from stepwell.core.tools.http import HttpInput
+from stepwell.core.tools.fields import fill
+from stepwell.core.tools.http import ONE_REQUEST, HttpInput
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.variables.templates import secrets_named
@@ -35,10 +35,9 @@ class ProviderCalls:
             name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
         }
         roots = {**roots, "secrets": secrets, "token": token and await self.actor.secret(token)}
-        step = ToolStep.model_validate({"type": "tool", "tool": "http", "with": template})
-        request = step.resolve(Variables(roots, Notes()))
-        assert isinstance(request, HttpInput)
-        return request
+        arguments = fill(ONE_REQUEST.schema, template, Variables(roots, Notes()))
+        ONE_REQUEST.check(arguments, self.actor.masker)
+        return HttpInput.model_validate(arguments)
 
     async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
         """`status`, `headers` and `body`. Raises Failure."""

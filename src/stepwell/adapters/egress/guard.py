@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -41,11 +41,15 @@ class Guard(ThreadedResolver):
         self, host: str, port: int
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """Raises EgressRefused or OSError."""
-        *others, last = (each["host"] for each in await self.resolve(host, port))
+        return await asyncio.open_connection(sock=await self.open_socket(host, port))
+
+    async def open_socket(self, host: str, port: int) -> socket.socket:
+        """Raises EgressRefused or OSError."""
+        *others, last = await self.resolve(host, port)
         for address in others:
             with suppress(OSError):
-                return await asyncio.wait_for(asyncio.open_connection(address, port), 5)
-        return await asyncio.open_connection(last, port)
+                return await asyncio.wait_for(_connected(address), 5)
+        return await _connected(last)
 
     def check_literal(self, host: str, port: int) -> None:
         """aiohttp asks no resolver about a host that looks like an address, as 2130706433 does."""
@@ -57,6 +61,15 @@ class Guard(ThreadedResolver):
             raise EgressRefused from None
         if not self._policy.permits(host, port, address):
             raise EgressRefused
+
+
+async def _connected(address: ResolveResult) -> socket.socket:
+    with ExitStack() as unless_connected:
+        opened = unless_connected.enter_context(socket.socket(address["family"]))
+        opened.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(opened, (address["host"], address["port"]))
+        unless_connected.pop_all()
+    return opened
 
 
 async def every_address_of(server: str, usual_port: int) -> list[str]:

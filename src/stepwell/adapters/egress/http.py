@@ -4,9 +4,13 @@ import asyncio
 import os
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote, unquote_plus, urlencode
 
 import aiohttp
 import httpx
@@ -18,6 +22,7 @@ from stepwell.core.errors import Failure
 from stepwell.core.phrases import megabytes
 
 _MOST_REDIRECTS = 10
+_LONGEST_RETRY_AFTER = 86400
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CROSS_ORIGIN_HEADERS = ("accept", "accept-encoding", "content-type", "user-agent")
 
@@ -28,6 +33,26 @@ class Reply:
     headers: httpx.Headers
     content: bytes
     charset: str | None
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds for which the sender asks to be left alone."""
+        given = self.headers.get("retry-after", "").strip()
+        with suppress(ValueError, OverflowError):
+            if given.isdecimal():
+                return min(float(given), _LONGEST_RETRY_AFTER)
+            moment = parsedate_to_datetime(given)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
+            return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+        return None
+
+
+def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
+    """It replaces any of that name. The rest of the query keeps its spelling."""
+    pairs = filter(None, url.query.decode().split("&"))
+    others = [each for each in pairs if unquote_plus(each.partition("=")[0]) != name]
+    pair = urlencode({name: value}, quote_via=quote, errors="replace")
+    return url.copy_with(query="&".join([*others, pair]).encode())
 
 
 class Http:
@@ -55,9 +80,14 @@ class Http:
             yield cls(guard, AiohttpTransport(client=guarded), through)
 
     async def send(
-        self, request: httpx.Request, *, timeout: float, follow_redirects: bool
+        self,
+        request: httpx.Request,
+        *,
+        timeout: float,
+        follow_redirects: bool,
+        stays_on_origin: bool = False,
     ) -> Reply:
-        async with _explained(timeout):
+        async with explained(timeout):
             for _ in range(_MOST_REDIRECTS + 1):
                 reply = await self._exchange(request, self._direct, limits.OUTPUT_BYTES)
                 if len(reply.content) > limits.OUTPUT_BYTES:
@@ -65,6 +95,9 @@ class Http:
                     raise Failure("output_too_large", f"the answer is over the limit of {limit}")
                 if not (follow_redirects and (redirected := _redirected(request, reply))):
                     return reply
+                if stays_on_origin and not same_origin(request.url, redirected.url):
+                    message = "it was redirected to another host, which must not see its key"
+                    raise Failure("connection_mismatch", message, is_permanent=True)
                 request = redirected
         raise Failure("too_many_redirects", f"it was redirected more than {_MOST_REDIRECTS} times")
 
@@ -74,7 +107,7 @@ class Http:
         """One exchange, of whose answer no more than about `enough` bytes are read."""
         if proxy and proxy not in self._proxies:
             raise Failure("unknown_proxy", f'this worker has no proxy named "{proxy}"')
-        async with _explained(timeout):
+        async with explained(timeout):
             if proxy:
                 await self._guard.resolve(request.url.raw_host.decode(), _port_of(request.url))
             return await self._exchange(
@@ -112,14 +145,14 @@ def _port_of(url: httpx.URL) -> int:
 
 
 @asynccontextmanager
-async def _explained(timeout: float) -> AsyncIterator[None]:
+async def explained(timeout: float) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(timeout):
             yield
     except TimeoutError:
         raise Failure("timeout", f"there was no full answer within {timeout:g} s") from None
     except EgressRefused as refusal:
-        raise Failure("egress_refused", str(refusal)) from None
+        raise Failure("egress_refused", str(refusal), is_permanent=True) from None
     except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError, OSError) as error:
         raise Failure("connection_failed", _cause_of(error)) from None
 
@@ -132,7 +165,7 @@ def _redirected(request: httpx.Request, reply: Reply) -> httpx.Request | None:
         name: value
         for name, value in request.headers.items()
         # Any header that a user set may be a credential.
-        if name in _CROSS_ORIGIN_HEADERS or _keeps_credentials(request.url, url)
+        if name in _CROSS_ORIGIN_HEADERS or same_origin(request.url, url)
         if name not in ("host", "content-length")
     }
     becomes_get = (reply.status == 303 and request.method != "HEAD") or (
@@ -144,7 +177,8 @@ def _redirected(request: httpx.Request, reply: Reply) -> httpx.Request | None:
     return httpx.Request(request.method, url, headers=headers, content=request.content)
 
 
-def _keeps_credentials(old: httpx.URL, new: httpx.URL) -> bool:
+def same_origin(old: httpx.URL, new: httpx.URL) -> bool:
+    """Whether what was meant for the one may be sent to the other."""
     return old.netloc == new.netloc and new.scheme in (old.scheme, "https")
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from stepwell.core.access import Kind
 from stepwell.core.conditions.model import Condition
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model, problems_in
-from stepwell.core.tools.http import HttpInput
-from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+from stepwell.core.model import Model
+from stepwell.core.tools.http import ONE_REQUEST
+from stepwell.core.variables.syntax import Mention, mentions_in
 from stepwell.core.variables.templates import filter_problems, scope_problems
 
 _DELIVERY = ("headers", "body", "item")
@@ -60,15 +60,7 @@ def _request_problems(
     request: dict[str, Json], roots: tuple[str, ...], *location: str
 ) -> Iterator[Problem]:
     yield from scope_problems(mentions_in(request, *location), (*_SETTINGS, *roots))
-    try:
-        HttpInput.model_validate(request)
-    except ValidationError as error:
-        for problem in problems_in(error):
-            if (
-                not holds_variable(request.get(str(problem.location[0])))
-                or "unknown key" in problem.message
-            ):
-                yield problem.under(*location)
+    yield from (each.under(*location) for each in ONE_REQUEST.problems(request, has_variables=True))
 
 
 def _path_problems(

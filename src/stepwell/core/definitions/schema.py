@@ -6,17 +6,22 @@ from stepwell.core.jsonvalue import Json
 
 def definition_schema() -> dict[str, Json]:
     schema = DEFINITION.json_schema()
-    # In a file, `sourceFile` may stand for `source`. It is read before validation.
     for model in schema["$defs"].values():
         if "source" in model.get("required", ()):
             model["required"].remove("source")
-            model["properties"]["sourceFile"] = {
-                "type": "string",
-                "description": "A file that holds the source, relative to this one.",
-            }
             model["oneOf"] = [{"required": ["source"]}, {"required": ["sourceFile"]}]
+            _allow_file(model, "source")
+    _allow_file(schema["$defs"]["OpenApi"], "document")
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Stepwell definition",
         **schema,
+    }
+
+
+def _allow_file(model: dict[str, Json], key: str) -> None:
+    """In a file, `sourceFile` may stand for `source`. It is read before validation."""
+    model["properties"][f"{key}File"] = {
+        "type": "string",
+        "description": f"A file that holds the {key}, relative to this one.",
     }

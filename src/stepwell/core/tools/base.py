@@ -1,12 +1,144 @@
-"""What every tool's input has in common."""
+"""What every tool declares: a description, and the arguments that it takes."""
 
-from typing import ClassVar
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from inspect import cleandoc
+from typing import Annotated, Any, ClassVar, Literal
 
-from stepwell.core.model import Model
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WithJsonSchema
+
+from stepwell.core.errors import Failure, Location, Problem
+from stepwell.core.jsonvalue import Json, as_items, bounded
+from stepwell.core.masking import Masker
+from stepwell.core.model import Model, problems_in
+from stepwell.core.tools.fields import MARKER, FieldKind, linked_files, replaced
+from stepwell.core.variables.syntax import holds_variable
+
+_MOST_MISTAKES = 10
+_ANY_LINK = "https://example.com/file"
+
+
+def marked_as(kind: FieldKind) -> Any:
+    return Field(json_schema_extra={MARKER: kind.value})
+
+
+def _check_file(value: Json) -> Json:
+    if not isinstance(value, dict):
+        raise ValueError("this must be a file from an earlier step, not its name or its content.")
+    return value
+
+
+FILE_SCHEMA = {"type": "object", MARKER: FieldKind.FILE.value}
+
+Html = Annotated[str, marked_as(FieldKind.HTML)]
+Url = Annotated[str, marked_as(FieldKind.URL)]
+File = Annotated[Json, AfterValidator(_check_file), WithJsonSchema(FILE_SCHEMA)]
+Files = Annotated[
+    list[File],
+    # A variable that names a step's output is a list, and may stand in a list beside others.
+    BeforeValidator(lambda given: [file for each in as_items(given) for file in as_items(each)]),
+]
+
+ConnectionSort = Literal["http", "smtp"]
+ConnectionNeed = Literal["none", "optional", "http", "smtp"]
+"""`optional` is one for HTTP, or none."""
 
 
 class ToolInput(Model):
-    """A tool's `with`, once its variables have their values."""
+    """A tool's `with`, once its variables have their values. Its docstring describes the tool."""
 
-    url_keys: ClassVar[tuple[str, ...]] = ()
-    """Variables under these keys are encoded for their place in the URL."""
+    connection_need: ClassVar[ConnectionNeed] = "optional"
+    unsent_keys: ClassVar[tuple[str, ...]] = ()
+    """Those that say how a request is made, and not what it asks for."""
+
+
+class Tool(ABC):
+    name: str
+    description: str
+    connection_need: ConnectionNeed = "optional"
+    unsent_keys: tuple[str, ...] = ()
+
+    @property
+    @abstractmethod
+    def schema(self) -> dict[str, Json]:
+        """The JSON Schema of its arguments. It refers to nothing outside itself."""
+
+    @abstractmethod
+    def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
+        """With `has_variables`, whatever holds one passes, since its type shows only in a run."""
+
+    def check(self, arguments: dict[str, Json], masker: Masker) -> None:
+        """For arguments that are data. Raises Failure."""
+        bounded([arguments])
+        for location, _, _ in list(linked_files(self.schema, arguments)):
+            arguments = replaced(arguments, location, _ANY_LINK)
+        if not (problems := self.problems(arguments, has_variables=False)):
+            return
+        # A message may quote the start of a value, which could not be masked afterwards.
+        masked = self.problems(masker.value(arguments), has_variables=False)
+        said = {each.location: each.message for each in masked}
+        mistakes = " ".join(
+            _placed(each.location, said.get(each.location, "this is not valid."))
+            for each in problems[:_MOST_MISTAKES]
+        )
+        message = f"{self.name} cannot take these arguments. {mistakes}"
+        raise Failure("invalid_arguments", message, is_permanent=True)
+
+    def mismatch(self, sort: ConnectionSort | None) -> str | None:
+        """Why it cannot be called with a connection of this sort, or with none."""
+        need = self.connection_need
+        if sort is None:
+            return f'{self.name} needs a "connection".' if need in ("http", "smtp") else None
+        if need == "none":
+            return f'{self.name} takes no "connection".'
+        if (need == "smtp") != (sort == "smtp"):
+            return f"{self.name} {'cannot use' if sort == 'smtp' else 'needs'} an SMTP connection."
+        return None
+
+    def sent(self, arguments: dict[str, Json]) -> dict[str, Json]:
+        """Those that make a request what it is, and so decide its Idempotency-Key."""
+        return {key: each for key, each in arguments.items() if key not in self.unsent_keys}
+
+
+class DeclaredTool(Tool):
+    """One whose input is a Python class: a built-in tool, or a plug-in's."""
+
+    def __init__(self, name: str, model: type[ToolInput]) -> None:
+        self.name = name
+        self.model = model
+        self.description = cleandoc(model.__doc__ or "")
+        self.connection_need = model.connection_need
+        self.unsent_keys = model.unsent_keys
+
+    @cached_property
+    def schema(self) -> dict[str, Json]:
+        return self.model.model_json_schema()
+
+    def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
+        try:
+            self.model.model_validate(arguments)
+        except ValidationError as error:
+            return [
+                each
+                for each in problems_in(error)
+                if not has_variables
+                or each.message.startswith("unknown key")
+                or not any(map(holds_variable, _along(arguments, each.location)))
+            ]
+        return []
+
+
+def _placed(location: Location, message: str) -> str:
+    path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in location)
+    return f"At {path.removeprefix('.')}: {message}" if path else message[:1].upper() + message[1:]
+
+
+def _along(value: Json, location: Location) -> Iterator[Json]:
+    """Each value on the way to a location, as far as that exists."""
+    for key in location:
+        members = dict(enumerate(value)) if isinstance(value, list) else value
+        if not isinstance(members, dict) or key not in members:
+            return
+        value = members[key]
+        yield value

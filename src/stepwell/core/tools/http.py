@@ -1,11 +1,15 @@
 """The input of the `http` tool."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stepwell.core.jsonvalue import Json
-from stepwell.core.tools.base import ToolInput
+from stepwell.core.model import Model
+from stepwell.core.tools.base import DeclaredTool, ToolInput, Url
+from stepwell.core.variables.syntax import parse_path
+
+DEFAULT_SECONDS = 30
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
@@ -14,17 +18,71 @@ Method = Annotated[
 
 
 class HttpInput(ToolInput):
-    url_keys = ("url",)
+    """One request, as steps, code and providers all make it."""
 
-    url: str
+    unsent_keys = ("timeout", "failOnError", "followRedirects")
+
+    url: Url
+    """With a connection, it may begin with `/`, and then follows the connection's `baseUrl`."""
     method: Method = "GET"
     query: dict[str, Json] = {}
     """Added to the URL's own query. A list repeats its key, and null leaves it out."""
     headers: dict[str, Json] = {}
     body: Json = None
     """Text is sent as it is. Anything else is JSON, or a form if Content-Type says so."""
-    timeout: float = Field(30, gt=0, le=3600)
-    """Seconds for the whole exchange."""
+    timeout: float | None = Field(None, gt=0, le=3600)
+    """Seconds for the whole exchange. Left out, it is the step's `timeout`, or else 30."""
     fail_on_error: bool = True
     """Whether a status of 400 or more fails the step."""
     follow_redirects: bool = True
+
+
+ONE_REQUEST = DeclaredTool("http", HttpInput)
+
+
+def _check_answer_path(path: str) -> str:
+    if parse_path(path).root not in ("body", "headers"):
+        raise ValueError(
+            "this must be a path into the answer, such as body.data or headers.x-next."
+        )
+    return path
+
+
+AnswerPath = Annotated[str, AfterValidator(_check_answer_path)]
+
+
+class Paging(Model):
+    by: Literal["link", "url", "cursor", "page"]
+    """The Link header, a URL or a cursor that the answer holds at `next`, or a page number."""
+    items: AnswerPath = "body"
+    """Where each answer has its list."""
+    next: AnswerPath | None = None
+    parameter: str | None = None
+    """What the request calls the cursor or the page number."""
+    place: Literal["query", "body"] = Field("query", alias="in")
+    """Where the request has `parameter`."""
+    first_page: int = 1
+    max_pages: int = Field(100, ge=1, le=10_000)
+    on_max_pages: Literal["fail", "warn"] = "fail"
+    """What follows if there are more pages than `maxPages`."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key, takers in (("next", ("url", "cursor")), ("parameter", ("cursor", "page"))):
+            if (getattr(self, key) is None) == (self.by in takers):
+                verb = "needs" if self.by in takers else "takes no"
+                raise ValueError(f'paging by {self.by} {verb} "{key}".')
+        return self
+
+
+class PagedHttpInput(HttpInput):
+    """Makes an HTTP request, and gives its status, headers and body."""
+
+    paging: Paging | None = None
+    """Ask for every page, and give the items of them all."""
+
+    @model_validator(mode="after")
+    def _check_paging(self) -> Self:
+        if self.paging and not self.fail_on_error:
+            raise ValueError('with "paging", a page that fails must fail the step.')
+        return self

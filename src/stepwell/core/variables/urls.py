@@ -10,7 +10,7 @@ from stepwell.core.variables.syntax import Path, parse_text
 KEPT = _KEPT_IN_HOST, _KEPT_IN_PATH, _KEPT_IN_QUERY = (":", "/", "")
 """The characters that are not encoded. Masking knows a secret in each of these forms."""
 
-_IN_PATH = re.compile(r"[^/]*//[^/]*/")
+_IN_PATH = re.compile(r"[^/]*//[^/]*/|/(?!/)")
 _ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
 
 
@@ -25,6 +25,9 @@ def resolve_url(template: str, variables: Variables) -> str:
         text = variables.text_of(part)
         if position == 0:
             url = text.strip()
+        elif part.ends_with("urlencode"):
+            fills_path |= not {"?", "#"} & set(url)
+            url += text
         elif "?" in url or "#" in url:
             url += _encode(text, _KEPT_IN_QUERY)
         elif _IN_PATH.match(url) or _begins_path(url, parts[position + 1 :], part, text):

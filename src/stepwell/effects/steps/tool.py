@@ -1,12 +1,14 @@
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.tool import ToolStep
+from stepwell.core.tools.fields import fill
 from stepwell.effects.steps.call import StepCall
-from stepwell.effects.tools import TOOLS
 from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.catalog import call_tool, find_tool
 
 
 async def perform(step: ToolStep, call: StepCall) -> Result:
-    given = step.resolve(call.variables)
-    key = call.key_for(given.as_written())
-    await call.confirm()
-    return Result(await TOOLS[step.tool](given, ToolCall(call.actor, call.notes, str(key))))
+    tool = await find_tool(call.actor, step.tool)
+    arguments = fill(tool.schema, step.arguments, call.variables)
+    key = call.key_for([step.tool, step.connection, tool.sent(arguments)])
+    tool_call = ToolCall(call.actor, call.notes, str(key), step.timeout, call.confirm)
+    return Result(await call_tool(step.tool, arguments, tool_call, step.connection))

@@ -1,7 +1,17 @@
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+import httpx
+
+from stepwell.adapters.egress.http import Reply
 from stepwell.core.notes import Notes
+from stepwell.core.tools.http import DEFAULT_SECONDS
 from stepwell.effects.actor import Actor
+from stepwell.effects.tools.connections import Connected
+
+
+async def _go_ahead() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -12,3 +22,23 @@ class ToolCall:
     notes: Notes
     idempotency_key: str | None = None
     """The same each time that this call is repeated, and different from every other call's."""
+    timeout: float | None = None
+    """The step's, which then also stands for each exchange that has none of its own."""
+    confirm: Callable[[], Awaitable[None]] = _go_ahead
+    """Awaited just before each outside effect. It raises if the work is no longer this worker's."""
+    connection: Connected | None = None
+    """`call_tool` sets it."""
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout or DEFAULT_SECONDS
+
+    async def send(
+        self, request: httpx.Request, timeout: float | None = None, *, follow_redirects: bool = True
+    ) -> Reply:
+        """Through the egress guard, with the connection's credentials. Raises Failure."""
+        await self.confirm()
+        sender = self.connection or self.actor.outside.http
+        return await sender.send(
+            request, timeout=timeout or self.seconds, follow_redirects=follow_redirects
+        )

@@ -1,7 +1,8 @@
-"""The `http` tool."""
+"""One HTTP request, for the `http` tool and for those that are built on it."""
 
 import base64
 import re
+from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
 import httpx
@@ -11,32 +12,57 @@ from stepwell.core import cause
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode, encode
 from stepwell.core.tools.http import HttpInput
+from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.tools.base import ToolCall
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
+_PASSING = (408, 409, 423, 425, 429)
+"""The statuses below 500 that the same request may not get again."""
 
 
-async def call_http(given: HttpInput, call: ToolCall) -> list[Json]:
+async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = None) -> list[Json]:
+    """One request. `content` stands for a body that is neither text nor JSON."""
     call.notes.detail.update(method=given.method, url=given.url)
     try:
-        reply = await call.actor.outside.http.send(
-            build_request(given, call),
-            timeout=given.timeout,
-            follow_redirects=given.follow_redirects,
-        )
+        request = build_request(given, call, content)
+        reply = await call.send(request, given.timeout, follow_redirects=given.follow_redirects)
     except Failure as failure:
-        raise Failure(failure.code, f"{given.method} {given.url} failed: {failure}.") from None
+        failure.args = (f"{given.method} {given.url} failed: {str(failure).rstrip('.')}.",)
+        raise
     call.notes.detail.update(status=reply.status)
     output = [{"status": reply.status, "headers": dict(reply.headers), **_body(reply, call)}]
     if reply.status >= 400 and given.fail_on_error:
-        message = f"{given.method} {given.url} answered {reply.status}."
-        raise Failure("http_status", message, output=output)
+        raise status_failure(reply, f"{given.method} {given.url} answered {reply.status}.", output)
     return output
 
 
-def build_request(given: HttpInput, call: ToolCall) -> httpx.Request:
+def status_failure(reply: Reply, message: str, output: Sequence[Json] = ()) -> Failure:
+    may_pass = reply.status >= 500 or reply.status in _PASSING or reply.retry_after is not None
+    return Failure(
+        "http_status",
+        message,
+        output=output,
+        is_permanent=not may_pass,
+        retry_after=reply.retry_after or 0,
+    )
+
+
+async def call_provider(
+    provider: str, given: HttpInput, call: ToolCall, content: bytes | None = None
+) -> dict[str, Json]:
+    """The body of the answer. Google, Microsoft and Meta all explain a refusal in the same way."""
+    try:
+        [answer] = await call_http(given, call, content)
+    except Failure as failure:
+        if failure.output and (said := read_path("body.error.message", **failure.output[0])):
+            failure.args = (f"{provider} answered {failure.output[0]['status']}: {said}",)
+        raise
+    return answer["body"] if isinstance(answer["body"], dict) else {}
+
+
+def build_request(given: HttpInput, call: ToolCall, content: bytes | None = None) -> httpx.Request:
     headers = {"user-agent": "Stepwell", "accept": "*/*", "accept-encoding": "gzip"}
     if call.idempotency_key:
         headers["idempotency-key"] = call.idempotency_key
@@ -49,9 +75,9 @@ def build_request(given: HttpInput, call: ToolCall) -> httpx.Request:
             headers[name.lower()] = as_text(value).strip()
     if call.actor.cause:
         headers[cause.HEADER.lower()] = call.actor.cause.as_header()
-    content = _content(given.body, headers)
+    content = _content(given.body, headers) if content is None else content
     try:
-        url = httpx.URL(given.url)
+        url = address_of(given, call)
         if query := _form(given.query):
             url = url.copy_with(query=b"&".join(filter(None, [url.query, query])))
         if url.userinfo:
@@ -64,6 +90,11 @@ def build_request(given: HttpInput, call: ToolCall) -> httpx.Request:
         )
     except (httpx.InvalidURL, ValueError):
         raise Failure("invalid_url", "the URL is not valid") from None
+
+
+def address_of(given: HttpInput, call: ToolCall) -> httpx.URL:
+    base = call.connection.definition.base if call.connection and given.url[:1] == "/" else ""
+    return httpx.URL(base + given.url)
 
 
 def _content(body: Json, headers: dict[str, str]) -> bytes | None:

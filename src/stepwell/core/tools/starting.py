@@ -1,0 +1,44 @@
+"""The inputs of `webhook.send` and `event.publish`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from stepwell.core.events import EventRequest
+from stepwell.core.jsonvalue import Json, as_text
+from stepwell.core.tools.base import ToolInput, marked_as
+from stepwell.core.tools.fields import FieldKind
+from stepwell.core.variables.syntax import Mention
+from stepwell.core.webhooks import WebhookRequest
+
+_CHECKED_URL = tuple(WebhookRequest.model_fields["url"].metadata)
+
+
+class WebhookInput(WebhookRequest, ToolInput):
+    """Starts an outbound webhook, which is tried until it is delivered. It does not wait."""
+
+    connection_need = "none"
+
+    url: Annotated[str, *_CHECKED_URL, marked_as(FieldKind.URL)]
+    headers: dict[str, Json] = {}
+    url_secret: SkipJsonSchema[None] = Field(None, exclude=True)
+    """Arguments may come from a model, which must not be able to name a secret and have it sent."""
+
+    def _mentions(self) -> Iterator[Mention]:
+        return iter(())
+
+    def as_request(self) -> WebhookRequest:
+        """A delivery reads its headers for `{{secrets.NAME}}`. These are data, so none is found."""
+        headers = {
+            name: None if value is None else as_text(value).replace("{", '{{"{"}}')
+            for name, value in self.headers.items()
+        }
+        return WebhookRequest.model_validate({**self.as_written(), "headers": headers})
+
+
+class EventInput(EventRequest, ToolInput):
+    """Publishes a custom event."""
+
+    connection_need = "none"

@@ -1,0 +1,137 @@
+"""Every tool by its name, and the one way to call any of them. Steps and agents both come here."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from stepwell.core.access import Kind
+from stepwell.core.definitions.toolset import Toolset
+from stepwell.core.errors import ClaimLost, Failure, Refusal, refusals_as_failures
+from stepwell.core.jsonvalue import Json, as_items, decode, to_text
+from stepwell.core.tools.base import DeclaredTool, Tool
+from stepwell.core.tools.fields import FieldKind, linked_files, replaced
+from stepwell.core.tools.installed import explain_unknown, installed_tool, toolset_of
+from stepwell.core.tools.mcp import McpTool
+from stepwell.core.tools.openapi import Operation
+from stepwell.effects.actor import Actor
+from stepwell.effects.files import public_link
+from stepwell.effects.tools import instagram, mail, paging, slack, starting
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.connections import Connected, usable
+from stepwell.effects.tools.openapi import call_operation
+from stepwell.effects.tools.toolsets import read_listing
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.tools.listings import explain_missing, known_tools
+
+_BUILT_IN: dict[str, Callable[[Any, ToolCall], Awaitable[list[Json]]]] = {
+    "http": paging.call_paged,
+    "smtp.send": mail.send_by_smtp,
+    "gmail.send": mail.send_by_gmail,
+    "outlook.send": mail.send_by_outlook,
+    "slack.post": slack.post_to_slack,
+    "instagram.publish": instagram.publish_on_instagram,
+    "webhook.send": starting.send_webhook,
+    "event.publish": starting.publish_event,
+}
+
+
+async def find_tool(actor: Actor, name: str) -> Tool:
+    """Its `description` and `schema`, if the executor may use it. Raises Failure."""
+    return (await _find(actor, name))[0]
+
+
+async def tools_of(actor: Actor, toolset: str) -> list[Tool]:
+    """Every tool of a toolset that the executor may use. Raises Failure."""
+    return list((await _listed(actor, await usable(actor, Kind.TOOLSET, toolset))).values())
+
+
+async def call_tool(
+    name: str, arguments: dict[str, Json], call: ToolCall, connection: str | None = None
+) -> list[Json]:
+    """Checks the arguments, which are data and hold no variables, and gives the tool's items.
+
+    Raises Failure.
+    """
+    with refusals_as_failures():
+        return await _call(name, arguments, call, connection)
+
+
+async def _call(
+    name: str, arguments: dict[str, Json], call: ToolCall, connection: str | None
+) -> list[Json]:
+    tool, toolset = await _find(call.actor, name)
+    connection = connection or (toolset.connection if toolset else None)
+    connected = await Connected.open(call.actor, connection) if connection else None
+    if cause := tool.mismatch(connected.definition.sort if connected else None):
+        raise Failure("connection_mismatch", cause, is_permanent=True)
+    arguments = await _checked(tool, arguments, call)
+    if not connected:
+        return await _run(tool, toolset, arguments, call)
+    # A service may repeat what it was sent, and whoever uses a connection must not learn that.
+    scrubber = connected.scrubber
+    try:
+        items = await _run(tool, toolset, arguments, replace(call, connection=connected))
+    except Failure as failure:
+        failure.args = (scrubber.text(str(failure)),)
+        failure.output = scrubber.value(list(failure.output))
+        raise
+    return list(scrubber.value(items))
+
+
+async def _find(actor: Actor, name: str) -> tuple[Tool, Toolset | None]:
+    if tool := installed_tool(name):
+        return tool, None
+    if not (prefix := toolset_of(name)):
+        raise Failure("unknown_tool", explain_unknown(name), is_permanent=True)
+    stored = await usable(actor, Kind.TOOLSET, prefix)
+    if name not in (tools := await _listed(actor, stored)):
+        raise Failure("unknown_tool", explain_missing(name, prefix, tools), is_permanent=True)
+    return tools[name], stored.read_as(Toolset)
+
+
+async def _listed(actor: Actor, stored: Stored) -> Mapping[str, Tool]:
+    async with actor.backend.db.connection() as sql:
+        tools = await known_tools(sql, stored)
+    if tools is None:
+        await read_listing(actor.backend, actor.outside, stored)
+        async with actor.backend.db.connection() as sql:
+            tools = await known_tools(sql, stored)
+    return tools or {}
+
+
+async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> dict[str, Json]:
+    """With links for the files in its URL fields, which are made only once the rest is right."""
+    if isinstance(tool, DeclaredTool):
+        tool.check(arguments, call.actor.masker)
+    else:
+        await asyncio.to_thread(tool.check, arguments, call.actor.masker)
+    for location, kind, file in list(linked_files(tool.schema, arguments)):
+        link = await public_link(call.actor, call.notes, file, as_jpeg=kind is FieldKind.JPEG_URL)
+        arguments = replaced(arguments, location, link)
+    return arguments
+
+
+async def _run(
+    tool: Tool, toolset: Toolset | None, arguments: dict[str, Json], call: ToolCall
+) -> list[Json]:
+    if isinstance(tool, DeclaredTool):
+        given = tool.model.model_validate(arguments)
+        return await _BUILT_IN.get(tool.name, _run_plugin)(given, call)
+    assert toolset
+    if isinstance(tool, Operation) and toolset.openapi:
+        return await call_operation(toolset.openapi, tool, arguments, call)
+    from stepwell.effects.tools.mcp import call_mcp_tool
+
+    assert isinstance(tool, McpTool)
+    return await call_mcp_tool(str(toolset.source_url), tool, arguments, call)
+
+
+async def _run_plugin(given: Any, call: ToolCall) -> list[Json]:
+    await call.confirm()
+    try:
+        return as_items(decode(to_text(await given.run(call))))
+    except (Failure, Refusal, ClaimLost):
+        raise
+    except (Exception, SystemExit) as error:
+        raise Failure("tool_failed", f"The tool failed: {type(error).__name__}: {error}") from None

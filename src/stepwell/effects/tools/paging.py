@@ -1,0 +1,97 @@
+"""The `http` tool, which may ask for page after page."""
+
+from dataclasses import replace
+from itertools import count
+
+import httpx
+
+from stepwell.adapters.egress.http import same_origin, with_parameter
+from stepwell.core import limits
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, as_text, describe, measure, output_too_large
+from stepwell.core.tools.http import HttpInput, PagedHttpInput, Paging
+from stepwell.core.triggers.pipeline import read_path
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.http import address_of, call_http
+
+
+async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
+    if not (paging := given.paging):
+        return await call_http(given, call)
+    request = _asking_for(given, paging, paging.first_page, call) if paging.by == "page" else given
+    items: list[Json] = []
+    room, previous, asked = limits.OUTPUT_BYTES, None, set[str]()
+    for number in count(1):
+        key = call.idempotency_key and f"{call.idempotency_key}-{number}"
+        [answer] = await call_http(request, replace(call, idempotency_key=key))
+        page = _items_in(answer, paging, number, call)
+        onward = _onward(answer, paging, number, page)
+        # The page after the last is asked for too: often only that shows whether there are more.
+        if number > paging.max_pages:
+            if page or onward is not None:
+                _report_more(paging, call)
+            break
+        if (room := room - measure(page, room)[0]) < 0:
+            raise output_too_large()
+        items += page
+        call.notes.detail.update(pages=number, items=len(items))
+        is_repeat = as_text(onward) in asked or (paging.by == "page" and page == previous)
+        if onward is None or (is_repeat and not page):
+            break
+        if is_repeat:
+            message = f'Page {number} leads back to one before it. Check "paging" against the API.'
+            raise Failure("paging_failed", message, is_permanent=True)
+        asked.add(as_text(onward))
+        previous, request = page, _asking_for(request, paging, onward, call)
+    return items
+
+
+def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCall) -> list[Json]:
+    page = read_path(paging.items, **answer)
+    if page is None and number == 1:
+        call.notes.warn(f"The first page has nothing at {paging.items}.")
+    if not isinstance(page, list | None):
+        message = f'Page {number} has {describe(page)} at {paging.items}. "items" must name a list.'
+        raise Failure("paging_failed", message, output=[answer], is_permanent=True)
+    return page or []
+
+
+def _onward(answer: dict[str, Json], paging: Paging, number: int, page: list[Json]) -> Json:
+    """The URL, cursor or number of the next page. None after the last."""
+    if paging.by == "page":
+        return paging.first_page + number if page else None
+    if paging.by == "link":
+        header = {"link": answer["headers"].get("link", "")}
+        links = httpx.Response(200, headers=httpx.Headers(header, "utf-8")).links.values()
+        return next((each["url"] for each in links if "next" in each.get("rel", "").split()), None)
+    onward = read_path(paging.next, **answer)
+    return None if onward is False or onward == "" else onward
+
+
+def _asking_for(request: HttpInput, paging: Paging, onward: Json, call: ToolCall) -> HttpInput:
+    name = paging.parameter
+    if name and paging.place == "body":
+        if not isinstance(request.body, dict | None):
+            message = 'Paging "in: body" needs a "body" that is an object.'
+            raise Failure("paging_failed", message, is_permanent=True)
+        return request.model_copy(update={"body": {**(request.body or {}), name: onward}})
+    try:
+        here = address_of(request, call)
+        url = with_parameter(here, name, as_text(onward)) if name else here.join(as_text(onward))
+    except (httpx.InvalidURL, ValueError):
+        raise Failure("invalid_url", "The URL of a page is not valid.") from None
+    if not same_origin(here, url):
+        message = "The next page is on another host, which must not get this request's headers."
+        raise Failure("paging_failed", message, is_permanent=True)
+    # A next URL is whole: an API may refuse the first request's filters beside its own token.
+    query = {key: value for key, value in request.query.items() if name and key != name}
+    return request.model_copy(update={"url": str(url), "query": query})
+
+
+def _report_more(paging: Paging, call: ToolCall) -> None:
+    message = f'There are more pages than the {paging.max_pages} of "maxPages"'
+    if paging.on_max_pages == "fail":
+        advice = 'Raise it, or set "onMaxPages: warn" to go on with those.'
+        raise Failure("too_many_pages", f"{message}. {advice}", is_permanent=True)
+    call.notes.detail.update(capReached=True)
+    call.notes.warn(f"{message}, and the rest were left out.")

@@ -1,0 +1,37 @@
+"""`webhook.send` and `event.publish`. The call's key makes each start once."""
+
+import hashlib
+
+from stepwell.core import limits
+from stepwell.core.errors import TooLarge
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.phrases import megabytes
+from stepwell.core.tools.starting import EventInput, WebhookInput
+from stepwell.effects.tools.base import ToolCall
+from stepwell.resources.deliveries import service as deliveries
+from stepwell.resources.events import publishing
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.starting import Start
+
+
+async def send_webhook(given: WebhookInput, call: ToolCall) -> list[Json]:
+    start = await _start(call, given.as_written())
+    return [{"id": str(await deliveries.send(call.actor.backend, given.as_request(), start))}]
+
+
+async def publish_event(given: EventInput, call: ToolCall) -> list[Json]:
+    start = await _start(call, given.as_written())
+    async with changing(call.actor.backend) as change:
+        return [{"id": str(await publishing.publish(change, given, start))}]
+
+
+async def _start(call: ToolCall, request: Json) -> Start:
+    actor = call.actor
+    assert actor.cause
+    if len(encoded := encode(request)) > limits.REQUEST_BYTES:
+        raise TooLarge(f"That is over the limit of {megabytes(limits.REQUEST_BYTES)}.")
+    account = await actor.account()
+    await call.confirm()
+    # The call's key ignores secrets. With another one in it, this is another delivery or event.
+    key = call.idempotency_key and f"{call.idempotency_key}/{hashlib.sha256(encoded).hexdigest()}"
+    return Start(account, actor.cause, request, key, masker=actor.masker)

@@ -1,0 +1,82 @@
+"""Reading a toolset's list of tools from its URL, with the rights of its owner."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
+
+from stepwell.core.definitions.toolset import Toolset
+from stepwell.core.errors import Failure
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.masking import Masker
+from stepwell.core.notes import Notes
+from stepwell.core.tools.documents import read_document, trimmed
+from stepwell.core.tools.http import HttpInput
+from stepwell.core.tools.mail import one_line
+from stepwell.effects.actor import Actor
+from stepwell.effects.outside import Outside
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.connections import Connected
+from stepwell.effects.tools.http import build_request, status_failure
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.tools import store
+
+_READING_SECONDS = 120
+
+
+async def read_toolset(backend: Backend, outside: Outside, id_: UUID) -> None:
+    """An errand. A failure is kept for whoever asks, and a run that needs it tries again."""
+    async with backend.db.connection() as sql:
+        stored = await definitions.get(sql, id_)
+    if stored.read_as(Toolset).source_url and not stored.deleted_at:
+        with suppress(Failure):
+            await read_listing(backend, outside, stored)
+
+
+async def read_listing(backend: Backend, outside: Outside, stored: Stored) -> None:
+    """Raises Failure."""
+    toolset, owner = (
+        stored.read_as(Toolset),
+        Actor(backend, outside, stored.owner_id, None, Masker()),
+    )
+    url = str(toolset.source_url)
+    try:
+        await owner.executor()
+        listing = await _fetch(toolset, url, ToolCall(owner, Notes(), timeout=_READING_SECONDS))
+    except Failure as failure:
+        cause = one_line(owner.masker.brief(str(failure))).rstrip(".")
+        failure.args = (f'The tools of "{stored.name}" cannot be read: {cause}.',)
+        async with backend.db.connection() as sql:
+            await store.put_error(sql, stored.id, url, str(failure))
+        raise
+    async with backend.db.connection() as sql:
+        await store.put(sql, stored.id, url, encode(listing).decode())
+
+
+async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> Json:
+    connection = (
+        await Connected.open(call.actor, toolset.connection) if toolset.connection else None
+    )
+    request = build_request(HttpInput(url=url), call)
+    # A document is often published somewhere else than the service that it describes.
+    if connection and (toolset.mcp or connection.covers(request.url)):
+        call = replace(call, connection=connection)
+    if toolset.mcp:
+        from stepwell.effects.tools.mcp import list_mcp_tools
+
+        listing: Json = await list_mcp_tools(url, call)
+    elif (reply := await call.send(request)).status >= 400:
+        raise status_failure(reply, f"{url} answered {reply.status}")
+    else:
+        listing = await asyncio.to_thread(_document_in, reply.content, url)
+    return connection.scrubber.value(listing) if connection else listing
+
+
+def _document_in(content: bytes, url: str) -> Json:
+    try:
+        return trimmed(read_document(content.decode("utf-8-sig")))
+    except ValueError as error:
+        message = f"the document at {url} cannot be used: {error}"
+        raise Failure("invalid_document", message, is_permanent=True) from None

@@ -1,0 +1,54 @@
+"""The tools of a toolset, from its own document or from what was last read at its URL."""
+
+import asyncio
+import json
+from collections.abc import Hashable, Iterable, Mapping
+
+from stepwell.core.definitions.toolset import Toolset
+from stepwell.core.jsonvalue import Json
+from stepwell.core.phrases import suggest
+from stepwell.core.tools.base import Tool
+from stepwell.core.tools.documents import read_document
+from stepwell.core.tools.mcp import McpTool
+from stepwell.core.tools.openapi import operations
+from stepwell.db.database import Sql
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.tools import store
+
+_MOST_KEPT = 32
+_kept: dict[Hashable, Mapping[str, Tool]] = {}
+"""A large document takes a second to parse. The key changes with anything that the tools do."""
+
+
+async def known_tools(sql: Sql, stored: Stored) -> Mapping[str, Tool] | None:
+    """By their full names. None if its URL has not been read yet."""
+    toolset, read_at = stored.read_as(Toolset), None
+    if url := toolset.source_url:
+        state = await store.state(sql, stored.id, url)
+        if not (read_at := state and state["read_at"]):
+            return None
+    # The version will not do, since a save that is rolled back leaves it for the next.
+    key = (stored.id, stored.updated_at, read_at)
+    if (tools := _kept.pop(key, None)) is None:
+        listing = await store.listing(sql, stored.id, url) if url else None
+        if url and not listing:
+            return None
+        tools = await asyncio.to_thread(_tools_in, toolset, listing)
+    _kept[key] = tools
+    if len(_kept) > _MOST_KEPT:
+        del _kept[next(iter(_kept))]
+    return tools
+
+
+def _tools_in(toolset: Toolset, listing: str | None) -> dict[str, Tool]:
+    read: Json = listing and json.loads(listing)
+    tools: Iterable[Tool]
+    if toolset.openapi:
+        tools = operations(toolset.name, read or read_document(toolset.openapi.document))
+    else:
+        tools = (McpTool(toolset.name, each) for each in read)
+    return {tool.name: tool for tool in tools}
+
+
+def explain_missing(name: str, toolset: str, tools: Iterable[str]) -> str:
+    return f'"{toolset}" has no tool "{name}".{suggest(name, tools)}'

@@ -1,0 +1,67 @@
+"""A distribution that is really installed, in a folder that only this test's stack sees."""
+
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+from tests.support.receiver import Reply
+from tests.support.tools import connect, error_of, refusal_of, tool
+
+SOURCE = '''
+from stepwell.plugin import Html, ToolInput, request
+
+class Announce(ToolInput):
+    """Puts a notice on the board."""
+
+    connection_need = "http"
+
+    notice: Html
+    days: int = 7
+
+    async def run(self, call):
+        answer = await request(call, method="POST", url="/notices", body=self.model_dump())
+        return {"id": answer["body"]["id"]}
+'''
+FILES = {
+    "board.py": SOURCE,
+    "board_broken.py": "import a_module_that_is_missing",
+    "board-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: board\nVersion: 1.0\n",
+    "board-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "board-1.0.dist-info/RECORD": "",
+    "board-1.0.dist-info/entry_points.txt": (
+        "[stepwell.tools]\nboard.broken = board_broken:Tool\nboard.announce = board:Announce\n"
+    ),
+}
+
+
+def install(folder):
+    with ZipFile(wheel := folder / "board-1.0-py3-none-any.whl", "w") as archive:
+        for name, text in FILES.items():
+            archive.writestr(name, text)
+    uv, target = Path(sys.executable).with_name("uv"), folder / "site"
+    options = ["--offline", "--no-cache", "--python", sys.executable, "--target", target]
+    subprocess.run([uv, "pip", "install", *options, wheel], check=True, capture_output=True)
+    return str(target)
+
+
+def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiver, tmp_path):
+    own_stack.env["PYTHONPATH"] = install(tmp_path)
+    api = own_stack.start().api
+    listed = {each["name"]: each for each in api.get("/v1/tools")["items"]}
+    assert listed["board.announce"]["description"] == "Puts a notice on the board."
+    assert listed["board.announce"]["inputSchema"]["required"] == ["notice"]
+    assert "a_module_that_is_missing" in listed["board.broken"]["error"]
+    assert "cannot be loaded" in refusal_of(api, tool("a", "board.broken", {}))
+
+    connection, answers = connect(api, receiver.url), [Reply({}), Reply({"id": 1})]
+    receiver.routes["/notices"] = lambda _: answers.pop()
+    wrong = tool("a", "board.announce", {"notice": "Hello", "days": "many"}, connection)
+    assert '"days" must be a whole number' in refusal_of(api, wrong)
+    arguments = {"notice": "<p>{{trigger.text}}</p>"}
+    steps = [tool(id_, "board.announce", arguments, connection) for id_ in "ab"]
+    run = api.run(*steps, input={"text": "A & B"})
+    assert run.output("a") == [{"id": 1}]
+    assert receiver.requests[0].json == {"notice": "<p>A &amp; B</p>", "days": 7}
+    assert receiver.requests[0].headers["Authorization"] == "Bearer key-of-the-connection"
+    assert error_of(run, "b") == "tool_failed: The tool failed: KeyError: 'id'"
