@@ -72,12 +72,12 @@ def test_each_preference_gets_what_it_asks_for(stack, api, mailbox, subscriber):
     [message] = messages(final)
     assert (message["subject"], message["link"]) == (
         f"Job {name} failed on attempt 3",
-        f"{api.url}/v1/jobs/{last}",
+        f"{api.url}/jobs/{last}",
     )
     assert "ValueError: cannot pay" in message["body"]
     assert [each["jobIds"] for each in messages(grouped)] == [[last], [second, first]]
     bodies = [mail.get_content() for mail in mailbox.to(every.address)]
-    assert [sum(f"/v1/jobs/{id_}" in body for body in bodies) for id_ in (first, second, last)] == [
+    assert [sum(f"/jobs/{id_}" in body for body in bodies) for id_ in (first, second, last)] == [
         1,
         1,
         1,

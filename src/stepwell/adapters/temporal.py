@@ -79,6 +79,7 @@ class Temporal:
         """With no address, Temporal's own client settings apply: TEMPORAL_ADDRESS and the rest."""
         self._config = {} if address else ClientConfig.load_client_connect_config()
         self.address = self._config.setdefault("target_host", address or "localhost:7233")
+        self.namespace = self._config.get("namespace") or "default"
         self._client: Client | None = None
 
     async def client(self) -> Client:

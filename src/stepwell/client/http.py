@@ -85,6 +85,8 @@ class Client:
             raise SetupError(f"Cannot reach Stepwell at {self.url}: {error}.") from None
 
     def _read(self, response: httpx.Response) -> Json:
+        if response.status_code == 204:
+            return None
         content_type = response.headers.get("content-type", "")
         if content_type == "application/problem+json":
             raise ApiError(response.json())

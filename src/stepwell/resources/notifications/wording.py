@@ -21,7 +21,7 @@ class Wording:
 
 def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str) -> Wording:
     """`jobs` are newest first. E-mail leaves out errors' messages, which may quote an input."""
-    links = [f"{public_url.rstrip('/')}/v1/jobs/{job['id']}" for job in jobs]
+    links = [f"{public_url.rstrip('/')}/jobs/{job['id']}" for job in jobs]
     with_message = notice["channel"] != "email"
     paragraphs = [
         _paragraph(job, link, with_message) for job, link in zip(jobs, links, strict=True)
@@ -37,7 +37,7 @@ def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str
 
 
 def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -> Wording:
-    link = f"{public_url.rstrip('/')}/v1/runs/{run['id']}"
+    link = f"{public_url.rstrip('/')}/runs/{run['id']}"
     lines = [
         f"{run['subject']}: {run['status']} ({run['error']['code']})",
         run["error"]["message"][:_LONGEST_MESSAGE] if notice["channel"] != "email" else "",
@@ -49,7 +49,7 @@ def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -
 
 
 def word_for_approval(approval: asyncpg.Record, public_url: str) -> Wording:
-    link, ends = f"{public_url.rstrip('/')}/v1/approvals/{approval['id']}", approval["expires_at"]
+    link, ends = f"{public_url.rstrip('/')}/approvals", approval["expires_at"]
     paragraphs = [
         approval["request"],
         f"stepwell approve {approval['id']}\nstepwell reject {approval['id']}",
