@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -138,6 +139,19 @@ def test_a_version_is_validated_against_what_exists_now(api, flow):
     assert flow.listed("aliases") == [["live"], []]
 
 
+def test_a_version_that_no_longer_fits_its_database_warns_and_does_not_hold_up_the_draft(api):
+    table = {"kind": "Database", "name": unique("db"), "columns": {"old": {"type": "text"}}}
+    api.apply(table)
+    insert = {"type": "database", "database": table["name"], "operation": "insert"}
+    flow = Flow(api, steps=[insert | {"values": {"old": "x"}}], activeVersion="live")
+    path = f"/v1/databases/{table['name']}"
+    api.ok("PUT", path, api.get(path) | {"columns": {"new": {"type": "text"}}}, allowDataLoss=True)
+    [problem] = api.get(f"{flow.versions}/live/validation")["problems"]
+    assert problem["location"] == ["steps", 0, "values", "old"]
+    warnings = flow.edit(2, activeVersion="live").json()["warnings"]
+    assert "version 1 cannot run now" in warnings[0]["message"]
+
+
 def test_put_takes_what_get_gave_and_a_stale_token_is_a_conflict(api):
     flow = Flow(api, trigger={"mode": "webhook"})
     read = api.get(flow.path)
@@ -201,3 +215,7 @@ def test_versions_from_the_command_line(stack, flow):
     assert "n: 1" in cli("show", "live")
     cli("restore", "live")
     assert (flow.runs(), cli("validate", "1")) == (1, "No mistakes.\n")
+    cli("unalias", "live")
+    assert [each["aliases"] for each in json.loads(cli("list", "--json"))] == [[]]
+    flow.edit("{{trigger.id}}")
+    assert json.loads(stack.cli("demo-data", flow.name).stdout) == {"id": 1}
