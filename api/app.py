@@ -10,7 +10,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from stepwell.api.auth import Authentication
+from stepwell.api.console import Console
 from stepwell.api.errors import handle_errors
+from stepwell.api.headers import SafeHeaders
 from stepwell.api.routes import (
     accounts,
     agents,
@@ -33,6 +35,7 @@ from stepwell.api.routes import (
     runs,
     schedules,
     secrets,
+    sessions,
     storage,
     tools,
     versions,
@@ -45,11 +48,12 @@ _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
     *(agents, credits, designer),
-    *(secrets, accounts, notifications, audit, health),
+    *(secrets, accounts, sessions, notifications, audit, health),
 )
 
 
-def create_app(backend: Backend) -> FastAPI:
+def create_routes() -> FastAPI:
+    """Enough to describe the API, with no server."""
     app = FastAPI(
         title="Stepwell",
         version=version("stepwell"),
@@ -58,10 +62,18 @@ def create_app(backend: Backend) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend = backend
     for module in _ROUTES:
         app.include_router(module.router)
+    return app
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = create_routes()
+    app.state.backend = backend
+    # A request meets them from last to first.
     app.add_middleware(Authentication, backend=backend)
+    app.add_middleware(Console)
+    app.add_middleware(SafeHeaders)
     handle_errors(app)
     return app
 

@@ -1,17 +1,25 @@
 """Authentication. It stands in front of the router, so no route can forget it."""
 
-from starlette.datastructures import Headers
+import hmac
+from urllib.parse import urlsplit
+
+from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from stepwell.api import cookies
 from stepwell.api.errors import refusal_response
-from stepwell.core.errors import Refusal, Unauthenticated
+from stepwell.core.access import Principal
+from stepwell.core.errors import Forbidden, Refusal, Unauthenticated
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
+from stepwell.resources.sessions import service as sessions
+from stepwell.resources.sessions.service import Session
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/schema.json"})
 HOOKS = "/hooks/"
 SELF_GUARDED = (HOOKS, "/files/", "/oauth/")
 """Each address under these checks a key, a signature or a token of its own."""
+_SIGN_IN = ("POST", "/v1/session")
 
 
 class Authentication:
@@ -25,15 +33,39 @@ class Authentication:
             and scope["path"] not in PUBLIC_PATHS
             and not scope["path"].startswith(SELF_GUARDED)
         ):
+            request = Request(scope)
             try:
-                scope["user"] = await api_keys.authenticate(self._backend.db, _key_in(scope))
+                if (request.method, scope["path"]) == _SIGN_IN:
+                    _require_own_origin(self._backend, request)
+                else:
+                    scope["user"], scope["auth"] = await identify(self._backend, request)
             except Refusal as refusal:
                 return await refusal_response(refusal)(scope, receive, send)
         return await self._app(scope, receive, send)
 
 
-def _key_in(scope: Scope) -> str:
-    scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+async def identify(backend: Backend, request: Request) -> tuple[Principal, Session | None]:
+    """Who is asking, with their rights as they are now."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and key.strip():
+        return await api_keys.authenticate(backend.db, key.strip()), None
+    if not (token := cookies.SESSION.read(request)):
         raise Unauthenticated('Send an API key in the header "Authorization: Bearer KEY".')
-    return key.strip()
+    session = await sessions.authenticate(backend.db, token)
+    if request.method not in ("GET", "HEAD"):
+        _require_own_origin(backend, request)
+        given = request.headers.get("x-csrf-token", "")
+        if not hmac.compare_digest(given.encode(), session.csrf_token.encode()):
+            raise Forbidden("X-CSRF-Token is missing, or is another session's. Reload the page.")
+    return session.caller, session
+
+
+def _require_own_origin(backend: Backend, request: Request) -> None:
+    """Browsers name the page that a request comes from. Other clients name none."""
+    own = (request.headers.get("host"), urlsplit(backend.settings.public_url).netloc)
+    origin = request.headers.get("origin")
+    if origin is not None and origin.partition("://")[2] not in own:
+        raise Forbidden(
+            "The request came from a page of another site. "
+            "If that is the console's own address, set STEPWELL_PUBLIC_URL to it."
+        )

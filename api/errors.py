@@ -13,6 +13,7 @@ from stepwell.core import errors
 from stepwell.core.errors import Problem, Refusal
 from stepwell.core.model import explain
 from stepwell.core.view import ProblemView, View
+from stepwell.resources.sessions.throttle import Throttled
 
 _STATUSES: dict[type[Refusal], int] = {
     errors.Malformed: 400,
@@ -23,6 +24,7 @@ _STATUSES: dict[type[Refusal], int] = {
     errors.TooLarge: 413,
     errors.OutOfRange: 416,
     errors.Invalid: 422,
+    Throttled: 429,
     errors.Unavailable: 503,
 }
 
@@ -51,6 +53,8 @@ def refusal_response(refusal: Refusal) -> Response:
     response = _problem(_STATUSES[type(refusal)], refusal.code, str(refusal), refusal.problems)
     if isinstance(refusal, errors.Unauthenticated):
         response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, Throttled):
+        response.headers["Retry-After"] = str(refusal.seconds)
     return response
 
 

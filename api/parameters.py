@@ -22,7 +22,7 @@ async def _backend(request: Request) -> Backend:
 
 
 async def _caller(
-    request: Request, _documented: Annotated[object, Depends(HTTPBearer())]
+    request: Request, _documented: Annotated[object, Depends(HTTPBearer(auto_error=False))]
 ) -> Principal:
     caller: Principal = request.user
     return caller

@@ -9,21 +9,13 @@ from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
 from stepwell.core.definitions.base import Name
 from stepwell.core.model import Model, Time
-from stepwell.core.view import View
 from stepwell.db.paging import Page
 from stepwell.resources.api_keys import service
 from stepwell.resources.api_keys.service import NewApiKey
 from stepwell.resources.api_keys.store import ApiKeyView
+from stepwell.resources.sessions.views import Me
 
 router = router_for("Accounts")
-
-
-class Me(View):
-    id: UUID
-    kind: str
-    name: str
-    roles: list[str]
-    grants: list[str]
 
 
 class KeyRequest(Model):
@@ -33,10 +25,8 @@ class KeyRequest(Model):
 
 @router.get("/me", response_model=Me)
 async def get_me(caller: Caller) -> Response:
-    """The account that the key belongs to."""
-    return answer(
-        Me.of(vars(caller), roles=sorted(caller.roles), grants=list(map(str, caller.grants)))
-    )
+    """The account that the key or the session belongs to."""
+    return answer(Me.about(caller))
 
 
 @router.post("/accounts/{name}/keys", response_model=NewApiKey, status_code=201)

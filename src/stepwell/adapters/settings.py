@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     smtp_from: str = "Stepwell <stepwell@localhost>"
     public_url: str = "http://127.0.0.1:8470"
     """Where people reach the API, for links."""
+    temporal_ui_url: str | None = Field(None, pattern="^https?://")
+    """Where people reach Temporal's Web UI, for the console's links."""
+    session_seconds: float = Field(7 * 86400, ge=1, le=366 * 86400)
     digest_seconds: float = Field(900, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

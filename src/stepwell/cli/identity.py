@@ -1,4 +1,4 @@
-"""Commands for secrets and API keys."""
+"""Commands for secrets, API keys and signing in."""
 
 import sys
 from datetime import UTC, datetime, timedelta
@@ -19,6 +19,7 @@ app.add_typer(secret, name="secret")
 app.add_typer(key, name="key")
 
 Account = Annotated[str, typer.Argument(help="A user or service account.")]
+User = Annotated[str | None, typer.Argument(help="Left out, it is you.")]
 
 
 def _client() -> "Client":
@@ -27,13 +28,16 @@ def _client() -> "Client":
     return Client.from_environment()
 
 
+def _ask(prompt: str, *, twice: bool = False) -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice))
+    return sys.stdin.read().removesuffix("\n").removesuffix("\r")
+
+
 @secret.command("set")
 def set_secret(name: str) -> None:
     """Set a secret from standard input, so that it stays out of the shell's history."""
-    if sys.stdin.isatty():
-        value = typer.prompt("Value", hide_input=True)
-    else:
-        value = sys.stdin.read().removesuffix("\n").removesuffix("\r")
+    value = _ask("Value")
     stored = _client().request("PUT", f"/v1/secrets/{quote(name, safe='')}", {"value": value})
     print(f"secret/{name} set, and owned by {stored['owner'] or 'nobody'}")
 
@@ -78,5 +82,31 @@ def revoke(account: Account, key_id: str) -> None:
     print(f"key {key_id} revoked")
 
 
+@app.command()
+def password(user: User = None) -> None:
+    """Set a user's password from standard input. To change your own, type the current one first."""
+    client = _client()
+    me = client.get("/v1/me")
+    user, current = user or me["name"], None
+    if user == me["name"] and "INSTANCE_ADMIN" not in me["roles"]:
+        is_typed = sys.stdin.isatty()
+        current = _ask("Current password") if is_typed else sys.stdin.readline().rstrip("\r\n")
+    body = {"password": _ask("New password", twice=True), "currentPassword": current}
+    client.request("PUT", f"{_account(user)}/password", body)
+    print(f"user/{user} has a new password, and is signed out everywhere")
+
+
+@app.command()
+def sign_in_link(user: User = None) -> None:
+    """Print a link that signs a user in to the console, once, within an hour."""
+    client = _client()
+    user = user or client.get("/v1/me")["name"]
+    print(client.request("POST", f"{_account(user)}/sign-in-links")["url"])
+
+
+def _account(name: str) -> str:
+    return f"/v1/accounts/{quote(name, safe='')}"
+
+
 def _keys_of(account: str) -> str:
-    return f"/v1/accounts/{quote(account, safe='')}/keys"
+    return f"{_account(account)}/keys"

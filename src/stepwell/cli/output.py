@@ -67,6 +67,8 @@ def _cell(column: str, value: Json) -> Text:
 
 def show_addresses(addresses: Mapping[str, str | None], data_dir: Path | None) -> None:
     say("Stepwell is up.")
+    say(f"  Console          {addresses['signInLink']}")
+    say("                   It signs you in once. `stepwell sign-in-link` prints another.")
     say(f"  API              {addresses['url']}")
     say(f"  Temporal Web UI  {addresses['temporalUi']}")
     if data_dir:

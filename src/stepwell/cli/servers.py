@@ -84,7 +84,7 @@ def api(
     host: Annotated[str, typer.Option(envvar="STEPWELL_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="STEPWELL_PORT", min=0, max=65535)] = 8470,
 ) -> None:
-    """Serve the HTTP API, on your own PostgreSQL and Temporal."""
+    """Serve the HTTP API and the console, on your own PostgreSQL and Temporal."""
     from stepwell.api.app import listen, serving
     from stepwell.cli.lifetime import forever, run_until_signalled
 
@@ -137,6 +137,16 @@ def admin_key() -> None:
             print((await create_for_admin(backend)).key)
 
     asyncio.run(run())
+
+
+@app.command()
+def openapi() -> None:
+    """Print the HTTP API's OpenAPI document. It needs no server."""
+    import json
+
+    from stepwell.api.app import create_routes
+
+    print(json.dumps(create_routes().openapi(), indent=2))
 
 
 @app.command()

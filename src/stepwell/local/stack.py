@@ -20,12 +20,14 @@ from stepwell.local.child import Child, clear_leftovers
 from stepwell.local.postgres import postgres
 from stepwell.local.state import State
 from stepwell.local.temporal import temporal
+from stepwell.resources.accounts.service import ADMIN
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
+from stepwell.resources.sessions import service as sessions
 from stepwell.worker.worker import working
 
 Addresses = dict[str, str | None]
-"""The contents of client.json."""
+"""The contents of client.json, and a `signInLink`."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ async def run_stack(
             stack.callback((state.folder / "client.json").unlink, missing_ok=True)
 
             async def up() -> None:
-                await while_up(_publish(state, settings))
+                link = await sessions.create_link(backend, None, ADMIN)
+                await while_up({**_publish(state, settings), "signInLink": link.url})
 
             await alongside(up(), *(server.keep_running() for server in servers))
 
@@ -88,6 +91,7 @@ def _settings(state: State, servers: list[Child]) -> Settings:
         egress_deny=",".join([os.environ.get("STEPWELL_EGRESS_DENY", ""), *own]).lstrip(","),
         public_url=os.environ.get("STEPWELL_PUBLIC_URL")
         or f"http://127.0.0.1:{state.ports['api']}",
+        temporal_ui_url=state.temporal_ui_url,
     )
 
 
@@ -117,6 +121,7 @@ def _publish(state: State, settings: Settings) -> Addresses:
         "STEPWELL_EGRESS_DENY": settings.egress_deny,
         "STEPWELL_PUBLIC_URL": settings.public_url,
         "STEPWELL_STORAGE": settings.storage,
+        "STEPWELL_TEMPORAL_UI_URL": state.temporal_ui_url,
         "TEMPORAL_ADDRESS": state.temporal_address,
     }
     state.write(
@@ -126,7 +131,7 @@ def _publish(state: State, settings: Settings) -> Addresses:
         "url": f"http://127.0.0.1:{state.ports['api']}",
         "apiKey": state.api_key,
         "temporalAddress": state.temporal_address,
-        "temporalUi": f"http://127.0.0.1:{state.ports['temporalUi']}",
+        "temporalUi": state.temporal_ui_url,
         "temporalHttp": f"http://127.0.0.1:{state.ports['temporalHttp']}",
         "grpcAddress": None,
     }

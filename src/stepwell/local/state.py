@@ -77,6 +77,10 @@ class State:
         return f"postgresql://stepwell:{self.database_password}@127.0.0.1:{self.ports['postgres']}/postgres"
 
     @property
+    def temporal_ui_url(self) -> str:
+        return f"http://127.0.0.1:{self.ports['temporalUi']}"
+
+    @property
     def temporal_address(self) -> str:
         return f"127.0.0.1:{self.ports['temporal']}"
 
