@@ -26,7 +26,7 @@ class JobActivities:
         job = await row_for(
             self._backend, JOBS, "template", accepting.start, argument, first_run_id
         )
-        return Opened(str(job["id"]), job["status"], labels_of(JOBS, job))
+        return Opened(str(job["id"]), job["status"], labels_of(job))
 
     @activity.defn(name="CheckJob")
     async def check(self, job_id: str) -> Turn:

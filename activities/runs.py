@@ -7,12 +7,10 @@ from temporalio import activity
 from stepwell.activities.messages import Closing, LegRequest, LegResult, Opened
 from stepwell.activities.opening import ENDINGS, row_for
 from stepwell.activities.supervision import sustained
-from stepwell.core.definitions.automation import Automation
 from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import labels_of
 from stepwell.resources.executions.store import RUNS
@@ -31,14 +29,12 @@ class RunActivities:
         )
         async with self._backend.db.connection() as sql:
             has_begun = await store.begin_if_ready(sql, run["id"])
-            graph = parse(await store.spec_of(sql, run), Automation).body.graph
+            graph = (await store.automation_of(sql, run)).body.graph
             is_fresh = has_begun and not run["retry_of"]
             outcomes = {} if is_fresh else await step_store.outcomes(sql, run["id"])
         is_queued = run["status"] == Status.PENDING and not has_begun
         nodes = list(graph.nodes.values())
-        return Opened(
-            str(run["id"]), run["status"], labels_of(RUNS, run), nodes, outcomes, is_queued
-        )
+        return Opened(str(run["id"]), run["status"], labels_of(run), nodes, outcomes, is_queued)
 
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:

@@ -1,3 +1,51 @@
+"""Running an agent by itself, and the items that wait for AI steps."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
 from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.responses import answer, answer_start
+from stepwell.core.definitions.base import Name
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, is_input
+from stepwell.resources.backlog import service as backlog
+from stepwell.resources.backlog.service import BacklogPage, Cleared
+from stepwell.resources.executions.change import changing
+from stepwell.resources.runs import accepting, service
+from stepwell.resources.runs.views import RunView
 
 router = router_for("Agents")
+StepName = Annotated[
+    str | None, Query(pattern=r"^[\w/-]+$", description="Its id, or `outer/inner` if it is nested.")
+]
+
+
+class AgentRequest(Model):
+    input: Annotated[Json, is_input] = None
+    """Its key `prompt` is what the agent is asked, and the rest is given as data."""
+
+
+@router.post("/agents/{name}/runs", response_model=RunView, status_code=202)
+async def start_agent(
+    backend: Services, starter: Starter, name: Name, body: AgentRequest, wait: Wait = 0
+) -> Response:
+    async with changing(backend) as change:
+        run = await accepting.accept_for_agent(change, name, starter.start(body.input))
+    return answer_start(await service.get(backend, starter.caller, run["id"], wait))
+
+
+@router.get("/automations/{name}/backlog", response_model=BacklogPage)
+async def list_backlog(
+    backend: Services, caller: Caller, name: Name, window: Paging, step: StepName = None
+) -> Response:
+    """The items that `maxItems` has left for later runs."""
+    return answer(await backlog.list_items(backend, caller, name, step, window))
+
+
+@router.delete("/automations/{name}/backlog", response_model=Cleared)
+async def clear_backlog(
+    backend: Services, caller: Caller, name: Name, step: StepName = None
+) -> Response:
+    return answer(await backlog.clear(backend, caller, name, step))

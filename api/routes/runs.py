@@ -40,9 +40,10 @@ async def list_runs(
     caller: Caller,
     window: Paging,
     automation: Name | None = None,
+    agent: Name | None = None,
     status: Status | None = None,
 ) -> Response:
-    return answer(await service.list_runs(backend, caller, window, automation, status))
+    return answer(await service.list_runs(backend, caller, window, automation, agent, status))
 
 
 @router.get("/runs/{id}", response_model=RunView)

@@ -14,7 +14,9 @@ Execution = Annotated[str, typer.Argument(help="run/ID or job/ID.")]
 
 @app.command()
 def run(
-    target: Annotated[str, typer.Argument(help="automation/NAME or job-template/NAME.")],
+    target: Annotated[
+        str, typer.Argument(help="automation/NAME, agent/NAME or job-template/NAME.")
+    ],
     input_: Annotated[str | None, typer.Option("--input", help="JSON, or @FILE.")] = None,
     wait: Wait = False,
     as_json: AsJson = False,

@@ -7,7 +7,7 @@ from stepwell.client.http import Client
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 
-EXECUTION_OF = {"automation": "run", "job-template": "job"}
+EXECUTION_OF = {"automation": "run", "agent": "run", "job-template": "job"}
 
 _POLL_SECONDS = 0.5
 

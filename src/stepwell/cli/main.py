@@ -4,6 +4,7 @@ import sys
 import typer
 
 from stepwell.cli import (
+    agents,
     approvals,
     connections,
     databases,
@@ -29,7 +30,7 @@ app = typer.Typer(
 )
 for module in (
     *(servers, definitions, testing, versions, executions, retrying, approvals, jobs, records),
-    *(triggers, storage, databases, connections, identity),
+    *(triggers, storage, databases, connections, agents, identity),
 ):
     app.add_typer(module.app)
 

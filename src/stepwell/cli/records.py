@@ -16,7 +16,7 @@ _COLUMNS = {
     "schedule": ("name", "cron", "target", "owner", "updatedAt"),
     "event": ("name", "type", "target", "owner", "updatedAt"),
     "secret": ("name", "owner", "updatedAt"),
-    "run": ("id", "automation", "status", "initiator", "createdAt"),
+    "run": ("id", "automation", "agent", "status", "initiator", "createdAt"),
     "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
     "approval": ("id", "automation", "step", "message", "createdAt"),
     "message": ("createdAt", "subject", "link"),
@@ -32,6 +32,7 @@ def get(
     target: Annotated[str, typer.Argument(help="KIND for a list, or KIND/NAME, run/ID or job/ID.")],
     name: Annotated[str | None, typer.Argument(help="The name or id, if TARGET is a kind.")] = None,
     automation: Annotated[str | None, typer.Option(help="Only this automation's runs.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Only this agent's own runs.")] = None,
     template: Annotated[str | None, typer.Option(help="Only this template's jobs.")] = None,
     status: Annotated[str | None, typer.Option(help="Only runs or jobs with this status.")] = None,
     origin: Annotated[
@@ -60,6 +61,7 @@ def get(
         listed = client.each(
             parsed.path,
             automation=automation,
+            agent=agent,
             template=template,
             status=status and status.upper(),
             origin=origin,

@@ -40,6 +40,8 @@ class Kind(StrEnum):
     DATABASE = "database"
     PROJECT = "project"
     AUTOMATION = "automation"
+    AGENT = "agent"
+    """`run` uses it, in a step or by itself."""
     SCHEDULE = "schedule"
     EVENT = "event"
     EVENT_TYPE = "event-type"
@@ -80,7 +82,7 @@ _DEFINED = (
     Kind.SCHEDULE,
     Kind.EVENT,
 )
-_WITH_HISTORY = (*_DEFINED, Kind.EVENT_TYPE, Kind.WEBHOOK)
+_WITH_HISTORY = (*_DEFINED, Kind.AGENT, Kind.EVENT_TYPE, Kind.WEBHOOK)
 _READING = set(product(_WITH_HISTORY, [Action.READ]))
 _ROLE_RIGHTS = {
     Role.INSTANCE_ADMIN: set(product(Kind, Action)),

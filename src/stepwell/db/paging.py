@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import asyncpg
+from pydantic import ConfigDict, Field
 
 from stepwell.core.view import View
 from stepwell.db.database import Sql
@@ -13,9 +14,11 @@ T = TypeVar("T")
 
 
 class Page(View, Generic[T]):
+    # pydantic would look for them wherever `Page[X]` first stands, and can trip over that line.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next_cursor: str | None = None
-    """Pass it as `cursor` for the next page."""
+    next_cursor: str | None = Field(None, description="Pass it as `cursor` for the next page.")
 
 
 @dataclass(frozen=True)

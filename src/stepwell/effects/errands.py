@@ -11,6 +11,8 @@ from stepwell.core.errors import Failure
 from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.outside import Outside
 from stepwell.effects.subscribing import sync_subscription
+from stepwell.effects.tools.oauth import exchange_code
+from stepwell.effects.tools.toolsets import read_toolset
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
@@ -62,6 +64,8 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         Errand.SYNC_SUBSCRIPTION: lambda: sync_subscription(
             backend, outside, subject, errand["id"]
         ),
+        Errand.EXCHANGE_CODE: lambda: exchange_code(backend, outside, subject),
+        Errand.READ_TOOLSET: lambda: read_toolset(backend, outside, subject),
         Errand.FAN_OUT: lambda: fan_out(backend, subject),
         Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),

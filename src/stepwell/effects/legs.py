@@ -24,7 +24,6 @@ from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import closing, store
@@ -50,7 +49,7 @@ async def settle_leg(
             run = await RUNS.get(sql, run_id)
             if run["finished_at"]:
                 return None
-            automation = parse(await store.spec_of(sql, run), Automation)
+            automation = await store.automation_of(sql, run)
             owner = await accounts.executor(sql, run["executor_id"])
     except Failure as denied:
         async with changing(backend) as change:
@@ -70,7 +69,7 @@ async def _settle(
     step_ids: Sequence[str],
 ) -> Progress:
     journal = RunJournal(actor.backend, run, actor.masker)
-    world = RunWorld(run, actor, owner, journal)
+    world = RunWorld(run, automation, actor, owner, journal)
     for name in automation.secret_names.union(run["secret_names"]):
         # A service may hand back what another step sent it, so every step masks them all.
         with suppress(Failure):

@@ -1,18 +1,22 @@
 """The world as the steps of one run see it."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import asyncpg
 
 from stepwell.core.access import Principal
+from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import refusals_as_failures
-from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.interpreter.ports import Occasion, Taken
 from stepwell.core.interpreter.records import StepRecord
+from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep, Result
 from stepwell.effects.actor import Actor
 from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
+from stepwell.resources.backlog.taking import take_items
 from stepwell.resources.executions.change import changing
 from stepwell.resources.runs import step_store, store
 from stepwell.resources.runs.journal import RunJournal
@@ -23,9 +27,15 @@ _RIGHTS_SECONDS = 1
 
 class RunWorld:
     def __init__(
-        self, run: asyncpg.Record, actor: Actor, owner: Principal, journal: RunJournal
+        self,
+        run: asyncpg.Record,
+        automation: Automation,
+        actor: Actor,
+        owner: Principal,
+        journal: RunJournal,
     ) -> None:
         self._run = run
+        self._automation = automation
         self._actor = actor
         self._owner = owner
         self._journal = journal
@@ -64,7 +74,13 @@ class RunWorld:
     async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
         await self._check_rights()
         call = StepCall(
-            self._run, self._actor, self._owner, self._journal, occasion, self._secret_for_code
+            self._run,
+            self._automation,
+            self._actor,
+            self._owner,
+            self._journal,
+            occasion,
+            self._secret_for_code,
         )
         with refusals_as_failures():
             return await PERFORMERS[step.type](step, call)
@@ -75,3 +91,10 @@ class RunWorld:
         async with changing(self._actor.backend) as change:
             await step_store.cancel_steps_under(change.sql, self._run["id"], record.address)
             await children.call_off(change, self._run["id"], record.address)
+
+    async def take_items(
+        self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
+    ) -> dict[int, Taken]:
+        await self._journal.lease().confirm()
+        backend, masker = self._actor.backend, self._actor.masker
+        return await take_items(backend, self._run, masker, record, most, items, names)

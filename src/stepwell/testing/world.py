@@ -1,14 +1,16 @@
 """The world as a test describes it. Nothing here reaches outside."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from stepwell.core.errors import Failure
-from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.interpreter.ports import Occasion, Taken
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import count
+from stepwell.core.steps.ai import RouterStep
 from stepwell.core.steps.base import TIMEOUT, BaseStep, ComputeStep, EffectStep, Result
 from stepwell.core.steps.child import ChildStep
 from stepwell.core.steps.code import CodeStep
@@ -48,6 +50,13 @@ class StandInWorld:
 
     async def abandon(self, record: StepRecord) -> None:
         """Nothing was started that could be called off."""
+
+    async def take_items(
+        self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
+    ) -> dict[int, Taken]:
+        """A test begins with an empty backlog."""
+        record.notes.detail.update(backlog=len(items[most:]))
+        return {index: Taken(item, names) for index, item in enumerate(items[:most])}
 
     async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
         record, name = occasion.record, name_of(occasion.record)
@@ -98,5 +107,5 @@ def _result(step: BaseStep, answer: Answer) -> Result:
 
 def _passes_input_on(step: BaseStep, branch: str | None) -> bool:
     is_pause = isinstance(step, WaitStep) and not step.event
-    is_decision = isinstance(step, ComputeStep) and bool(step.choices)
+    is_decision = isinstance(step, ComputeStep | RouterStep) and bool(step.choices)
     return is_pause or is_decision or branch == TIMEOUT

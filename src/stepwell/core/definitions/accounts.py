@@ -5,6 +5,7 @@ from pydantic import AfterValidator, Field
 
 from stepwell.core.access import Grant, Kind, Principal, Role
 from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.model import Model
 
 DEFAULT_JOB_ACCOUNT = "stepwell-jobs"
 """The built-in service account that jobs run as. It has no rights, and cannot be given any."""
@@ -15,6 +16,12 @@ def _check_grant(text: str) -> str:
     return text
 
 
+class Budget(Model):
+    credits: int = Field(ge=0, lt=2**63)
+    per: Literal["day", "month", "ever"] = "month"
+    """Days and months begin at midnight UTC."""
+
+
 class Account(BaseDefinition):
     roles: list[
         Literal["INSTANCE_ADMIN", "AUTOMATION_ADMIN", "AUTOMATION_RUNNER", "AUTOMATION_READ"]
@@ -22,6 +29,8 @@ class Account(BaseDefinition):
     grants: list[Annotated[str, AfterValidator(_check_grant)]] = []
     """Each is `kind:name-or-glob:read|write|run`."""
     disabled: bool = False
+    budget: Budget | None = None
+    """The most that its AI steps may spend."""
 
     def principal(self, id_: UUID) -> Principal:
         roles = frozenset(map(Role, self.roles))

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -64,7 +63,12 @@ class Automation(BaseDefinition):
         if isinstance(trigger, AppTrigger) and trigger.provider not in built_in_providers():
             yield Reference(("trigger", "provider"), Kind.PROVIDER, trigger.provider, Action.READ)
         for at, step in located(self.steps):
-            yield from (replace(each, location=(*at, *each.location)) for each in step.references())
+            yield from (each.under(*at) for each in step.references())
+
+    @property
+    def as_automation(self) -> "Automation":
+        """What its runs carry out."""
+        return self
 
     @cached_property
     def body(self) -> Body:

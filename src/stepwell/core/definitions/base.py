@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, WithJsonSchema
@@ -35,6 +35,9 @@ class Reference:
     kind: Kind
     name: str
     action: Action
+
+    def under(self, *prefix: str | int) -> "Reference":
+        return replace(self, location=(*prefix, *self.location))
 
 
 class BaseDefinition(Model):

@@ -3,6 +3,7 @@ from typing import Literal
 
 from stepwell.core import limits
 from stepwell.core.access import Kind
+from stepwell.core.agents.prices import Price
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.base import BaseDefinition, Reference
 from stepwell.core.definitions.job_template import JobTemplate, Mebibytes, PrincipalChoice, Seconds
@@ -18,7 +19,7 @@ class Quotas(Model):
 
 
 class InstancePolicy(BaseDefinition):
-    """What holds for every job. An instance has at most one."""
+    """What holds for every job and agent. An instance has at most one."""
 
     resource_kind = Kind.INSTANCE_POLICY
 
@@ -26,6 +27,8 @@ class InstancePolicy(BaseDefinition):
     principal: PrincipalChoice = PrincipalChoice()
     """For templates that inherit theirs. Left out, it is the built-in account with no rights."""
     quotas: Quotas = Quotas()
+    prices: dict[str, Price] = {}
+    """By an agent's `model`, in place of the list price. `*` is for models that have none."""
 
     def problems(self) -> Iterator[Problem]:
         return self.principal.problems()

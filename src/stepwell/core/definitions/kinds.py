@@ -3,6 +3,7 @@
 from typing import Annotated, get_args
 
 from stepwell.core.definitions.accounts import ServiceAccount, User
+from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
@@ -29,11 +30,12 @@ _AnyDefinition = (
     | Database
     | Project
     | Automation
+    | Agent
     | Schedule
     | Event
 )  # fmt: skip
 MODELS: tuple[type[BaseDefinition], ...] = get_args(_AnyDefinition)
 KINDS = tuple(model.resource_kind for model in MODELS)
-"""In an order in which each kind refers only to earlier ones."""
+"""In the order in which they are saved."""
 
 Definition = Annotated[_AnyDefinition, one_of(pick_by("kind", MODELS), "a definition")]

@@ -12,6 +12,7 @@ from stepwell.core.graph import START, Edge, Graph, Node
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either, suggest
 from stepwell.core.steps import Step
+from stepwell.core.steps.ai import AiStep
 from stepwell.core.steps.base import ERROR, START_IDS, BaseStep, EffectStep
 from stepwell.core.steps.body import nodes_of
 from stepwell.core.steps.container import ContainerStep, walk
@@ -171,6 +172,9 @@ def _container(step: ContainerStep, at: Location, scope: Scope) -> Iterator[Prob
     if scope.depth >= limits.BODY_NESTING:
         yield Problem(at, f"loops nest deeper than the limit of {limits.BODY_NESTING}.")
         return
+    billed = (each for each in walk(step.steps) if isinstance(each, AiStep))
+    if step.bars_agents and (found := next(billed, None)):
+        yield Problem(at, f'{step.bars_agents}, and this holds one that asks "{found.agent}".')
     body: Mapping[str, BaseStep] = dict(
         zip((node.id for node in nodes_of(step.steps)), step.steps, strict=True)
     )

@@ -1,9 +1,9 @@
 """What the interpreter needs from its surroundings."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.jsonvalue import Json
@@ -43,6 +43,14 @@ class Occasion:
     """Settles the record early, for an effect that stores it together with its own work."""
 
 
+class Taken(NamedTuple):
+    """An item that a run of a for_each has got."""
+
+    item: Json
+    names: Mapping[str, Json]
+    """The items of the steps around it, as they were when it was put in the backlog."""
+
+
 class World(Protocol):
     """Everything outside the run, with the rights of the run's owner."""
 
@@ -59,3 +67,8 @@ class World(Protocol):
 
     async def abandon(self, record: StepRecord) -> None:
         """Call off whatever this step, or a step inside it, is waiting for."""
+
+    async def take_items(
+        self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
+    ) -> dict[int, Taken]:
+        """Put items in the step's backlog and take its oldest, by index. A repeat gets the same."""

@@ -7,6 +7,7 @@ from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame, Pass
+from stepwell.core.interpreter.ports import Taken
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.waiting import Crew, Waiting
 from stepwell.core.jsonvalue import Json, as_items, output_too_large
@@ -91,23 +92,25 @@ async def run_for_each(
     record: StepRecord,
     variables: Variables,
 ) -> Payloads:
-    items = step.select(items_of(record.input), variables)
+    items = await _items_for(interpreter, frame, step, record, variables)
+    indexes = list(items)
     iterations = _Iterations(interpreter, frame, step, record)
     # After a wait, only the items that were open are looked at until all have ended.
     begun, earlier = record.state.get("begun", 0), record.state.get("open", [])
     had_failed = record.state.get("hasFailed", False)
 
-    def take(number: int) -> range:
+    def take(number: int) -> list[int]:
         nonlocal begun
         is_failing = (had_failed or iterations.failures) and step.on_item_error == "fail"
         first = begun
         if not (is_failing or iterations.is_too_large):
             begun = min(len(items), begun + number)
-        return range(first, begun)
+        return indexes[first:begun]
 
-    async def run_item(index: int) -> range:
-        names = {**frame.names, **dict.fromkeys(step.names, items[index])}
-        done = await iterations.run(index, (Payload.of_items([items[index]]),), names=names)
+    async def run_item(index: int) -> list[int]:
+        item, around = items[index]
+        names = {**frame.names, **around, **dict.fromkeys(step.names, item)}
+        done = await iterations.run(index, (Payload.of_items([item]),), names=names)
         if not done.failure:
             iterations.keep(index, done)
         return take(1)
@@ -118,7 +121,7 @@ async def run_for_each(
         record.state.update(begun=begun, open=sorted(waits), hasFailed=has_failed)
         record.notes.detail.update(items=len(items), ended=begun - len(waits), open=sorted(waits))
         raise Waiting.for_first(waits.values())
-    for index in range(begun):
+    for index in indexes[:begun]:
         if not iterations.has_ended(index) and not iterations.is_too_large:
             await run_item(index)
     results, failed = iterations.results(), len(iterations.failures)
@@ -131,6 +134,20 @@ async def run_for_each(
     if failed:
         record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.first_failure('Item')}")
     return iterations.output()
+
+
+async def _items_for(
+    interpreter: "Interpreter",
+    frame: Frame,
+    step: ForEachStep,
+    record: StepRecord,
+    variables: Variables,
+) -> dict[int, Taken]:
+    items = step.select(items_of(record.input), variables)
+    around = {name: value for name, value in frame.names.items() if name not in ("run", "item")}
+    if step.max_items:
+        return await interpreter.world.take_items(record, step.max_items, items, around)
+    return {index: Taken(item, around) for index, item in enumerate(items)}
 
 
 async def run_loop(

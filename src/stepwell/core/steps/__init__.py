@@ -5,6 +5,7 @@ from typing import Annotated, get_args
 from pydantic import WrapValidator
 
 from stepwell.core.model import one_of, pick_by
+from stepwell.core.steps.ai import AgentStep, RouterStep
 from stepwell.core.steps.approval import ApprovalStep
 from stepwell.core.steps.child import AutomationStep, JobStep
 from stepwell.core.steps.code import CodeStep
@@ -21,7 +22,8 @@ from stepwell.core.steps.unreadable import salvage
 from stepwell.core.steps.wait import WaitStep
 
 _AnyStep = (
-    ApprovalStep
+    AgentStep
+    | ApprovalStep
     | AutomationStep
     | CodeStep
     | ConditionStep
@@ -31,6 +33,7 @@ _AnyStep = (
     | JobStep
     | LoopStep
     | ProjectStep
+    | RouterStep
     | SetStep
     | SwitchStep
     | ToolStep

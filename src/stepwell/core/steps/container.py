@@ -33,6 +33,11 @@ class ContainerStep(BaseStep):
         """The variables that it puts in scope for its body."""
         return ()
 
+    @property
+    def bars_agents(self) -> str | None:
+        """Why no AI step may run inside it, if none may: their cost must have a bound."""
+        return None
+
     def closing_mentions(self) -> Iterator[Mention]:
         """The variables that it reads after its body has run, with the body's steps in scope."""
         return iter(())
@@ -49,3 +54,14 @@ def located(steps: "list[Step]", *at: str | int) -> "Iterator[tuple[Location, St
         yield (*at, "steps", index), step
         if isinstance(step, ContainerStep):
             yield from located(step.steps, *at, "steps", index)
+
+
+def enclosing(body: Body, path: str) -> list[ContainerStep]:
+    """The steps that a path leads through, outermost first. Raises LookupError."""
+    steps = []
+    for step_id in path.split("/")[::2] if path else ():
+        if not isinstance(step := body.steps[step_id], ContainerStep):
+            raise LookupError(step_id)
+        steps.append(step)
+        body = step.body
+    return steps

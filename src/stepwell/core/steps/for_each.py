@@ -22,11 +22,17 @@ class ForEachStep(ContainerStep):
     item_name: str = Field("item", alias="as", pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")
     """Another name for `item`, which nested steps cannot hide."""
     concurrency: int = Field(8, ge=1, le=limits.ITEM_CONCURRENCY)
+    max_items: int | None = Field(None, ge=1, le=limits.BACKLOG_ITEMS)
+    """The most items for one run. The rest wait for the next, which takes them first."""
     on_item_error: Literal["fail", "continue"] = "fail"
 
     @property
     def names(self) -> tuple[str, ...]:
         return ("item", self.item_name)
+
+    @property
+    def bars_agents(self) -> str | None:
+        return None if self.max_items else 'a for_each must set "maxItems" to hold an AI step'
 
     def mentions(self) -> Iterator[Mention]:
         return mentions_in(self.items, "items")

@@ -28,6 +28,10 @@ class LoopStep(ContainerStep):
     def names(self) -> tuple[str, ...]:
         return ("loop",)
 
+    @property
+    def bars_agents(self) -> str | None:
+        return "a loop cannot hold an AI step"
+
     def mentions(self) -> Iterator[Mention]:
         return mentions_in(self.initial, "initial")
 

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -8,11 +8,20 @@ from stepwell.core.conditions.model import Condition, condition_mentions, condit
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.steps.base import ERROR, ComputeStep, Result, Word
+from stepwell.core.steps.base import ERROR, BaseStep, ComputeStep, Result, Word
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention
 
 DEFAULT = "default"
+
+
+def branch_name_problems(step: BaseStep, key: str, names: Sequence[str]) -> Iterator[Problem]:
+    taken = {DEFAULT, ERROR} if step.on_error == "branch" else {DEFAULT}
+    for index, name in enumerate(names):
+        if name in taken:
+            message = f'there is already a branch "{name}". Give this one another name.'
+            yield Problem((key, index, "name"), message)
+        taken.add(name)
 
 
 class Case(Model):
@@ -35,12 +44,8 @@ class SwitchStep(ComputeStep):
             yield from condition_mentions(case.where, "cases", index, "where")
 
     def problems(self) -> Iterator[Problem]:
-        taken = {DEFAULT, ERROR} if self.on_error == "branch" else {DEFAULT}
+        yield from branch_name_problems(self, "cases", self.choices[:-1])
         for index, case in enumerate(self.cases):
-            if str(case.name) in taken:
-                message = f'there is already a branch "{case.name}". Give this case another name.'
-                yield Problem(("cases", index, "name"), message)
-            taken.add(str(case.name))
             yield from condition_problems(case.where, "cases", index, "where")
 
     def compute(self, items: list[Json], variables: Variables) -> Result:

@@ -40,6 +40,7 @@ class Operation(_Choice):
 class Target(_Choice):
     job_template: Name | None = None
     automation: Name | None = None
+    agent: Name | None = None
     operation: Operation | None = None
 
     @property
@@ -49,7 +50,7 @@ class Target(_Choice):
             return f"operation/{name}"
         if self.job_template:
             return f"job-template/{self.job_template}"
-        return f"automation/{self.automation}"
+        return f"agent/{self.agent}" if self.agent else f"automation/{self.automation}"
 
 
 class Targeted(BaseDefinition):
@@ -57,7 +58,7 @@ class Targeted(BaseDefinition):
 
     target: Target
     input: Annotated[Json, is_input] = None
-    """For a job template: what its jobs read as `api.input("templateInputs")`."""
+    """What a job reads as `api.input("templateInputs")`, or an agent's `prompt` and data."""
     input_mode: Literal["override", "replace"] = "override"
     """`override` lays `input` over the template's, key by key. `replace` uses it alone."""
 
@@ -69,8 +70,10 @@ class Targeted(BaseDefinition):
                 "this holds a credential or a masked value, and anyone who reads the definition "
                 'would see it. Write {{secrets.NAME}} in a header, or use "urlSecret".',
             )
-        if self.input is not None and not self.target.job_template:
-            yield Problem(("input",), '"input" is only for a target that is a job template.')
+        if self.input is not None and not (self.target.job_template or self.target.agent):
+            yield Problem(
+                ("input",), '"input" is only for a target that is a job template or an agent.'
+            )
         elif isinstance(self.input, list):
             yield Problem(("input",), '"input" must be an object, not a list.')
         elif self.input is None and self.input_mode == "replace":
@@ -83,6 +86,8 @@ class Targeted(BaseDefinition):
             yield Reference(("target", "jobTemplate"), Kind.JOB_TEMPLATE, name, Action.RUN)
         if name := self.target.automation:
             yield Reference(("target", "automation"), Kind.AUTOMATION, name, Action.RUN)
+        if name := self.target.agent:
+            yield Reference(("target", "agent"), Kind.AGENT, name, Action.RUN)
 
     def template_input(self, own: dict[str, Json] | None) -> dict[str, Json]:
         """The effective input, given the template's own."""

@@ -7,10 +7,13 @@ from uuid import UUID, uuid5
 import asyncpg
 
 from stepwell.core.access import Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.graph import Edge
 from stepwell.core.interpreter.ports import Occasion
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
 from stepwell.core.steps.base import Result
+from stepwell.core.steps.container import enclosing
 from stepwell.core.variables.resolver import Variables
 from stepwell.effects.actor import Actor
 from stepwell.resources.executions.change import Change
@@ -20,6 +23,7 @@ from stepwell.resources.runs.journal import RunJournal
 @dataclass(frozen=True)
 class StepCall:
     run: asyncpg.Record
+    automation: Automation
     actor: Actor
     owner: Principal
     """The executor, as it was at most a second ago."""
@@ -39,6 +43,21 @@ class StepCall:
     @property
     def notes(self) -> Notes:
         return self.variables.notes
+
+    @property
+    def bars_agents(self) -> str | None:
+        """Why no AI step may run here, or in a run that is called from here."""
+        around = enclosing(self.automation.body, self.occasion.record.path)
+        return next(
+            filter(None, [*(each.bars_agents for each in around), self.run["bars_agents"]]), None
+        )
+
+    def is_followed(self, branch: str) -> bool:
+        """Whether some step comes after this branch by name."""
+        record, top = self.occasion.record, self.automation.body
+        body = [top, *(each.body for each in enclosing(top, record.path))][-1]
+        edge = Edge(record.step_id, branch)
+        return any(edge in child.after for child in body.graph.children[record.step_id])
 
     def key_for(self, request: Json) -> UUID:
         """The same whenever this step makes this request again, even in a retry of the run.

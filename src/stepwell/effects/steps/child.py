@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import asyncpg
 
 from stepwell.core.access import Kind
-from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.records import Payload, items_of
 from stepwell.core.jsonvalue import Json
@@ -15,7 +14,6 @@ from stepwell.core.steps.child import ChildStep
 from stepwell.db.database import Sql
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS, RUNS
@@ -98,6 +96,7 @@ class Child:
             root_id=call.run["root_id"],
             identity=identity,
             buckets_above=held,
+            bars_agents=call.bars_agents,
         )
 
     async def _payloads_of(self, sql: Sql, child: asyncpg.Record) -> list[Payload]:
@@ -105,7 +104,7 @@ class Child:
             if child["hide_response"]:
                 self.awaiting.call.notes.warn("The job's result is hidden, so there is no output.")
             return [Payload(child["result_id"])] if child["result_id"] else []
-        last = parse(await store.spec_of(sql, child), Automation).body.last
+        last = (await store.automation_of(sql, child)).body.last
         rows = await step_store.checkpoints(sql, child["id"], "")
         return [Payload(id_) for row in rows if row["step_id"] == last for id_ in row["output_ids"]]
 

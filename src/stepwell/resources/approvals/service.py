@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 import asyncpg
 from pydantic import Field
 
-from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.errors import Conflict, Failure, Forbidden, NotFound
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either
@@ -21,7 +21,9 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 
 
@@ -69,8 +71,7 @@ async def _readable(sql: Sql, caller: Principal, id_: UUID) -> asyncpg.Record:
     if not (approval := await store.find(sql, id_)):
         raise NotFound(f"There is no approval {id_}.")
     if caller.id not in approval["approver_ids"]:
-        automation = Resource(Kind.AUTOMATION, approval["automation"], approval["owner_id"])
-        caller.require(Action.READ, automation)
+        await reading.authorized(sql, RUNS, caller, Action.READ, approval["run_id"])
     return approval
 
 

@@ -8,7 +8,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
 
 SELECT = """
-    SELECT w.*, d.name AS automation, d.owner_id, ARRAY(
+    SELECT w.*, d.name AS automation, ARRAY(
         SELECT name FROM definitions WHERE id = ANY(w.approver_ids) ORDER BY name
     ) AS approvers
     FROM run_waits w JOIN runs r ON r.id = w.run_id JOIN definitions d ON d.id = r.definition_id

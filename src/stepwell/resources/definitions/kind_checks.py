@@ -1,9 +1,11 @@
 """What saving a definition calls for, by its kind. Any mistake rolls it all back."""
 
 from stepwell.core.access import Kind, Principal
+from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Problem
 from stepwell.resources.accounts.service import active_principal
+from stepwell.resources.agents.checks import agent_problems
 from stepwell.resources.databases.migrating import migrate
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.step_checks import steps_problems
@@ -27,5 +29,7 @@ async def kind_problems(
             if owner := active_principal(await store.get(sql, new.owner_id)):
                 problems += await steps_problems(sql, owner, new.read_as(Automation))
             return problems
+        case Kind.AGENT if owner := active_principal(await store.get(sql, new.owner_id)):
+            return await agent_problems(sql, owner, new.read_as(Agent))
         case _:
             return []

@@ -74,10 +74,11 @@ async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
         case Kind.JOB_TEMPLATE:
             name = (await store.policy(sql)).account_for(stored.read_as(JobTemplate))
             return [Resource(Kind.SERVICE_ACCOUNT, name)] if name else list(_ANY_CALLER)
-        case Kind.COMPONENT | Kind.PROVIDER | Kind.TOOLSET:
+        case Kind.COMPONENT | Kind.PROVIDER | Kind.TOOLSET | Kind.AGENT:
             users = await store.referring_to(sql, stored.id)
             accounts = [account for each in users for account in await _run_by(sql, each)]
-            if stored.kind is Kind.TOOLSET:  # Its list of tools is read as its owner.
+            # A toolset's list of tools, and an agent's key, are read as its owner.
+            if stored.kind in (Kind.TOOLSET, Kind.AGENT):
                 accounts.append((await store.get(sql, stored.owner_id)).resource)
             return accounts
         case _:

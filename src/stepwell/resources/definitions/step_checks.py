@@ -6,16 +6,17 @@ from stepwell.core.definitions.base import Reference
 from stepwell.core.errors import Forbidden, Problem
 from stepwell.core.steps.approval import ApprovalStep
 from stepwell.core.steps.base import BaseStep
-from stepwell.core.steps.container import located
+from stepwell.core.steps.container import ContainerStep, located
 from stepwell.core.steps.database import DatabaseStep
 from stepwell.core.steps.tool import ToolStep
-from stepwell.core.variables.syntax import holds_variable
 from stepwell.db.database import Sql
+from stepwell.resources.agents import checks as agents
+from stepwell.resources.approvals.checks import approver_problems
 from stepwell.resources.databases import checks as databases
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.tools import checks as tools
 
-_STARTED = (Kind.AUTOMATION, Kind.JOB_TEMPLATE)
+_STARTED = (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
 """An owner starts these as it would by a schedule, with its administrative roles."""
 
 
@@ -49,12 +50,9 @@ async def _own_problems(sql: Sql, owner: Principal, step: BaseStep) -> list[Prob
             return await databases.step_problems(sql, step)
         case ToolStep():
             return await tools.step_problems(sql, owner, step)
+        case ContainerStep() if step.bars_agents:
+            return await agents.called_problems(sql, step)
         case ApprovalStep():
-            users = {each.name for each in (await store.resources(sql, Kind.USER)).values()}
-            return [
-                Problem(("approvers", index), f'there is no user "{name}".')
-                for index, name in enumerate(step.approvers)
-                if name not in users and not holds_variable(name)
-            ]
+            return await approver_problems(sql, step.approvers)
         case _:
             return []

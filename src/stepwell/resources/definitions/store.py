@@ -22,7 +22,7 @@ D = TypeVar("D", bound=BaseDefinition)
 T = TypeVar("T")
 
 _LOCK = 0x5739_0002
-_SHAREABLE = (Kind.PROJECT,)
+_SHAREABLE = (Kind.PROJECT, Kind.AGENT)
 _SELECT = """
     SELECT d.id, d.seq, d.kind, d.name, d.owner_id, owner.name AS owner, d.spec::text, d.version,
         d.created_at, d.updated_at, d.deleted_at

@@ -61,7 +61,8 @@ async def authorized(
     if row is None:
         raise NotFound(f"There is no {kind.noun} {id_}.")
     if caller:
-        caller.require(action, Resource(kind.subject_kind, row["subject"], row["subject_owner_id"]))
+        subject = Resource(Kind(row["subject_kind"]), row["subject"], row["subject_owner_id"])
+        caller.require(action, subject)
     return row
 
 

@@ -115,14 +115,14 @@ def dispatch(change: Change, kind: Executions, row: asyncpg.Record) -> None:
         change.followups.append(lambda: start_workflow(change.backend, kind, row))
 
 
-def labels_of(kind: Executions, row: asyncpg.Record) -> Labels:
+def labels_of(row: asyncpg.Record) -> Labels:
     root_id = row.get("root_id", row["id"])
-    return Labels(f"{kind.subject_kind}/{row['subject']}", row["cause_type"], str(root_id))
+    return Labels(f"{row['subject_kind']}/{row['subject']}", row["cause_type"], str(root_id))
 
 
 async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:
     """Raises Unavailable."""
     argument = {"id": str(row["id"])}
     await backend.temporal.start_once(
-        kind.workflow_type, row["workflow_id"], argument, labels_of(kind, row)
+        kind.workflow_type, row["workflow_id"], argument, labels_of(row)
     )

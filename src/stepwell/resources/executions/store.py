@@ -27,7 +27,10 @@ class Executions:
     def select(self) -> str:
         return f"""
             SELECT e.*, {self.subject} AS subject, statement_timestamp() AS now,
-                coalesce(d.owner_id, e.initiator_id) AS subject_owner_id,
+                coalesce(d.kind, '{self.subject_kind}') AS subject_kind,
+                -- Sharing an agent does not show its owner what others ask it.
+                CASE WHEN d.kind <> 'agent' THEN d.owner_id ELSE e.initiator_id END
+                    AS subject_owner_id,
                 initiator.name AS initiator, executor.name AS executor {self.more_columns}
             FROM {self.table} e
             LEFT JOIN definitions d ON d.id = e.definition_id
@@ -108,7 +111,9 @@ RUNS = Executions(
     "runs",
     "AutomationRun",
     Kind.AUTOMATION,
-    more_columns=f", {RUN_IS_WAITING} AS is_waiting",
+    more_columns=f""", {RUN_IS_WAITING} AS is_waiting,
+        (SELECT coalesce(sum(credits), 0)::bigint FROM credit_entries WHERE run_id = e.id)
+            AS credits""",
 )
 JOBS = Executions(
     "job",

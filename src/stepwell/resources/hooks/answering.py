@@ -5,7 +5,6 @@ from uuid import UUID
 
 import asyncpg
 
-from stepwell.core.definitions.automation import Automation
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
@@ -15,7 +14,6 @@ from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import Encoded, View
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.payloads.store import Shown
@@ -33,7 +31,7 @@ async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
     if not wait or run["status"] != Status.FINISHED:
         return Receipt.of(run)
     async with backend.db.connection() as sql:
-        trigger = parse(await store.spec_of(sql, run), Automation).trigger
+        trigger = (await store.automation_of(sql, run)).trigger
         template = trigger.response if isinstance(trigger, WebhookTrigger) else None
         response = Variables(await _roots(sql, run, template), Notes()).resolve(template)
     return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)

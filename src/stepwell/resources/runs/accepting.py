@@ -17,6 +17,7 @@ from stepwell.resources.executions import buckets, starting
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import RUNS
+from stepwell.resources.runs.store import runnable
 from stepwell.resources.versions.store import revision_of
 
 
@@ -50,13 +51,30 @@ async def accept(
     return (await insert(change, stored, request, [] if input_ is None else input_, columns))[0]
 
 
+async def accept_for_agent(
+    change: Change, name: str, request: Start, **lineage: Any
+) -> asyncpg.Record:
+    """It acts as whoever asks, and is billed to them."""
+    assert request.caller
+    request.cause.check_depth()
+    stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AGENT, name)
+    columns = {
+        "definition_version": stored.version,
+        "executor_id": request.caller.id,
+        "input_source": "explicit",
+        "nominal_time": request.nominal_time,
+        **lineage,
+    }
+    return (await insert(change, stored, request, request.input or [], columns))[0]
+
+
 async def insert(
     change: Change, stored: Stored, request: Start, input_: Json, columns: Mapping[str, Any]
 ) -> tuple[asyncpg.Record, bool]:
     """The run, and whether it is new. Its owner and its bucket are the draft's."""
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
-    if bucket := stored.read_as(Automation).concurrency:
+    if bucket := runnable(stored.spec).as_automation.concurrency:
         key = bucket.key_for(Items(as_items(input_)))
         columns |= {
             "bucket": buckets.bucket_of(key),

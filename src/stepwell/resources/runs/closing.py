@@ -9,6 +9,7 @@ from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
+from stepwell.resources.backlog import store as backlog
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import buckets
 from stepwell.resources.executions.change import Change
@@ -37,6 +38,7 @@ async def close(change: Change, run: asyncpg.Record, status: Status, error: Json
     if status is not Status.FINISHED:
         await step_store.cancel_steps_under(sql, id_, "")
         await children.call_off(change, id_)
+    await backlog.release(sql, id_)
     if run["bucket"]:
         await buckets.fill(change, run)
     await children.report_end(change, run)
@@ -53,7 +55,11 @@ async def stop(change: Change, id_: UUID, status: Status, error: Json = None) ->
 
 
 async def _tell_of_failure(change: Change, run: asyncpg.Record, error: Json) -> None:
-    message = {"runId": str(run["id"]), "automation": run["subject"], "errorCode": error["code"]}
+    message = {
+        "runId": str(run["id"]),
+        run["subject_kind"]: run["subject"],
+        "errorCode": error["code"],
+    }
     cause = Cause("run", run["id"], run["depth"] + 1)
-    await announce(change, PlatformEvent.RUN_ERROR, cause, message, "runId", "automation")
+    await announce(change, PlatformEvent.RUN_ERROR, cause, message, "runId", run["subject_kind"])
     await notify(change, run_id=run["id"])

@@ -44,6 +44,10 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         old = await reading.authorized(sql, RUNS, start.caller, Action.RUN, id_)
         if not old["finished_at"]:
             raise Conflict("The run has not ended. Wait for it, or cancel it first.")
+        input_ = await Vault(id_, backend.keyring, start.masker).value_of(sql, old["input_id"])
+        start = replace(start, cause=Cause("manual-retry", id_, old["depth"]), input=input_)
+        if old["subject_kind"] == Kind.AGENT:  # It has one step, so there is nothing to reuse.
+            return await accepting.accept_for_agent(change, old["subject"], start, retry_of=id_)
         stored = await rights.authorized(sql, None, Action.RUN, Kind.AUTOMATION, old["subject"])
         revision = original = Revision(
             old["definition_version"], old["saved_version"], await store.spec_of(sql, old)
@@ -60,7 +64,6 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         if request.keep_items and not keeping:
             raise Invalid('"keepItems" is for a retry from a for_each step that had begun.')
 
-        input_ = await Vault(id_, backend.keyring, start.masker).value_of(sql, old["input_id"])
         columns = {
             "definition_version": revision.version,
             "saved_version": revision.number,
@@ -68,8 +71,7 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
             "nominal_time": old["nominal_time"] or old["created_at"],
             **{key: old[key] for key in ("input_source", "root_id", "identity", "secret_names")},
         }
-        cause = Cause("manual-retry", id_, old["depth"])
-        start = replace(start, cause=cause, input=[str(id_), request.model_dump()])
+        start = replace(start, input=[str(id_), request.model_dump()])
         run, is_new = await accepting.insert(change, stored, start, input_, columns)
         if is_new:
             if other := await store.other_open_retry(sql, run):

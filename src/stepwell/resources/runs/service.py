@@ -2,12 +2,13 @@
 
 from uuid import UUID
 
-from stepwell.core.access import Action, Principal
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Conflict
 from stepwell.core.status import Status
-from stepwell.db.paging import Page, Window
+from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.store import RUN_IS_WAITING, RUNS
@@ -32,6 +33,7 @@ async def list_runs(
     caller: Principal,
     window: Window,
     automation: str | None,
+    agent: str | None,
     status: Status | None,
 ) -> Page[RunSummary]:
     where = {
@@ -39,7 +41,22 @@ async def list_runs(
         f"{RUN_IS_WAITING} = $": status
         and {Status.WAITING: True, Status.PROCESSING: False}.get(status),
     }
-    return await reading.history(backend, RUNS, caller, window, automation, where, RunSummary.of)
+    if agent is None:
+        return await reading.history(
+            backend, RUNS, caller, window, automation, where, RunSummary.of
+        )
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(
+            sql, caller, Action.READ, Kind.AGENT, agent, even_deleted=True
+        )
+        sees_all = caller.may(Action.READ, Resource(Kind.AGENT, agent))
+        own = {
+            "e.definition_id = $": stored.id,
+            "e.initiator_id = $": None if sees_all else caller.id,
+        }
+        return await fetch_page(
+            sql, RUNS.select, {**own, **where}, window, RunSummary.of, position="e.seq"
+        )
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> RunView:

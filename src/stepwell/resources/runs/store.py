@@ -5,11 +5,16 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.definitions.agent import Agent
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.errors import ClaimLost
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
+from stepwell.resources.definitions.store import parse
 
 
 async def begin_if_ready(sql: Sql, id_: UUID) -> bool:
@@ -52,6 +57,24 @@ async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
         run["definition_version"],
     )
     return spec
+
+
+async def automation_of(sql: Sql, run: asyncpg.Record) -> Automation:
+    """What the run carries out."""
+    return runnable(await spec_of(sql, run)).as_automation
+
+
+def runnable(spec: str) -> Automation | Agent:
+    definition = parse(spec, BaseDefinition)
+    assert isinstance(definition, Automation | Agent)
+    return definition
+
+
+async def keep_open(sql: Sql, id_: UUID) -> None:
+    """Until the transaction ends. Raises ClaimLost if the run is closed already."""
+    query = "SELECT true FROM runs WHERE id = $1 AND finished_at IS NULL FOR SHARE"
+    if not await sql.fetchval(query, id_):
+        raise ClaimLost
 
 
 async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:

@@ -8,15 +8,13 @@ from uuid import UUID
 import asyncpg
 from pydantic import Field
 
-from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import NotFound
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import ContainerStep
+from stepwell.core.steps.container import enclosing
 from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
-from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import step_store, store
@@ -39,13 +37,15 @@ class StepView(View):
 
 
 class RunSummary(ExecutionView):
-    automation: str = Field(validation_alias="subject")
+    automation: str | None = None
+    agent: str | None = None
+    """Set in place of `automation`, for a run of an agent by itself."""
     automation_version: int = Field(validation_alias="definition_version")
     input_source: Literal["explicit", "demo"]
     nominal_time: datetime | None
     """For a scheduled run, the time that it is for."""
-    credits: int = 0
-    """Deterministic steps are never billed."""
+    credits: int
+    """What its own AI steps have cost, in millionths of a US dollar."""
     saved_version: int | None
     """Null if it ran the draft."""
     wait_reason: Literal["concurrency"] | None
@@ -61,6 +61,7 @@ class RunSummary(ExecutionView):
             row,
             status=Status.WAITING if row["is_waiting"] else row["status"],
             wait_reason="concurrency" if is_queued else None,
+            **{row["subject_kind"]: row["subject"]},
             **others,
         )
 
@@ -80,7 +81,7 @@ async def step_views(sql: Sql, run: asyncpg.Record, path: str) -> list[StepView]
 
 
 async def _steps(sql: Sql, run: asyncpg.Record, path: str) -> tuple[list[StepView], Shown]:
-    body = _body_at(parse(await store.spec_of(sql, run), Automation).body, path)
+    body = _body_at((await store.automation_of(sql, run)).body, path)
     rows = {row["step_id"]: row for row in await step_store.steps(sql, run["id"], path)}
     if body is None or (path and not rows):
         raise NotFound(f'The run has no records at "{path}". A path looks like each/0/inner/2.')
@@ -93,12 +94,10 @@ async def _steps(sql: Sql, run: asyncpg.Record, path: str) -> tuple[list[StepVie
 
 
 def _body_at(body: Body, path: str) -> Body | None:
-    for step_id in path.split("/")[::2] if path else ():
-        step = body.steps.get(step_id)
-        if not isinstance(step, ContainerStep):
-            return None
-        body = step.body
-    return body
+    try:
+        return enclosing(body, path)[-1].body if path else body
+    except LookupError:
+        return None
 
 
 def _recorded(row: asyncpg.Record, type_: str, shown: Shown) -> StepView:

@@ -12,6 +12,8 @@ _SEALED_TABLES = {
     "idempotency_markers": "digest",
     "deliveries": "id",
     "hooks": "definition_id",
+    "oauth_grants": "connection_id",
+    "oauth_authorizations": "id",
 }
 """Each has the columns `sealed` and `key_id`, and this primary key."""
 

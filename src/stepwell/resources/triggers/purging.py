@@ -1,6 +1,7 @@
 """Removing old history, a batch at a time."""
 
 from stepwell.resources.backend import Backend
+from stepwell.resources.backlog import store as backlog
 from stepwell.resources.files import store as files
 
 _BATCH = 500
@@ -41,6 +42,7 @@ async def purge_history(backend: Backend, older_than: float) -> None:
                 older_than,
             ):
                 pass
+        await backlog.drop_those_of_purged_runs(sql)
         await files.release_those_of_purged_work(sql)
         # Each timer's latest firing stays, since catching up starts from it.
         await sql.execute(

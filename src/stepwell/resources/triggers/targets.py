@@ -85,6 +85,10 @@ async def _start(change: Change, definition: BaseDefinition, start: Start) -> tu
         return "job", job["id"]
     if target.automation:
         return "run", (await runs.accept(change, target.automation, start))["id"]
+    if target.agent:
+        events = {"events": start.input} if isinstance(start.input, list) else start.input
+        asked = replace(start, input={**(definition.input or {}), **(events or {})})
+        return "run", (await runs.accept_for_agent(change, target.agent, asked))["id"]
     assert target.operation
     return await _operate(change, target.operation, start)
 

@@ -1,0 +1,85 @@
+"""Our transcript as pydantic-ai's messages, and its response as our answer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from pydantic import TypeAdapter
+from pydantic_ai import messages as ai
+
+from stepwell.core.agents.transcript import Answer, Entry, Prompt, Returned, Tokens, ToolUse
+from stepwell.core.jsonvalue import Json, decode
+
+_RESPONSE = TypeAdapter(ai.ModelResponse)
+_ENDINGS = {"length": "cut", "content_filter": "refused"}
+_CHARACTERS_PER_TOKEN = 4
+
+
+def messages_for(instructions: str, entries: Sequence[Entry]) -> Iterator[ai.ModelMessage]:
+    for _, group in groupby(entries, lambda entry: isinstance(entry, Answer)):
+        parts: list[ai.ModelRequestPart] = []
+        for entry in group:
+            if isinstance(entry, Answer):
+                yield _RESPONSE.validate_json(entry.original)
+            else:
+                parts.append(_part_for(entry))
+        if parts:
+            yield ai.ModelRequest(parts, instructions=_whole(instructions) or None)
+
+
+def _part_for(entry: Prompt | Returned) -> ai.ModelRequestPart:
+    if isinstance(entry, Returned):
+        return ai.ToolReturnPart(
+            entry.use.name,
+            _whole(entry.content),
+            entry.use.id,
+            outcome="failed" if entry.is_error else "success",
+        )
+    content: list[ai.UserContent] = [_whole(entry.text)]
+    for each in entry.documents:
+        content.append(_whole(each.label))
+        if isinstance(each.content, bytes):
+            content.append(ai.BinaryContent(each.content, media_type=each.mime))
+        elif each.content:
+            content.append(each.content)
+    return ai.UserPromptPart(content if entry.documents else _whole(entry.text))
+
+
+def _whole(text: str) -> str:
+    """Half of a surrogate pair cannot be sent."""
+    return text.encode(errors="replace").decode()
+
+
+def answer_from(response: ai.ModelResponse, bytes_sent: int, seconds: float) -> Answer:
+    original, usage = _RESPONSE.dump_json(response).decode(), response.usage
+    text = response.text or ""
+    uses = [
+        ToolUse(id=part.tool_call_id, name=part.tool_name, arguments=_arguments_of(part))
+        for part in response.tool_calls
+    ]
+    tokens = Tokens(
+        input=max(0, usage.input_tokens),
+        output=max(0, usage.output_tokens),
+        cache_read=max(0, usage.cache_read_tokens),
+        cache_write=max(0, usage.cache_write_tokens),
+    )
+    if not (tokens.input or tokens.output):
+        said = len(text) + sum(len(part.args_as_json_str()) for part in response.tool_calls)
+        tokens = Tokens(
+            input=bytes_sent // _CHARACTERS_PER_TOKEN,
+            output=said // _CHARACTERS_PER_TOKEN,
+            is_estimate=True,
+        )
+    return Answer.of(
+        {"text": text, "reasoning": response.thinking or "", "uses": uses, "tokens": tokens},
+        ending=_ENDINGS.get(response.finish_reason or "", "whole"),
+        seconds=seconds,
+        original=original,
+    )
+
+
+def _arguments_of(part: ai.ToolCallPart) -> Json:
+    if isinstance(part.args, str) and part.args:
+        with suppress(ValueError):
+            return decode(part.args)
+    return part.args or {}

@@ -1,0 +1,79 @@
+"""What is said in one turn of an agent. Answers and results are stored with runs, as these keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import View
+
+FINAL_TOOL = "final_result"
+"""A model that has other tools gives a structured answer by calling this one."""
+
+
+@dataclass(frozen=True)
+class Document:
+    label: str
+    mime: str
+    content: bytes | str
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    documents: list[Document] = field(default_factory=list)
+
+
+class ToolUse(View):
+    id: str
+    name: str
+    arguments: Json
+    """Text, if what the model wrote is not a JSON object."""
+
+
+class Tokens(View):
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    """These two are part of `input`."""
+    is_estimate: bool = False
+    """The server reported none, so they were counted as a quarter of the characters."""
+
+
+class Answer(View):
+    text: Json
+    reasoning: Json
+    uses: list[ToolUse]
+    ending: Literal["whole", "cut", "refused"]
+    tokens: Tokens
+    seconds: float
+    credits: int = 0
+    original: Json
+    """As pydantic-ai has it, with the signatures that a provider wants back."""
+
+
+class Returned(View):
+    use: ToolUse
+    content: Json
+    is_error: bool = False
+    seconds: float = 0
+
+
+Entry = Prompt | Answer | Returned
+
+
+@dataclass(frozen=True)
+class ToolOffer:
+    name: str
+    description: str
+    schema: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class Question:
+    instructions: str
+    entries: Sequence[Entry]
+    tools: Sequence[ToolOffer]
+    schema: dict[str, Json] | None
+    max_tokens: int | None

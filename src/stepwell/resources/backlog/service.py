@@ -1,0 +1,59 @@
+"""Seeing and clearing an automation's backlog."""
+
+from datetime import datetime
+from uuid import UUID
+
+from pydantic import Field
+
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import Encoded, View
+from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.backlog import store
+from stepwell.resources.definitions import rights
+
+
+class BacklogItem(View):
+    step: str
+    item: Json
+    run_id: UUID = Field(validation_alias="added_by")
+    """The run that was given it."""
+    created_at: datetime
+
+
+class BacklogPage(Page[BacklogItem]):
+    waiting: dict[str, int]
+    """How many there are in all, by step."""
+
+
+class Cleared(View):
+    cleared: int
+
+
+async def list_items(
+    backend: Backend, caller: Principal, name: str, step: str | None, window: Window
+) -> BacklogPage:
+    """Oldest first, as runs will take them."""
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
+        page = await fetch_page(
+            sql,
+            "SELECT b.*, p.shown FROM backlog_items b JOIN payloads p ON p.id = b.item_id",
+            {"status = 'WAITING' AND definition_id = $": stored.id, "step = $": step},
+            window,
+            lambda row: BacklogItem.of(row, item=Encoded((row["shown"],))),
+            newest_first=False,
+        )
+        waiting = await store.sizes(sql, stored.id)
+    return BacklogPage(items=page.items, next_cursor=page.next_cursor, waiting=waiting)
+
+
+async def clear(backend: Backend, caller: Principal, name: str, step: str | None) -> Cleared:
+    async with backend.db.transaction() as sql:
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        await store.lock(sql, stored.id)
+        cleared = await store.clear(sql, stored.id, step)
+        await audit.record(sql, caller.name, "backlog.cleared", stored.resource, items=cleared)
+    return Cleared(cleared=cleared)
