@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.support.receiver import Receiver, Reply
 from tests.support.stack import Stack
-from tests.support.steps import code, condition, for_each, http, main, set_, where
+from tests.support.steps import call, code, condition, for_each, http, main, set_, wait, where
 from tests.support.waiting import later, until
 
 HISTORIES = Path(__file__).with_name("histories")
@@ -54,6 +54,26 @@ def run_started_in_temporal(stack, _receiver):
         lambda c: c.start_workflow("AutomationRun", argument, id="mine", task_queue="stepwell")
     )
     return "mine"
+
+
+def run_waiting_for_a_timer_and_a_child(stack, _receiver):
+    child = stack.api.automation(wait("pause", seconds=2))
+    return stack.api.run(wait("pause", seconds=1.5), call("child", child, after=[]))["workflowId"]
+
+
+def run_queued_and_then_continued(stack, _receiver):
+    api = stack.api
+    name = api.automation(wait("pause", seconds=2), concurrency={"key": "runs"})
+    api.start(name)
+    queued = api.start(name, wait=60)
+    began = stack.history(queued).events[0].workflow_execution_started_event_attributes
+    return queued["workflowId"], began.first_execution_run_id
+
+
+def run_retried_from_a_step(stack, receiver):
+    return stack.api.retry(stack.api.run(set_("a"), http("b", receiver.url)), fromStep="b")[
+        "workflowId"
+    ]
 
 
 def job(stack, _receiver):
@@ -127,6 +147,9 @@ SCENARIOS = [
     run_branches,
     run_cancelled_in_temporal,
     run_started_in_temporal,
+    run_waiting_for_a_timer_and_a_child,
+    run_queued_and_then_continued,
+    run_retried_from_a_step,
     job,
     job_waiting_for_its_time_and_its_bucket,
     job_cancelled_while_waiting,
@@ -139,9 +162,13 @@ SCENARIOS = [
 
 
 def record(stack, receiver, scenario, file):
-    workflow = {"workflowId": scenario(stack, receiver)}
+    """A scenario gives a workflow's id, or that and the id of one of its executions."""
+    given = scenario(stack, receiver)
+    id_, run_id = given if isinstance(given, tuple) else (given, None)
+    workflow = {"workflowId": id_}
     until(lambda: scenario is reconciler or stack.workflow_status(workflow) != "RUNNING")
-    history = json.loads(stack.history(workflow).to_json(), object_hook=without_host_names)
+    fetched = stack.temporal(lambda c: c.get_workflow_handle(id_, run_id=run_id).fetch_history())
+    history = json.loads(fetched.to_json(), object_hook=without_host_names)
     file.write_text(json.dumps(history, separators=(",", ":")) + "\n")
 
 

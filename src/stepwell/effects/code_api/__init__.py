@@ -2,16 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID, uuid4
 
-from pydantic import Field, ValidationError
-from pydantic.alias_generators import to_camel
-
 from stepwell.core.access import Principal
+from stepwell.core.code_calls import Progress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
-from stepwell.core.jsonvalue import Json, as_items
-from stepwell.core.model import Model, problems_in
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
 from stepwell.core.notes import Notes
 from stepwell.core.tools.http import HttpInput
 from stepwell.effects.actor import Actor
@@ -20,13 +18,6 @@ from stepwell.effects.code_api.call import Call
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import call_http
 from stepwell.resources.executions.lease import Lease
-
-M = TypeVar("M", bound=Model)
-
-
-class _Progress(Model):
-    percent: float | None = Field(None, ge=0, le=100)
-    message: str | None = None
 
 
 async def _http(call: Call, given: HttpInput) -> Json:
@@ -84,32 +75,13 @@ class CodeApi:
             case "input", ["templateInputs"] if self.template_input is not None:
                 return self.template_input
             case "input", [str(key)]:
-                return _only_items_field(await self.load_input(), key)
+                return only_items_field(await self.load_input(), key)
             case "secret", [str(secret)]:
                 return await self.read_secret(secret)
             case "progress", [dict(given)]:
-                return self.report(_parse(_Progress, name, given).model_dump())
+                return self.report(parse_call(Progress, name, given).model_dump())
             case _, [dict(given)] if name in _CALLS:
                 model, answer = _CALLS[name]
-                return await answer(call, _parse(model, name, given))
+                return await answer(call, parse_call(model, name, given))
             case _:
                 raise Failure("invalid_arguments", f"api.{name} cannot take these arguments.")
-
-
-def _parse(model: type[M], name: str, given: dict[str, Json]) -> M:
-    try:
-        return model.model_validate({to_camel(key): each for key, each in given.items()})
-    except ValidationError as error:
-        mistakes = " ".join(problem.message for problem in problems_in(error))
-        raise Failure("invalid_arguments", f"api.{name}: {mistakes}") from None
-
-
-def _only_items_field(input_: Json, key: str) -> Json:
-    match as_items(input_):
-        case [dict(item)]:
-            return item.get(key)
-        case [_, _, *_]:
-            message = "The input has several items, so a key is ambiguous. Use api.input()[0]."
-            raise Failure("invalid_arguments", message)
-        case _:
-            return None

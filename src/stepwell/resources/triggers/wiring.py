@@ -16,13 +16,16 @@ from stepwell.resources.events import store as events
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions.change import Change
 from stepwell.resources.hooks import store as hooks
+from stepwell.resources.sessions import store as sessions
 from stepwell.resources.timers import wanted
 
 
 async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
     """`what_happened` is created, updated, deleted or restored."""
     match stored.read_as(BaseDefinition):
-        case Account():
+        case Account() as account:
+            if account.disabled or stored.deleted_at:
+                await sessions.shut_out(change.sql, stored.id, for_good=bool(stored.deleted_at))
             type_ = PlatformEvent(f"{stored.kind.name}_{what_happened.upper()}")
             message = {"accountId": str(stored.id), "name": stored.name}
             await announce(change, type_, Cause("api"), message, "name")
