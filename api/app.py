@@ -24,6 +24,7 @@ from stepwell.api.routes import (
     databases,
     definitions,
     designer,
+    drafts,
     events,
     health,
     hooks,
@@ -31,6 +32,7 @@ from stepwell.api.routes import (
     jobs,
     links,
     notifications,
+    overview,
     projects,
     runs,
     schedules,
@@ -38,6 +40,7 @@ from stepwell.api.routes import (
     sessions,
     storage,
     tools,
+    updates,
     versions,
     webhooks,
 )
@@ -48,6 +51,7 @@ _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
     *(agents, credits, designer),
+    *(overview, updates, drafts),
     *(secrets, accounts, sessions, notifications, audit, health),
 )
 

@@ -11,6 +11,7 @@ from stepwell.core.model import Time
 from stepwell.db.paging import Page
 from stepwell.resources.events import service
 from stepwell.resources.events.service import EventSummary, EventView
+from stepwell.resources.events.types import EventTypeView, list_types
 
 router = router_for("Events")
 
@@ -19,6 +20,12 @@ router = router_for("Events")
 async def publish_event(backend: Services, starter: Starter, body: EventRequest) -> Response:
     id_ = await service.publish(backend, body, starter.start(None))
     return answer(await service.get(backend, starter.caller, id_), 202)
+
+
+@router.get("/event-types", response_model=Page[EventTypeView])
+async def list_event_types(backend: Services, caller: Caller) -> Response:
+    """The platform's, and the custom ones that were published or are subscribed to."""
+    return answer(await list_types(backend, caller))
 
 
 @router.get("/event-history", response_model=Page[EventSummary])

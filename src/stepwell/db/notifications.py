@@ -1,4 +1,4 @@
-"""Hearing that an execution has ended, from whichever process ended it."""
+"""Hearing that an execution has ended or a record has changed, from whichever process did it."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.db import changes
 from stepwell.db.database import CONNECTION_ERRORS
 
 CHANNEL = "stepwell_ended"
@@ -17,6 +18,7 @@ class Notifications:
     """A notification is only a hint: whoever is woken reads the row."""
 
     def __init__(self, url: str) -> None:
+        self.changes = changes.Changes()
         self._url = url
         self._waiters: dict[str, set[asyncio.Event]] = {}
 
@@ -33,15 +35,20 @@ class Notifications:
 
     async def listen(self) -> None:
         """Runs until cancelled."""
-        while True:
-            with suppress(*CONNECTION_ERRORS):
-                await self._listen_until_disconnected()
-            await asyncio.sleep(1)
+        try:
+            while True:
+                with suppress(*CONNECTION_ERRORS):
+                    await self._listen_until_disconnected()
+                await asyncio.sleep(1)
+        finally:
+            self.changes.close()
 
     async def _listen_until_disconnected(self) -> None:
         connection = await asyncpg.connect(self._url, timeout=5)
         try:
             await connection.add_listener(CHANNEL, self._on_notification)
+            await connection.add_listener(changes.CHANNEL, self._on_change)
+            await connection.execute("SELECT announce('listening', '')")
             for id_ in self._waiters:  # They may have ended while nobody was listening.
                 self._wake(id_)
             while True:
@@ -52,6 +59,11 @@ class Notifications:
 
     def _on_notification(self, _connection: Any, _pid: int, _channel: str, id_: object) -> None:
         self._wake(str(id_))
+
+    def _on_change(self, connection: Any, pid: int, _channel: str, payload: object) -> None:
+        if pid == connection.get_server_pid():  # From its own first word on, nothing is missed.
+            self.changes.forget()
+        self.changes.add(str(payload))
 
     def _wake(self, id_: str) -> None:
         for event in self._waiters.get(id_, ()):

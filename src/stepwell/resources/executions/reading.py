@@ -22,6 +22,8 @@ from stepwell.resources.executions.store import Executions
 
 T = TypeVar("T")
 
+OF_DEFINITIONS = "e.definition_id = ANY($)"
+
 
 class CauseView(View):
     type: str
@@ -93,14 +95,8 @@ async def history(
     view: Callable[[asyncpg.Record], T],
 ) -> Page[T]:
     async with backend.db.connection() as sql:
-        if kind.subject_kind not in KINDS:
-            scope = name_scope(caller, kind.subject_kind, kind.subject, "e.initiator_id")
-        elif definition is None:
-            scope = {
-                "e.definition_id = ANY($)": await rights.permitted_ids(
-                    sql, caller, kind.subject_kind
-                )
-            }
+        if definition is None:
+            scope = await scope_of(sql, kind, caller)
         else:
             stored = await rights.authorized(
                 sql, caller, Action.READ, kind.subject_kind, definition, even_deleted=True
@@ -109,6 +105,13 @@ async def history(
         return await fetch_page(
             sql, kind.select, {**scope, **where}, window, view, position="e.seq"
         )
+
+
+async def scope_of(sql: Sql, kind: Executions, caller: Principal) -> dict[str, Any]:
+    """A condition for the executions that the caller may read."""
+    if kind.subject_kind in KINDS:
+        return {OF_DEFINITIONS: await rights.permitted_ids(sql, caller, kind.subject_kind)}
+    return name_scope(caller, kind.subject_kind, kind.subject, "e.initiator_id")
 
 
 def name_scope(

@@ -1,0 +1,67 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+from pydantic import ValidationError
+
+from stepwell.api.bodies import router_for
+from stepwell.api.parameters import Caller, Services
+from stepwell.api.responses import answer
+from stepwell.core.errors import Invalid
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model, problems_in
+from stepwell.core.triggers.timing import CronTiming
+from stepwell.resources.definitions.service import DemoData
+from stepwell.resources.drafts import definitions, triggers
+from stepwell.resources.drafts.definitions import ReadDocument, Validation
+from stepwell.resources.drafts.triggers import CronView, Trial, TrialResult
+
+router = router_for("Drafts")
+
+
+class Draft(Model):
+    definition: Json
+    """As PUT takes it."""
+
+
+class Text(Model):
+    text: str
+
+
+@router.post("/validate", response_model=Validation)
+async def validate_draft(backend: Services, caller: Caller, body: Draft) -> Response:
+    """The mistakes and warnings that saving it would give, located in the definition."""
+    return answer(await definitions.validate(backend, caller, body.definition))
+
+
+@router.post("/read-yaml", response_model=ReadDocument)
+async def read_yaml(_caller: Caller, body: Text) -> Response:
+    """One YAML document as JSON. Only its syntax is checked."""
+    return answer(await definitions.read(body.text))
+
+
+@router.post("/propose-demo-data", response_model=DemoData)
+async def propose_demo_data(_caller: Caller, body: Draft) -> Response:
+    """From the variables that an automation uses."""
+    return answer(await definitions.demo_data(body.definition))
+
+
+@router.get("/cron", response_model=CronView)
+async def explain_cron(
+    _caller: Caller,
+    cron: Annotated[str, Query(max_length=1000)],
+    timezone: Annotated[str, Query(max_length=100)] = "UTC",
+    count: Annotated[int, Query(ge=1, le=20)] = 5,
+) -> Response:
+    """An expression in words, and its next times."""
+    try:
+        timing = CronTiming(cron=cron, timezone=timezone)
+    except ValidationError as error:
+        problems = problems_in(error)
+        raise Invalid(" ".join(each.message for each in problems), problems) from None
+    return answer(triggers.explain_cron(timing, count))
+
+
+@router.post("/try-event", response_model=TrialResult)
+async def try_event(backend: Services, caller: Caller, body: Trial) -> Response:
+    """Whether a filter passes a sample event, and what the target would get. Nothing starts."""
+    return answer(await triggers.try_event(backend, caller, body))

@@ -1,0 +1,72 @@
+"""The latest changes to records, as the database's triggers announce them.
+
+PostgreSQL gives every listener the same notifications in the same order. So a transaction's id
+marks a place that any API process can go on from.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+CHANNEL = "stepwell_changed"
+KEPT = 20_000
+
+
+class Changed(NamedTuple):
+    transaction: str
+    kind: str
+    id: str
+
+
+class Changes:
+    """All readers share it, and each holds only a position, so a slow one costs no memory."""
+
+    def __init__(self, kept: int = KEPT) -> None:
+        self._latest: deque[Changed] = deque(maxlen=kept)
+        self._moved = asyncio.Event()
+        self.position = 0
+        self.is_closed = False
+
+    @property
+    def mark(self) -> str:
+        """The present position, as other processes know it too."""
+        return self._latest[-1].transaction if self._latest else ""
+
+    def position_of(self, mark: str) -> int | None:
+        """The start of that transaction, since a reader may have been given only part of it."""
+        for index, each in enumerate(self._latest):
+            if each.transaction == mark:
+                is_cut = index == 0 and len(self._latest) == self._latest.maxlen
+                return None if is_cut else self.position - len(self._latest) + index
+        return None
+
+    def since(self, position: int | None) -> list[Changed] | None:
+        """None if some of them are not known any more."""
+        if position is None or (behind := self.position - position) > len(self._latest):
+            return None
+        return list(islice(reversed(self._latest), behind))[::-1]
+
+    async def wait_beyond(self, position: int, seconds: float) -> None:
+        if position == self.position:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._moved.wait(), seconds)
+
+    def add(self, payload: str) -> None:
+        self._latest.append(Changed(*payload.split(" ", 2)))
+        self._move()
+
+    def forget(self) -> None:
+        """Some were missed, so no reader can go on from where it is."""
+        self._latest.clear()
+        self._move()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._move()
+
+    def _move(self) -> None:
+        self.position += 1
+        self._moved.set()
+        self._moved = asyncio.Event()

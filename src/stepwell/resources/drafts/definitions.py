@@ -1,0 +1,115 @@
+"""What editors ask about a definition that is not saved. Nothing here is stored."""
+
+import asyncio
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+from stepwell.core import limits
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.demo_data import propose_demo_data
+from stepwell.core.definitions.validation import Checked, check
+from stepwell.core.documents.nodes import Remark
+from stepwell.core.documents.yaml_reader import read_yaml
+from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem, TooLarge
+from stepwell.core.jsonvalue import Json
+from stepwell.core.phrases import megabytes
+from stepwell.core.view import ProblemView, View
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store
+from stepwell.resources.definitions.saving import save_all
+from stepwell.resources.definitions.service import DemoData, SavedView
+from stepwell.resources.executions.change import changing
+
+_SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()}
+
+
+class Validation(View):
+    problems: list[ProblemView]
+
+
+class RemarkView(View):
+    line: int
+    message: str
+    severity: Literal["error", "warning"]
+
+
+class ReadDocument(View):
+    document: Json
+    """Null if the text has a mistake."""
+    problems: list[RemarkView]
+
+
+class _Rehearsed(Exception):
+    """Rolls the rehearsal back."""
+
+
+async def validate(backend: Backend, caller: Principal, document: Json) -> Validation:
+    checked = await _check(document)
+    problems = _less(1, checked.problems)
+    if checked.is_valid:
+        try:
+            problems += await _rehearse(backend, caller, checked.definitions[0])
+        except (Invalid, Forbidden, Conflict) as refusal:
+            problems += _less(2, refusal.problems) or [Problem((), str(refusal))]
+    return Validation(problems=list(map(ProblemView.at, problems)))
+
+
+async def _rehearse(
+    backend: Backend, caller: Principal, definition: BaseDefinition
+) -> list[Problem]:
+    """The warnings that saving it would give."""
+    warnings: list[Problem] = []
+    with suppress(_Rehearsed):
+        async with changing(backend) as change:
+            stored = await store.find(change.sql, definition.resource_kind, definition.name)
+            caller.require(Action.WRITE, (stored or definition).resource)
+            # Rehearsing a database would lock and rewrite its table at each keystroke.
+            if definition.resource_kind is not Kind.DATABASE:
+                await store.lock(change.sql)
+                _, warnings = await save_all(change, caller, [definition])
+            raise _Rehearsed
+    return _less(1, warnings)
+
+
+async def demo_data(document: Json) -> DemoData:
+    checked = await _check(document)
+    if not checked.is_valid:
+        raise Invalid("Mend the automation's mistakes first.", _less(1, checked.problems))
+    if not isinstance(automation := checked.definitions[0], Automation):
+        raise Invalid("Only an automation has demo data.")
+    proposal = await asyncio.to_thread(propose_demo_data, automation)
+    return DemoData(demo_data=proposal, is_proposed=True)
+
+
+async def _check(document: Json) -> Checked:
+    if isinstance(document, dict):
+        document = {key: value for key, value in document.items() if key not in _SHOWN_BESIDE}
+    return await asyncio.to_thread(check, [document])
+
+
+def _less(keys: int, problems: Sequence[Problem]) -> list[Problem]:
+    return [replace(each, location=each.location[keys:]) for each in problems]
+
+
+async def read(text: str) -> ReadDocument:
+    """As `stepwell apply` reads a file."""
+    if len(text) > limits.DEFINITION_FILE_BYTES:
+        raise TooLarge(f"The text is over the limit of {megabytes(limits.DEFINITION_FILE_BYTES)}.")
+    as_from_a_file = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+    nodes, remarks = await asyncio.to_thread(read_yaml, as_from_a_file)
+    if len(nodes) > 1:
+        remarks.append(Remark(nodes[1].line, "a second definition begins here. Keep only one."))
+    elif not nodes and not remarks:
+        remarks.append(Remark(1, "there is no definition here."))
+    return ReadDocument(
+        document=nodes[0].value if nodes and all(each.is_warning for each in remarks) else None,
+        problems=[
+            RemarkView.of(vars(each), severity="warning" if each.is_warning else "error")
+            for each in remarks
+        ],
+    )

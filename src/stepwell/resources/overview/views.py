@@ -1,0 +1,75 @@
+"""The overview as users see it."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import ErrorView, View
+
+
+class Point(View):
+    """What ended in one interval."""
+
+    at: datetime
+    finished: int
+    failed: int
+    """ERROR or EXPIRED."""
+    cancelled: int
+    median_seconds: float | None
+    """From start to end, among the interval's last 1,000 that FINISHED."""
+    p95_seconds: float | None
+
+
+class Activity(View):
+    processing: int
+    waiting: int
+    """Due but not yet started, or a run whose steps all wait."""
+    scheduled: int
+    series: list[Point]
+
+
+class Failing(View):
+    type: Literal["run", "job", "delivery"]
+    name: str
+    """An automation, a job template or a host."""
+    failures: int
+    last_id: UUID
+    last_at: datetime
+    error: ErrorView | None
+
+
+class Waiting(View):
+    type: Literal["run", "job"]
+    id: UUID
+    name: str
+    reason: Literal["approval", "event", "run", "job", "time", "concurrency"]
+    since: datetime
+
+
+class Due(View):
+    type: Literal["schedule", "automation", "job"]
+    id: UUID
+    name: str
+    at: datetime
+
+
+class BucketView(View):
+    key: Json
+    limit: int
+    holding: int
+    """All runs and jobs count, also those that the caller may not read."""
+    waiting: int
+
+
+class Overview(View):
+    since: datetime
+    step_seconds: int
+    runs: Activity | None
+    """Null for a caller who may read none."""
+    jobs: Activity | None
+    deliveries: Activity | None
+    failing: list[Failing]
+    waiting: list[Waiting]
+    due: list[Due]
+    buckets: list[BucketView]

@@ -1,0 +1,70 @@
+"""Hints that records have changed. A hint holds no data: whoever gets one reads the record."""
+
+from collections.abc import Collection, Iterable, Mapping
+from uuid import UUID
+
+from stepwell.core.access import Action, Principal, Resource
+from stepwell.db.changes import Changed
+from stepwell.db.database import Sql
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.executions.store import DELIVERIES, EVENTS, JOBS, RUNS
+from stepwell.resources.updates import store
+
+_EXECUTIONS = {each.noun: each for each in (RUNS, JOBS, DELIVERIES, EVENTS)}
+
+
+async def hints_for(
+    backend: Backend, caller: Principal, changes: Iterable[Changed]
+) -> list[dict[str, str]]:
+    """One for each of these records that the caller may read."""
+    by_kind: dict[str, set[str]] = {}
+    for each in changes:
+        by_kind.setdefault(each.kind, set()).add(each.id)
+    async with backend.db.connection() as sql:
+        return [
+            {"kind": kind, "id": id_}
+            for kind, ids in by_kind.items()
+            for id_ in await _visible(sql, caller, kind, ids)
+        ]
+
+
+async def _visible(sql: Sql, caller: Principal, kind: str, ids: set[str]) -> Collection[str]:
+    if executions := _EXECUTIONS.get(kind):
+        if caller.may_all(Action.READ, executions.subject_kind):
+            return ids
+        return _allowed(caller, await store.subjects(sql, executions, ids))
+    match kind:
+        case "definition" | "firing" | "drop" | "file":
+            resources = {id_: (await definitions.get(sql, UUID(id_))).resource for id_ in ids}
+            return _allowed(caller, resources)
+        case "storage":
+            return _allowed(caller, await store.stored_files(sql, ids))
+        case "secret":
+            named = await store.secrets(sql, ids)
+            listed = {*_allowed(caller, named), *_allowed(caller, named, Action.WRITE)}
+            return ids if caller.is_admin else listed
+        case "approval":
+            return await _approvals(sql, caller, ids)
+        case "message":
+            return await store.messages_to(sql, caller.id, ids)
+        case "key" | "audit":
+            return ids if caller.is_instance_admin else ids & {str(caller.id)}
+        case _:
+            return ()
+
+
+def _allowed(
+    caller: Principal, resources: Mapping[str, Resource], action: Action = Action.READ
+) -> list[str]:
+    return [id_ for id_, resource in resources.items() if caller.may(action, resource)]
+
+
+async def _approvals(sql: Sql, caller: Principal, ids: Collection[str]) -> list[str]:
+    approvals = await store.approvals(sql, ids)
+    runs = await _visible(sql, caller, "run", {str(row["run_id"]) for row in approvals})
+    return [
+        str(row["id"])
+        for row in approvals
+        if caller.id in row["approver_ids"] or str(row["run_id"]) in runs
+    ]
