@@ -10,7 +10,7 @@ from tests.support.api import Api, unique
 from tests.support.steps import approval, main, set_
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/schema.json"}
-SELF_GUARDED = {"receive", "follow_link", "finish_authorization", "sign_in"}
+SELF_GUARDED = {"receive_delivery", "follow_link", "sign_in"}
 """These check a key, a token or a password of their own, and are tested with their features."""
 OWN_AFFAIRS = {
     "get_me",
@@ -73,7 +73,8 @@ def operations(stack):
             dict.fromkeys(("start", "end"), "2020-01-01T00:00:00Z"),
         ),
         "act_on_jobs": {"action": "cancel", "ids": [ids["jobs"]]},
-        **dict.fromkeys(("insert_rows", "upsert_rows"), {"rows": [{"n": 1}]}),
+        "insert_rows": {"rows": [{"n": 1}]},
+        "upsert_rows": {"rows": [{"n": 1}]},
         "update_rows": {"match": match, "values": {"n": 2}},
     }
     queries = {"upload_file": "?path=new", "delete_rows": '?match=[{"column":"n","value":1}]'}
