@@ -131,3 +131,17 @@ def test_tools_are_listed_with_schemas_that_mark_their_fields(api):
     assert all(each["description"] for each in listed.values())
     assert api.get("/v1/tools/smtp.send") == listed["smtp.send"]
     assert 'Did you mean "smtp.send"?' in refusal_of(api, tool("a", "smtp.sned", {}))
+
+
+def test_a_request_keeps_its_key_until_what_it_sends_changes(api, receiver):
+    def step(**arguments):
+        return tool("a", "http", {"url": receiver.url, "method": "POST", **arguments})
+
+    name = api.automation(step(body=1))
+    run = api.start(name, wait=60)
+    for mended in (step(body=1, timeout=5), step(body=2)):
+        api.automation(mended, name=name)
+        again = {"fromStep": "a", "definition": "current"}
+        api.finish(api.ok("POST", f"/v1/runs/{run['id']}/retry", again))
+    first, same, other = (each.headers["Idempotency-Key"] for each in receiver.requests)
+    assert first == same != other

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from contextlib import ExitStack, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from urllib.parse import unquote, urlsplit
@@ -62,25 +63,26 @@ async def submit(
 ) -> dict[str, str]:
     """Gives the recipients that were refused while others were not, and why. Raises Failure."""
     context = await asyncio.to_thread(ssl.create_default_context, cadata=server.ca_certificate)
-    async with explained(timeout):
-        client = aiosmtplib.SMTP(
-            sock=(opened := await guard.open_socket(server.host, server.port_number)),
-            hostname=server.host,
-            username=server.username,
-            password=password or None,
-            use_tls=server.security == "tls",
-            start_tls=server.security == "starttls",
-            tls_context=context,
-            timeout=None,
-        )
-        try:
-            await client.connect()
-            refused, _ = await client.sendmail(sender, recipients, message)
-        except aiosmtplib.SMTPException as error:
-            raise _failure_of(error) from None
-        finally:
-            # No QUIT: the message is sent, and a server that is slow to part must not fail that.
-            (client if client.transport else opened).close()
+    with ExitStack() as closing:
+        async with explained(timeout):
+            client = aiosmtplib.SMTP(
+                sock=await guard.open_socket(server.host, server.port_number),
+                hostname=server.host,
+                username=server.username,
+                password=password or None,
+                use_tls=server.security == "tls",
+                start_tls=server.security == "starttls",
+                tls_context=context,
+                timeout=None,
+            )
+            closing.callback(client.close)
+            try:
+                await client.connect()
+                refused, _ = await client.sendmail(sender, recipients, message)
+            except aiosmtplib.SMTPException as error:
+                raise _failure_of(error) from None
+        with suppress(aiosmtplib.SMTPException, OSError):  # The message is sent, come what may.
+            await client.quit(timeout=2)
     return {address: f"{reply.code} {reply.message}" for address, reply in refused.items()}
 
 

@@ -207,6 +207,8 @@ class Connection(BaseDefinition):
         return hashlib.sha256(encode(agreed)).digest()
 
     def covers(self, scheme: str, host: str, port: int | None) -> bool:
+        if self.smtp:
+            return False
         base = urlsplit(self.base)
         origins = [("https", each.lower(), 443) for each in self.hosts]
         origins.append((base.scheme, str(base.hostname), base.port or _PORTS[base.scheme]))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from stepwell.core.errors import Location
 from stepwell.core.file_references import is_file_reference
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, as_items, type_of
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.slack import resolve_slack_text
 from stepwell.core.variables.syntax import holds_variable, whole_variable
@@ -17,6 +17,8 @@ MARKER = "x-stepwell"
 
 
 class FieldKind(StrEnum):
+    TEXT = "text"
+    """It takes nothing but text. No schema says so with a marker."""
     HTML = "html"
     """Its variables are escaped."""
     SLACK = "slack"
@@ -43,6 +45,10 @@ def marked(schema: Schema, arguments: Json) -> Iterator[tuple[Location, FieldKin
         schemas = list(_applying(given, schema.get("$defs", {})))
         if kind := next((each[MARKER] for each in schemas if MARKER in each), None):
             yield at, FieldKind(kind), value
+        elif isinstance(value, str):
+            types = {type_ for each in schemas for type_ in as_items(each.get("type"))}
+            if types - {"null"} == {"string"}:
+                yield at, FieldKind.TEXT, value
         elif isinstance(value, dict):
             properties = [each["properties"] for each in schemas if "properties" in each]
             for key in value if properties else ():
@@ -95,19 +101,27 @@ def fill(schema: Schema, template: dict[str, Json], variables: Variables) -> dic
     for location in filled:  # What was filled in is data, and must not be read for variables.
         template = replaced(template, location, None)
     arguments: Json = variables.resolve(template)
+    for location, kind, value in marked(schema, arguments):
+        if kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
+            filled[location] = value[0]  # A step's whole output is a list.
     for location, value in filled.items():
         arguments = replaced(arguments, location, value)
     return dict(arguments)
 
 
 def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
-    """A whole variable in a URL field may also be a file, or nothing."""
-    if kind in _URL_KINDS and (path := whole_variable(text)):
-        return isinstance(variables.look_up(path, quietly=True), str)
-    return kind is not FieldKind.FILE
+    """A whole variable may also be a file for a URL field, or be unresolved and left out."""
+    if kind not in (*_URL_KINDS, FieldKind.TEXT) or not (path := whole_variable(text)):
+        return kind is not FieldKind.FILE
+    value = variables.look_up(path, quietly=True)
+    if kind is FieldKind.TEXT:
+        return type_of(value) == "number" or any(map(is_file_reference, as_items(value)))
+    return isinstance(value, str)
 
 
 def _fill_text(kind: FieldKind, text: str, variables: Variables) -> str:
+    if kind is FieldKind.TEXT:
+        return variables.interpolate(text)
     if kind is FieldKind.HTML:
         return variables.interpolate(text, html.escape)
     if kind is FieldKind.SLACK:

@@ -108,6 +108,7 @@ async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> di
         await asyncio.to_thread(tool.check, arguments, call.actor.masker)
     for location, kind, file in list(linked_files(tool.schema, arguments)):
         link = await public_link(call.actor, call.notes, file, as_jpeg=kind is FieldKind.JPEG_URL)
+        call.actor.masker.learn(link)  # Whoever may read a run may not therefore read its files.
         arguments = replaced(arguments, location, link)
     return arguments
 
