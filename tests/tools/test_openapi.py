@@ -121,3 +121,11 @@ def test_a_document_that_cannot_be_used_is_refused_with_the_cause(text, cause):
 def test_a_toolset_or_a_connection_that_cannot_work_is_a_mistake(fields, cause):
     [problem] = check([{"name": "a", **fields}]).problems
     assert cause in problem.message
+
+
+def test_trimming_keeps_only_what_requests_refer_to_and_always_in_one_order():
+    used = {f"S{n:02}": {"type": "string"} for n in range(20)}
+    parameters = [{"name": name, "in": "query", "schema": ref(name)} for name in used]
+    paths = {"/a": {"get": {"parameters": parameters, "responses": {"200": ref("Answer")}}}}
+    kept = trimmed({"paths": paths, "components": {"schemas": {"Answer": {"title": "A"}, **used}}})
+    assert list(kept["components"]["schemas"]) == list(used)

@@ -11,7 +11,6 @@ from stepwell.core.definitions.connection import BaseUrl, WebAddress
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.tools.documents import read_document
 from stepwell.core.tools.installed import prefix_of
 
 
@@ -68,6 +67,8 @@ class Toolset(BaseDefinition):
         if (self.openapi.url is None) == (self.openapi.document is None):
             yield Problem(("openapi",), 'give exactly one of "url", "document" or "documentFile".')
         elif self.openapi.document is not None:
+            from stepwell.core.tools.documents import read_document
+
             try:
                 read_document(self.openapi.document)
             except ValueError as error:

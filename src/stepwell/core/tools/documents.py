@@ -36,7 +36,7 @@ def read_document(given: str | dict[str, Json]) -> dict[str, Json]:
 
 
 def _parse(text: str) -> Json:
-    if text.lstrip().startswith("{"):
+    if text.lstrip().startswith(("{", "//", "/*")):
         try:
             return decode(text)
         except ValueError as error:
@@ -46,11 +46,11 @@ def _parse(text: str) -> Json:
         stream = YAML(typ="safe").parse(text)
         first = next((each for each in stream if isinstance(each, events.NodeEvent)), None)
         return first and _value(first, stream, {}, 0)
-    except YAMLError as error:
-        mark = error.problem_mark if isinstance(error, MarkedYAMLError) else None
-        raise ValueError(
-            f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}"
-        ) from None
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        raise ValueError(f"it is not valid YAML at line {line}: {error.problem}") from None
+    except YAMLError:
+        raise ValueError("it holds a control character, which YAML does not allow") from None
 
 
 def _value(event: Any, stream: Iterator[Any], anchors: dict[str, Json], depth: int) -> Json:
@@ -101,7 +101,7 @@ def trimmed(document: dict[str, Json]) -> dict[str, Json]:
             if (target := pointed_at(document, reference)) and reference not in followed:
                 followed.add(value["$ref"])
                 waiting.append(target)
-    for reference in followed:
+    for reference in sorted(followed):  # The same file must give the same definition each time.
         _copy_branch(document, kept, reference.split("/")[1:4])
     return kept
 
