@@ -14,7 +14,7 @@ from stepwell.core.versions import VersionName
 from stepwell.db.paging import Page
 from stepwell.resources.runs import accepting, service
 from stepwell.resources.runs.retrying import RetryRequest, retry
-from stepwell.resources.runs.views import RunSummary, RunView, StepView
+from stepwell.resources.runs.views import RunDefinition, RunSummary, RunView, StepView
 
 router = router_for("Runs")
 
@@ -49,6 +49,12 @@ async def list_runs(
 @router.get("/runs/{id}", response_model=RunView)
 async def get_run(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
     return answer(await service.get(backend, caller, id, wait))
+
+
+@router.get("/runs/{id}/definition", response_model=RunDefinition)
+async def get_run_definition(backend: Services, caller: Caller, id: UUID) -> Response:
+    """The automation as this run ran it."""
+    return answer(await service.definition_of(backend, caller, id))
 
 
 @router.get("/runs/{id}/steps", response_model=Page[StepView])

@@ -147,3 +147,9 @@ def test_an_automation_that_starts_itself_is_stopped_past_depth_32(api):
         "the limit is 32"
         in api.get(f"/v1/runs/{last['id']}").step("again")["output"][0]["body"]["detail"]
     )
+
+
+def test_a_run_keeps_the_definition_that_it_ran(api):
+    run = api.run(set_("first"))
+    api.automation(set_("second"), name=run["automation"])
+    assert api.get(f"/v1/runs/{run['id']}/definition")["definition"]["steps"] == [set_("first")]

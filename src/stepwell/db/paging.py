@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from stepwell.core.view import View
 from stepwell.db.database import Sql
+from stepwell.db.filtering import conditions, fetch_planned
 
 T = TypeVar("T")
 
@@ -37,14 +38,14 @@ async def fetch_page(
     position: str = "seq",
     newest_first: bool = True,
 ) -> Page[T]:
-    """`where` maps conditions, with `$` for the argument, to arguments. None drops a condition."""
+    """`where` is as `conditions` takes it."""
     where = {**where, f"{position} {'<' if newest_first else '>'} $": window.cursor}
-    given = {condition: value for condition, value in where.items() if value is not None}
-    conditions = [each.replace("$", f"${number}") for number, each in enumerate(given, start=1)]
-    rows = await sql.fetch(
-        f"{select} WHERE {' AND '.join(conditions) or 'true'} "
+    text, arguments = conditions(where)
+    rows = await fetch_planned(
+        sql,
+        f"{select} WHERE {text} "
         f"ORDER BY {position} {'DESC' if newest_first else 'ASC'} LIMIT {window.limit + 1}",
-        *given.values(),
+        *arguments,
     )
     shown = rows[: window.limit]
     cursor = str(shown[-1][position.rpartition(".")[2]]) if len(rows) > len(shown) else None

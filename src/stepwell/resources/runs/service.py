@@ -12,14 +12,20 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.store import RUN_IS_WAITING, RUNS
-from stepwell.resources.runs import closing, views
-from stepwell.resources.runs.views import RunSummary, RunView, StepView
+from stepwell.resources.runs import closing, store, views
+from stepwell.resources.runs.views import RunDefinition, RunSummary, RunView, StepView
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> RunView:
     run = await reading.awaited(backend, RUNS, caller, id_, wait)
     async with backend.db.connection() as sql:
         return await views.run_view(sql, run)
+
+
+async def definition_of(backend: Backend, caller: Principal, id_: UUID) -> RunDefinition:
+    async with backend.db.connection() as sql:
+        run = await reading.authorized(sql, RUNS, caller, Action.READ, id_)
+        return RunDefinition(definition=(await store.automation_of(sql, run)).as_written())
 
 
 async def list_steps(backend: Backend, caller: Principal, id_: UUID, path: str) -> Page[StepView]:

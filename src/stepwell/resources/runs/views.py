@@ -71,6 +71,10 @@ class RunView(RunSummary):
     steps: list[StepView]
 
 
+class RunDefinition(View):
+    definition: dict[str, Json]
+
+
 async def run_view(sql: Sql, run: asyncpg.Record) -> RunView:
     steps, shown = await _steps(sql, run, "")
     return RunView.of(run, input=shown.value(run["input_id"]), steps=steps)
