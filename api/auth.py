@@ -49,7 +49,8 @@ async def identify(backend: Backend, request: Request) -> tuple[Principal, Sessi
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and key.strip():
         return await api_keys.authenticate(backend.db, key.strip()), None
-    if not (token := cookies.SESSION.read(request)):
+    token = cookies.SESSION.read(request)
+    if not token or not request.scope["path"].startswith("/v1/"):
         raise Unauthenticated('Send an API key in the header "Authorization: Bearer KEY".')
     session = await sessions.authenticate(backend.db, token)
     if request.method not in ("GET", "HEAD"):

@@ -34,9 +34,11 @@ class _JsonRoute(APIRoute):
         handle = super().get_route_handler()
         # The limit on nesting is on what users send, not on the envelope around it.
         envelope = 2 if self.path.endswith("/apply") else 1
+        # Anyone at all can send this one.
+        most = limits.MIB if self.path == "/v1/session" else limits.REQUEST_BYTES
 
         async def parse_then_handle(request: Request) -> Response:
-            data = (await read_body(request)).strip() or b"{}"
+            data = (await read_body(request, most)).strip() or b"{}"
             try:
                 value = await off_the_loop(
                     lambda: decode(data, limits.NESTING + envelope), len(data)
@@ -48,8 +50,8 @@ class _JsonRoute(APIRoute):
         return parse_then_handle if self.body_field else handle
 
 
-async def read_body(request: Request) -> bytes:
-    return b"".join([chunk async for chunk in stream_of(request, limits.REQUEST_BYTES)])
+async def read_body(request: Request, limit: int = limits.REQUEST_BYTES) -> bytes:
+    return b"".join([chunk async for chunk in stream_of(request, limit)])
 
 
 def stream_of(request: Request, limit: int) -> AsyncIterator[bytes]:

@@ -55,6 +55,12 @@ def test_every_failed_sign_in_gets_the_same_answer(api):
     }
 
 
+def test_a_session_counts_only_under_v1_and_a_sign_in_is_small(api):
+    browser = signed_in(api, "admin")
+    assert browser.send("POST", "/mcp").status_code == 401
+    assert browser.try_sign_in(token="x" * 2**20).status_code == 413
+
+
 def test_a_link_works_once_and_is_no_session_itself(api, stack):
     link = api.ok("POST", "/v1/accounts/admin/sign-in-links")
     assert link["url"] == f"{api.url}/sign-in#token={link['token']}"

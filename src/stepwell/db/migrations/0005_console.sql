@@ -107,3 +107,23 @@ CREATE TRIGGER announce AFTER INSERT OR UPDATE ON api_keys
 -- Whatever ends a session is in the audit log too, which wakes its stream to find that out.
 CREATE TRIGGER announce AFTER INSERT ON audit_log
     FOR EACH ROW EXECUTE FUNCTION announce_row('audit', 'seq');
+
+-- For the overview, which counts from the first three alone.
+CREATE INDEX ON runs (finished_at) INCLUDE (status, definition_id, started_at)
+    WHERE finished_at IS NOT NULL;
+CREATE INDEX ON jobs (finished_at) INCLUDE (status, definition_id, started_at)
+    WHERE finished_at IS NOT NULL;
+CREATE INDEX ON deliveries (finished_at) INCLUDE (status, host, initiator_id, started_at)
+    WHERE finished_at IS NOT NULL;
+CREATE INDEX ON runs (finished_at) INCLUDE (definition_id) WHERE status IN ('ERROR', 'EXPIRED');
+CREATE INDEX ON jobs (finished_at) INCLUDE (definition_id)
+    WHERE status IN ('ERROR', 'EXPIRED') AND deleted_at IS NULL;
+CREATE INDEX ON deliveries (finished_at) INCLUDE (host, initiator_id)
+    WHERE status IN ('ERROR', 'EXPIRED') AND deleted_at IS NULL;
+
+-- For the lists' filters.
+CREATE INDEX ON jobs (cause_type, seq);
+CREATE INDEX ON jobs (created_at);
+CREATE INDEX ON events (created_at);
+CREATE INDEX ON jobs (seq) WHERE deleted_at IS NOT NULL;
+CREATE INDEX ON deliveries (seq) WHERE deleted_at IS NOT NULL;
