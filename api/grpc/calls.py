@@ -1,0 +1,67 @@
+"""One call: who makes it, and how a refusal reaches them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from grpc import StatusCode
+
+from stepwell.core import cause, errors
+from stepwell.core.access import Principal
+from stepwell.core.cause import Cause
+from stepwell.core.errors import Refusal
+from stepwell.core.jsonvalue import Json
+from stepwell.resources.api_keys import service as api_keys
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.sessions.throttle import Throttled
+
+STATUSES: dict[type[Refusal], StatusCode] = {
+    errors.Malformed: StatusCode.INVALID_ARGUMENT,
+    errors.Invalid: StatusCode.INVALID_ARGUMENT,
+    errors.Unauthenticated: StatusCode.UNAUTHENTICATED,
+    errors.Forbidden: StatusCode.PERMISSION_DENIED,
+    errors.NotFound: StatusCode.NOT_FOUND,
+    errors.Conflict: StatusCode.FAILED_PRECONDITION,
+    errors.TooLarge: StatusCode.RESOURCE_EXHAUSTED,
+    errors.OutOfRange: StatusCode.OUT_OF_RANGE,
+    Throttled: StatusCode.RESOURCE_EXHAUSTED,
+    errors.Unavailable: StatusCode.UNAVAILABLE,
+}
+
+_KEY_CHARACTERS = 1024
+_DETAIL_BYTES = 2000
+"""It travels percent-encoded in a trailer, and clients drop trailers of over 8 KiB."""
+
+
+@dataclass(frozen=True)
+class Call:
+    backend: Backend
+    caller: Principal
+    metadata: Mapping[str, str]
+    fields: dict[str, Json]
+
+    def start(self, input_: Json) -> Start:
+        key = self.metadata.get("idempotency-key", "")
+        if len(key) > _KEY_CHARACTERS:
+            raise errors.Invalid(
+                f'"Idempotency-Key" should have at most {_KEY_CHARACTERS} characters.'
+            )
+        caused_by = Cause.from_header(self.metadata.get(cause.HEADER.lower()))
+        return Start(self.caller, caused_by, input_, key or None, is_by_hand=True)
+
+
+async def identify(backend: Backend, metadata: Mapping[str, str]) -> Principal:
+    scheme, _, key = metadata.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        raise errors.Unauthenticated('Send an API key in the metadata "authorization: Bearer KEY".')
+    return await api_keys.authenticate(backend.db, key.strip())
+
+
+def status_of(refusal: Refusal) -> tuple[StatusCode, str, tuple[tuple[str, str], ...]]:
+    """The code, the details and the trailing metadata."""
+    detail = str(refusal).encode("utf-8", "backslashreplace")[:_DETAIL_BYTES]
+    trailers = [("stepwell-code", refusal.code)]
+    if isinstance(refusal, Throttled):
+        trailers.append(("grpc-retry-pushback-ms", str(refusal.seconds * 1000)))
+    code = next(code for kind, code in STATUSES.items() if isinstance(refusal, kind))
+    return code, detail.decode("utf-8", "ignore"), tuple(trailers)

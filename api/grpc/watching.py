@@ -1,0 +1,48 @@
+"""The states of one record, as they come."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from uuid import UUID
+
+from stepwell.api.grpc.calls import Call, identify
+from stepwell.core.access import Principal
+from stepwell.db.changes import Changes
+from stepwell.resources.backend import Backend
+from stepwell.resources.events.service import EventView
+from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.sessions.throttle import Throttled
+
+State = ExecutionView | EventView
+Reader = Callable[[Backend, Principal, UUID, float], Awaitable[State]]
+
+_PAUSE_SECONDS = 0.1
+"""What changes meanwhile goes out as one state."""
+_RECHECK_SECONDS = 5
+"""Nothing announces that a time has come, or that a key has expired."""
+
+
+async def states_of(call: Call, read: Reader, id_: UUID) -> AsyncIterator[State]:
+    """Each is read with the caller's rights as they are then."""
+    changes, caller, last = call.backend.notifications.changes, call.caller, None
+    while True:
+        position = changes.position
+        state = await read(call.backend, caller, id_, 0)
+        if state != last:
+            yield (last := state)
+        if state.status.is_terminal:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RECHECK_SECONDS):
+                await _change_to(str(id_), changes, position)
+        with suppress(Throttled):  # The key is good, and this is no request of its holder's.
+            caller = await identify(call.backend, call.metadata)
+
+
+async def _change_to(id_: str, changes: Changes, position: int) -> None:
+    while True:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        await changes.wait_beyond(position, _RECHECK_SECONDS)
+        batch, position = changes.since(position), changes.position
+        if batch is None or any(each.id == id_ for each in batch):
+            return
