@@ -10,7 +10,7 @@ from stepwell.effects.attempts import run_attempt
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
-from stepwell.resources.executions.starting import labels_of
+from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import accepting, store, transitions
 from stepwell.resources.jobs.views import wait_reason
@@ -26,7 +26,9 @@ class JobActivities:
         job = await row_for(
             self._backend, JOBS, "template", accepting.start, argument, first_run_id
         )
-        return Opened(str(job["id"]), job["status"], labels_of(job))
+        return Opened(
+            str(job["id"]), job["status"], labels_of(job), details_of(self._backend, JOBS, job)
+        )
 
     @activity.defn(name="CheckJob")
     async def check(self, job_id: str) -> Turn:

@@ -15,6 +15,8 @@ class Opened:
     id: str
     status: str
     labels: Labels
+    details: str = ""
+    """For the Web UI."""
     nodes: list[Node] = field(default_factory=list)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     """Of the steps that are reused, or that an earlier history has settled."""

@@ -5,7 +5,7 @@ from temporalio import activity
 from stepwell.activities.messages import Round
 from stepwell.activities.supervision import sustained
 from stepwell.resources.backend import Backend
-from stepwell.resources.deliveries import store as deliveries
+from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.errands.repairs import start_late
 from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
@@ -25,9 +25,7 @@ class ReconcilerActivities:
         self._reconcilers = [
             Reconciler(backend, RUNS, closing.stop),
             Reconciler(backend, JOBS, transitions.stop),
-            Reconciler(
-                backend, DELIVERIES, lambda change, *ending: deliveries.close(change.sql, *ending)
-            ),
+            Reconciler(backend, DELIVERIES, deliveries.close),
         ]
 
     @activity.defn(name="Reconcile")

@@ -12,7 +12,8 @@ from stepwell.effects.legs import settle_leg
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
-from stepwell.resources.executions.starting import labels_of
+from stepwell.resources.executions.observing import note_start
+from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import accepting, closing, step_store, store
 
@@ -32,9 +33,19 @@ class RunActivities:
             graph = (await store.automation_of(sql, run)).body.graph
             is_fresh = has_begun and not run["retry_of"]
             outcomes = {} if is_fresh else await step_store.outcomes(sql, run["id"])
+        if has_begun:
+            note_start(RUNS, run)
         is_queued = run["status"] == Status.PENDING and not has_begun
         nodes = list(graph.nodes.values())
-        return Opened(str(run["id"]), run["status"], labels_of(run), nodes, outcomes, is_queued)
+        return Opened(
+            str(run["id"]),
+            run["status"],
+            labels_of(run),
+            details_of(self._backend, RUNS, run),
+            nodes,
+            outcomes,
+            is_queued,
+        )
 
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Coroutine
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -14,13 +15,12 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from stepwell.core.errors import ClaimLost, Refusal, Unavailable
+from stepwell.effects.draining import Drain
 
 T = TypeVar("T")
 log = structlog.get_logger()
 
-DRAIN_SECONDS = 5
-"""How long work may go on once its worker has been told to stop."""
-
+_drain: ContextVar[Drain] = ContextVar("drain")
 _TICK = 1.0
 _SOON = timedelta(seconds=1)
 _ELSEWHERE = timedelta(seconds=61)
@@ -34,23 +34,25 @@ async def sustained(work: Coroutine[Any, Any, T]) -> T:
     That is no reason to break off an effect, so the work's lease decides instead.
     """
     task = asyncio.create_task(work)
-    stop_at = None
     while not task.done():
         with suppress(asyncio.CancelledError):
             await asyncio.wait([task], timeout=_TICK)
         if not task.done() and not activity.info().is_local:
             activity.heartbeat()
-        if activity.is_worker_shutdown():
-            stop_at = stop_at or time.monotonic() + DRAIN_SECONDS - _TICK
-            if time.monotonic() >= stop_at and not task.cancelling():
-                task.cancel()
+        is_drain_over = time.monotonic() >= _drain.get().ends
+        if is_drain_over and not task.cancelling():
+            task.cancel()
     if task.cancelled():
         raise ClaimLost
     return task.result()
 
 
-class Scrubbing(Interceptor):
+class Supervision(Interceptor):
+    def __init__(self, drain: Drain) -> None:
+        self._drain = drain
+
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        _drain.set(self._drain)  # In the task that runs this one activity.
         return _ScrubbingActivity(next)
 
 

@@ -13,6 +13,7 @@ from stepwell.api.auth import Authentication
 from stepwell.api.console import Console
 from stepwell.api.errors import handle_errors
 from stepwell.api.headers import SafeHeaders
+from stepwell.api.observing import Observing
 from stepwell.api.routes import (
     accounts,
     agents,
@@ -46,6 +47,7 @@ from stepwell.api.routes import (
 )
 from stepwell.core.errors import SetupError
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.gauges import Gauges
 
 _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
@@ -64,6 +66,8 @@ def create_routes() -> FastAPI:
         # FastAPI's documentation pages load scripts from other hosts.
         docs_url=None,
         redoc_url=None,
+        # Its own would export paths and the messages of exceptions.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     for module in _ROUTES:
@@ -73,11 +77,12 @@ def create_routes() -> FastAPI:
 
 def create_app(backend: Backend) -> FastAPI:
     app = create_routes()
-    app.state.backend = backend
+    app.state.backend, app.state.gauges = backend, Gauges(backend)
     # A request meets them from last to first.
     app.add_middleware(Authentication, backend=backend)
     app.add_middleware(Console)
     app.add_middleware(SafeHeaders)
+    app.add_middleware(Observing)
     handle_errors(app)
     return app
 

@@ -15,7 +15,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.sessions import service as sessions
 from stepwell.resources.sessions.service import Session
 
-PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/schema.json"})
+PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/metrics", "/openapi.json", "/schema.json"})
 HOOKS = "/hooks/"
 SELF_GUARDED = (HOOKS, "/files/", "/oauth/")
 """Each address under these checks a key, a signature or a token of its own."""

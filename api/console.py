@@ -21,9 +21,7 @@ from stepwell.core.errors import NotFound
 
 BUILT = Path(__file__).parents[1] / "console"
 
-_OF_THE_API = {
-    path.strip("/") for path in ("/v1", "/mcp", "/metrics", *PUBLIC_PATHS, *SELF_GUARDED)
-}
+_OF_THE_API = {path.strip("/") for path in ("/v1", "/mcp", *PUBLIC_PATHS, *SELF_GUARDED)}
 _NOT_BUILT = (
     "The console is not built. In the checkout, run `make install`, and reload this page.\n"
     "The API works without it: see /openapi.json.\n"

@@ -13,7 +13,6 @@ from stepwell.core import errors
 from stepwell.core.errors import Problem, Refusal
 from stepwell.core.model import explain
 from stepwell.core.view import ProblemView, View
-from stepwell.resources.sessions.throttle import Throttled
 
 _STATUSES: dict[type[Refusal], int] = {
     errors.Malformed: 400,
@@ -24,7 +23,7 @@ _STATUSES: dict[type[Refusal], int] = {
     errors.TooLarge: 413,
     errors.OutOfRange: 416,
     errors.Invalid: 422,
-    Throttled: 429,
+    errors.Throttled: 429,
     errors.Unavailable: 503,
 }
 
@@ -53,7 +52,7 @@ def refusal_response(refusal: Refusal) -> Response:
     response = _problem(_STATUSES[type(refusal)], refusal.code, str(refusal), refusal.problems)
     if isinstance(refusal, errors.Unauthenticated):
         response.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(refusal, Throttled):
+    if isinstance(refusal, errors.Throttled):
         response.headers["Retry-After"] = str(refusal.seconds)
     return response
 

@@ -1,10 +1,10 @@
 """Wiring workflows and activities to their task queues."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal, get_args
 
 import structlog
 from temporalio.client import Client
@@ -18,8 +18,14 @@ from stepwell.activities.jobs import JobActivities
 from stepwell.activities.messages import Round
 from stepwell.activities.reconciler import ReconcilerActivities
 from stepwell.activities.runs import RunActivities
-from stepwell.activities.supervision import DRAIN_SECONDS, Scrubbing
-from stepwell.adapters.temporal import DELIVERY_QUEUE, MAIN_QUEUE, SANDBOX_QUEUE, Temporal
+from stepwell.activities.supervision import Supervision
+from stepwell.adapters.temporal import (
+    DELIVERY_QUEUE,
+    JOB_QUEUE,
+    MAIN_QUEUE,
+    SANDBOX_QUEUE,
+    Temporal,
+)
 from stepwell.core.errors import Unavailable
 from stepwell.core.together import together
 from stepwell.effects.outside import Outside
@@ -38,64 +44,84 @@ WORKFLOWS = [AutomationRun, Job, Delivery, Firing, Poll, Errand, Reconciler]
 # Workflow modules keep no state, so importing them anew for each workflow would buy nothing.
 RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("stepwell"))
 
-_MAIN_SLOTS = 500
+_SLOTS = 500
 """Most of these wait on the network. With fewer, parallel steps would wait for each other."""
-_DELIVERY_SLOTS = 500
 _WATCH_SECONDS = 10
 
 
+Work = Literal["runs", "jobs", "deliveries"]
+
+
 @asynccontextmanager
-async def working(backend: Backend) -> AsyncIterator[None]:
-    """Take work for as long as this is entered. Waits for Temporal if it is down."""
+async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterator[None]:
+    """Take work for as long as this is entered, and then drain. Waits for Temporal."""
     client = await _prepare(backend.temporal)
-    async with Outside.open(backend) as outside:
-        runs = RunActivities(backend, outside)
-        jobs = JobActivities(backend, outside)
-        background = BackgroundActivities(backend, outside)
-        shared: dict[str, Any] = {
-            "client": client,
-            "interceptors": [Scrubbing()],
-            "max_heartbeat_throttle_interval": timedelta(seconds=2),
-            # A paused worker's open polls each swallow one delivery until its heartbeat is missed.
-            "activity_task_poller_behavior": PollerBehaviorSimpleMaximum(2),
-            "graceful_shutdown_timeout": timedelta(seconds=DRAIN_SECONDS),
-        }
-        main = Worker(
-            task_queue=MAIN_QUEUE,
-            workflows=WORKFLOWS,
-            workflow_runner=RUNNER,
-            activities=[
-                *(runs.open, runs.settle, runs.close, jobs.open, jobs.check, jobs.close),
-                *(background.run_errand, background.fire, background.poll),
-                ReconcilerActivities(backend).reconcile,
-            ],
-            max_concurrent_activities=_MAIN_SLOTS,
-            max_concurrent_local_activities=_MAIN_SLOTS,
-            max_concurrent_workflow_tasks=_MAIN_SLOTS,
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
-            **shared,
-        )
-        sandboxes = Worker(
-            task_queue=SANDBOX_QUEUE,
-            activities=[runs.settle, jobs.run],
-            max_concurrent_activities=backend.settings.sandbox_slots,
-            **shared,
-        )
-        deliveries = Worker(
-            task_queue=DELIVERY_QUEUE,
-            activities=[background.attempt_delivery],
-            max_concurrent_activities=_DELIVERY_SLOTS,
-            **shared,
-        )
-        async with main, sandboxes, deliveries:
-            watch = asyncio.create_task(
-                together([_keep_reconciler_running(client), watch_leases(backend)])
+    async with Outside.open(backend) as outside, AsyncExitStack() as stack:
+        queues = _queues(backend, outside)
+        drain_seconds = backend.settings.drain_seconds
+        workers = [
+            Worker(
+                client,
+                workflow_runner=RUNNER,
+                interceptors=[Supervision(outside.drain)],
+                max_concurrent_local_activities=_SLOTS,
+                max_concurrent_workflow_tasks=_SLOTS,
+                max_heartbeat_throttle_interval=timedelta(seconds=2),
+                # A paused worker's open polls each swallow a task until its heartbeat is missed.
+                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+                graceful_shutdown_timeout=timedelta(seconds=drain_seconds + 2),
+                **queue,
             )
-            try:
-                yield
-            finally:
-                watch.cancel()
-                await asyncio.gather(main.shutdown(), sandboxes.shutdown(), deliveries.shutdown())
+            for work in dict.fromkeys(only or get_args(Work))
+            for queue in queues[work]
+        ]
+        for worker in workers:
+            await stack.enter_async_context(worker)
+        watch = asyncio.create_task(
+            together([_keep_reconciler_running(client), watch_leases(backend)])
+        )
+        try:
+            yield
+        finally:
+            watch.cancel()
+            outside.drain.begin(drain_seconds)
+            log.info("The worker is draining", seconds=drain_seconds)
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
+
+
+def _queues(backend: Backend, outside: Outside) -> dict[Work, list[dict[str, Any]]]:
+    """Each sort of work has queues and slots of its own, so a flood of one leaves the others be."""
+    runs, jobs = RunActivities(backend, outside), JobActivities(backend, outside)
+    background, sandboxes = BackgroundActivities(backend, outside), backend.settings.sandbox_slots
+    job_bookkeeping = [jobs.open, jobs.check, jobs.close]
+    main: list[object] = [
+        runs.open,
+        runs.settle,
+        runs.close,
+        ReconcilerActivities(backend).reconcile,
+    ]
+    main += [background.run_errand, background.fire, background.poll, *job_bookkeeping]
+    return {
+        "runs": [
+            # A Temporal client starts its jobs on this queue too.
+            _queue(MAIN_QUEUE, WORKFLOWS, main, _SLOTS),
+            _queue(SANDBOX_QUEUE, [], [runs.settle], sandboxes),
+        ],
+        "jobs": [_queue(JOB_QUEUE, [Job], [jobs.run, *job_bookkeeping], sandboxes)],
+        "deliveries": [_queue(DELIVERY_QUEUE, [Delivery], [background.attempt_delivery], _SLOTS)],
+    }
+
+
+def _queue(
+    name: str, workflows: Sequence[type], activities: Sequence[object], slots: int
+) -> dict[str, Any]:
+    return {
+        "task_queue": name,
+        "workflows": workflows,
+        "activities": activities,
+        "max_concurrent_activities": slots,
+    }
 
 
 async def _prepare(temporal: Temporal) -> Client:

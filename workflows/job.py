@@ -14,7 +14,7 @@ from stepwell.workflows.lifecycle import (
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Opened, Turn
-    from stepwell.adapters.temporal import SANDBOX_QUEUE
+    from stepwell.adapters.temporal import JOB_QUEUE
     from stepwell.core.status import Status
 
 
@@ -31,9 +31,7 @@ class Job(Wakeable):
         # Temporal may deliver this many times. Only the first delivery runs the component.
         summary = f"`{job.labels.definition}`"
         return str(
-            await sustained_activity(
-                "RunComponent", job.id, task_queue=SANDBOX_QUEUE, summary=summary
-            )
+            await sustained_activity("RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary)
         )
 
     async def _wait_for_turn(self, job_id: str) -> Turn:

@@ -92,4 +92,5 @@ async def _open(noun: str, argument: Any) -> Opened:
         workflow.upsert_search_attributes(
             [pair.key.value_set(pair.value) for pair in opened.labels.pairs()]
         )
+    workflow.set_current_details(opened.details)
     return opened

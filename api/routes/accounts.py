@@ -18,7 +18,12 @@ from stepwell.resources.sessions.views import Me
 router = router_for("Accounts")
 
 
-class KeyRequest(Model):
+class KeyLimit(Model):
+    rate_limit: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """Requests a minute. Null is no limit."""
+
+
+class KeyRequest(KeyLimit):
     description: Annotated[str, Field(max_length=200)] | None = None
     expires_at: Time | None = None
 
@@ -32,13 +37,23 @@ async def get_me(caller: Caller) -> Response:
 @router.post("/accounts/{name}/keys", response_model=NewApiKey, status_code=201)
 async def create_key(backend: Services, caller: Caller, name: Name, body: KeyRequest) -> Response:
     return answer(
-        await service.create(backend, caller, name, body.description, body.expires_at), 201
+        await service.create(
+            backend, caller, name, body.description, body.expires_at, body.rate_limit
+        ),
+        201,
     )
 
 
 @router.get("/accounts/{name}/keys", response_model=Page[ApiKeyView])
 async def list_keys(backend: Services, caller: Caller, name: Name, window: Paging) -> Response:
     return answer(await service.list_keys(backend, caller, name, window))
+
+
+@router.patch("/accounts/{name}/keys/{id}", response_model=ApiKeyView)
+async def limit_key(
+    backend: Services, caller: Caller, name: Name, id: UUID, body: KeyLimit
+) -> Response:
+    return answer(await service.set_limit(backend, caller, name, id, body.rate_limit))
 
 
 @router.delete("/accounts/{name}/keys/{id}", response_model=ApiKeyView)

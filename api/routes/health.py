@@ -1,5 +1,7 @@
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
+from stepwell.adapters.telemetry import metrics
 from stepwell.api.parameters import Services
 from stepwell.core.definitions.schema import definition_schema
 from stepwell.core.jsonvalue import Json
@@ -19,6 +21,12 @@ async def check_readiness(backend: Services, response: Response) -> dict[str, st
     states = await backend.states()
     response.status_code = 200 if set(states.values()) == {"ok"} else 503
     return states
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(request: Request) -> Response:
+    """For Prometheus."""
+    return Response(await request.app.state.gauges.exposition(), media_type=metrics.CONTENT_TYPE)
 
 
 @router.get("/schema.json")

@@ -166,3 +166,16 @@ def test_disabling_its_owner_stops_a_long_for_each(api, receiver):
     receiver.wait_for("/")
     api.apply({"kind": "ServiceAccount", "name": owner.name, "disabled": True})
     assert "which is disabled" in api.finish(run)["error"]["message"]
+
+
+def test_a_key_over_its_rate_limit_gets_429_and_other_keys_do_not(stack, api):
+    account = api.account()
+    path = f"/v1/accounts/{account.name}/keys"
+    key = api.ok("POST", path, {"rateLimit": 3})
+    limited = Api(api.url, key["key"])
+    answers = [limited.send("GET", "/v1/me") for _ in range(5)]
+    assert [each.status_code for each in answers] == [200, 200, 200, 429, 429]
+    assert (answers[-1].headers["Retry-After"], answers[-1].json()["code"]) == ("20", "throttled")
+    assert account.send("PATCH", f"{path}/{key['id']}", {}).status_code == 403
+    assert stack.cli("key", "limit", account.name, key["id"]).returncode == 0
+    assert limited.send("GET", "/v1/me").status_code == 200

@@ -9,9 +9,14 @@ import pytest
 from tests.support.api import Api, unique
 from tests.support.steps import approval, main, set_
 
-PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/schema.json"}
+PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/schema.json"}
 SELF_GUARDED = {"receive_delivery", "follow_link", "sign_in"}
 """These check a key, a token or a password of their own, and are tested with their features."""
+FOR_ANY_ACCOUNT = {
+    *("follow_updates", "get_overview", "list_event_types", "explain_cron"),
+    *("validate_draft", "read_yaml", "propose_demo_data", "try_event"),
+}
+"""These answer with only what the caller may read, as tests/live shows."""
 OWN_AFFAIRS = {
     "get_me",
     "list_approvals",
@@ -87,7 +92,7 @@ def operations(stack):
             id_ = operation["operationId"]
             is_open = template in PUBLIC or id_ in SELF_GUARDED
             assert bool(operation.get("security")) != is_open, id_
-            if not is_open:
+            if not is_open and id_ not in FOR_ANY_ACCOUNT:
                 found[id_] = (method, path + queries.get(id_, ""), bodies.get(id_))
     assert len(found) > 150
     return found

@@ -7,9 +7,9 @@ import threading
 from contextlib import suppress
 
 import pytest
-from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 
-from tests.support.api import Api, unique
+from tests.support.api import Api
+from tests.support.installation import settings_of_another
 from tests.support.stack import stepwell
 from tests.support.steps import main, set_
 
@@ -55,19 +55,8 @@ def tls_front(stack, tmp_path):
 
 
 def test_a_new_installation_runs_on_its_own_database_and_namespace_over_tls(stack, tls_front):
-    name = unique("fresh")
-    stack.sql(f'CREATE DATABASE "{name}"')
-    request = RegisterNamespaceRequest(
-        namespace=name, workflow_execution_retention_period={"seconds": 86400}
-    )
-    stack.temporal(lambda client: client.workflow_service.register_namespace(request))
-    env = {
-        "STEPWELL_DATABASE_URL": stack.server_env["STEPWELL_DATABASE_URL"].removesuffix("postgres")
-        + name,
-        "STEPWELL_ENCRYPTION_KEYS": stepwell("keygen").stdout.strip(),
-        "TEMPORAL_NAMESPACE": name,
-        **tls_front,
-    }
+    env = settings_of_another(stack) | tls_front
+    env["STEPWELL_ENCRYPTION_KEYS"] = stepwell("keygen").stdout.strip()
     assert "Run `stepwell migrate` first" in stepwell("api", env=env).stderr
     assert "Applied 0" not in stepwell("migrate", env=env).stdout
     assert stepwell("migrate", env=env).stdout == "Applied 0 migrations.\n"

@@ -4,12 +4,22 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict
+
+from stepwell.adapters.telemetry import tracing
+
+
+def _add_trace_id(_logger: object, _method: str, line: EventDict) -> EventDict:
+    if trace_id := tracing.current_id():
+        line["trace_id"] = trace_id
+    return line
 
 
 def configure_logging(level: str) -> None:
     """JSON lines, or plain ones on a terminal. Tracebacks leave out local variables."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
+        _add_trace_id,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.format_exc_info,

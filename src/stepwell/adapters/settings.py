@@ -38,6 +38,8 @@ class Settings(BaseSettings):
     """How many jobs, and how many CPython steps, one worker runs at once."""
     lease_seconds: float = Field(10, ge=2)
     """How long a silent worker keeps the step or job that it has claimed."""
+    drain_seconds: float = Field(25, ge=0)
+    """How long work may go on once its process has been told to stop."""
     package_index: SecretStr | None = None
     package_cache: Path | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_check_smtp_url)] | None = None

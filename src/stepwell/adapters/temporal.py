@@ -11,7 +11,7 @@ from temporalio.api.operatorservice.v1 import (
     AddSearchAttributesRequest,
     ListSearchAttributesRequest,
 )
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHistory
 from temporalio.common import (
     SearchAttributeKey,
     SearchAttributePair,
@@ -22,11 +22,12 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from stepwell.core.errors import Unavailable
+from stepwell.core.errors import Invalid, NotFound, Unavailable
 from stepwell.core.jsonvalue import Json
 
 MAIN_QUEUE = "stepwell"
 SANDBOX_QUEUE = "stepwell-sandbox"
+JOB_QUEUE = "stepwell-job"
 DELIVERY_QUEUE = "stepwell-delivery"
 
 WAKE = "wake"
@@ -117,7 +118,9 @@ class Temporal:
                 if error.status is not RPCStatusCode.PERMISSION_DENIED:
                     raise
 
-    async def start_once(self, type_: str, id_: str, argument: Json, labels: Labels) -> None:
+    async def start_once(
+        self, type_: str, id_: str, argument: Json, labels: Labels, task_queue: str, details: str
+    ) -> None:
         """A workflow with this id that is running, or that ever ran, counts as success."""
         client = await self.client()
         with reaching():
@@ -126,10 +129,11 @@ class Temporal:
                     type_,
                     argument,
                     id=id_,
-                    task_queue=MAIN_QUEUE,
+                    task_queue=task_queue,
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                     search_attributes=TypedSearchAttributes(labels.pairs()),
                     static_summary=f"`{labels.definition}`",
+                    static_details=details,
                     request_eager_start=True,
                     rpc_timeout=_PATIENCE,
                 )
@@ -161,6 +165,25 @@ class Temporal:
         with reaching(), unless_absent():
             return (await handle.describe(rpc_timeout=_PATIENCE)).status
         return None
+
+    async def history_of(self, workflow_id: str) -> WorkflowHistory:
+        """That of the id's latest execution. Raises NotFound."""
+        handle = (await self.client()).get_workflow_handle(workflow_id)
+        with reaching(), unless_absent():
+            return await handle.fetch_history()
+        raise NotFound(f'There is no file, and no workflow in Temporal, named "{workflow_id}".')
+
+    async def histories(self, query: str, limit: int | None) -> AsyncIterator[WorkflowHistory]:
+        """Raises Invalid for a query that Temporal cannot read."""
+        listed = (await self.client()).list_workflows(query, limit=limit)
+        with reaching():
+            try:
+                async for history in listed.map_histories():
+                    yield history
+            except RPCError as error:
+                if error.status is not RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                raise Invalid(f"Temporal cannot use this query: {error.message}") from None
 
     async def ended_abruptly(self, type_: str, since: datetime) -> AsyncIterator[str]:
         """The ids of workflows that may have ended without running their last activity."""

@@ -19,6 +19,7 @@ app.add_typer(secret, name="secret")
 app.add_typer(key, name="key")
 
 Account = Annotated[str, typer.Argument(help="A user or service account.")]
+RateLimit = Annotated[int | None, typer.Option(min=1, help="Requests a minute.")]
 User = Annotated[str | None, typer.Argument(help="Left out, it is you.")]
 
 
@@ -58,11 +59,18 @@ def create(
         int | None, typer.Option(min=1, max=36500, help="Days until it expires.")
     ] = None,
     description: str | None = None,
+    rate_limit: RateLimit = None,
 ) -> None:
     """Print a new key. It is not shown again."""
     expires_at = days and (datetime.now(UTC) + timedelta(days)).isoformat()
-    body = {"description": description, "expiresAt": expires_at}
+    body = {"description": description, "expiresAt": expires_at, "rateLimit": rate_limit}
     print(_client().request("POST", _keys_of(account), body)["key"])
+
+
+@key.command()
+def limit(account: Account, key_id: str, rate_limit: RateLimit = None) -> None:
+    """Set a key's rate limit, or with none lift it."""
+    _client().request("PATCH", f"{_keys_of(account)}/{key_id}", {"rateLimit": rate_limit})
 
 
 @key.command("list")

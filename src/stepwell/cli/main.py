@@ -13,6 +13,7 @@ from stepwell.cli import (
     identity,
     jobs,
     records,
+    replay,
     retrying,
     servers,
     storage,
@@ -29,7 +30,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in (
-    *(servers, definitions, testing, versions, executions, retrying, approvals, jobs, records),
+    *(
+        servers,
+        replay,
+        definitions,
+        testing,
+        versions,
+        executions,
+        retrying,
+        approvals,
+        jobs,
+        records,
+    ),
     *(triggers, storage, databases, connections, agents, identity),
 ):
     app.add_typer(module.app)

@@ -1,9 +1,9 @@
 """Commands that run or prepare a server."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast, get_args
 
 import typer
 
@@ -97,15 +97,39 @@ def api(
 
 
 @app.command()
-def worker() -> None:
+def worker(
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="runs|jobs|deliveries", help="Take only this work. It may be repeated."
+        ),
+    ] = None,
+    host: Annotated[str, typer.Option(envvar="STEPWELL_HOST")] = "127.0.0.1",
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="Serve /healthz, /readyz and /metrics here."),
+    ] = None,
+) -> None:
     """Run workflows, steps and jobs, on your own PostgreSQL and Temporal."""
     from stepwell.cli.lifetime import forever, run_until_signalled
-    from stepwell.worker.worker import working
+    from stepwell.core.phrases import suggest
+    from stepwell.worker.probes import answering_probes
+    from stepwell.worker.worker import Work, working
+
+    chosen = [name for each in only or () for name in each.split(",")]
+    for name in set(chosen).difference(get_args(Work)):
+        raise typer.BadParameter(
+            f'there is no "{name}".{suggest(name, get_args(Work))}', param_hint="--only"
+        )
 
     async def work() -> None:
-        async with _backend() as backend, working(backend):
-            print("The worker is ready.", flush=True)
-            await forever()
+        async with _backend() as backend, AsyncExitStack() as stack:
+            if port is not None:
+                bound = await stack.enter_async_context(answering_probes(backend, host, port))
+                print(f"Its metrics are at http://{host}:{bound}/metrics", flush=True)
+            async with working(backend, cast(list[Work], chosen)):
+                print("The worker is ready.", flush=True)
+                await forever()
 
     run_until_signalled(work())
 

@@ -28,3 +28,12 @@ def url_and_key() -> tuple[str, str]:
             "or set STEPWELL_URL and STEPWELL_API_KEY."
         ) from None
     return local["url"], key or local["apiKey"]
+
+
+def local_temporal_address() -> str | None:
+    """The local stack's, unless the environment names a server."""
+    file = default_data_dir() / "client.json"
+    is_named = any(map(os.environ.get, ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "STEPWELL_URL")))
+    return (
+        None if is_named or not file.exists() else json.loads(file.read_text())["temporalAddress"]
+    )

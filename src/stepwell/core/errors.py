@@ -1,5 +1,6 @@
 """Everything that can go wrong, by who must act on it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -60,6 +61,15 @@ class OutOfRange(Refusal):
 
 class Conflict(Refusal):
     code = "conflict"
+
+
+class Throttled(Refusal):
+    code = "throttled"
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = math.ceil(seconds)
+        """After which it may be tried again."""
 
 
 class Unavailable(Refusal):

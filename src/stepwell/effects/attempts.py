@@ -20,6 +20,7 @@ from stepwell.effects.packages import packages_for
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.lease import Lease
+from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import store, transitions
 from stepwell.resources.jobs.evidence import Evidence
@@ -36,8 +37,10 @@ async def run_attempt(backend: Backend, outside: Outside, job_id: UUID) -> Statu
     """The job's final status. Raises ClaimLost while another worker may still be running it."""
     async with backend.db.connection() as sql:
         job = await JOBS.get(sql, job_id)
-    if job["status"] == Status.PENDING and (status := await _Attempt(backend, outside, job).run()):
-        return status
+    if job["status"] == Status.PENDING:
+        with working_on(JOBS, job):
+            if status := await _Attempt(backend, outside, job).run():
+                return status
     async with changing(backend) as change:
         status = Status((await transitions.review(change, job_id))["status"])
     if not status.is_terminal:
@@ -76,6 +79,7 @@ class _Attempt:
                 self._evidence.hides_result,
             ):
                 return None
+        note_start(JOBS, self._job)
         ending = _SHUT_DOWN
         try:
             await lease.hold(

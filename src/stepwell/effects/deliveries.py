@@ -13,6 +13,7 @@ import httpx
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.telemetry import metrics
 from stepwell.core.backoff import backoff
 from stepwell.core.cause import Cause
 from stepwell.core.errors import ClaimLost, Failure
@@ -29,9 +30,11 @@ from stepwell.effects.outside import Outside
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import build_request
 from stepwell.resources.backend import Backend
-from stepwell.resources.deliveries import store
+from stepwell.resources.deliveries import closing, store
 from stepwell.resources.deliveries.accepting import request_of
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.lease import Lease
+from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import DELIVERIES
 
 _MOST_FOR_A_DESTINATION = 16
@@ -90,8 +93,9 @@ class Courier:
                 ending = Status.EXPIRED, {"code": "expired", "message": "It is no longer retained."}
             else:
                 return delivery
-            await store.close(sql, id_, *ending)
-            return await DELIVERIES.get(sql, id_)
+        async with changing(self._backend) as change:
+            await closing.close(change, id_, *ending)
+            return await DELIVERIES.get(change.sql, id_)
 
     async def _claim_and_send(self, delivery: asyncpg.Record) -> None:
         backend, id_ = self._backend, delivery["id"]
@@ -107,7 +111,10 @@ class Courier:
         cause = Cause("delivery", id_, delivery["depth"] + 1)
         actor = Actor(backend, self._outside, delivery["executor_id"], cause, Masker())
         attempt = _Attempt(actor, delivery, lease)
-        await lease.hold(attempt.send())
+        if not delivery["started_at"]:
+            note_start(DELIVERIES, delivery)
+        with working_on(DELIVERIES, delivery):
+            await lease.hold(attempt.send())
         await lease.insist(attempt.record)
 
 
@@ -142,6 +149,7 @@ class _Attempt:
                 "code": failure.code,
                 "message": f"The attempt failed: {str(failure).rstrip('.')}.",
             }
+        metrics.DELIVERY_ATTEMPTS.labels("failed" if self._error else "delivered").inc()
 
     async def _build(self, request: WebhookRequest) -> httpx.Request:
         await self._actor.executor()
@@ -178,14 +186,14 @@ class _Attempt:
         shortest = self._actor.backend.settings.webhook_backoff_seconds
         delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
         delay = max(delay, (self._reply and self._reply.retry_after) or 0)
-        async with self._actor.backend.db.transaction() as sql:
+        async with changing(self._actor.backend) as change:
             if not await store.record_attempt(
-                sql, delivery["id"], self._lease.token, attempt, delay
+                change.sql, delivery["id"], self._lease.token, attempt, delay
             ):
                 return
             if error is None or error["code"] in _HOPELESS or 0 <= delivery["max_retries"] < tries:
-                await store.close(
-                    sql, delivery["id"], Status.ERROR if error else Status.FINISHED, error
+                await closing.close(
+                    change, delivery["id"], Status.ERROR if error else Status.FINISHED, error
                 )
 
     def _shown(self, reply: Reply) -> Json:

@@ -20,11 +20,13 @@ from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.effects.actor import Actor
+from stepwell.effects.draining import Drain
 from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.observing import working_on
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
@@ -58,7 +60,8 @@ async def settle_leg(
     actor = Actor(
         backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker(), run["root_id"]
     )
-    return await _settle(run, automation, actor, owner, step_ids)
+    with working_on(RUNS, run):
+        return await _settle(run, automation, actor, owner, step_ids)
 
 
 async def _settle(
@@ -81,7 +84,7 @@ async def _settle(
     waiting = None
     try:
         for step_id in step_ids:
-            await _settle_patiently(interpreter, frame, step_id)
+            await _settle_patiently(interpreter, frame, step_id, actor.outside.drain)
         await journal.commit()
     except Waiting as raised:
         waiting = raised
@@ -90,12 +93,14 @@ async def _settle(
     return Progress({k: v for k, v in frame.outcomes.items() if k in step_ids}, waiting)
 
 
-async def _settle_patiently(interpreter: Interpreter, frame: Frame, step_id: str) -> None:
+async def _settle_patiently(
+    interpreter: Interpreter, frame: Frame, step_id: str, drain: Drain
+) -> None:
     while True:
         try:
             return await interpreter.settle(frame, step_id)
         except Waiting as waiting:
             left = waiting.until - datetime.now(UTC) if waiting.until else timedelta.max
-            if left >= _SHORTEST_TIMER:
+            if left >= _SHORTEST_TIMER or drain.has_begun:
                 raise
             await asyncio.sleep(left.total_seconds())

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from stepwell.adapters.egress.guard import Guard, every_address_of
@@ -14,6 +14,7 @@ from stepwell.adapters.sandbox.cpython import CPythonRuntime
 from stepwell.adapters.sandbox.light import LightRuntime
 from stepwell.adapters.sandbox.packages import Packages
 from stepwell.adapters.sandbox.watchdog import Watchdog
+from stepwell.effects.draining import Drain
 from stepwell.resources.backend import Backend
 
 
@@ -26,6 +27,7 @@ class Outside:
     packages: Packages
     step_sandboxes: asyncio.Semaphore
     """A for_each can ask for many sandboxes from one activity slot."""
+    drain: Drain = field(default_factory=Drain)
 
     @classmethod
     @asynccontextmanager

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import asyncpg
 
+from stepwell.adapters.telemetry import tracing
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import refusals_as_failures
@@ -72,6 +73,7 @@ class RunWorld:
             self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
+        self._actor.outside.drain.hand_over_if_begun()
         await self._check_rights()
         call = StepCall(
             self._run,
@@ -82,7 +84,9 @@ class RunWorld:
             occasion,
             self._secret_for_code,
         )
-        with refusals_as_failures():
+        record = occasion.record
+        attributes = {"stepwell.step.address": record.address, "stepwell.step.type": step.type}
+        with tracing.span(f"step {record.step_id}", attributes), refusals_as_failures():
             return await PERFORMERS[step.type](step, call)
 
     async def abandon(self, record: StepRecord) -> None:

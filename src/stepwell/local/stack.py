@@ -91,6 +91,7 @@ def _settings(state: State, servers: list[Child]) -> Settings:
         egress_deny=",".join([os.environ.get("STEPWELL_EGRESS_DENY", ""), *own]).lstrip(","),
         public_url=os.environ.get("STEPWELL_PUBLIC_URL")
         or f"http://127.0.0.1:{state.ports['api']}",
+        drain_seconds=os.environ.get("STEPWELL_DRAIN_SECONDS") or "4",
         temporal_ui_url=state.temporal_ui_url,
     )
 

@@ -15,8 +15,10 @@ from urllib.parse import quote, unquote_plus, urlencode
 import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
+from opentelemetry.trace import SpanKind
 
 from stepwell.adapters.egress.guard import EgressRefused, Guard
+from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.phrases import megabytes
@@ -118,6 +120,24 @@ class Http:
         self, request: httpx.Request, transport: AiohttpTransport, enough: int
     ) -> Reply:
         self._guard.check_literal(request.url.raw_host.decode(), _port_of(request.url))
+        # No part of the URL is exported, since even its host may come from a secret.
+        attributes = {"http.request.method": request.method}
+        with tracing.span(request.method, attributes, SpanKind.CLIENT) as span:
+            if span.is_recording():
+                request.headers[tracing.HEADER] = tracing.current()
+            try:
+                reply = await self._read(request, transport, enough)
+            except BaseException as error:
+                tracing.mark_failed(span, type(error).__name__)
+                raise
+            span.set_attribute("http.response.status_code", reply.status)
+            if reply.status >= 400:
+                tracing.mark_failed(span, str(reply.status))
+            return reply
+
+    async def _read(
+        self, request: httpx.Request, transport: AiohttpTransport, enough: int
+    ) -> Reply:
         response = await transport.handle_async_request(request)
         content = bytearray()
         try:

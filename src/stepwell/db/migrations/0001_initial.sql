@@ -68,7 +68,15 @@ CREATE TABLE api_keys (
     description json,
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    -- Requests a minute.
+    rate_limit integer
+);
+
+-- Each request of a limited key moves `paid_until` on by its share of a minute.
+CREATE UNLOGGED TABLE key_usage (
+    key_id uuid PRIMARY KEY REFERENCES api_keys,
+    paid_until timestamptz NOT NULL
 );
 CREATE INDEX ON api_keys (account_id, seq);
 
@@ -122,6 +130,8 @@ CREATE TABLE execution (
     start_key bytea UNIQUE,
     request_hash bytea,
     workflow_id text NOT NULL,
+    -- The W3C trace context in which it was accepted.
+    trace text NOT NULL,
     -- False until the reconciler has seen the workflow. It matters only while a row is PENDING.
     is_dispatched boolean NOT NULL DEFAULT false,
     input_id uuid,

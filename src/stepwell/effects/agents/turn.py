@@ -111,6 +111,7 @@ class Turn:
 
     async def _ask(self, done: Checkpoints, toolbox: Toolbox) -> Answer:
         self._check_limits()
+        self.call.actor.outside.drain.hand_over_if_begun()
         call, number, cap = self.call, len(self._answers), self.agent.max_output_tokens
         if self._tokens_left < (cap or _SMALLEST_USUAL_CAP):
             cap = self._tokens_left

@@ -8,8 +8,9 @@ from uuid import UUID
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
-from stepwell.core.errors import Invalid, NotFound, Unauthenticated
+from stepwell.core.errors import Invalid, NotFound, Throttled, Unauthenticated
 from stepwell.core.events import PlatformEvent
+from stepwell.core.phrases import count
 from stepwell.db.database import Database, Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.accounts import service as accounts
@@ -45,6 +46,12 @@ async def authenticate(db: Database, key: str) -> Principal:
     account = definitions.parse(row["spec"], Account)
     if account.disabled:
         raise Unauthenticated(f'The account "{account.name}" is disabled.')
+    if limit := row["rate_limit"]:
+        async with db.connection() as sql:
+            if not await store.admit(sql, row["id"], limit):
+                raise Throttled(
+                    f"This key may make {count(limit, 'request')} a minute.", 60 / limit
+                )
     return account.principal(row["account_id"])
 
 
@@ -54,6 +61,7 @@ async def create(
     name: str,
     description: str | None,
     expires_at: datetime | None,
+    rate_limit: int | None = None,
 ) -> NewApiKey:
     # Were it open to a key's holder, a stolen key could outlive its expiry and its revocation.
     caller.require_instance_admin("create API keys")
@@ -63,7 +71,12 @@ async def create(
         raise Invalid(f'"{name}" is built in, and has no keys.')
     async with changing(backend) as change:
         return await _issue(
-            change, caller.name, await _account(change.sql, name), description, expires_at
+            change,
+            caller.name,
+            await _account(change.sql, name),
+            description,
+            expires_at,
+            rate_limit,
         )
 
 
@@ -81,9 +94,12 @@ async def _issue(
     account: Stored,
     description: str | None,
     expires_at: datetime | None,
+    rate_limit: int | None = None,
 ) -> NewApiKey:
     key = f"sw_{secrets.token_urlsafe(32)}"
-    row = await store.insert(change.sql, account.id, _hash(key), key[:9], description, expires_at)
+    row = await store.insert(
+        change.sql, account.id, _hash(key), key[:9], description, expires_at, rate_limit
+    )
     await _tell(change, actor, account, row["id"], "created")
     return NewApiKey.of(row, key=key)
 
@@ -103,6 +119,20 @@ async def revoke(backend: Backend, caller: Principal, name: str, id_: UUID) -> A
         if not (key := await store.revoke(change.sql, account.id, id_)):
             raise NotFound(f'"{name}" has no key {id_}.')
         await _tell(change, caller.name, account, id_, "revoked")
+    return key
+
+
+async def set_limit(
+    backend: Backend, caller: Principal, name: str, id_: UUID, limit: int | None
+) -> ApiKeyView:
+    caller.require_instance_admin("change a key's rate limit")
+    async with backend.db.transaction() as sql:
+        account = await _account(sql, name)
+        if not (key := await store.set_limit(sql, account.id, id_, limit)):
+            raise NotFound(f'"{name}" has no key {id_}.')
+        await audit.record(
+            sql, caller.name, "key.limited", account.resource, key=str(id_), to=limit
+        )
     return key
 
 

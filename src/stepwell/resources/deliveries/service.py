@@ -17,7 +17,7 @@ from stepwell.core.webhooks import WebhookRequest
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
-from stepwell.resources.deliveries import accepting, store
+from stepwell.resources.deliveries import accepting, closing, store
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.reading import ExecutionView
@@ -84,7 +84,7 @@ async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
     async with changing(backend) as change:
         delivery = await reading.authorized(change.sql, DELIVERIES, caller, Action.WRITE, id_)
-        if await store.close(change.sql, id_, Status.CANCELLED):
+        if await closing.close(change, id_, Status.CANCELLED):
             await audit.record(change.sql, caller.name, "delivery.cancelled", f"delivery/{id_}")
             change.followups.append(partial(backend.temporal.wake, delivery["workflow_id"]))
         elif (status := (await DELIVERIES.get(change.sql, id_))["status"]) != Status.CANCELLED:

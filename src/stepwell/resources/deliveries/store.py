@@ -60,20 +60,21 @@ async def record_attempt(sql: Sql, id_: UUID, token: UUID, attempt: Json, delay:
     return bool(recorded)
 
 
-async def close(sql: Sql, id_: UUID, status: Status, error: Json = None) -> bool:
-    """Whether this closed it. The encrypted request stays only if it was to be kept."""
-    closed = await sql.fetch(
+async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> asyncpg.Record | None:
+    """The encrypted request stays only if it was to be kept."""
+    return await sql.fetchrow(
         f"""
         UPDATE deliveries SET status = $2, error = $3, finished_at = clock_timestamp(),
             sealed = CASE WHEN keep_request THEN sealed END,
             key_id = CASE WHEN keep_request THEN key_id END
-        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
+        WHERE id = $1 AND finished_at IS NULL
+        RETURNING id, host AS subject, trace, created_at, started_at,
+            pg_notify('{CHANNEL}', id::text)
         """,
         id_,
         status,
         error,
     )
-    return bool(closed)
 
 
 async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:

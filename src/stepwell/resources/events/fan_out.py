@@ -4,6 +4,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.cause import Cause
@@ -39,9 +40,10 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
         subscriptions = [
             await definitions.get(sql, id_) for id_ in await store.subscribers(sql, event["type"])
         ]
-    await deliver(backend, event, envelope)
-    for stored in subscriptions:
-        await _serve(backend, stored, event, envelope, masker)
+    with tracing.span(f"event {event['type']}", parent=event["trace"]):
+        await deliver(backend, event, envelope)
+        for stored in subscriptions:
+            await _serve(backend, stored, event, envelope, masker)
     async with backend.db.transaction() as sql:
         await store.finish(sql, event_id)
         await Errand.FAN_OUT.call_off(sql, event_id)

@@ -9,6 +9,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.adapters.telemetry import tracing
 from stepwell.adapters.temporal import Labels
 from stepwell.core.access import Principal, Resource
 from stepwell.core.cause import Cause
@@ -88,6 +89,7 @@ async def accept(
             "start_key": start_key,
             "request_hash": request_hash,
             "workflow_id": start.workflow_id or f"{kind.noun}-{id_}",
+            "trace": tracing.current(),
             "is_dispatched": start.workflow_id is not None,
             "input_id": payload and payload.id,
             **columns,
@@ -120,9 +122,20 @@ def labels_of(row: asyncpg.Record) -> Labels:
     return Labels(f"{row['subject_kind']}/{row['subject']}", row["cause_type"], str(root_id))
 
 
+def details_of(backend: Backend, kind: Executions, row: asyncpg.Record) -> str:
+    """What Temporal's Web UI shows of a workflow, as Markdown."""
+    page = f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{row['id']}"
+    return f"[Open this {kind.noun} in Stepwell]({page})"
+
+
 async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:
     """Raises Unavailable."""
     argument = {"id": str(row["id"])}
     await backend.temporal.start_once(
-        kind.workflow_type, row["workflow_id"], argument, labels_of(row)
+        kind.workflow_type,
+        row["workflow_id"],
+        argument,
+        labels_of(row),
+        kind.task_queue,
+        details_of(backend, kind, row),
     )

@@ -7,6 +7,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.adapters.temporal import DELIVERY_QUEUE, JOB_QUEUE, MAIN_QUEUE
 from stepwell.core.access import Kind
 from stepwell.db.database import Sql
 
@@ -22,6 +23,12 @@ class Executions:
     subject: str = "d.name"
     """What rights to it are rights to: a definition, a webhook's host or an event's type."""
     more_columns: str = ""
+    task_queue: str = MAIN_QUEUE
+
+    @property
+    def page(self) -> str:
+        """Where the console shows them."""
+        return "webhooks" if self.table == "deliveries" else self.table
 
     @property
     def select(self) -> str:
@@ -122,8 +129,11 @@ JOBS = Executions(
     Kind.JOB_TEMPLATE,
     more_columns=""",
         (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
+    task_queue=JOB_QUEUE,
 )
-DELIVERIES = Executions("delivery", "deliveries", "Delivery", Kind.WEBHOOK, "e.host")
+DELIVERIES = Executions(
+    "delivery", "deliveries", "Delivery", Kind.WEBHOOK, "e.host", task_queue=DELIVERY_QUEUE
+)
 EVENTS = Executions(
     "event",
     "events",

@@ -14,6 +14,7 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import buckets
 from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.starting import dispatch
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
@@ -73,8 +74,10 @@ async def end(change: Change, job: asyncpg.Record, ending: Ending) -> None:
         await hidden.release(sql, id_, child_id)
     if job["bucket"]:
         await buckets.fill(change, job)
+    note_end(change, JOBS, job, ending.status, ending.error)
     await children.report_end(change, job, child_id)
-    await _tell(change, job, ending, child_id)
+    with working_on(JOBS, job):
+        await _tell(change, job, ending, child_id)
 
 
 async def _tell(change: Change, job: asyncpg.Record, ending: Ending, child_id: UUID | None) -> None:

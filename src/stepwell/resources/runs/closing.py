@@ -13,6 +13,7 @@ from stepwell.resources.backlog import store as backlog
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import buckets
 from stepwell.resources.executions.change import Change
+from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.notifications.queueing import notify
@@ -41,9 +42,11 @@ async def close(change: Change, run: asyncpg.Record, status: Status, error: Json
     await backlog.release(sql, id_)
     if run["bucket"]:
         await buckets.fill(change, run)
+    note_end(change, RUNS, run, status, error)
     await children.report_end(change, run)
     if status in (Status.ERROR, Status.EXPIRED):
-        await _tell_of_failure(change, run, error)
+        with working_on(RUNS, run):
+            await _tell_of_failure(change, run, error)
     return True
 
 

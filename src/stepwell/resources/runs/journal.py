@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import asyncpg
 
+from stepwell.adapters.telemetry import metrics
 from stepwell.core import limits
 from stepwell.core.errors import ClaimLost, Unavailable
 from stepwell.core.interpreter.records import Payload, StepRecord
@@ -108,6 +109,10 @@ class RunJournal:
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
         self._may_have_records |= record.status is Status.WAITING
+        if durably and record.started_at and record.finished_at:
+            metrics.STEPS.labels(record.type, record.status).inc()
+            seconds = (record.finished_at - record.started_at).total_seconds()
+            metrics.STEP_DURATION.labels(record.type).observe(seconds)
         if record.address in self._stored_early and record.status is Status.FINISHED:
             self._stored_early.remove(record.address)
         else:

@@ -10,7 +10,7 @@ import math
 import secrets
 from dataclasses import dataclass
 
-from stepwell.core.errors import Refusal
+from stepwell.core.errors import Throttled
 from stepwell.core.jsonvalue import encode
 from stepwell.core.phrases import count
 from stepwell.db.database import Database
@@ -20,16 +20,10 @@ PER_VISITOR = 10
 PER_ADDRESS = PER_NAME = 100
 
 
-class Throttled(Refusal):
-    code = "throttled"
-
-    def __init__(self, seconds: float) -> None:
-        wait = count(math.ceil(seconds / 60), "minute")
-        super().__init__(
-            f"Too many wrong passwords. Try again in {wait}, "
-            "or ask an administrator for a sign-in link."
-        )
-        self.seconds = math.ceil(seconds)
+def _throttled(seconds: float) -> Throttled:
+    wait = count(math.ceil(seconds / 60), "minute")
+    message = f"Too many wrong passwords. Try again in {wait}, or ask an administrator for a link."
+    return Throttled(message, seconds)
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,7 @@ async def draw(db: Database, limits: dict[bytes, int]) -> None:
             WINDOW_SECONDS,
         )
         if waits := [c["seconds"] for c in counters if c["attempts"] > limits[c["digest"]]]:
-            raise Throttled(max(waits))  # It rolls back: a refused attempt counts for nothing.
+            raise _throttled(max(waits))  # It rolls back: a refused attempt counts for nothing.
         await sql.execute(
             """
             DELETE FROM password_attempts WHERE digest IN (

@@ -1,0 +1,46 @@
+"""Prometheus metrics. No label holds a name that a user chose, so they need no key to read."""
+
+from itertools import product
+
+from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
+
+KINDS = ("run", "job", "delivery")
+CONTENT_TYPE = CONTENT_TYPE_LATEST
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600, 86400)
+
+ENDED = Counter("stepwell_executions", "Executions that have ended.", ["kind", "status"])
+DURATION = Histogram(
+    "stepwell_execution_seconds", "From start to end, with waits.", ["kind"], buckets=_SECONDS
+)
+QUEUE_WAIT = Histogram(
+    "stepwell_queue_wait_seconds",
+    "From being due, with a slot, to starting.",
+    ["kind"],
+    buckets=_SECONDS,
+)
+BUCKET_WAIT = Histogram(
+    "stepwell_bucket_wait_seconds", "From being due to getting a slot.", ["kind"], buckets=_SECONDS
+)
+STEPS = Counter("stepwell_steps", "Steps with an effect that have ended.", ["type", "status"])
+STEP_DURATION = Histogram(
+    "stepwell_step_seconds", "Of steps with an effect, with waits.", ["type"], buckets=_SECONDS
+)
+DELIVERY_ATTEMPTS = Counter("stepwell_delivery_attempts", "Tries at webhooks.", ["outcome"])
+REQUESTS = Counter("stepwell_http_requests", "Answers of the API.", ["method", "route", "status"])
+
+SERVICE_UP = Gauge("stepwell_service_up", "Whether this process reaches it.", ["service"])
+OPEN = Gauge("stepwell_open_executions", "In the whole instance.", ["kind", "status"])
+OLDEST_DUE = Gauge("stepwell_oldest_due_seconds", "Of what only lacks a worker.", ["kind"])
+FULL_BUCKETS = Gauge("stepwell_full_buckets", "Those that something is waiting for.")
+BUCKET_WAITERS = Gauge("stepwell_bucket_waiters", "Runs and jobs that are due, and have no slot.")
+OLDEST_BUCKET_WAITER = Gauge("stepwell_oldest_bucket_waiter_seconds", "How long it has waited.")
+
+# A series that appears with its first failure would show no increase for it.
+for _labels in product(KINDS, ("FINISHED", "ERROR", "CANCELLED", "EXPIRED")):
+    ENDED.labels(*_labels)
+for _outcome in ("delivered", "failed"):
+    DELIVERY_ATTEMPTS.labels(_outcome)
+
+
+def exposition() -> bytes:
+    return generate_latest()
