@@ -70,6 +70,7 @@ def show_addresses(addresses: Mapping[str, str | None], data_dir: Path | None) -
     say(f"  Console          {addresses['signInLink']}")
     say("                   It signs you in once. `stepwell sign-in-link` prints another.")
     say(f"  API              {addresses['url']}")
+    say(f"  gRPC             {addresses['grpcAddress']}")
     say(f"  Temporal Web UI  {addresses['temporalUi']}")
     if data_dir:
         say(f"For other commands to find it: export STEPWELL_DATA_DIR={data_dir.resolve()}")

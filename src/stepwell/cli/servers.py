@@ -83,6 +83,10 @@ def install(program: Literal["postgres", "temporal", "bubblewrap"]) -> None:
 def api(
     host: Annotated[str, typer.Option(envvar="STEPWELL_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="STEPWELL_PORT", min=0, max=65535)] = 8470,
+    grpc_port: Annotated[
+        int | None,
+        typer.Option(envvar="STEPWELL_GRPC_PORT", min=0, max=65535, help="Serve gRPC there too."),
+    ] = None,
 ) -> None:
     """Serve the HTTP API and the console, on your own PostgreSQL and Temporal."""
     from stepwell.api.app import listen, serving
@@ -91,6 +95,13 @@ def api(
     async def serve() -> None:
         async with _backend() as backend, serving(backend, listener := listen(host, port)):
             print(f"The API is at http://{host}:{listener.getsockname()[1]}", flush=True)
+            await (forever() if grpc_port is None else serve_grpc(backend, grpc_port))
+
+    async def serve_grpc(backend: "Backend", port: int) -> None:
+        from stepwell.api.grpc.server import serving_grpc
+
+        async with serving_grpc(backend, host, port) as address:
+            print(f"gRPC is at {address}", flush=True)
             await forever()
 
     run_until_signalled(serve())
@@ -171,6 +182,14 @@ def openapi() -> None:
     from stepwell.api.app import create_routes
 
     print(json.dumps(create_routes().openapi(), indent=2))
+
+
+@app.command()
+def proto() -> None:
+    """Print the gRPC service's .proto file. It needs no server."""
+    from importlib.resources import files
+
+    print(files("stepwell.api.grpc").joinpath("stepwell.proto").read_text(), end="")
 
 
 @app.command()

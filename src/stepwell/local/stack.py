@@ -12,6 +12,7 @@ from pathlib import Path
 
 from stepwell.adapters.settings import Settings
 from stepwell.api.app import listen, serving
+from stepwell.api.grpc.server import serving_grpc
 from stepwell.core.errors import SetupError, Unauthenticated
 from stepwell.core.together import alongside, together
 from stepwell.db.migrate import migrate
@@ -68,6 +69,7 @@ async def run_stack(
             await _ensure_key(state, backend)
             await stack.enter_async_context(working(backend))
             await stack.enter_async_context(serving(backend, listener))
+            await stack.enter_async_context(serving_grpc(backend, "127.0.0.1", state.ports["grpc"]))
             stack.callback((state.folder / "client.json").unlink, missing_ok=True)
 
             async def up() -> None:
@@ -134,7 +136,7 @@ def _publish(state: State, settings: Settings) -> Addresses:
         "temporalAddress": state.temporal_address,
         "temporalUi": state.temporal_ui_url,
         "temporalHttp": f"http://127.0.0.1:{state.ports['temporalHttp']}",
-        "grpcAddress": None,
+        "grpcAddress": f"127.0.0.1:{state.ports['grpc']}",
     }
     state.write("client.json", json.dumps(addresses, indent=2))
     return addresses

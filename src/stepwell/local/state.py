@@ -52,7 +52,7 @@ class State:
         api_listener = api_listener or _listener(self.ports.get("api", _USUAL_API_PORT))
         self.ports["api"] = api_listener.getsockname()[1]
         with ExitStack() as held:
-            for name in ("postgres", "temporal", "temporalHttp", "temporalUi"):
+            for name in ("postgres", "temporal", "temporalHttp", "temporalUi", "grpc"):
                 self.ports[name] = held.enter_context(
                     _listener(self.ports.get(name))
                 ).getsockname()[1]
