@@ -8,12 +8,11 @@ from grpc import StatusCode
 from stepwell.core import cause, errors
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
-from stepwell.core.errors import Refusal
+from stepwell.core.errors import Refusal, Throttled
 from stepwell.core.jsonvalue import Json
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.starting import Start
-from stepwell.resources.sessions.throttle import Throttled
 
 STATUSES: dict[type[Refusal], StatusCode] = {
     errors.Malformed: StatusCode.INVALID_ARGUMENT,

@@ -7,11 +7,11 @@ from uuid import UUID
 
 from stepwell.api.grpc.calls import Call, identify
 from stepwell.core.access import Principal
+from stepwell.core.errors import Throttled
 from stepwell.db.changes import Changes
 from stepwell.resources.backend import Backend
 from stepwell.resources.events.service import EventView
 from stepwell.resources.executions.reading import ExecutionView
-from stepwell.resources.sessions.throttle import Throttled
 
 State = ExecutionView | EventView
 Reader = Callable[[Backend, Principal, UUID, float], Awaitable[State]]
