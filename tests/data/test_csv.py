@@ -132,3 +132,13 @@ def test_the_commands_move_rows_and_files(stack, api, tmp_path):
     assert stack.cli("files", "download", project.name, listed["path"]).stdout == CLEAN
     stack.cli("files", "delete", project.name, "in/a b.csv")
     assert project.paths() == []
+
+
+@pytest.mark.parametrize("rows_before", [0, 5000])
+def test_an_import_in_another_encoding_is_refused_with_advice(api, rows_before):
+    database = Database(api, {"name": "text"})
+    content = ("name\n" + "Smith\n" * rows_before + "Müller\n").encode("cp1252")
+    refused = database.load(content)
+    assert refused.status_code == 422
+    assert refused.json()["detail"].startswith("The file is not UTF-8 text.")
+    assert database.load(content, encoding="windows-1252").json() == {"count": rows_before + 1}

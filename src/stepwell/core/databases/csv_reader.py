@@ -32,7 +32,7 @@ class CsvOptions:
 
 
 class CsvReader:
-    """Everything here raises Invalid, with the line."""
+    """Everything here raises Invalid. Text is decoded ahead, so only its errors name no line."""
 
     def __init__(self, database: Database, file: IO[bytes], options: CsvOptions) -> None:
         self._database = database
@@ -50,8 +50,9 @@ class CsvReader:
             strict=True,
         )
         self._fields = Fields(delimiter, options.decimal_mark, options.date_format)
-        with self._at_next_line():
-            self.columns = self._columns_in(next(self._reader))
+        where, titles = next(self._records())
+        with _blaming(where):
+            self.columns = self._columns_in(titles)
         """In the file's order. Blank where the header is."""
 
     def _column(self, title: str) -> str:
@@ -86,25 +87,21 @@ class CsvReader:
 
     def __iter__(self) -> Iterator[tuple[str, dict[str, Json]]]:
         """Each row that is not empty, with the words for where it is."""
-        while True:
-            with self._at_next_line() as where:
-                if (fields := next(self._reader, None)) is None:
-                    return
-                row = self._row(fields) if any(map(str.strip, fields)) else None
-            if row:
+        for where, fields in self._records():
+            if any(map(str.strip, fields)):
+                with _blaming(where):
+                    row = self._row(fields)
                 yield where, row
 
-    @contextmanager
-    def _at_next_line(self) -> Iterator[str]:
-        where = f"Line {self._above + self._reader.line_num + 1}: "
-        try:
-            yield where
-        except csv.Error as error:
-            raise Invalid(f"{where}This is not CSV ({error}). Check its quotes.") from None
-        except _Unreadable:
-            raise
-        except Invalid as refusal:
-            raise Invalid(f"{where}{refusal}") from None
+    def _records(self) -> Iterator[tuple[str, list[str]]]:
+        while True:
+            where = f"Line {self._above + self._reader.line_num + 1}: "
+            try:
+                yield where, next(self._reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                raise Invalid(f"{where}This is not CSV ({error}). Check its quotes.") from None
 
     def _row(self, fields: list[str]) -> dict[str, Json]:
         width = len(self.columns)
@@ -122,21 +119,27 @@ class CsvReader:
         return row
 
 
-class _Unreadable(Invalid):
-    """Text is decoded ahead of the line that is being read, so this has no line."""
+@contextmanager
+def _blaming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as refusal:
+        raise Invalid(f"{where}{refusal}") from None
 
 
 def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
     try:
         text = io.TextIOWrapper(file, encoding, newline="")
-        while line := text.readline(_LINE_CHARACTERS):
+        for number, line in enumerate(iter(lambda: text.readline(_LINE_CHARACTERS), ""), 1):
             if len(line) == _LINE_CHARACTERS:
-                raise Invalid(f"A line is over the limit of {_LINE_CHARACTERS:,} characters.")
+                raise Invalid(
+                    f"Line {number} is over the limit of {_LINE_CHARACTERS:,} characters."
+                )
             yield line
     except LookupError:
-        raise _Unreadable(f'"{encoding}" is not a text encoding. Try windows-1252.') from None
+        raise Invalid(f'"{encoding}" is not a text encoding. Try windows-1252.') from None
     except UnicodeError:
-        raise _Unreadable(
+        raise Invalid(
             f"The file is not {encoding.removesuffix('-sig').upper()} text. Save it as "
             '"CSV UTF-8", or give its encoding, such as windows-1252 or utf-16.'
         ) from None
