@@ -219,3 +219,9 @@ def test_versions_from_the_command_line(stack, flow):
     assert [each["aliases"] for each in json.loads(cli("list", "--json"))] == [[]]
     flow.edit("{{trigger.id}}")
     assert json.loads(stack.cli("demo-data", flow.name).stdout) == {"id": 1}
+
+
+def test_a_cursor_past_every_version_lists_them_all(api):
+    path = f"/v1/automations/{api.automation(set_('a'))}/versions"
+    api.ok("POST", path, {})
+    assert [each["number"] for each in api.get(path, cursor=2**40)["items"]] == [1]

@@ -1,7 +1,7 @@
 -- Saved versions of automations. Each points at a revision, so neither ever changes.
 CREATE TABLE automation_versions (
     definition_id uuid NOT NULL,
-    number integer NOT NULL,
+    number bigint NOT NULL,
     revision integer NOT NULL,
     note json,
     saved_by text NOT NULL,
@@ -13,7 +13,7 @@ CREATE TABLE automation_versions (
 CREATE TABLE version_aliases (
     definition_id uuid NOT NULL,
     alias text NOT NULL,
-    number integer NOT NULL,
+    number bigint NOT NULL,
     PRIMARY KEY (definition_id, alias),
     FOREIGN KEY (definition_id, number) REFERENCES automation_versions
 );
