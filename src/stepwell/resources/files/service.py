@@ -41,8 +41,12 @@ class FileUser:
         return files
 
     async def _reaches(self, sql: Sql, home: Home, home_id: UUID) -> bool:
-        if home in (Home.EXECUTION, Home.LINK):
-            return home is Home.EXECUTION and home_id == self.root_id
+        if home is Home.LINK:
+            return False
+        if home is Home.EXECUTION:
+            return home_id == self.root_id or await store.took_over_from(
+                sql, self.root_id, self.account.id, home_id
+            )
         stored = await definitions.get(sql, home_id)
         return not stored.deleted_at and self.account.may(Action.READ, stored.resource)
 

@@ -68,6 +68,24 @@ async def find_link(sql: Sql, root_id: UUID, path: str) -> File | None:
     return File.of(row) if row else None
 
 
+async def took_over_from(sql: Sql, root_id: UUID | None, executor_id: UUID, earlier: UUID) -> bool:
+    """Whether this account's run took items that an earlier one left in a backlog.
+
+    An item may pass through several runs, as those of a nested for_each do.
+    """
+    query = """
+        WITH RECURSIVE roots (id) AS (
+            SELECT $1::uuid UNION
+            SELECT adder.root_id FROM roots
+            JOIN runs taker ON taker.root_id = roots.id AND taker.executor_id = $2
+            JOIN backlog_items item ON item.taker_run_id = taker.id
+            JOIN runs adder ON adder.id = item.added_by
+        )
+        SELECT true FROM roots WHERE id = $3 LIMIT 1
+    """
+    return bool(await sql.fetchval(query, root_id, executor_id, earlier))
+
+
 async def add(sql: Sql, *files: File, lasting: timedelta | None = None) -> None:
     """One that is there already only gets the new lifetime."""
     await sql.executemany(
