@@ -213,3 +213,16 @@ def test_a_run_that_fails_unexpectedly_fails_its_test_and_shows_why(run):
     steps = [set_("a"), code("b", "print('so far')\nraise ValueError('no good')")]
     said = run(steps, expect={"outputs": {"a.from": "a"}})
     assert "step b: exception: ValueError: no good (line 3)\nstep b: printed: so far" in said
+
+
+def test_ai_steps_take_stand_ins_and_max_items_leaves_the_rest(run):
+    route = {"id": "route", "type": "router", "agent": "sorter", "routes": [{"name": "bug"}]}
+    ask = {"id": "ask", "type": "agent", "agent": "sorter", "prompt": "Fix {{item}}"}
+    steps = [for_each("each", route, ask | {"after": ["route.bug"]}, maxItems=2)]
+    stand_ins = {"route": [{"branch": "default"}, {"branch": "bug"}], "ask": {"output": "Done"}}
+    expect = {
+        "outputs": {"route": ["a", "b"], "each": ["Done"]},
+        "requests": {"ask.prompt": "Fix b"},
+    }
+    assert run(steps, input=list("abc"), standIns=stand_ins, expect=expect) == ""
+    assert '"each/route" (router) needs the world' in run(steps, input=["a"], expect=expect)
