@@ -2,34 +2,28 @@
 
 import asyncio
 import io
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import httpx
 import pytest
 from PIL import Image
 
 from stepwell.adapters.images import to_jpeg
-from stepwell.adapters.settings import Settings
 from stepwell.core.errors import Failure
-from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
-from stepwell.effects.actor import Actor
 from stepwell.effects.files import attachments, public_link
-from stepwell.resources.backend import Backend
-from tests.support.data import Project, blob_of, let_expire
+from tests.support.data import Project, acting_for, blob_of, let_expire
 from tests.support.waiting import until
 
 
 @pytest.fixture
 def as_a_step(stack, api):
     """Calls a function of `effects.files` as the steps of one run do."""
-    env = {name.removeprefix("STEPWELL_").lower(): each for name, each in stack.server_env.items()}
-    settings = Settings(**{name: env[name] for name in env.keys() & Settings.model_fields.keys()})
-    owner_id, root_id = UUID(api.get(f"/v1/users/{api.name}")["id"]), uuid4()
+    root_id = uuid4()
 
     async def call(function, *arguments, **options):
-        async with Backend.open(settings) as backend:
-            actor, notes = Actor(backend, None, owner_id, None, Masker(), root_id), Notes()
+        async with acting_for(stack, api, root_id) as actor:
+            notes = Notes()
             return await function(actor, notes, *arguments, **options), notes.detail["files"]
 
     return lambda *arguments, **options: asyncio.run(call(*arguments, **options))

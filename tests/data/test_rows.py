@@ -1,10 +1,14 @@
 """The rows API: types, keys, match rules and order."""
 
+import asyncio
 import json
+from uuid import UUID, uuid4
 
 import pytest
 
-from tests.support.data import Database, Project, blob_of, let_expire, rule
+from stepwell.effects.code_api import database as for_code
+from stepwell.effects.code_api.call import Call
+from tests.support.data import Database, Project, acting_for, blob_of, let_expire, rule
 from tests.support.steps import code
 from tests.support.waiting import until
 
@@ -211,3 +215,16 @@ def test_code_upserts_in_bulk_and_reads_by_the_page(api, runtime):
         600,
         {"n": 1, "total": "0.10", "day": "2027-01-31T00:00:00.000000Z"},
     ]
+
+
+def test_an_insert_from_code_that_is_repeated_after_a_lost_answer_writes_once(stack, api):
+    database = Database(api, {"n": "integer"})
+    insert = for_code.Insert(database=database.name, rows=[{"n": 1}])
+    definition_id = UUID(api.get(database.path)["id"])
+
+    async def counts():
+        async with acting_for(stack, api) as actor:
+            one, other = (Call(actor, uuid4(), definition_id, uuid4()) for _ in range(2))
+            return [await for_code.write(call, insert) for call in (one, one, other)]
+
+    assert (asyncio.run(counts()), database.column("n")) == ([1, 1, 1], [1, 1])

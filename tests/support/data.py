@@ -1,8 +1,14 @@
 """Projects and databases, as a test uses them."""
 
 import json
+from contextlib import asynccontextmanager
 from urllib.parse import quote
+from uuid import UUID
 
+from stepwell.adapters.settings import Settings
+from stepwell.core.masking import Masker
+from stepwell.effects.actor import Actor
+from stepwell.resources.backend import Backend
 from tests.support.api import unique
 
 
@@ -73,6 +79,16 @@ class Database:
 
 def rule(column, op, *value):
     return {"column": column, "op": op, **({"value": value[0]} if value else {})}
+
+
+@asynccontextmanager
+async def acting_for(stack, api, root_id=None):
+    """What a worker gives to an effect, in this process."""
+    env = {name.removeprefix("STEPWELL_").lower(): each for name, each in stack.server_env.items()}
+    settings = Settings(**{name: env[name] for name in env.keys() & Settings.model_fields.keys()})
+    owner_id = UUID(api.get(f"/v1/users/{api.name}")["id"])
+    async with Backend.open(settings) as backend:
+        yield Actor(backend, None, owner_id, None, Masker(), root_id)
 
 
 def blob_of(stack, reference):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from stepwell.core import limits
 from stepwell.core.databases.cells import Cell, to_cell, to_json
 from stepwell.core.definitions.database import Database
 from stepwell.core.errors import Invalid
@@ -12,6 +13,8 @@ from stepwell.core.jsonvalue import decode, encode
 
 ROWS = 500
 """The most that one read gives, or one write shows."""
+PAGE_BYTES = 32 * limits.MIB
+"""Either ends early, with the row that takes its text and JSON past this."""
 
 
 @dataclass(frozen=True)

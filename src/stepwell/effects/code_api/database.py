@@ -10,6 +10,7 @@ from stepwell.core.notes import Notes
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.files import file_user
 from stepwell.resources.databases import service
+from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.writing import Writer
 from stepwell.resources.executions.change import changing
 from stepwell.resources.idempotency.store import Marker
@@ -49,7 +50,7 @@ async def read(call: Call, given: Read) -> Json:
 
 async def write(call: Call, given: Insert | Upsert | Update | Delete) -> Json:
     actor, user = call.actor, await file_user(call.actor)
-    async with changing(actor.backend) as change:
+    async with seat_at(actor.backend, given.database), changing(actor.backend) as change:
         # The call is made again if the answer to its commit is lost, and must not insert twice.
         marker = Marker(call.definition_id, str(call.id))
         if isinstance(given, Insert) and not await marker.claim(

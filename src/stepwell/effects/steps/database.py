@@ -10,6 +10,7 @@ from stepwell.core.variables.strictly import has_gap
 from stepwell.effects.files import file_user
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.databases import service
+from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import Row
 from stepwell.resources.databases.writing import Writer
 from stepwell.resources.executions.change import Change
@@ -29,7 +30,8 @@ async def perform(step: DatabaseStep, call: StepCall) -> Result:
             notes.warn(f"The output is the first {len(written.items)} of {written.count} rows.")
         return written.items
 
-    return await call.exactly_once(write)
+    async with seat_at(call.actor.backend, step.database):
+        return await call.exactly_once(write)
 
 
 async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
@@ -42,9 +44,10 @@ async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
     call.notes.detail.update(
         count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
     )
-    # A smaller limit or a cursor shows that its author expects there to be more.
-    if len(page.items) == ROWS and page.next_cursor and not step.cursor:
-        call.notes.warn(f'More than {ROWS} rows match. Follow "detail.nextCursor" for the rest.')
+    # Reaching a smaller limit, or having a cursor, shows that its author expects there to be more.
+    size = len(page.items)
+    if page.next_cursor and not step.cursor and (size == ROWS or size < step.limit):
+        call.notes.warn(f'More than {size} rows match. Follow "detail.nextCursor" for the rest.')
     return Result(page.items)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
 
-from stepwell.core.access import Action, Principal
+from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.databases.csv_reader import CsvOptions, CsvReader
 from stepwell.core.databases.csv_writer import header_of, lines_of
 from stepwell.core.definitions.database import Key
@@ -19,8 +19,10 @@ from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
+from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import shown, table_for
 from stepwell.resources.databases.writing import BATCH, Writer
+from stepwell.resources.definitions import rights
 from stepwell.resources.executions.change import changing
 from stepwell.resources.files.service import FileUser
 
@@ -38,13 +40,13 @@ async def import_csv(
     upsert_on: Sequence[str] | None,
 ) -> Imported:
     """All or nothing. An empty `upsert_on` stands for the first key that the file holds."""
-    async with backend.db.transaction() as sql:
-        await table_for(sql, caller, Action.WRITE, name)
+    async with backend.db.connection() as sql:
+        await rights.authorized(sql, caller, Action.WRITE, Kind.DATABASE, name)
     with TemporaryFile() as file:
         async for chunk in content:
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
-        async with changing(backend) as change:
+        async with seat_at(backend, name), changing(backend) as change:
             writer = await Writer.to(change, name, FileUser(caller), Notes(), Masker())
             count = await _import(writer, file, options, upsert_on)
             await audit.record(
@@ -70,10 +72,11 @@ async def _import(
 
 async def export_csv(backend: Backend, caller: Principal, name: str, file: IO[bytes]) -> None:
     """Write the rows as they were at one moment."""
-    async with backend.db.transaction() as sql:
+    async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, caller, Action.READ, name)
         file.write(header_of(table.definition))
-        cursor = await store.every_row(sql, table)
-        while records := await cursor.fetch(BATCH):
-            rows = await shown(sql, table, records)
-            await asyncio.to_thread(file.write, lines_of(table.definition, rows))
+        async for records in store.every_row(sql, table):
+            lines = await asyncio.to_thread(
+                lines_of, table.definition, await shown(sql, table, records)
+            )
+            await asyncio.to_thread(file.write, lines)

@@ -15,6 +15,7 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
+from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.table import Table, hold_shape
 from stepwell.resources.definitions import rights
 from stepwell.resources.files import store as files
@@ -35,19 +36,19 @@ async def table_for(sql: Sql, account: Principal, action: Action, name: str) -> 
 async def read(
     backend: Backend, account: Principal, name: str, request: Read, notes: Notes
 ) -> RowPage:
-    async with backend.db.transaction() as sql:
+    async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, account, Action.READ, name)
         order = Order.parse(table.definition, request.order_by)
         place = order.place_of(request.cursor) if request.cursor else None
         comparisons = comparisons_for(table.definition, request.match, notes)
         if comparisons is None:
             return RowPage(items=[], warnings=notes.warnings)
-        found = await store.read(sql, table, comparisons, order, place, request.limit + 1)
-        rows = await shown(sql, table, found[: request.limit])
+        found = await store.read(sql, table, comparisons, order, place, request.limit)
+        rows = await shown(sql, table, found.first)
     cursor = None
-    if len(found) > len(rows):
+    if found.count > len(rows):
         cells = [rows[-1][name] for name in order.is_descending]
-        cursor = order.cursor_at(Place(cells, found[len(rows) - 1][0]))
+        cursor = order.cursor_at(Place(cells, found.first[-1][0]))
     return RowPage(items=rows, next_cursor=cursor, warnings=notes.warnings)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from stepwell.core.databases.cells import Cell
 from stepwell.core.definitions.database import Key
 from stepwell.db.database import Sql
+from stepwell.resources.databases.store import batch_size
 from stepwell.resources.databases.table import ROW_NUMBER, Table, column, quoted
 
-_BATCH = 500
 _SPARE = '" {}"'
 """No user's column starts with a space."""
 
@@ -61,9 +61,10 @@ async def retype(
     old = _SPARE.format("old")
     await sql.execute(f"ALTER TABLE {table} RENAME {column(name)} TO {old}")
     await add_column(sql, table, name)
+    size = await batch_size(sql, table, f"octet_length({old}::text)")
     select = f"""
         SELECT {ROW_NUMBER}, {old}::{old_sql_type} FROM {table}
-        WHERE {ROW_NUMBER} > $1 AND {old} IS NOT NULL ORDER BY 1 LIMIT {_BATCH}
+        WHERE {ROW_NUMBER} > $1 AND {old} IS NOT NULL ORDER BY 1 LIMIT {size}
     """
     update = f"""
         UPDATE {table} SET {column(name)} = $2::{table.sql_type(name)} WHERE {ROW_NUMBER} = $1

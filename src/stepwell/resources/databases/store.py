@@ -1,13 +1,14 @@
 """The rows of a database. Every value is an argument."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import asyncpg
 
 from stepwell.core.databases.cells import Cell
 from stepwell.core.databases.matching import Comparison
-from stepwell.core.databases.ordering import ROWS, Order, Place
+from stepwell.core.databases.ordering import PAGE_BYTES, ROWS, Order, Place
 from stepwell.core.definitions.database import Key
 from stepwell.db.database import Sql
 from stepwell.resources.databases.table import ROW_NUMBER, Table, column
@@ -32,6 +33,13 @@ _CONDITIONS = {
     "empty": "({column}::text <> ALL({empty})) IS NOT TRUE",
     "notEmpty": "{column}::text <> ALL({empty})",
 }
+
+
+@dataclass(frozen=True)
+class Found:
+    count: int
+    first: Sequence[asyncpg.Record] = ()
+    """Those that fit in a page. Each begins with `table.selection`."""
 
 
 class _Arguments(list[Cell]):
@@ -75,22 +83,33 @@ async def read(
     order: Order,
     place: Place | None,
     limit: int,
-) -> list[asyncpg.Record]:
+) -> Found:
+    """It counts no further than one past the limit."""
     arguments = _Arguments(table)
     terms = [
         f"{column(name)} {'DESC' if is_descending else 'ASC'} NULLS LAST"
         for name, is_descending in order.is_descending.items()
     ]
     is_later = arguments.after(order, place) if place else "true"
+    order_by = ", ".join([*terms, ROW_NUMBER])
     query = f"""
         SELECT {table.selection} FROM {table} WHERE {arguments.passing(comparisons)} AND {is_later}
-        ORDER BY {", ".join([*terms, ROW_NUMBER])} LIMIT {limit}
+        ORDER BY {order_by} LIMIT {limit + 1}
     """
-    return await sql.fetch(query, *arguments)
+    return await _found(sql, table, query, arguments, order_by, limit)
 
 
-async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[asyncpg.Record]:
-    """Insert them in order. With a key, a row that is there gets the cells that are given."""
+async def numbered(sql: Sql, table: Table, numbers: Sequence[int]) -> Found:
+    query = f"""
+        SELECT {table.selection}, " place" FROM {table}
+        JOIN unnest($1::bigint[]) WITH ORDINALITY AS wanted ({ROW_NUMBER}, " place")
+        USING ({ROW_NUMBER})
+    """
+    return await _found(sql, table, query, [numbers], '" place"')
+
+
+async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[int]:
+    """Returns their numbers. With a key, a row that is there gets the cells that are given."""
     written = []
     for names, alike in groupby(rows, tuple):
         values = (f"${number}::{table.sql_type(name)}" for number, name in enumerate(names, 1))
@@ -98,41 +117,47 @@ async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[a
         upsert = f"ON CONFLICT ({', '.join(map(column, key))}) DO UPDATE SET {changes}"
         query = f"""
             INSERT INTO {table} AS t ({", ".join(map(column, names))}) VALUES ({", ".join(values)})
-            {upsert if key else ""} RETURNING {table.selection}
+            {upsert if key else ""} RETURNING {ROW_NUMBER}
         """
         written += await sql.fetchmany(query, [list(row.values()) for row in alike])
-    return written
+    return [number for [number] in written]
 
 
-async def update(
-    sql: Sql, table: Table, comparisons: Sequence[Comparison], cells: Cells
-) -> tuple[int, list[asyncpg.Record]]:
+async def update(sql: Sql, table: Table, comparisons: Sequence[Comparison], cells: Cells) -> Found:
     arguments = _Arguments(table)
     changes = ", ".join(f"{column(name)} = {arguments.add(name, cells[name])}" for name in cells)
     statement = f"UPDATE {table} SET {changes} WHERE {arguments.passing(comparisons)}"
-    return await _counted(sql, table, statement, arguments)
+    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments)
 
 
-async def delete(
-    sql: Sql, table: Table, comparisons: Sequence[Comparison]
-) -> tuple[int, list[asyncpg.Record]]:
+async def delete(sql: Sql, table: Table, comparisons: Sequence[Comparison]) -> Found:
     arguments = _Arguments(table)
     statement = f"DELETE FROM {table} WHERE {arguments.passing(comparisons)}"
-    return await _counted(sql, table, statement, arguments)
+    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments)
 
 
-async def _counted(
-    sql: Sql, table: Table, statement: str, arguments: _Arguments
-) -> tuple[int, list[asyncpg.Record]]:
-    """How many rows a statement changed, and the first of them."""
+async def _found(
+    sql: Sql,
+    table: Table,
+    statement: str,
+    arguments: Sequence[Cell],
+    order_by: str = ROW_NUMBER,
+    limit: int = ROWS,
+) -> Found:
+    """The page is cut in PostgreSQL, so that large rows beyond it never reach this process."""
     rows = await sql.fetch(
         f"""
-        WITH changed AS ({statement} RETURNING {table.selection})
-        SELECT *, (SELECT count(*) FROM changed) FROM changed ORDER BY 1 LIMIT {ROWS}
+        WITH found AS ({statement}), page AS (
+            SELECT *, sum({table.row_size}) OVER earlier AS " bytes"
+            FROM (SELECT * FROM found ORDER BY {order_by} LIMIT {limit}) AS first
+            WINDOW earlier AS (ORDER BY {order_by} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
+        )
+        SELECT *, (SELECT count(*) FROM found) AS " count" FROM page
+        WHERE coalesce(" bytes", 0) < {PAGE_BYTES} ORDER BY {order_by}
         """,
         *arguments,
     )
-    return rows[0][-1] if rows else 0, rows
+    return Found(rows[0][-1] if rows else 0, rows)
 
 
 async def take_turn(sql: Sql, table: Table) -> None:
@@ -140,8 +165,17 @@ async def take_turn(sql: Sql, table: Table) -> None:
     await sql.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", table.part("bulk"))
 
 
-async def every_row(sql: Sql, table: Table) -> "asyncpg.cursor.Cursor[asyncpg.Record]":
-    return await sql.cursor(f"SELECT {table.selection} FROM {table} ORDER BY {ROW_NUMBER}")
+async def batch_size(sql: Sql, table: Table, row_size: str) -> int:
+    """How many rows to hold at once, when going through all of them."""
+    largest: int | None = await sql.fetchval(f"SELECT max({row_size}) FROM {table}")
+    return min(ROWS, PAGE_BYTES // (largest or 1) + 1)
+
+
+async def every_row(sql: Sql, table: Table) -> AsyncIterator[list[asyncpg.Record]]:
+    size = await batch_size(sql, table, table.row_size)
+    cursor = await sql.cursor(f"SELECT {table.selection} FROM {table} ORDER BY {ROW_NUMBER}")
+    while records := await cursor.fetch(size):
+        yield records
 
 
 async def release_files_in_no_cell(sql: Sql, table: Table) -> None:

@@ -73,3 +73,13 @@ class Table:
         """
         cells = (f"{column(name)}::{self.sql_type(name)}" for name in self.definition.columns)
         return ", ".join([ROW_NUMBER, *cells])
+
+    @property
+    def row_size(self) -> str:
+        """In bytes, of the cells that can be large."""
+        sizes = (
+            f"coalesce(octet_length({column(name)}::text), 0)"
+            for name, each in self.definition.columns.items()
+            if each.type in ("text", "json")
+        )
+        return " + ".join(["0::bigint", *sizes])

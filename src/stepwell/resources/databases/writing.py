@@ -21,8 +21,9 @@ from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
+from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import Row, shown, table_for
-from stepwell.resources.databases.store import Cells
+from stepwell.resources.databases.store import Cells, Found
 from stepwell.resources.databases.table import Table
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import Change, changing
@@ -58,19 +59,18 @@ class Writer:
         return cls(change, table, user, notes, masker)
 
     async def write(self, request: Write) -> Written:
-        change = self._insert(request) if isinstance(request, Insert) else self._change(request)
-        count, records = await change
-        if isinstance(request, Upsert | Delete):
+        found = await (self._add(request) if isinstance(request, Insert) else self._change(request))
+        if isinstance(request, Upsert | Update | Delete):
             await self.release_files()
-        items = await shown(self.change.sql, self.table, records)
-        return Written(count=count, items=items, warnings=self.notes.warnings)
+        items = await shown(self.change.sql, self.table, found.first)
+        return Written(count=found.count, items=items, warnings=self.notes.warnings)
 
     async def release_files(self) -> None:
         """Call after any write that may have replaced or deleted a cell."""
         if self.table.definition.file_columns:
             await Errand.RELEASE_CELL_FILES.send(self.change, self.table.id)
 
-    async def _insert(self, request: Insert) -> tuple[int, list[asyncpg.Record]]:
+    async def _add(self, request: Insert) -> Found:
         rows, definition, key = request.rows, self.table.definition, Key()
         if isinstance(request, Upsert) and request.key:
             key = definition.key_named(as_items(request.key))
@@ -78,14 +78,15 @@ class Writer:
             key = definition.key_among(rows[0])
         if len(rows) > 1:
             await store.take_turn(self.change.sql, self.table)
-        first: list[asyncpg.Record] = []
+        numbers: list[int] = []
         for start in range(0, len(rows), BATCH):
             numbered = enumerate(rows[start : start + BATCH], start + 1)
             batch = [(f"Row {number}: " * (len(rows) > 1), row) for number, row in numbered]
-            first = (first + await self.put(batch, key))[:ROWS]
-        return len(rows), first
+            numbers += await self.put(batch, key)
+        found = await store.numbered(self.change.sql, self.table, numbers[:ROWS])
+        return Found(len(rows), found.first)
 
-    async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[asyncpg.Record]:
+    async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[int]:
         """Each row comes with the words that begin a message about it."""
         sql, rows = self.change.sql, [self._cells(row, key, where) for where, row in batch]
         await self._copy_files(rows)
@@ -103,12 +104,12 @@ class Writer:
                 raise self._explain(error, where) from None
         return written
 
-    async def _change(self, request: Delete) -> tuple[int, list[asyncpg.Record]]:
+    async def _change(self, request: Delete) -> Found:
         sql, table = self.change.sql, self.table
         cells = self._cells(request.values, (), "") if isinstance(request, Update) else None
         comparisons = comparisons_for(table.definition, request.match, self.notes)
         if not comparisons:
-            return 0, []
+            return Found(0)
         if cells is None:
             return await store.delete(sql, table, comparisons)
         await self._copy_files([cells])
@@ -159,7 +160,7 @@ class Writer:
 
 async def write(backend: Backend, caller: Principal, name: str, request: Write) -> Written:
     """For a caller of the API."""
-    async with changing(backend) as change:
+    async with seat_at(backend, name), changing(backend) as change:
         writer = await Writer.to(change, name, FileUser(caller), Notes(), Masker())
         written = await writer.write(request)
         action = f"rows.{type(request).__name__.lower()}"
