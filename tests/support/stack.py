@@ -23,9 +23,8 @@ STEPWELL = str(Path(sys.executable).with_name("stepwell"))
 
 
 def environment(**overrides):
-    inherited = {
-        k: v for k, v in os.environ.items() if not k.startswith(("STEPWELL_", "TEMPORAL_"))
-    }
+    dropped = ("STEPWELL_", "TEMPORAL_", "PYTHONDONTWRITEBYTECODE")
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
     return {**inherited, **overrides}
 
 
