@@ -55,5 +55,5 @@ CREATE TABLE backlog_items (
 CREATE INDEX ON backlog_items (definition_id, step, seq) WHERE status = 'WAITING';
 CREATE INDEX ON backlog_items (source, batch);
 CREATE INDEX ON backlog_items (taker) WHERE taker IS NOT NULL;
-CREATE INDEX ON backlog_items (taker_run_id) WHERE status = 'HELD';
+CREATE INDEX ON backlog_items (taker_run_id) WHERE taker_run_id IS NOT NULL;
 CREATE INDEX ON backlog_items (names_id);
