@@ -57,9 +57,9 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from stepwell.client.http import ApiError
+        from stepwell.client.errors import StepwellError
         from stepwell.core.errors import Refusal
 
-        if not isinstance(error, SetupError | ApiError | Refusal):
+        if not isinstance(error, SetupError | StepwellError | Refusal):
             raise
         sys.exit(f"error: {error}")

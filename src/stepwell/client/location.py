@@ -1,4 +1,4 @@
-"""Where the server is. This imports little, since every command needs it."""
+"""Where the server is."""
 
 import json
 import os
@@ -13,12 +13,12 @@ def default_data_dir() -> Path:
     return Path(os.environ.get("STEPWELL_DATA_DIR") or platformdirs.user_data_path("stepwell"))
 
 
-def url_and_key() -> tuple[str, str]:
-    url, key = os.environ.get("STEPWELL_URL"), os.environ.get("STEPWELL_API_KEY")
+def url_and_key(url: str | None = None, key: str | None = None) -> tuple[str, str]:
+    url, key = url or os.environ.get("STEPWELL_URL"), key or os.environ.get("STEPWELL_API_KEY")
     if url:
         # The local stack's key is never sent to another address.
         if not key:
-            raise SetupError("STEPWELL_URL is set, so set STEPWELL_API_KEY too.")
+            raise SetupError(f"The server is {url}, so set STEPWELL_API_KEY too.")
         return url, key
     try:
         local = json.loads((default_data_dir() / "client.json").read_text())
