@@ -1,0 +1,66 @@
+/** Reading. Every query's key begins with its route and request, which is what updates go by. */
+import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+
+import { type AnyRequest, ApiError, hasStatus, send } from "./client";
+import type { Answer, Arguments, ItemOf, ListRoute, PageOf, Request, Route } from "./types";
+
+export const SESSION = ["/v1/session"];
+const LARGEST_PAGE = 200;
+
+/** A session that has ended shows as a refusal of whatever is asked next. */
+function noticeSignOut(error: Error): void {
+  if (hasStatus(error, 401)) void queries.invalidateQueries({ queryKey: SESSION });
+}
+
+export const queries = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeSignOut }),
+  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  defaultOptions: {
+    queries: {
+      networkMode: "always",
+      refetchOnWindowFocus: false,
+      retry: (failures, error) => failures < 2 && error instanceof ApiError && error.status === 503,
+    },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export function getting<R extends Route<"get">>(
+  route: R,
+  ...[request]: Arguments<Request<"get", R>>
+) {
+  return {
+    queryKey: [route, request],
+    queryFn: () => send("get", route, request) as Promise<Answer<"get", R>>,
+  };
+}
+
+export function useGet<R extends Route<"get">>(route: R, ...request: Arguments<Request<"get", R>>) {
+  return useQuery(getting(route, ...request));
+}
+
+export function getPage<R extends ListRoute>(route: R, request: AnyRequest, paging: object) {
+  const paged = { ...request, query: { ...request.query, ...paging } };
+  return send("get", route, paged) as Promise<unknown> as Promise<PageOf<ItemOf<R>>>;
+}
+
+/** Every page of a short list, such as the names to choose from. */
+export function gettingAll<R extends ListRoute>(
+  route: R,
+  ...[request]: Arguments<Request<"get", R>>
+) {
+  return {
+    queryKey: [route, request, "all"],
+    async queryFn() {
+      const items: ItemOf<R>[] = [];
+      let cursor: string | null = null;
+      do {
+        const paging: object = { cursor, limit: LARGEST_PAGE };
+        const page = await getPage(route, (request ?? {}) as AnyRequest, paging);
+        items.push(...page.items);
+        cursor = page.nextCursor;
+      } while (cursor);
+      return items;
+    },
+  };
+}

@@ -1,0 +1,153 @@
+import { Button, Group } from "@mantine/core";
+import { useHotkeys } from "@mantine/hooks";
+import { Redo2, Trash2, Undo2 } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { useLocation, useNavigate } from "react-router";
+
+import { api, ApiError } from "@/api/client";
+import type { Problem } from "@/api/types";
+import { asText } from "@/json/value";
+import { Action, complain, confirmed } from "@/ui/Action";
+import { IconButton } from "@/ui/IconButton";
+import { Page, type Tab } from "@/ui/Page";
+import { Notice, Refusal } from "@/ui/states";
+import { Tag } from "@/ui/Status";
+
+import { ConflictDialog } from "./ConflictDialog";
+import { nameOf } from "./document";
+import { KINDS, nounOf, pageOf } from "./kinds";
+import { LeaveGuard, SETTLED } from "./LeaveGuard";
+import type { Draft } from "./useDraft";
+import { YamlView } from "./YamlView";
+
+interface Props {
+  draft: Draft;
+  problems: Problem[];
+  /** The tabs before the YAML view, and those after it. */
+  before: Tab[];
+  after: Tab[];
+  actions?: ReactNode;
+}
+
+/** What editing has in common for every kind: undo, saving, conflicts, deleting and YAML. */
+export function DraftPage({ draft, problems, before, after, actions }: Props) {
+  const { plural, stored, saving, isDirty, isReadOnly } = draft;
+  const name = stored && nameOf(stored);
+  const navigate = useNavigate();
+  const { pathname } = useLocation();
+
+  const isJustCreated = !!name && pathname.startsWith("/new/");
+  useEffect(() => {
+    if (!isJustCreated) return;
+    const search = new URLSearchParams(location.search);
+    search.delete("name");
+    void navigate(`${pageOf(plural, name)}?${search.toString()}`, {
+      replace: true,
+      state: SETTLED,
+    });
+  }, [isJustCreated, navigate, plural, name]);
+
+  const canSave = !isReadOnly && (isDirty || !stored) && !saving.isPending;
+  const save = () => canSave && saving.mutate({});
+  useHotkeys([["mod+S", save]], [], true);
+  useHotkeys([
+    ["mod+Z", () => draft.undo?.()],
+    ["mod+shift+Z", () => draft.redo?.()],
+    ["mod+Y", () => draft.redo?.()],
+  ]);
+
+  async function remove(path: { name: string }) {
+    if (
+      !(await confirmed(
+        `Delete ${path.name}`,
+        "It stops working at once. Its history stays, and it can be restored from the list.",
+      ))
+    )
+      return;
+    await api.delete(`/v1/${plural}/{name}`, { path });
+    await navigate(`/${plural}`, { state: SETTLED });
+  }
+
+  return (
+    <>
+      <Page
+        title={name ?? (asText(draft.document.name) || `New ${nounOf(plural)}`)}
+        parent={{ label: KINDS[plural].title, to: `/${plural}` }}
+        badges={
+          isReadOnly ? (
+            <Tag>Read only</Tag>
+          ) : isDirty || !stored ? (
+            <Tag tone="amber">Unsaved</Tag>
+          ) : (
+            saving.isSuccess && <Tag tone="green">Saved</Tag>
+          )
+        }
+        banner={<Banner draft={draft} />}
+        actions={
+          <>
+            {!isReadOnly && (
+              <Group gap={2}>
+                <IconButton label="Undo" icon={Undo2} disabled={!draft.undo} onClick={draft.undo} />
+                <IconButton label="Redo" icon={Redo2} disabled={!draft.redo} onClick={draft.redo} />
+                {name && (
+                  <IconButton
+                    label={`Delete ${name}`}
+                    icon={Trash2}
+                    onClick={() => void remove({ name }).catch(complain)}
+                  />
+                )}
+              </Group>
+            )}
+            {actions}
+            {!isReadOnly && (
+              <Button disabled={!canSave} loading={saving.isPending} onClick={save}>
+                Save
+              </Button>
+            )}
+          </>
+        }
+        tabs={[
+          ...before,
+          {
+            name: "yaml",
+            label: "YAML",
+            fills: true,
+            content: <YamlView draft={draft} problems={problems} />,
+          },
+          ...after,
+        ]}
+      />
+      <LeaveGuard draft={draft} />
+      {draft.conflict && <ConflictDialog draft={draft} latest={draft.conflict} />}
+    </>
+  );
+}
+
+function Banner({ draft }: { draft: Draft }) {
+  const { error } = draft.saving;
+  if (
+    error instanceof ApiError &&
+    draft.plural === "databases" &&
+    /allow-?data-?loss/i.test(error.message + error.problems.map(({ message }) => message).join())
+  )
+    return (
+      <Notice tone="red" title="Saving this would lose data">
+        <Group justify="space-between">
+          {error.problems[0]?.message ?? error.message}
+          <Action
+            label="Save and lose the data"
+            confirm="It cannot be had back."
+            run={() => draft.saving.mutateAsync({ allowDataLoss: true })}
+          />
+        </Group>
+      </Notice>
+    );
+  if (error && !draft.conflict) return <Refusal error={error} />;
+  return (
+    draft.isBehind && (
+      <Notice tone="amber">
+        Someone else has saved a change since you began. Saving will show you both.
+      </Notice>
+    )
+  );
+}

@@ -1,0 +1,120 @@
+/** Fields with as many members as the user adds. */
+import { Autocomplete } from "@mantine/core";
+import { ArrowUp } from "lucide-react";
+import { use } from "react";
+
+import { asList, asObject, type Json } from "@/json/value";
+import { IconButton } from "@/ui/IconButton";
+
+import { type FieldProps, FormContext } from "./context";
+import { Field } from "./Field";
+import { AddButton, RemoveButton, Section } from "./Fields";
+import classes from "./forms.module.css";
+import { resolve, type Schema, valuesOf } from "./schema";
+import { useMirror } from "./useMirror";
+
+function blankOf({ type }: Schema): Json {
+  return type === "object" ? {} : type === "array" ? [] : "";
+}
+
+export function ListField(props: FieldProps) {
+  const { label, path, onChange } = props;
+  const { models, isReadOnly } = use(FormContext);
+  const schema = resolve(props.schema.items ?? {}, models);
+  const members = asList(props.value);
+  const set = (changed: Json[]) => onChange(changed.length ? changed : undefined);
+  return (
+    <Section
+      {...props}
+      action={
+        <AddButton
+          label={`Add to ${label}`}
+          text="Add"
+          onClick={() => set([...members, blankOf(schema)])}
+        />
+      }
+    >
+      {members.map((member, index) => (
+        <div key={index} className={classes.member}>
+          <Field
+            isBare
+            label={`${label} ${index + 1}`}
+            schema={schema}
+            path={[...path, index]}
+            value={member}
+            onChange={(changed) => set(members.with(index, changed ?? blankOf(schema)))}
+          />
+          <div className={classes.tools}>
+            <RemoveButton
+              label={`${label} ${index + 1}`}
+              onClick={() => set(members.toSpliced(index, 1))}
+            />
+            {index > 0 && schema.properties && !isReadOnly && (
+              <IconButton
+                label={`Move ${label.toLowerCase()} ${index + 1} up`}
+                icon={ArrowUp}
+                onClick={() => set(members.toSpliced(index, 1).toSpliced(index - 1, 0, member))}
+              />
+            )}
+          </div>
+        </div>
+      ))}
+    </Section>
+  );
+}
+
+type Entry = [key: string, value: Json];
+
+/** An object whose keys the user names. */
+export function MapField(props: FieldProps & { suggestions?: string[] }) {
+  const { label, path, isRequired } = props;
+  const schema = resolve(valuesOf(props.schema), use(FormContext).models);
+  const [entries, setMirror] = useMirror<Entry[]>(props.value, props.onChange, (value) =>
+    Object.entries(asObject(value)),
+  );
+  function set(changed: Entry[]) {
+    const named = changed.filter(([key]) => key);
+    setMirror(changed, named.length || isRequired ? Object.fromEntries(named) : undefined);
+  }
+  return (
+    <Section
+      {...props}
+      action={
+        <AddButton
+          label={`Add to ${label}`}
+          text="Add"
+          onClick={() => set([...entries, ["", blankOf(schema)]])}
+        />
+      }
+    >
+      {entries.map(([key, value], index) => (
+        <div key={index} className={classes.entry}>
+          <Autocomplete
+            aria-label={`${label} key ${index + 1}`}
+            placeholder="Key"
+            data={props.suggestions}
+            value={key}
+            error={key && entries.findLastIndex(([other]) => other === key) > index && "Used twice"}
+            onChange={(changed) => set(entries.with(index, [changed, value]))}
+          />
+          <Field
+            isBare
+            label={`${label} value ${index + 1}`}
+            schema={schema}
+            path={[...path, key]}
+            value={value}
+            onChange={(changed) =>
+              set(entries.with(index, [key, changed === undefined ? blankOf(schema) : changed]))
+            }
+          />
+          <div className={classes.tools}>
+            <RemoveButton
+              label={`${label} ${index + 1}`}
+              onClick={() => set(entries.toSpliced(index, 1))}
+            />
+          </div>
+        </div>
+      ))}
+    </Section>
+  );
+}

@@ -1,0 +1,73 @@
+/** JSON whose integers stay exact: one that a float would round is a bigint. */
+import { isInteger, parse, stringify } from "lossless-json";
+
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+export type Path = readonly (string | number)[];
+
+const MAY_BE_ROUNDED = /\d{16}/;
+
+function exactNumber(text: string): number | bigint {
+  const number = Number(text);
+  return isInteger(text) && !Number.isSafeInteger(number) ? BigInt(text) : number;
+}
+
+/** Throws a SyntaxError. The browser's own parser is far quicker, so it goes first where it can. */
+export function decode(text: string): Json {
+  return (MAY_BE_ROUNDED.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as Json;
+}
+
+export function tryDecode(text: string): Json | undefined {
+  try {
+    return decode(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function encode(value: unknown, indent?: number): string {
+  return stringify(value, null, indent) ?? "";
+}
+
+export function isObject(value: Json | undefined): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function asObject(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+/** As the engine reads items: one value is a list of one, and nothing is an empty list. */
+export function asList(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : value == null ? [] : [value];
+}
+
+export function asText(value: Json | undefined): string {
+  return value == null ? "" : typeof value === "string" ? value : encode(value);
+}
+
+export function isSame(a: Json | undefined, b: Json | undefined): boolean {
+  return a === b || encode(a) === encode(b);
+}
+
+/** A copy with one key changed where it stands, or left out if the value is undefined. */
+export function withKey(object: JsonObject, key: string, value: Json | undefined): JsonObject {
+  return value === undefined ? without(object, [key]) : { ...object, [key]: value };
+}
+
+export function without(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
+export function mapValues(object: JsonObject, change: (value: Json, key: string) => Json) {
+  return Object.fromEntries(Object.entries(object).map(([key, each]) => [key, change(each, key)]));
+}
+
+export function valueAt(value: Json | undefined, path: Path): Json | undefined {
+  return path.reduce<Json | undefined>(
+    (at, key) => (Array.isArray(at) ? at[Number(key)] : asObject(at)[key]),
+    value,
+  );
+}

@@ -1,0 +1,45 @@
+import { Activity } from "lucide-react";
+
+import { Related } from "@/ui/links";
+import { List } from "@/ui/List";
+import { Page } from "@/ui/Page";
+import { Time } from "@/ui/Time";
+import { shortId, took } from "@/ui/words";
+
+import { byStatus, StatusCell } from "./executions";
+
+const STATUS = byStatus("PENDING", "PROCESSING", "WAITING");
+
+/** All runs, or those of one automation or agent. */
+export function RunList({ of }: { of?: { automation: string } | { agent: string } }) {
+  return (
+    <List<"/v1/runs">
+      route="/v1/runs"
+      request={{ query: of }}
+      filters={of ? [STATUS] : [{ name: "automation", label: "Automation" }, STATUS]}
+      link={({ id }) => `/runs/${id}`}
+      columns={{
+        Run: ({ id }) => <code>{shortId(id)}</code>,
+        ...(!of && { Of: ({ automation, agent }) => automation ?? `Agent ${agent ?? ""}` }),
+        Status: (run) => <StatusCell {...run} why={run.waitReason && "Waits for its bucket"} />,
+        Origin: ({ cause }) => <Related to={cause} />,
+        Initiator: ({ initiator }) => initiator,
+        Accepted: ({ createdAt }) => <Time at={createdAt} />,
+        Took: took,
+      }}
+      empty={{
+        icon: Activity,
+        title: "No runs yet",
+        advice: "Open an automation and choose Test run, or wait for its trigger.",
+      }}
+    />
+  );
+}
+
+export function Runs() {
+  return (
+    <Page title="Runs" about="Every run of an automation or an agent, newest first.">
+      <RunList />
+    </Page>
+  );
+}

@@ -1,0 +1,89 @@
+/** A run's record of each step, inside containers too, by the step's address on the canvas. */
+import { skipToken, useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
+
+import { api, hasStatus } from "@/api/client";
+import type { Schemas } from "@/api/types";
+import type { Marks } from "@/canvas/elements";
+import { addressIn, isContainer, START } from "@/graph/body";
+import { asList, asObject } from "@/json/value";
+import { count, took } from "@/ui/words";
+
+export type Run = Schemas["RunView"];
+export type StepRecord = Schemas["StepView"];
+/** By the address of a container, the item or pass that is looked at. */
+export type Iterations = Record<string, number>;
+
+export interface Recorded {
+  run: Run;
+  steps: Record<string, StepRecord | undefined>;
+  iterations: Iterations;
+}
+
+/** The server sends no update for the steps inside a container, which may be thousands a second. */
+const INSIDE_REFRESH_MS = 1000;
+
+/** Unless one is chosen, a container shows its first failure, or else its first item. */
+function telling({ detail }: StepRecord): number {
+  const failed = asList(asObject(detail).results)
+    .map(asObject)
+    .find(({ status }) => status === "ERROR");
+  return Number(failed?.index ?? 0);
+}
+
+async function fetchRecords(id: string, chosen: Iterations): Promise<Recorded> {
+  const run = await api.get("/v1/runs/{id}", { path: { id } });
+  const recorded: Recorded = { run, steps: {}, iterations: {} };
+
+  async function take(step: StepRecord, holder: string, under: string): Promise<void> {
+    const address = addressIn(holder, step.id);
+    recorded.steps[address] = step;
+    if (!isContainer(step.type) || !step.startedAt) return;
+    const index = (recorded.iterations[address] = chosen[address] ?? telling(step));
+    const path = `${addressIn(under, step.id)}/${index}`;
+    try {
+      const { items } = await api.get("/v1/runs/{id}/steps", { path: { id }, query: { path } });
+      await Promise.all(items.map((each) => take(each, address, path)));
+    } catch (error) {
+      // That item has not begun, or there were none.
+      if (!hasStatus(error, 404)) throw error;
+    }
+  }
+
+  await Promise.all(run.steps.map((step) => take(step, "", "")));
+  return recorded;
+}
+
+export function useRecords(id: string | undefined, chosen: Iterations = {}) {
+  return useQuery({
+    queryKey: ["/v1/runs/{id}", { path: { id } }, chosen],
+    queryFn: id ? () => fetchRecords(id, chosen) : skipToken,
+    placeholderData: (last) => (last?.run.id === id ? last : undefined),
+    refetchInterval: ({ state }) =>
+      !!state.data?.run.steps.some(
+        ({ type, status }) => isContainer(type) && status === "PROCESSING",
+      ) && INSIDE_REFRESH_MS,
+  });
+}
+
+export function useRunMarks(recorded: Recorded | undefined): Marks {
+  return useMemo(() => {
+    if (!recorded) return {};
+    const marks: Marks = {
+      [START]: { status: "FINISHED", note: count(asList(recorded.run.input).length, "item") },
+    };
+    for (const [address, step] of Object.entries(recorded.steps)) {
+      if (!step) continue;
+      const { status, branch, reused, warnings } = step;
+      const note = reused ? "reused" : status === "SKIPPED" ? undefined : took(step);
+      const warned = asList(warnings).length;
+      marks[address] = {
+        status,
+        branch,
+        note,
+        warning: warned ? count(warned, "warning") : undefined,
+      };
+    }
+    return marks;
+  }, [recorded]);
+}

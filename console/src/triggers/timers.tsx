@@ -1,0 +1,83 @@
+/** Operating a schedule, whether it stands alone or is an automation's trigger. */
+import { History, Pause, Play, Zap } from "lucide-react";
+
+import { api } from "@/api/client";
+import type { Schemas } from "@/api/types";
+import type { Saved } from "@/definitions/DefinitionPage";
+import { documentOf } from "@/definitions/document";
+import { FormAction } from "@/forms/FormAction";
+import { objectOf, textField } from "@/forms/schema";
+import { useRights } from "@/shell/session";
+import { Action } from "@/ui/Action";
+import { Related } from "@/ui/links";
+import { List } from "@/ui/List";
+import { Status } from "@/ui/Status";
+import { exactTime } from "@/ui/Time";
+import { inWords } from "@/ui/words";
+
+function useTimer({ name, stored }: Saved) {
+  const isSchedule = documentOf(stored).kind === "Schedule";
+  return {
+    route: isSchedule ? "/v1/schedules/{name}" : "/v1/automations/{name}/schedule",
+    mayOperate: useRights().may("run", isSchedule ? "schedule" : "automation", name),
+    path: { name },
+  } as const;
+}
+
+export function TimerActions(props: Saved) {
+  const { route, path, mayOperate } = useTimer(props);
+  if (!mayOperate) return null;
+  return (
+    <>
+      {props.stored.schedule?.paused ? (
+        <Action label="Resume" icon={Play} run={() => api.post(`${route}/resume`, { path })} />
+      ) : (
+        <Action label="Pause" icon={Pause} run={() => api.post(`${route}/pause`, { path })} />
+      )}
+      <Action
+        label="Trigger now"
+        icon={Zap}
+        done="It has fired."
+        run={() => api.post(`${route}/trigger`, { path })}
+      />
+    </>
+  );
+}
+
+export function Firings(props: Saved) {
+  const { route, path, mayOperate } = useTimer(props);
+  const time = textField(undefined, "local-time");
+  return (
+    <List
+      title="Firings"
+      route={`${route}/firings`}
+      request={{ path }}
+      tools={
+        mayOperate && (
+          <FormAction<Schemas["BackfillRequest"]>
+            label="Backfill"
+            icon={History}
+            about="Fires each past time in the range for which nothing was started."
+            schema={objectOf({ start: time, end: time }, ["start", "end"])}
+            submit={(body) => api.post(`${route}/backfill`, { path, body })}
+          />
+        )
+      }
+      columns={{
+        For: ({ nominalTime }) => exactTime(nominalTime),
+        Origin: ({ origin }) => inWords(origin),
+        Status: ({ status }) => <Status of={status} />,
+        Outcome: Outcome,
+      }}
+      empty={{
+        title: "It has not fired yet",
+        advice: "Wait for its next time, or trigger it now.",
+      }}
+    />
+  );
+}
+
+/** What a firing or an event started, or why it did not. */
+export function Outcome({ started, reason }: Pick<Schemas["FiringView"], "started" | "reason">) {
+  return started ? <Related to={started} /> : <span className="wraps">{reason}</span>;
+}
