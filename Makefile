@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
 
+test: WANTED := chromium
 test: lint
+	$(BIN)/python scripts/console.py check
 	$(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
 lint: install
@@ -20,4 +22,4 @@ format: install
 	$(BIN)/ruff format .
 
 install:
-	@PYTHON=$(PYTHON) scripts/install
+	@PYTHON=$(PYTHON) scripts/install $(WANTED)

@@ -1,6 +1,7 @@
 """Stepwell installed outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def wheel(folder):
 
 
 def git_url(folder):
-    ignored = shutil.ignore_patterns(".*", "__pycache__")
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "dist")
     shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored)
     run("git", "init", cwd=folder)
     run("git", "add", ".", cwd=folder)
@@ -44,6 +45,7 @@ def git_url(folder):
     return f"git+file://{folder}"
 
 
+@pytest.mark.timeout(600)  # Each builds the console, from `npm ci` on.
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
     venv, locked = tmp_path / "venv", tmp_path / "locked.txt"
@@ -68,6 +70,9 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
     assert '"queue": "bugs"' in shown
     assert "Temporal Web UI  http://127.0.0.1:" in shown
     [packages] = venv.glob("lib/*/site-packages")
+    console = packages / "stepwell/console"
+    scripts = re.findall(r'src="/(assets/[^"]+)"', (console / "index.html").read_text())
+    assert {(console / each).is_file() for each in scripts} == {True}
     assert not any(
         (packages / name).exists() for name in ("api", "worker", "workflows", "activities")
     )
