@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import UUID
 
 from temporalio import activity
@@ -22,9 +21,9 @@ class JobActivities:
         self._outside = outside
 
     @activity.defn(name="OpenJob")
-    async def open(self, argument: Any, first_run_id: str) -> Opened:
+    async def open(self, arguments: str, first_run_id: str) -> Opened:
         job = await row_for(
-            self._backend, JOBS, "template", accepting.start, argument, first_run_id
+            self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
         return Opened(
             str(job["id"]), job["status"], labels_of(job), details_of(self._backend, JOBS, job)

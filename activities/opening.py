@@ -1,8 +1,8 @@
 """A workflow's argument: the id of a row that was accepted, or a request from a Temporal client."""
 
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
 from uuid import UUID
 
 import asyncpg
@@ -11,8 +11,9 @@ from temporalio import activity
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.base import check_name
 from stepwell.core.errors import Invalid, NotFound
-from stepwell.core.jsonvalue import decode, to_text
+from stepwell.core.jsonvalue import Json, decode, describe, to_text
 from stepwell.core.model import check_input
+from stepwell.core.phrases import suggest
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.starting import Start
@@ -35,31 +36,40 @@ async def row_for(
     kind: Executions,
     name_key: str,
     start: Callable[[Backend, str, Start], Awaitable[asyncpg.Record]],
-    argument: Any,
+    arguments: str,
     first_run_id: str,
 ) -> asyncpg.Record:
     workflow_id = activity.info().workflow_id
-    match argument:
-        case {"id": str(id_)}:
+    match json.loads(arguments):
+        case [{"id": str(id_)}]:
             with suppress(ValueError):
                 async with backend.db.connection() as sql:
                     row = await kind.find(sql, UUID(id_))
                 if row and row["workflow_id"] == workflow_id:
                     return row
             raise NotFound(f"No {kind.noun} belongs to this workflow.")
-        case dict() if isinstance(argument.get(name_key), str) and argument.keys() <= {
-            name_key,
-            "input",
-        }:
-            try:
-                name = check_name(argument[name_key])
-                input_ = check_input(decode(to_text(argument.get("input"))))
-            except ValueError as error:
-                raise Invalid(f"The workflow's argument is not valid: {error}") from None
+        case [dict(argument)]:
+            name, input_ = _request_in(argument, name_key)
             return await start(
                 backend,
                 name,
                 Start(None, Cause("temporal"), input_, first_run_id, workflow_id, is_by_hand=True),
             )
         case _:
-            raise Invalid(f'The workflow takes one argument: {{"{name_key}": NAME, "input": …}}.')
+            raise Invalid(_usage(name_key))
+
+
+def _request_in(argument: dict[str, Json], name_key: str) -> tuple[str, Json]:
+    known = (name_key, "input")
+    try:
+        if unknown := [key for key in argument if key not in known]:
+            raise ValueError(f'unknown key "{unknown[0][:80]}".{suggest(unknown[0], known)}')
+        if not isinstance(name := argument.get(name_key), str):
+            raise ValueError(f'"{name_key}" must be text, not {describe(name)}.')
+        return check_name(name), check_input(decode(to_text(argument.get("input"))))
+    except ValueError as error:
+        raise Invalid(f"{_usage(name_key)} This one is not valid: {error}") from None
+
+
+def _usage(name_key: str) -> str:
+    return f'The workflow takes one argument: {{"{name_key}": NAME, "input": …}}.'

@@ -1,5 +1,4 @@
 from datetime import UTC, datetime
-from typing import Any
 from uuid import UUID
 
 from temporalio import activity
@@ -24,9 +23,9 @@ class RunActivities:
         self._outside = outside
 
     @activity.defn(name="OpenRun")
-    async def open(self, argument: Any, first_run_id: str) -> Opened:
+    async def open(self, arguments: str, first_run_id: str) -> Opened:
         run = await row_for(
-            self._backend, RUNS, "automation", accepting.start, argument, first_run_id
+            self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
             has_begun = await store.begin_if_ready(sql, run["id"])

@@ -21,8 +21,8 @@ with workflow.unsafe.imports_passed_through():
 @workflow.defn(name="Job")
 class Job(Wakeable):
     @workflow.run
-    async def run(self, argument: Any = None) -> Ending:
-        return await execution("Job", argument, self._attempt)
+    async def run(self, *arguments: Any) -> Ending:
+        return await execution("Job", arguments, self._attempt)
 
     async def _attempt(self, job: Opened) -> str:
         turn = await self._wait_for_turn(job.id)

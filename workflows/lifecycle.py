@@ -1,7 +1,8 @@
 """What workflows have in common."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypedDict
@@ -66,9 +67,11 @@ class Wakeable:
                 )
 
 
-async def execution(noun: str, argument: Any, work: Callable[[Opened], Awaitable[str]]) -> Ending:
+async def execution(
+    noun: str, arguments: Sequence[Any], work: Callable[[Opened], Awaitable[str]]
+) -> Ending:
     """Open the row, do the work, and see that the row is closed however the work ends."""
-    opened = await _open(noun, argument)
+    opened = await _open(noun, json.dumps(arguments, default=repr))
     if Status(opened.status).is_terminal:  # It was cancelled early, or this is a reset.
         return {"id": opened.id, "status": opened.status}
     try:
@@ -79,11 +82,12 @@ async def execution(noun: str, argument: Any, work: Callable[[Opened], Awaitable
         raise
 
 
-async def _open(noun: str, argument: Any) -> Opened:
+async def _open(noun: str, arguments: str) -> Opened:
+    """The arguments go on as text, because Temporal's converter would sort their keys."""
     info = workflow.info()
     try:
         opened: Opened = await bookkeeping(
-            f"Open{noun}", argument, info.first_execution_run_id, result_type=Opened
+            f"Open{noun}", arguments, info.first_execution_run_id, result_type=Opened
         )
     except ActivityError as error:
         # A caller's mistake is the workflow's own message, not one level down.

@@ -37,8 +37,8 @@ class AutomationRun(Wakeable):
     rests = 0
 
     @workflow.run
-    async def run(self, argument: Any = None) -> Ending:
-        return await execution("Run", argument, self._carry_out)
+    async def run(self, *arguments: Any) -> Ending:
+        return await execution("Run", arguments, self._carry_out)
 
     async def _carry_out(self, run: Opened) -> str:
         if run.is_queued:
