@@ -9,8 +9,10 @@ _LOCK = 0x5739_0001
 
 
 def _migrations() -> dict[int, str]:
-    scripts = (files("stepwell.db") / "migrations").iterdir()
-    return dict(sorted((int(each.name.split("_")[0]), each.read_text()) for each in scripts))
+    scripts = list((files("stepwell.db") / "migrations").iterdir())
+    known = dict(sorted((int(each.name.split("_")[0]), each.read_text()) for each in scripts))
+    assert len(known) == len(scripts), "two migrations have the same number"
+    return known
 
 
 async def migrate(database: Database) -> list[int]:

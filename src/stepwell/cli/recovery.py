@@ -1,0 +1,38 @@
+"""The step that follows restoring a backup."""
+
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def recover(
+    open_work: Annotated[
+        Literal["resume", "cancel"],
+        typer.Option(
+            help="For work that was open in the backup. "
+            "Resuming does again whatever it did after the backup was taken."
+        ),
+    ],
+) -> None:
+    """Bring Temporal in line with a restored database. Stop every API and worker first."""
+    import asyncio
+
+    from stepwell.adapters.settings import Settings
+    from stepwell.db.migrate import require_current
+    from stepwell.resources.backend import Backend
+    from stepwell.resources.recovery.service import recover
+
+    async def run() -> None:
+        async with Backend.open(Settings.load()) as backend:
+            await backend.db.check_settings()
+            await require_current(backend.db)
+            done = await recover(backend, open_work)
+        verb = "resumed" if open_work == "resume" else "cancelled"
+        print(f"Runs, jobs and webhooks {verb}: {done.open_work}")
+        print(f"Schedules that the workers will put back: {done.schedules}")
+        print(f"Workflows and schedules removed from Temporal: {done.strays}")
+
+    asyncio.run(run())

@@ -1,0 +1,87 @@
+"""Bringing Temporal in line with a database that was restored from a backup.
+
+Temporal may be empty, behind or ahead. None of that matters, since every workflow can start
+afresh from its row. All of this can be repeated.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import asyncpg
+
+from stepwell.adapters.restoring import Restoring
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
+from stepwell.core.together import together
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.deliveries import closing as deliveries
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.starting import details_of, labels_of
+from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, Executions
+from stepwell.resources.jobs import transitions
+from stepwell.resources.recovery import store
+from stepwell.resources.runs import closing
+
+OpenWork = Literal["resume", "cancel"]
+
+_STOPS = {RUNS: closing.stop, JOBS: transitions.stop, DELIVERIES: deliveries.close}
+_CANCELLED: Json = {"code": "restored", "message": "It was open in a backup that was restored."}
+
+
+@dataclass(frozen=True)
+class Recovery:
+    open_work: int
+    strays: int
+    """Workflows and schedules that the database knows nothing of."""
+    schedules: int
+
+
+async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
+    """No worker may be running. Raises Unavailable."""
+    await backend.temporal.register_search_attributes()
+    treat, found = _resume if open_work == "resume" else _cancel, 0
+    for kind in _STOPS:
+        last = 0
+        while rows := await _open_after(backend, kind, last):
+            await treat(backend, kind, rows)
+            found, last = found + len(rows), rows[-1]["seq"]
+    async with backend.db.transaction() as sql:
+        workflow_ids = await store.open_workflow_ids(sql, _STOPS)
+        timers = await store.timer_ids(sql)
+        if open_work == "cancel":
+            await store.forgo_missed_times(sql)
+        await store.recheck_errands(sql)
+        for id_ in timers:
+            await Errand.SYNC_TIMER.write(sql, id_)
+        await audit.record(sql, "(host)", "instance.recovered", "instance", openWork=open_work)
+    temporal = Restoring(backend.temporal)
+    strays = await temporal.end_executions_but(workflow_ids)
+    strays += await temporal.delete_schedules_but(timers)
+    return Recovery(found, strays, len(timers))
+
+
+async def _open_after(backend: Backend, kind: Executions, seq: int) -> list[asyncpg.Record]:
+    async with backend.db.connection() as sql:
+        return await store.open_after(sql, kind, seq)
+
+
+async def _resume(backend: Backend, kind: Executions, rows: list[asyncpg.Record]) -> None:
+    await together(
+        Restoring(backend.temporal).start_afresh(
+            kind.workflow_type,
+            row["workflow_id"],
+            {"id": str(row["id"])},
+            labels_of(row),
+            kind.task_queue,
+            details_of(backend, kind, row),
+        )
+        for row in rows
+    )
+
+
+async def _cancel(backend: Backend, kind: Executions, rows: list[asyncpg.Record]) -> None:
+    for row in rows:
+        async with changing(backend) as change:
+            await _STOPS[kind](change, row["id"], Status.CANCELLED, _CANCELLED)

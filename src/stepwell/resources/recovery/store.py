@@ -1,0 +1,34 @@
+"""What a restored database says should be going on."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.db.database import Sql
+from stepwell.resources.executions.store import Executions
+
+_BATCH = 25
+
+
+async def open_after(sql: Sql, kind: Executions, seq: int) -> list[asyncpg.Record]:
+    query = f"{kind.select} WHERE e.finished_at IS NULL AND e.seq > $1 ORDER BY e.seq LIMIT $2"
+    return await sql.fetch(query, seq, _BATCH)
+
+
+async def open_workflow_ids(sql: Sql, kinds: Iterable[Executions]) -> set[str]:
+    queries = (f"SELECT workflow_id FROM {kind.table} WHERE finished_at IS NULL" for kind in kinds)
+    return {row[0] for row in await sql.fetch(" UNION ALL ".join(queries))}
+
+
+async def timer_ids(sql: Sql) -> set[UUID]:
+    return {row[0] for row in await sql.fetch("SELECT definition_id FROM timers")}
+
+
+async def forgo_missed_times(sql: Sql) -> None:
+    await sql.execute("UPDATE timers SET active_since = now()")
+
+
+async def recheck_errands(sql: Sql) -> None:
+    """The reconciler then starts each as soon as it is due."""
+    await sql.execute("UPDATE errands SET checked_at = NULL WHERE checked_at IS NOT NULL")
