@@ -47,7 +47,9 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         input_ = await Vault(id_, backend.keyring, start.masker).value_of(sql, old["input_id"])
         start = replace(start, cause=Cause("manual-retry", id_, old["depth"]), input=input_)
         if old["subject_kind"] == Kind.AGENT:  # It has one step, so there is nothing to reuse.
-            return await accepting.accept_for_agent(change, old["subject"], start, retry_of=id_)
+            return await accepting.accept_for_agent(
+                change, old["subject"], start, retry_of=id_, is_design=old["is_design"]
+            )
         stored = await rights.authorized(sql, None, Action.RUN, Kind.AUTOMATION, old["subject"])
         revision = original = Revision(
             old["definition_version"], old["saved_version"], await store.spec_of(sql, old)

@@ -8,6 +8,7 @@ import asyncpg
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.design import design_by
 from stepwell.core.errors import ClaimLost
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -61,7 +62,8 @@ async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
 
 async def automation_of(sql: Sql, run: asyncpg.Record) -> Automation:
     """What the run carries out."""
-    return runnable(await spec_of(sql, run)).as_automation
+    definition = runnable(await spec_of(sql, run))
+    return design_by(definition.name) if run["is_design"] else definition.as_automation
 
 
 def runnable(spec: str) -> Automation | Agent:

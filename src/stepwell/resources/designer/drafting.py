@@ -1,0 +1,73 @@
+"""A definition as a model writes it: reading it, checking it, and telling what is wrong."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+
+from stepwell.core.access import Principal
+from stepwell.core.definitions.validation import check
+from stepwell.core.errors import Invalid
+from stepwell.core.jsonvalue import Json
+from stepwell.core.view import ProblemView
+from stepwell.resources.backend import Backend
+from stepwell.resources.drafts import definitions as drafts
+
+_MOST_TOLD = 30
+_LONGEST_TOLD = 600
+
+
+async def read(text: str) -> dict[str, Json]:
+    """Raises Invalid."""
+    found = await drafts.read(text)
+    if found.document is None:
+        remarks = (f"line {each.line}: {each.message}" for each in found.problems)
+        raise Invalid("\n".join(["The YAML cannot be read.", *_bounded(remarks)]))
+    if not isinstance(found.document, dict):
+        raise Invalid('A definition is one object, with "kind" and "name".')
+    return found.document
+
+
+async def warnings_of(backend: Backend, caller: Principal, document: Json) -> list[str]:
+    """Those that saving it would give. Raises Invalid with its mistakes."""
+    # An editor's check passes over keys such as `schedule`, which here are a model's mistakes.
+    checked = await asyncio.to_thread(check, [document])
+    if checked.is_valid:
+        problems = (await drafts.validate(backend, caller, document)).problems
+    else:
+        problems = [
+            ProblemView.at(replace(each, location=each.location[1:])) for each in checked.problems
+        ]
+    if mistakes := told(each for each in problems if each.severity == "error"):
+        raise Invalid("\n".join(["The definition has mistakes.", *mistakes]))
+    return told(problems)
+
+
+async def completed(
+    backend: Backend, caller: Principal, document: dict[str, Json]
+) -> tuple[dict[str, Json], list[str]]:
+    """With demo data, if it is an automation, and its warnings. Raises Invalid. Saves nothing."""
+    warnings, trigger = await warnings_of(backend, caller, document), document.get("trigger", {})
+    if document["kind"] != "Automation" or trigger.get("demoData") is not None:
+        return document, warnings
+    proposal = (await drafts.demo_data(document)).demo_data
+    warning = "trigger.demoData: it was missing, so it is made up from the variables in use."
+    head = {key: value for key, value in document.items() if key not in ("steps", "layout")}
+    completion = {"trigger": {**trigger, "demoData": proposal}}
+    # The first merge only puts a new trigger above the steps.
+    return head | completion | document | completion, [*warnings, warning]
+
+
+def told(problems: Iterable[ProblemView]) -> list[str]:
+    """Such as `steps[1].after: …`."""
+    return _bounded(f"{_place(each.location)}: {each.message}" for each in problems)
+
+
+def _place(location: Iterable[str | int]) -> str:
+    parts = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in location)
+    return "".join(parts).removeprefix(".") or "The whole"
+
+
+def _bounded(lines: Iterable[str]) -> list[str]:
+    cut = [line[:_LONGEST_TOLD] + "…" * (len(line) > _LONGEST_TOLD) for line in lines]
+    more = len(cut) - _MOST_TOLD
+    return cut[:_MOST_TOLD] + [f"And {more:,} more."] * (more > 0)

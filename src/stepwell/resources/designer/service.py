@@ -1,0 +1,98 @@
+"""Designs: runs of an agent whose result is a draft automation. None saves a definition."""
+
+import json
+from dataclasses import replace
+from uuid import UUID
+
+from pydantic import Field
+
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.definitions.base import Name
+from stepwell.core.errors import Forbidden, NotFound, TooLarge
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.model import Model
+from stepwell.core.view import pieces_of
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.designer import drafting
+from stepwell.resources.executions import reading
+from stepwell.resources.executions.change import changing
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.store import RUNS
+from stepwell.resources.runs import accepting, views
+from stepwell.resources.runs.views import RunSummary
+
+PERSONS_KEYS = ("owner", "version", "activeVersion", "layout")
+"""The model neither sees nor sets these."""
+
+_USUAL_AGENT = "designer"
+_LARGEST_AUTOMATION = 200_000
+_OWN_KEYS = {field.alias for field in Automation.model_fields.values()}
+
+
+class DesignRequest(Model):
+    description: str = Field(max_length=20_000, pattern=r"\S")
+    """What the automation should do, or what should change in it."""
+    automation: dict[str, Json] | None = None
+    """The one to change, as it stands in an editor. It may have mistakes."""
+    agent: Name = _USUAL_AGENT
+
+
+class DesignView(RunSummary):
+    definition: Json = None
+    """The draft, once the design is FINISHED."""
+    notes: Json = ""
+    """What the model tells its reader."""
+    warnings: Json = []
+
+
+async def start(backend: Backend, request: DesignRequest, start: Start) -> UUID:
+    # What a read shows beside a definition is not for a model. It may hold a hook's key.
+    given = {key: each for key, each in (request.automation or {}).items() if key in _OWN_KEYS}
+    if len(encode(given)) > _LARGEST_AUTOMATION:
+        raise TooLarge(f"The designer takes an automation of up to {_LARGEST_AUTOMATION:,} bytes.")
+    assert start.caller
+    await _require_author(backend, start.caller, given)
+    async with changing(backend) as change:
+        agent = await definitions.find(change.sql, Kind.AGENT, request.agent)
+        if request.agent == _USUAL_AGENT and (not agent or agent.deleted_at):
+            raise NotFound(
+                "The designer needs a model. Name an agent, or apply {kind: Agent, name: "
+                f'{_USUAL_AGENT}, model: "anthropic:NAME", shared: true}} and set its key: '
+                "stepwell secret set anthropic-api-key"
+            )
+        start = replace(start, input={"description": request.description, "automation": given})
+        run = await accepting.accept_for_agent(change, request.agent, start, is_design=True)
+    id_: UUID = run["id"]
+    return id_
+
+
+async def _require_author(backend: Backend, caller: Principal, given: dict[str, Json]) -> None:
+    """No model could mend these refusals, so they come before anything is billed."""
+    if given.get("name"):
+        fixed = {key: given[key] for key in ("name", *PERSONS_KEYS) if key in given}
+        simplest = {"kind": "Automation", "steps": [{"type": "set", "values": {}}]}
+        await drafting.warnings_of(backend, caller, simplest | fixed)
+    elif not name_patterns(caller):
+        raise Forbidden(
+            f'"{caller.name}" may not create automations. '
+            "That needs AUTOMATION_ADMIN, or a grant automation:NAME:write."
+        )
+
+
+def name_patterns(caller: Principal) -> list[str]:
+    """Of the automations that it may create."""
+    if caller.may_all(Action.WRITE, Kind.AUTOMATION):
+        return ["*"]
+    return caller.patterns(Action.WRITE, Kind.AUTOMATION)
+
+
+async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DesignView:
+    run = await reading.awaited(backend, RUNS, caller, id_, wait)
+    if not run["is_design"]:
+        raise NotFound(f"There is no design {id_}.")
+    async with backend.db.connection() as sql:
+        [step] = await views.step_views(sql, run, "")
+    [result] = json.loads(b"".join(pieces_of(step.output))) or [{}]
+    return DesignView.of(run, **result, **({"error": step.error} if step.error else {}))
