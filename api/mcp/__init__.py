@@ -1,0 +1,1 @@
+"""The MCP server. `route` is light, and the rest is imported with the first request."""

@@ -1,0 +1,24 @@
+"""The address /mcp."""
+
+import asyncio
+from importlib import import_module
+
+from fastapi import APIRouter, Request, Response
+
+from stepwell.api.parameters import Services, Starter
+from stepwell.core.errors import Forbidden, Unauthenticated
+
+router = APIRouter()
+
+
+@router.post("/mcp", include_in_schema=False)
+async def mcp(request: Request, backend: Services, starter: Starter) -> Response:
+    if request.auth:
+        raise Unauthenticated('/mcp takes only an API key, as "Authorization: Bearer KEY".')
+    if "origin" in request.headers:
+        raise Forbidden("/mcp does not answer web pages.")
+    # In a thread, so that other requests are answered meanwhile.
+    await asyncio.to_thread(import_module, "stepwell.api.mcp.server")
+    from stepwell.api.mcp.server import Exchange
+
+    return Exchange(backend, starter.start(None))

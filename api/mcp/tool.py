@@ -1,0 +1,52 @@
+"""What every tool of the MCP server has."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from stepwell.core.access import Principal
+from stepwell.core.jsonvalue import Json
+from stepwell.core.model import Model
+from stepwell.db.paging import Window
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.starting import Start
+
+_PAGE = 25
+
+Cursor = Annotated[
+    str | None, Field(pattern="^[0-9]{1,18}$", description="The `nextCursor` of the page before.")
+]
+
+
+def window(cursor: str | None, limit: int = _PAGE) -> Window:
+    return Window(int(cursor) if cursor else None, limit)
+
+
+@dataclass(frozen=True)
+class Asker:
+    backend: Backend
+    origin: Start
+
+    @property
+    def caller(self) -> Principal:
+        assert self.origin.caller
+        return self.origin.caller
+
+    def start(self, input_: Json, idempotency_key: str | None) -> Start:
+        return replace(self.origin, input=input_, idempotency_key=idempotency_key or None)
+
+
+class McpTool(Model):
+    """Its docstring and its fields are what a model is told of it."""
+
+    tool_name: ClassVar[str]
+    is_read_only: ClassVar[bool] = True
+
+    @abstractmethod
+    async def answer(self, asker: Asker) -> Json:
+        """Text, which is sent as it is, or views and JSON, which are cut to fit. Raises Refusal."""
+
+    def part_of(self, answer: Json) -> Json:
+        return answer
