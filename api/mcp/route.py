@@ -1,4 +1,4 @@
-"""The address /mcp."""
+"""The address /mcp. It is outside /v1, so the console's cookie does not open it."""
 
 import asyncio
 from importlib import import_module
@@ -6,15 +6,13 @@ from importlib import import_module
 from fastapi import APIRouter, Request, Response
 
 from stepwell.api.parameters import Services, Starter
-from stepwell.core.errors import Forbidden, Unauthenticated
+from stepwell.core.errors import Forbidden
 
 router = APIRouter()
 
 
 @router.post("/mcp", include_in_schema=False)
 async def mcp(request: Request, backend: Services, starter: Starter) -> Response:
-    if request.auth:
-        raise Unauthenticated('/mcp takes only an API key, as "Authorization: Bearer KEY".')
     if "origin" in request.headers:
         raise Forbidden("/mcp does not answer web pages.")
     # In a thread, so that other requests are answered meanwhile.

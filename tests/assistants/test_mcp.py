@@ -223,7 +223,7 @@ def test_only_a_key_opens_it_and_only_to_a_bounded_body(api):
         token = api.ok("POST", "/v1/accounts/admin/sign-in-links")["token"]
         csrf = browser.post("/v1/session", json={"token": token}).json()["csrfToken"]
         refused = browser.post("/mcp", json=PING, headers={"X-CSRF-Token": csrf})
-        assert (refused.status_code, "only an API key" in refused.text) == (401, True)
+        assert (browser.get("/v1/me").status_code, refused.status_code) == (200, 401)
 
 
 def test_the_api_starts_without_importing_the_library():

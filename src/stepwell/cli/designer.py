@@ -27,7 +27,7 @@ def design(
     record = following.wait(client, "design", client.request("POST", "/v1/designs", body))
     if record["status"] != "FINISHED":
         cause = record["error"]["message"] if record["error"] else f"It is {record['status']}."
-        sys.exit(f"error: {cause}\nThe transcript: stepwell get run/{record['id']}")
+        sys.exit(f"error: {cause}\nThe transcript: stepwell get run/{record['id']} --json")
     print(write([record["definition"]]), end="")
     remarks = [record["notes"], *(f"warning: {each}" for each in record["warnings"])]
     for line in "\n".join(remarks).strip().splitlines():
