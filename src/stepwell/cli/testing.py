@@ -1,7 +1,5 @@
 """`stepwell test`."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +21,4 @@ def run_test_files(
     reports = run_tests(paths)
     if junit:
         write_junit(junit, reports)
-    sys.stdout.flush()
-    # The light runtime's native threads cannot be joined, and one that is still handing over its
-    # last result while Python shuts down aborts the process.
-    os._exit(any(each.outcome != "passed" for each in reports))
+    raise typer.Exit(int(any(each.outcome != "passed" for each in reports)))

@@ -1,11 +1,12 @@
 """Running test files, and showing what came of each test."""
 
-import asyncio
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
+
+import uvloop
 
 from stepwell.adapters.sandbox.light import LightRuntime
 from stepwell.cli.output import plain, say
@@ -35,7 +36,9 @@ def run_tests(paths: Sequence[Path]) -> list[Report]:
     if not files.suites:
         print(_NO_TESTS, file=sys.stderr)
         return [Report(str(paths[0]), "finding tests", "error", _NO_TESTS)]
-    reports = asyncio.run(_run_all(files.suites))
+    # Waking asyncio's own loop gives up the GIL. A thread of the light runtime that takes it back
+    # while Python shuts down aborts the process.
+    reports = uvloop.run(_run_all(files.suites))
     failed = sum(each.outcome != "passed" for each in reports)
     say(f"{len(reports) - failed} passed, {failed} failed.")
     return reports
