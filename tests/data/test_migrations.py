@@ -73,3 +73,18 @@ def test_no_write_is_lost_or_refused_during_migrations(api):
             api.apply(database.definition({"n": type_}))
         assert len(list(writes)) == 80
     assert database.column("n", orderBy="n") == list(range(80))
+
+
+def test_a_view_on_a_column_is_named_as_what_keeps_it_from_changing(stack, api):
+    database = Database(api, {"a": "text", "b": "text"})
+    stack.sql(f'CREATE VIEW "{database.name}" AS SELECT b FROM databases."{database.name}"')
+    refused = api.try_apply(database.definition({"a": "text", "b": "integer"}))
+    stack.sql(f'DROP VIEW "{database.name}"')
+    assert refused.status_code == 422
+    assert f'view "{database.name}" depends on' in refused.json()["detail"]
+
+
+def test_a_refusal_tells_values_that_are_altered_from_those_that_are_emptied(api):
+    days = [{"day": each} for each in ("2027-01-31", "2027-02-01", "soon")]
+    refused = api.try_apply(Database(api, {"day": "text"}, days).definition({"day": "datetime"}))
+    assert "alters 2 values and empties 1 value." in refused.json()["detail"]

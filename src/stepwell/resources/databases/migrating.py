@@ -1,5 +1,6 @@
 """Bringing a table in line with its definition, in the transaction that saves it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import asyncpg
@@ -24,8 +25,13 @@ async def migrate(
     if old is None:
         await shaping.create(change.sql, migration.new)
         await migration.add_keys(migration.new.definition.keys)
-    else:
-        await migration.run()
+        return migration.problems
+    try:
+        async with change.sql.transaction():
+            await migration.run()
+    except asyncpg.DependentObjectsStillExistError as error:
+        cause = error.as_dict()["detail"].splitlines()[0]
+        return [Problem(("columns",), f"in PostgreSQL, {cause}. Drop that first.")]
     return migration.problems
 
 
@@ -83,18 +89,18 @@ class _Migration:
         await shaping.drop_column(self.change.sql, self.new, name)
 
     async def _retype(self, name: str, old_type: ColumnType) -> None:
-        new_type, lost = self.new.definition.type_of(name), 0
+        new_type, lost = self.new.definition.type_of(name), Counter[str]()
 
         def convert(cell: Cell) -> Cell:
-            nonlocal lost
             result, is_exact = converted(cell, old_type, new_type)
-            lost += not is_exact
+            if not is_exact:
+                lost["empties" if result is None else "alters"] += 1
             return result
 
         await shaping.retype(self.change.sql, self.new, name, SQL_TYPES[old_type], convert)
         if lost:
-            loss = f'changing "{name}" to {new_type} alters or empties {count(lost, "value")}.'
-            self._lose(("columns", name, "type"), loss)
+            loss = " and ".join(f"{verb} {count(lost[verb], 'value')}" for verb in sorted(lost))
+            self._lose(("columns", name, "type"), f'changing "{name}" to {new_type} {loss}.')
 
     def _lose(self, at: Location, loss: str, advice: str = "") -> None:
         if not self.allow_data_loss:
