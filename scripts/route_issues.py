@@ -81,12 +81,14 @@ def main() -> None:
     if not (files := sorted(Path(folder).glob("*.payload.json")) if folder else []):
         sys.exit("Set GITHUB_ISSUE_PAYLOADS to a folder of payloads: see docs/development.md.")
     agent, automation = checked_files([ROOT / "examples/issue-routing.yaml"]).documents
-    with small_model() as model, tempfile.TemporaryDirectory() as scratch:
-        Path(scratch).chmod(0o711)  # Under root, PostgreSQL runs as another user.
-        with stack(Path(scratch) / "data", model) as client:
-            definitions = [{**agent, "baseUrl": model}, automation]
-            client.request("POST", "/v1/apply", {"definitions": definitions})
-            route(client, files)
+    with (
+        small_model() as model,
+        tempfile.TemporaryDirectory() as scratch,
+        stack(Path(scratch) / "data", model) as client,
+    ):
+        definitions = [{**agent, "baseUrl": model}, automation]
+        client.request("POST", "/v1/apply", {"definitions": definitions})
+        route(client, files)
 
 
 if __name__ == "__main__":

@@ -110,9 +110,11 @@ class Exchange(Response):
 
 
 def _read(tool: type[McpTool], arguments: dict[str, Json]) -> McpTool:
+    """Models send null for an argument that they mean to leave out."""
+    given = {key: value for key, value in arguments.items() if value is not None}
     try:
         # The library's parser lets NaN and infinities through.
-        return tool.model_validate(decode(json.dumps(arguments)))
+        return tool.model_validate(decode(json.dumps(given)))
     except ValidationError as error:
         raise Invalid("The arguments are not valid.", problems_in(error)) from None
     except ValueError as error:

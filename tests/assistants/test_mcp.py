@@ -39,7 +39,7 @@ steps:
 """
     mistake = assistant.refusal("validate_definition", definition=text)
     assert ("steps[1].after" in mistake, 'Did you mean "note"?' in mistake) == (True, True)
-    text = text.replace("noet", "note")
+    text = f"```yaml{text.replace('noet', 'note')}```"
     assert assistant.call("validate_definition", definition=text)["isValid"]
     assert author.send("GET", f"/v1/automations/{name}").status_code == 404
 
@@ -104,7 +104,7 @@ def test_every_tool_acts_with_the_callers_own_rights(api):
         "start_run": {"automation": name},
         "get_run": {"id": run["id"]},
         "list_runs": {"automation": name},
-        "retry_run": {"id": run["id"]},
+        "retry_run": {"id": run["id"], "fromStep": None},
         "start_job": {"template": template},
         "get_job": {"id": job["id"]},
         "list_jobs": {"template": template},

@@ -47,5 +47,5 @@ def _read(path: Path) -> Any:
         if isinstance(each, dict) and each.get("kind") == "Automation"
     ]
     if len(automations) != 1:
-        sys.exit(f"error: {path} must hold one automation, and holds {len(automations)}.")
+        sys.exit(f'error: {path} must hold one "kind: Automation", and holds {len(automations)}.')
     return automations[0]

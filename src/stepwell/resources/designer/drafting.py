@@ -1,6 +1,7 @@
 """A definition as a model writes it: reading it, checking it, and telling what is wrong."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,13 +13,15 @@ from stepwell.core.view import ProblemView
 from stepwell.resources.backend import Backend
 from stepwell.resources.drafts import definitions as drafts
 
+_FENCED = re.compile(r"```(?:ya?ml|json)?(.*)```", re.DOTALL)
 _MOST_TOLD = 30
 _LONGEST_TOLD = 600
 
 
 async def read(text: str) -> dict[str, Json]:
-    """Raises Invalid."""
-    found = await drafts.read(text)
+    """Models often put it in a Markdown fence. Raises Invalid."""
+    fenced = _FENCED.fullmatch(text.strip())
+    found = await drafts.read(fenced[1] if fenced else text)
     if found.document is None:
         remarks = (f"line {each.line}: {each.message}" for each in found.problems)
         raise Invalid("\n".join(["The YAML cannot be read.", *_bounded(remarks)]))
