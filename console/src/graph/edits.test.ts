@@ -24,7 +24,7 @@ test("a step that is added beside another leaves that one's parent as it was", (
 });
 
 test("steps that are known by their position keep their ids when one is put before them", () => {
-  const document = { steps: [{ type: "set" }, { type: "code" }] };
+  const document: JsonObject = { steps: [{ type: "set" }, { type: "code" }] };
   const added = addStep(
     document,
     { holder: "", after: { source: "trigger" }, before: "1" },
@@ -40,7 +40,7 @@ test("a decision that is inserted into a link hands on down its first branch", (
 });
 
 test("removing a step joins its neighbours, and forgets the positions inside it", () => {
-  const steps = [
+  const steps: JsonObject[] = [
     { id: "if", type: "condition" },
     { id: "each", type: "loop", after: "if.false", steps: [set("x")] },
     set("end"),
@@ -77,7 +77,9 @@ test("a renamed case takes its links along", () => {
 });
 
 test("moving a step to the end of a body changes no link", () => {
-  const document = { steps: [{ id: "each", type: "for_each", steps: [set("a"), set("b")] }] };
+  const document: JsonObject = {
+    steps: [{ id: "each", type: "for_each", steps: [set("a"), set("b")] }],
+  };
   const moved = moveLast(document, "each/a");
   expect([...locateAll(moved).keys()]).toEqual(["each", "each/b", "each/a"]);
   expect(linksOf(moved)).toEqual(linksOf(document));
@@ -93,7 +95,7 @@ test("the first branch is drawn on the left, and a container holds its body", ()
 });
 
 test("moving one step moves no other", () => {
-  const document = { steps: [set("a"), set("b")] };
+  const document: JsonObject = { steps: [set("a"), set("b")] };
   const moved = arrange(place(document, new Map([["a", { x: 400, y: 8 }]])));
   expect(moved.get("a")).toMatchObject({ x: 400, y: 8 });
   expect(moved.get("b")).toEqual(arrange(document).get("b"));

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 
+import type { JsonObject } from "@/json/value";
+
 import { idMistake, renameStep } from "./renaming";
 
-function automation(id: string) {
+function automation(id: string): JsonObject {
   const where = {
     and: [{ field: `steps.${id}.output.n`, op: "eq", value: `{{steps.${id}.status}}` }],
   };
@@ -55,7 +57,7 @@ test("inside a loop, its condition and the previous pass follow too", () => {
 
 test("a step of the same name further in keeps what refers to it", () => {
   const reads = (id: string) => ({ type: "set", values: { n: `{{steps.${id}.output}}` } });
-  const nested = (outer: string) => ({
+  const nested = (outer: string): JsonObject => ({
     steps: [
       { id: outer, type: "set" },
       {
