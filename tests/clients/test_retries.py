@@ -85,6 +85,15 @@ def test_retry_after_is_honoured_unless_it_is_long(connect, receiver, pauses):
     assert (pauses, raised.value.retry_after) == ([7, 3], 900)
 
 
+def test_a_keys_real_rate_limit_says_how_long_to_wait(connect, api, pauses):
+    key = api.ok("POST", f"/v1/accounts/{api.account().name}/keys", {"rateLimit": 1})["key"]
+    client = connect(api.url, key, retries=1)
+    client.request("GET", "/v1/me")
+    with pytest.raises(stepwell.Throttled, match="1 request a minute"):
+        client.request("GET", "/v1/me")
+    assert pauses == [60]
+
+
 def test_it_gives_up_on_a_server_that_is_down(connect, pauses):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -5,17 +5,25 @@ from typing import Annotated, Any
 
 import typer
 
+from stepwell.cli import completing
+
 app = typer.Typer()
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print the record as JSON.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Show progress, and exit 0 only on FINISHED.")]
-Execution = Annotated[str, typer.Argument(help="run/ID or job/ID.")]
+RUN_OR_JOB = typer.Argument(
+    help="run/ID or job/ID.", autocompletion=completing.targets(["run", "job"])
+)
 
 
 @app.command()
 def run(
     target: Annotated[
-        str, typer.Argument(help="automation/NAME, agent/NAME or job-template/NAME.")
+        str,
+        typer.Argument(
+            help="automation/NAME, agent/NAME or job-template/NAME.",
+            autocompletion=completing.targets(["automation", "agent", "job-template"]),
+        ),
     ],
     input_: Annotated[str | None, typer.Option("--input", help="JSON, or @FILE.")] = None,
     wait: Wait = False,
@@ -56,7 +64,7 @@ def run(
         raise typer.Exit(1)
 
 
-def read_input(given: str) -> Any:
+def read_input(given: str, option: str = "--input") -> Any:
     from stepwell.cli.files import UnreadableFile, read_text
     from stepwell.core import limits
     from stepwell.core.jsonvalue import decode
@@ -66,44 +74,49 @@ def read_input(given: str) -> Any:
             read_text(Path(given[1:]), limits.REQUEST_BYTES) if given.startswith("@") else given
         )
     except UnreadableFile as error:
-        raise typer.BadParameter(f"{given[1:]}: {error}", param_hint="--input") from None
+        raise typer.BadParameter(f"{given[1:]}: {error}", param_hint=option) from None
     except ValueError as error:
-        raise typer.BadParameter(f"it is not valid JSON: {error}.", param_hint="--input") from None
+        raise typer.BadParameter(f"it is not valid JSON: {error}.", param_hint=option) from None
 
 
 @app.command()
-def cancel(targets: Annotated[list[str], typer.Argument(help="run/ID or job/ID.")]) -> None:
-    """Cancel runs or jobs."""
-    from stepwell.cli import output
-    from stepwell.cli.acting import act_on_jobs
+def cancel(
+    targets: Annotated[
+        list[str],
+        typer.Argument(
+            help="run/ID, job/ID or webhook/ID.",
+            autocompletion=completing.targets(["run", "job", "webhook"]),
+        ),
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Cancel runs, jobs or outbound webhooks."""
+    from stepwell.cli.acting import act
     from stepwell.cli.targets import execution_target
     from stepwell.client.http import Client
 
     client = Client.from_environment()
-    parsed = [execution_target(client, target) for target in targets]
-    for each in parsed:
-        if each.kind == "run":
-            output.show_status("run", client.request("POST", f"{each.path}/cancel"))
-    act_on_jobs(client, "cancel", [each.name for each in parsed if each.kind == "job"])
+    act(client, "cancel", [execution_target(client, each, "webhook") for each in targets], as_json)
 
 
 @app.command()
 def logs(
-    target: Execution,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until a job ends.")] = False,
+    target: Annotated[str, RUN_OR_JOB],
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it ends.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print an object a line.")] = False,
 ) -> None:
     """Print what a job, or the code steps of a run, printed."""
+    import json
+
     from stepwell.cli import following
     from stepwell.cli.targets import execution_target
     from stepwell.client.http import Client
 
     client = Client.from_environment()
     parsed = execution_target(client, target)
-    record = client.get(parsed.path)
-    if parsed.kind == "run":
-        run = following.wait(client, "run", record) if follow else record
-        following.show_step_logs(client, parsed.path, run["steps"])
-    elif follow:
-        following.wait(client, "job", record, following.progress_of(client, "job"))
+    as_object = (lambda line: print(json.dumps(line), flush=True)) if as_json else None
+    show, record = following.logs_of(client, parsed.kind, as_object), client.get(parsed.path)
+    if follow:
+        following.wait(client, parsed.kind, record, show)
     else:
-        following.progress_of(client, "job")(record)
+        show(record)

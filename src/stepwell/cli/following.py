@@ -1,6 +1,7 @@
 """Watching a run or a job until it ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from uuid import uuid4
 
 from stepwell.cli import output
 from stepwell.client.http import Client
@@ -15,9 +16,9 @@ _POLL_SECONDS = 0.5
 def start(
     client: Client, kind: str, path: str, body: Json, idempotency_key: str | None = None
 ) -> Json:
-    return client.request(
-        "POST", f"{path}/{EXECUTION_OF[kind]}s", body, idempotency_key=idempotency_key
-    )
+    """It always has a key, so that it can be sent again if the answer is lost."""
+    key = idempotency_key or str(uuid4())
+    return client.request("POST", f"{path}/{EXECUTION_OF[kind]}s", body, idempotency_key=key)
 
 
 def wait(
@@ -28,7 +29,7 @@ def wait(
             progress(record)
         if Status(record["status"]).is_terminal:
             return record
-        record = client.get(f"/v1/{kind}s/{record['id']}", wait=_POLL_SECONDS if progress else 60)
+        record = client.get(f"/v1/{kind}s/{record['id']}", wait=_POLL_SECONDS if progress else 25)
 
 
 def follow(client: Client, kind: str, record: Json) -> Json:
@@ -41,7 +42,6 @@ def follow(client: Client, kind: str, record: Json) -> Json:
 def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
     """A function that prints what is new in a record since it was last called."""
     shown_steps: set[tuple[str, str]] = set()
-    last_line = 0
 
     def steps(run: Json) -> None:
         width = max(len(step["id"]) for step in run["steps"])
@@ -51,25 +51,45 @@ def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
                 shown_steps.add((step["id"], step["status"]))
                 output.show_step(step, width)
 
-    def logs(job: Json) -> None:
+    return steps if kind == "run" else logs_of(client, kind)
+
+
+def logs_of(
+    client: Client, kind: str, show: Callable[[Json], None] | None = None
+) -> Callable[[Json], None]:
+    """A function that shows what a job, or a run's steps, printed since it was last called."""
+    show, shown_steps, last_line = show or _show_line, set(), 0
+
+    def of_steps(run: Json) -> None:
+        for step in run["steps"]:
+            if Status(step["status"]).is_terminal and step["id"] not in shown_steps:
+                shown_steps.add(step["id"])
+                for line in _lines_of(client, run["id"], step, step["id"]):
+                    show(line)
+
+    def of_job(job: Json) -> None:
         nonlocal last_line
         for line in client.each(f"/v1/jobs/{job['id']}/logs", cursor=last_line):
             last_line = line["number"]
-            output.show_log_line(line)
+            show(line)
 
-    return steps if kind == "run" else logs
+    return of_steps if kind == "run" else of_job
 
 
-def show_step_logs(client: Client, run_path: str, steps: list[Json], prefix: str = "") -> None:
-    """What code steps printed, at any depth."""
-    for step in steps:
-        address = f"{prefix}{step['id']}"
-        for stream in ("stdout", "stderr"):
-            for line in step["detail"].get(stream, "").splitlines():
-                output.show_log_line({"stream": stream, "text": f"{address}: {line}"})
-        for result in step["detail"].get("results", ()):
-            path = f"{address}/{result['index']}"
-            inside = client.get(f"{run_path}/steps", path=path)["items"]
-            if not any(each["type"] in ("code", "for_each", "loop") for each in inside):
-                break
-            show_step_logs(client, run_path, inside, f"{path}/")
+def _show_line(line: Json) -> None:
+    prefix = f"{line['step']}: " if "step" in line else ""
+    output.show_log_line({**line, "text": prefix + line["text"]})
+
+
+def _lines_of(client: Client, run_id: str, step: Json, address: str) -> Iterator[Json]:
+    """What it printed, and the steps inside it at any depth."""
+    for stream in ("stdout", "stderr"):
+        for line in step["detail"].get(stream, "").splitlines():
+            yield {"step": address, "stream": stream, "text": line}
+    for result in step["detail"].get("results", ()):
+        path = f"{address}/{result['index']}"
+        inside = client.get(f"/v1/runs/{run_id}/steps", path=path)["items"]
+        if not any(each["type"] in ("code", "for_each", "loop") for each in inside):
+            break
+        for each in inside:
+            yield from _lines_of(client, run_id, each, f"{path}/{each['id']}")

@@ -4,40 +4,50 @@ from typing import Annotated, Literal
 
 import typer
 
+from stepwell.cli import completing
+from stepwell.cli.executions import AsJson
+
 app = typer.Typer()
 
-Jobs = Annotated[list[str], typer.Argument(help="job/ID.")]
+Jobs = Annotated[
+    list[str], typer.Argument(help="job/ID.", autocompletion=completing.targets(["job"]))
+]
 
 
 @app.command()
-def run_now(jobs: Jobs) -> None:
+def run_now(jobs: Jobs, as_json: AsJson = False) -> None:
     """Dispatch waiting jobs at once. They still wait for a slot in their bucket."""
-    from stepwell.cli.acting import act_on_jobs
+    from stepwell.cli.acting import act
+    from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
-    act_on_jobs(Client.from_environment(), "run-now", jobs)
+    parsed = [Target.parse(each, ["job"], needs_name=True) for each in jobs]
+    act(Client.from_environment(), "run-now", parsed, as_json)
 
 
 @app.command()
 def activate(
-    component: Annotated[str, typer.Argument(help="component/NAME.")],
+    component: Annotated[
+        str,
+        typer.Argument(help="component/NAME.", autocompletion=completing.targets(["component"])),
+    ],
     version: Annotated[
         int | None, typer.Argument(help="Left out, the versions are listed.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Make one of a component's versions the active one."""
-    from stepwell.cli import output
+    from stepwell.cli.listing import show_list, show_one
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
-    target = Target("component", component.removeprefix("component/"))
+    target = Target.parse(component, ["component"], needs_name=True)
     client, path = Client.from_environment(), f"{target.path}/versions"
-    versions = (
-        client.each(path)
-        if version is None
-        else [client.request("POST", f"{path}/{version}/activate")]
-    )
-    output.show_table(versions, ("number", "isActive", "createdAt"))
+    columns = ("number", "isActive", "createdAt")
+    if version is None:
+        show_list(client.each(path), columns, as_json)
+    else:
+        show_one(client.request("POST", f"{path}/{version}/activate"), columns, as_json)
 
 
 @app.command()
@@ -48,9 +58,10 @@ def notifications(
         Literal["final", "digest", "every"] | None,
         typer.Option(help="For failures that are retried."),
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show or change how you are told of failed jobs."""
-    from stepwell.cli import output
+    from stepwell.cli.listing import show_one
     from stepwell.client.http import Client
 
     client, path = Client.from_environment(), "/v1/me/notifications"
@@ -62,4 +73,4 @@ def notifications(
     chosen = client.get(path)
     if changes := {key: value for key, value in given.items() if value is not None}:
         chosen = client.request("PUT", path, chosen | changes)
-    output.show_table([chosen], list(given))
+    show_one(chosen, list(given), as_json)

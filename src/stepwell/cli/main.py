@@ -1,5 +1,6 @@
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,39 +13,56 @@ from stepwell.cli import (
     executions,
     identity,
     jobs,
+    overview,
     records,
     replay,
     retrying,
+    row_writing,
     servers,
     storage,
+    stored,
     testing,
     triggers,
     versions,
 )
+from stepwell.cli.sections import Sectioned, add_section
 
 app = typer.Typer(
+    cls=Sectioned,
     help="Run jobs and automations durably, on Temporal and PostgreSQL.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (
-    *(
-        servers,
-        replay,
-        definitions,
-        testing,
-        versions,
-        executions,
-        retrying,
-        approvals,
-        jobs,
-        records,
-    ),
-    *(triggers, storage, databases, connections, agents, identity),
-):
-    app.add_typer(module.app)
+databases.rows.add_typer(row_writing.app)
+for title, modules in {
+    "Start and follow": (executions, retrying, approvals, jobs),
+    "Look and tidy": (records, overview),
+    "Definitions": (definitions, testing, versions),
+    "Triggers": (triggers,),
+    "Data": (storage, stored, databases),
+    "Tools and agents": (connections, agents),
+    "Accounts": (identity,),
+    "Servers": (servers, replay),
+}.items():
+    add_section(app, title, (module.app for module in modules))
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"stepwell {version('stepwell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,111 +1,170 @@
 """Commands that work on any kind of record."""
 
-from itertools import islice
-from typing import Annotated
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from stepwell.cli import completing
 from stepwell.cli.executions import AsJson
 from stepwell.core.access import Kind
+from stepwell.core.phrases import either
+
+if TYPE_CHECKING:
+    from stepwell.cli.targets import Target
+    from stepwell.client.http import Client
 
 app = typer.Typer()
 
-_DEFINITION_COLUMNS = ("name", "owner", "version", "updatedAt")
-_COLUMNS = {
-    **{str(kind): _DEFINITION_COLUMNS for kind in Kind if kind is not Kind.EVENT_TYPE},
-    "schedule": ("name", "cron", "target", "owner", "updatedAt"),
-    "event": ("name", "type", "target", "owner", "updatedAt"),
-    "secret": ("name", "owner", "updatedAt"),
-    "run": ("id", "automation", "agent", "status", "initiator", "createdAt"),
-    "job": ("id", "template", "status", "waitReason", "attempt", "origin", "createdAt"),
-    "approval": ("id", "automation", "step", "message", "createdAt"),
-    "message": ("createdAt", "subject", "link"),
-    "webhook": ("id", "method", "url", "status", "attemptCount", "createdAt"),
-    "storage": ("id", "path", "version", "size", "createdAt"),
-    "event-history": ("id", "type", "metadata", "createdAt"),
-    "audit": ("at", "actor", "action", "target"),
+
+class _List(NamedTuple):
+    columns: str
+    filters: str = ""
+
+
+_LISTS = {
+    **{str(kind): _List("name owner version updatedAt", "deleted") for kind in Kind},
+    "schedule": _List("name cron target owner updatedAt", "deleted"),
+    "event": _List("name type target owner updatedAt", "deleted"),
+    "event-type": _List("type isCustom"),
+    "secret": _List("name owner updatedAt"),
+    "run": _List("id automation agent status initiator createdAt", "automation agent status"),
+    "job": _List(
+        "id template status waitReason attempt origin createdAt",
+        "template status origin since until root deleted",
+    ),
+    "approval": _List("id automation step message createdAt"),
+    "message": _List("id createdAt readAt subject link", "unread"),
+    "webhook": _List("id method url status attemptCount createdAt", "host status deleted"),
+    "storage": _List("id path version size createdAt", "prefix deleted"),
+    "event-history": _List("id type metadata createdAt", "type metadata since"),
+    "audit": _List("at actor action target", "actor about"),
 }
+_ONLY_LISTED = ("secret", "message", "event-type", "audit")
+_DELETABLE = [*(kind for kind in Kind if kind is not Kind.EVENT_TYPE), "job"]
+_RESTORABLE = [kind for kind in _DELETABLE if kind != Kind.SECRET]
+_PARAMETERS = {"root": "rootId", "about": "target"}
+_PAGE = 500
+
+
+def _only(help_: str, kind: str | None = None) -> Any:
+    return typer.Option(
+        help=f"Only {help_}.", autocompletion=completing.names(kind) if kind else None
+    )
 
 
 @app.command()
 def get(
-    target: Annotated[str, typer.Argument(help="KIND for a list, or KIND/NAME, run/ID or job/ID.")],
+    context: typer.Context,
+    target: Annotated[
+        str,
+        typer.Argument(
+            help=f"KIND for a list, or KIND/NAME or KIND/ID. The kinds: {', '.join(_LISTS)}.",
+            autocompletion=completing.targets(_LISTS, lists=True),
+        ),
+    ],
     name: Annotated[str | None, typer.Argument(help="The name or id, if TARGET is a kind.")] = None,
-    automation: Annotated[str | None, typer.Option(help="Only this automation's runs.")] = None,
-    agent: Annotated[str | None, typer.Option(help="Only this agent's own runs.")] = None,
-    template: Annotated[str | None, typer.Option(help="Only this template's jobs.")] = None,
-    status: Annotated[str | None, typer.Option(help="Only runs or jobs with this status.")] = None,
-    origin: Annotated[
-        str | None, typer.Option(help="Only jobs started this way, such as retry.")
+    automation: Annotated[str | None, _only("this automation's runs", "automation")] = None,
+    agent: Annotated[str | None, _only("this agent's own runs", "agent")] = None,
+    template: Annotated[str | None, _only("this template's jobs", "job-template")] = None,
+    status: Annotated[str | None, _only("runs, jobs or webhooks with this status")] = None,
+    origin: Annotated[str | None, _only("jobs started this way, such as retry")] = None,
+    since: Annotated[str | None, _only("jobs or events from this time on")] = None,
+    until: Annotated[str | None, _only("jobs accepted before this time")] = None,
+    root: Annotated[str | None, _only("this first attempt and its retries")] = None,
+    type: Annotated[str | None, _only("events of this type")] = None,
+    metadata: Annotated[list[str] | None, _only("events with this KEY=VALUE")] = None,
+    host: Annotated[str | None, _only("webhooks to this host")] = None,
+    prefix: Annotated[str | None, _only("stored files whose path begins so")] = None,
+    actor: Annotated[str | None, _only("this account's audit entries")] = None,
+    about: Annotated[str | None, _only("audit entries about this KIND/NAME")] = None,
+    unread: Annotated[bool, typer.Option("--unread", help="Only unread messages.")] = False,
+    deleted: Annotated[bool, typer.Option("--deleted", help="Only deleted ones.")] = False,
+    path: Annotated[
+        str | None, typer.Option(help="For a run: the steps of one item or pass, such as each/3.")
     ] = None,
-    since: Annotated[str | None, typer.Option(help="Only jobs accepted from this time on.")] = None,
-    until: Annotated[str | None, typer.Option(help="Only jobs accepted before this time.")] = None,
-    root: Annotated[
-        str | None, typer.Option(help="Only this first attempt and its retries.")
-    ] = None,
-    deleted: Annotated[
-        bool, typer.Option("--deleted", help="Only deleted jobs or definitions.")
-    ] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
     """Show definitions, history, files, secrets' names, your messages or the audit log."""
-    from stepwell.cli import following, output
-    from stepwell.cli.targets import Target
-    from stepwell.client.http import Client, document_in
-    from stepwell.core.documents.yaml_writer import write
-
-    parsed = Target.parse(f"{target}/{name}" if name else target, list(_COLUMNS))
-    client = Client.from_environment()
-    if not parsed.name:
-        listed = client.each(
-            parsed.path,
-            automation=automation,
-            agent=agent,
-            template=template,
-            status=status and status.upper(),
-            origin=origin,
-            since=since,
-            until=until,
-            rootId=root and root.removeprefix("job/"),
-            deleted=deleted,
-        )
-        rows = list(islice(listed, limit))
-        output.show_json(rows) if as_json else output.show_table(rows, _COLUMNS[parsed.kind])
-    elif as_json or parsed.kind in ("webhook", "storage", "event-history", "approval"):
-        output.show_json(client.get(parsed.path))
-    elif parsed.kind not in ("run", "job"):
-        print(write([document_in(client.get(parsed.path))]), end="")
-    else:
-        record = client.get(parsed.path)
-        following.progress_of(client, parsed.kind)(record)
-        output.show_ending(parsed.kind, record)
-
-
-Targets = Annotated[list[str], typer.Argument(help="KIND/NAME or job/ID.")]
-
-
-@app.command()
-def delete(targets: Targets) -> None:
-    """Hide definitions or jobs, which can be restored, or delete secrets, which cannot."""
-    _act(targets, "delete", "DELETE", "")
-
-
-@app.command()
-def restore(targets: Targets) -> None:
-    """Bring back deleted definitions or jobs."""
-    _act(targets, "restore", "POST", "/restore")
-
-
-def _act(targets: list[str], action: str, method: str, suffix: str) -> None:
-    from stepwell.cli.acting import act_on_jobs
+    from stepwell.cli.listing import show_list
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
-    client = Client.from_environment()
-    parsed = [Target.parse(target, [*Kind, "job"], needs_name=True) for target in targets]
-    for each in parsed:
-        if each.kind != "job":
-            client.request(method, each.path + suffix)
-            print(f"{each.kind}/{each.name} {action}d")
-    act_on_jobs(client, action, [each.name for each in parsed if each.kind == "job"])
+    parsed = Target.parse(f"{target}/{name}" if name else target, list(_LISTS))
+    if parsed.name and parsed.kind in _ONLY_LISTED:
+        raise typer.BadParameter(f"these are only listed. Leave out /{parsed.name}.")
+    query, client = _query(parsed, context.params), Client.from_environment()
+    if parsed.name:
+        _show(client, parsed, path, as_json)
+    else:
+        listed = client.each(parsed.path, limit=min(limit + 1, _PAGE), **query)
+        show_list(listed, _LISTS[parsed.kind].columns.split(), as_json, limit)
+
+
+def _query(target: "Target", options: Mapping[str, Any]) -> dict[str, Any]:
+    """The server would ignore a filter that a list does not have, and give too much."""
+    known = (
+        ["path"] * (target.kind == "run") if target.name else _LISTS[target.kind].filters.split()
+    )
+    common = ("target", "name", "limit", "as_json")
+    query = {name: value for name, value in options.items() if value and name not in common}
+    for name in query.keys() - known:
+        instead = f" Use {either(f'--{each}' for each in known)}." if known else ""
+        raise typer.BadParameter(f"it does not apply here.{instead}", param_hint=f"--{name}")
+    for name, tidy in (("status", str.upper), ("root", lambda id_: id_.removeprefix("job/"))):
+        if name in query:
+            query[name] = tidy(query[name])
+    return {_PARAMETERS.get(name, name): value for name, value in query.items()}
+
+
+def _show(client: "Client", target: "Target", path: str | None, as_json: bool) -> None:
+    from stepwell.cli import following, output
+    from stepwell.client.http import document_in
+    from stepwell.core.documents.yaml_writer import write
+
+    record = (
+        client.get(f"{target.path}/steps", path=path)["items"] if path else client.get(target.path)
+    )
+    if as_json or target.kind in ("webhook", "storage", "event-history", "approval"):
+        output.show_json(record)
+    elif path:
+        following.progress_of(client, "run")({"steps": record})
+    elif target.kind in ("run", "job"):
+        following.progress_of(client, target.kind)(record)
+        output.show_ending(target.kind, record)
+    else:
+        print(write([document_in(record)]), end="")
+
+
+def _targets(kinds: list[str]) -> Any:
+    return typer.Argument(help="KIND/NAME or KIND/ID.", autocompletion=completing.targets(kinds))
+
+
+@app.command()
+def delete(targets: Annotated[list[str], _targets(_DELETABLE)], as_json: AsJson = False) -> None:
+    """Hide definitions, jobs, webhooks or stored files, or delete secrets for good."""
+    _act("delete", _DELETABLE, targets, as_json)
+
+
+@app.command()
+def restore(targets: Annotated[list[str], _targets(_RESTORABLE)], as_json: AsJson = False) -> None:
+    """Bring back what `delete` has hidden."""
+    _act("restore", _RESTORABLE, targets, as_json)
+
+
+@app.command()
+def mark_read(
+    messages: Annotated[list[str], _targets(["message"])], as_json: AsJson = False
+) -> None:
+    """Mark your system messages as read."""
+    _act("read", ["message"], messages, as_json)
+
+
+def _act(action: str, kinds: list[str], targets: list[str], as_json: bool) -> None:
+    from stepwell.cli.acting import act
+    from stepwell.cli.targets import Target
+    from stepwell.client.http import Client
+
+    parsed = [Target.parse(target, kinds, needs_name=True) for target in targets]
+    act(Client.from_environment(), action, parsed, as_json)

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from stepwell.cli.executions import Wait, read_input
+from stepwell.cli.executions import RUN_OR_JOB, AsJson, Wait, read_input
 
 app = typer.Typer()
 
 
 @app.command()
 def retry(
-    targets: Annotated[list[str], typer.Argument(help="run/ID or job/ID.")],
+    targets: Annotated[list[str], RUN_OR_JOB],
     from_step: Annotated[
         list[str] | None,
         typer.Option("--from", help="For a run: a step. Left out, those that failed."),
@@ -27,10 +27,11 @@ def retry(
         typer.Option("--input", help="For a job: JSON, or @FILE. A hidden input needs it."),
     ] = None,
     wait: Wait = False,
+    as_json: AsJson = False,
 ) -> None:
     """Make a new attempt from a failed job, or a new run from a step of an old one."""
     from stepwell.cli import following, output
-    from stepwell.cli.acting import act_on_jobs
+    from stepwell.cli.acting import act, show_all
     from stepwell.cli.targets import execution_target
     from stepwell.client.http import Client
 
@@ -46,11 +47,16 @@ def retry(
     if input_ is not None and len(targets) > 1:
         raise typer.BadParameter("it goes with one job.", param_hint="--input")
     if not (body or wait) and all(each.kind == "job" for each in parsed):
-        return act_on_jobs(client, "retry", [each.name for each in parsed])
+        return act(client, "retry", parsed, as_json)
     records = [(each.kind, client.request("POST", f"{each.path}/retry", body)) for each in parsed]
-    if not wait:
+    if wait:
+        until_ended = following.wait if as_json else following.follow
+        records = [(kind, until_ended(client, kind, record)) for kind, record in records]
+    if as_json:
+        show_all([record for _, record in records], len(records))
+    elif not wait:
         for kind, record in records:
             output.show_status(kind, record)
-    elif {following.follow(client, *each)["status"] for each in records} != {"FINISHED"}:
+    if wait and any(record["status"] != "FINISHED" for _, record in records):
         raise typer.Exit(1)
     return None

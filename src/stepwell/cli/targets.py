@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import quote
 
 import typer
 
-from stepwell.client.http import ApiError, Client
+from stepwell.client.errors import NotFound
+from stepwell.client.http import Client
+from stepwell.client.session import segment
 from stepwell.core.phrases import plural, suggest
 
 _ELSEWHERE = {
@@ -25,7 +26,10 @@ class Target:
 
     @classmethod
     def parse(cls, text: str, kinds: Sequence[str], *, needs_name: bool = False) -> "Target":
-        given, _, name = text.partition("/")
+        """Where a name is needed and only one kind will do, the name may stand alone."""
+        given, slash, name = text.partition("/")
+        if needs_name and text and not slash and len(kinds) == 1:
+            return cls(kinds[0], text)
         for kind in kinds:
             if re.sub("[-_]", "", given).lower() in (
                 each.replace("-", "") for each in (kind, plural(kind))
@@ -33,22 +37,25 @@ class Target:
                 if needs_name and not name:
                     raise typer.BadParameter(f"say which one: {kind}/NAME.")
                 return cls(kind, name)
+        if needs_name and not slash:
+            raise typer.BadParameter(f"say what it is, as in {kinds[0]}/{text}.")
         raise typer.BadParameter(f'"{given}" is not a kind that this takes.{suggest(given, kinds)}')
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
 
     @property
     def path(self) -> str:
         collection = _ELSEWHERE.get(self.kind) or f"/v1/{plural(self.kind)}"
-        return f"{collection}/{quote(self.name, safe='')}" if self.name else collection
+        return f"{collection}/{segment(self.name)}" if self.name else collection
 
 
-def execution_target(client: Client, text: str) -> Target:
-    """`run/ID`, `job/ID`, or an id alone."""
+def execution_target(client: Client, text: str, *others: str) -> Target:
+    """`run/ID`, `job/ID` or one of the other kinds, or a run's or a job's id alone."""
     if "/" in text:
-        return Target.parse(text, ("run", "job"), needs_name=True)
+        return Target.parse(text, ("run", "job", *others), needs_name=True)
     try:
         client.get(Target("job", text).path)
-    except ApiError as error:
-        if error.problem["code"] == "not_found":
-            return Target("run", text)
-        raise
+    except NotFound:
+        return Target("run", text)
     return Target("job", text)

@@ -1,42 +1,61 @@
 """Commands for schedules, events, inbound hooks and outbound webhooks."""
 
 from typing import Annotated, Any, Literal
+from uuid import uuid4
 
 import typer
 
-from stepwell.cli.executions import read_input
+from stepwell.cli import completing
+from stepwell.cli.executions import AsJson, read_input
 
 app = typer.Typer()
 
 _FIRING_COLUMNS = ("nominalTime", "origin", "status", "started", "reason")
+Key = Annotated[str | None, typer.Option(help="Sending again with one key does nothing more.")]
 JsonOption = Annotated[str | None, typer.Option(help="JSON, or @FILE.")]
 
 
-def _request(method: str, kinds: list[str], target: str, suffix: str, body: Any = None) -> Any:
+def _request(
+    method: str, kinds: list[str], target: str, suffix: str, body: Any = None, **query: Any
+) -> Any:
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
     parsed = Target.parse(
         target if "/" in target else f"{kinds[0]}/{target}", kinds, needs_name=True
     )
-    return Client.from_environment().request(method, parsed.path + suffix, body)
+    return Client.from_environment().request(method, parsed.path + suffix, body, **query)
 
 
 @app.command()
 def schedule(
     action: Literal["next", "firings", "pause", "resume", "trigger", "backfill"],
-    target: Annotated[str, typer.Argument(help="A schedule's name, or automation/NAME.")],
+    target: Annotated[
+        str,
+        typer.Argument(
+            help="A schedule's name, or automation/NAME.",
+            autocompletion=completing.targets(["schedule", "automation"]),
+        ),
+    ],
     start: Annotated[str | None, typer.Option(help="For backfill, as RFC 3339.")] = None,
     end: Annotated[str | None, typer.Option(help="For backfill, as RFC 3339.")] = None,
+    after: Annotated[str | None, typer.Option(help="For next: from this time, not now.")] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, help="For next and firings: how many.")
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show a schedule's next times or its firings, or act on it."""
-    from stepwell.cli.output import show_table
+    from stepwell.cli.output import show_json, show_table
 
     suffix = f"/schedule/{action}" if target.lower().startswith("automation/") else f"/{action}"
     body = {"start": start, "end": end} if action == "backfill" else None
     method = "GET" if action in ("next", "firings") else "POST"
-    answer = _request(method, ["schedule", "automation"], target, suffix, body)
-    if action == "next":
+    query: dict[str, Any] = {"after": after, "count" if action == "next" else "limit": count}
+    answer = _request(method, ["schedule", "automation"], target, suffix, body, **query)
+    if as_json:
+        show_json(answer.get("items", answer.get("times", answer)))
+    elif action == "next":
         print(*answer["times"], sep="\n")
     elif action in ("pause", "resume"):
         show_table([answer], ("paused", "nextTime"))
@@ -54,29 +73,44 @@ def publish(
     again: Annotated[
         str | None, typer.Option(help="Replay the event with this id instead.")
     ] = None,
+    idempotency_key: Key = None,
+    as_json: AsJson = False,
 ) -> None:
     """Publish an event, or replay one, and show what it started."""
     from stepwell.cli import output
     from stepwell.client.http import Client
 
+    key = idempotency_key or str(uuid4())
     if again:
-        event = _request("POST", ["event-history"], again, "/replay")
+        event = _request("POST", ["event-history"], again, "/replay", idempotency_key=key)
+    elif type_ is None:
+        raise typer.BadParameter("give a type, such as CUSTOM_ORDER_PAID, or --again.")
     else:
         texts = {"message": message, "metadata": metadata}
-        given = {key: read_input(text) for key, text in texts.items() if text}
-        event = Client.from_environment().request("POST", "/v1/events", {"type": type_, **given})
-    output.say(f"event-history/{event['id']}")
-    output.show_table(event["targets"], ("subscription", "status", "started", "reason"))
+        given = {name: read_input(text, f"--{name}") for name, text in texts.items() if text}
+        event = Client.from_environment().request(
+            "POST", "/v1/events", {"type": type_, **given}, idempotency_key=key
+        )
+    if as_json:
+        output.show_json(event)
+    else:
+        output.say(f"event-history/{event['id']}")
+        output.show_table(event["targets"], ("subscription", "status", "started", "reason"))
 
 
 @app.command()
-def hook(action: Literal["show", "dropped", "capture", "rotate", "reset"], automation: str) -> None:
+def hook(
+    action: Literal["show", "dropped", "capture", "rotate", "reset"],
+    automation: Annotated[str, typer.Argument(autocompletion=completing.names("automation"))],
+    as_json: AsJson = False,
+) -> None:
     """Show an automation's address or drops, capture an event, change its key or reset polling."""
     from stepwell.cli import output
+    from stepwell.cli.listing import show_list
 
     if action == "dropped":
         dropped = _request("GET", ["automation"], automation, "/hook/dropped")
-        output.show_table(dropped["items"], ("at", "stage", "event", "reason"))
+        show_list(dropped["items"], ("at", "stage", "event", "reason"), as_json)
     elif action != "show":
         output.show_json(_request("POST", ["automation"], automation, f"/hook/{action}"))
     elif shown := _request("GET", ["automation"], automation, "")["hook"]:
@@ -91,13 +125,17 @@ def webhook(
     what: Annotated[
         str, typer.Argument(help="To send, the request as JSON or @FILE. Otherwise an id.")
     ],
+    idempotency_key: Key = None,
+    as_json: AsJson = False,
 ) -> None:
     """Send an outbound webhook, send one again, or cancel one."""
     from stepwell.cli import output
     from stepwell.client.http import Client
 
+    key = idempotency_key or str(uuid4())
     if action == "send":
-        delivery = Client.from_environment().request("POST", "/v1/webhooks", read_input(what))
+        request, client = read_input(what, "WHAT"), Client.from_environment()
+        delivery = client.request("POST", "/v1/webhooks", request, idempotency_key=key)
     else:
-        delivery = _request("POST", ["webhook"], what, f"/{action}")
-    output.show_status("webhook", delivery)
+        delivery = _request("POST", ["webhook"], what, f"/{action}", idempotency_key=key)
+    output.show_json(delivery) if as_json else output.show_status("webhook", delivery)

@@ -14,9 +14,11 @@ _RETRIES = 2
 
 
 class Client:
-    def __init__(self, url: str, api_key: str) -> None:
+    def __init__(
+        self, url: str, api_key: str, retries: int = _RETRIES, timeout: float = 300
+    ) -> None:
         self.url = url
-        self._session = Session(Blocking, url, api_key, _RETRIES)
+        self._session = Session(Blocking, url, api_key, retries, timeout)
 
     @classmethod
     def from_environment(cls) -> "Client":

@@ -39,11 +39,15 @@ class Request:
     """Whether doing it twice is the same as doing it once, even with no key."""
 
 
-def path_of(*parts: object) -> str:
-    """Each part stays one segment: a ".." reaches the server to be refused, and is not resolved."""
+def segment(part: str) -> str:
+    """It stays one part of a path: a ".." reaches the server to be refused, and is not resolved."""
+    return quote(part, safe="").replace(".", "%2E")
+
+
+def path_of(*parts: str) -> str:
     if "" in parts:
         raise ValueError("A name, an id or a path cannot be empty.")
-    return "/v1/" + "/".join(quote(str(part), safe="").replace(".", "%2E") for part in parts)
+    return "/v1/" + "/".join(map(segment, parts))
 
 
 def to_text(value: Json) -> str:
@@ -52,7 +56,9 @@ def to_text(value: Json) -> str:
 
 
 class Session(Generic[W]):
-    def __init__(self, wire: type[W], url: str, api_key: str, retries: int) -> None:
+    def __init__(
+        self, wire: type[W], url: str, api_key: str, retries: int, timeout: float = 300
+    ) -> None:
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL:
@@ -65,7 +71,7 @@ class Session(Generic[W]):
         self.wire: W = wire(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"},
-            timeout=httpx.Timeout(300, connect=5),
+            timeout=httpx.Timeout(timeout, connect=min(5, timeout)),
             # A proxy from the environment cannot reach this machine's loopback.
             trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
         )
