@@ -6,11 +6,13 @@ from datetime import timedelta
 from uuid import UUID
 
 from temporalio.common import TypedSearchAttributes, WorkflowIDConflictPolicy
+from temporalio.service import RPCError
 
 from stepwell.adapters.temporal import ROOT_ID, Labels, Temporal, reaching, unless_absent
 from stepwell.core.jsonvalue import Json
 
 _PATIENCE = timedelta(seconds=30)
+_RECONCILER_ID = "stepwell-reconciler"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,16 @@ class Restoring:
     """Each method raises Unavailable if Temporal does not answer."""
 
     temporal: Temporal
+
+    async def has_worker(self) -> bool:
+        """Only a live worker answers a query. Temporal's list of pollers has dead ones too."""
+        client = await self.temporal.client()
+        reconciler = client.get_workflow_handle(_RECONCILER_ID)
+        try:
+            await reconciler.query("__stack_trace", rpc_timeout=timedelta(seconds=3))
+        except RPCError:
+            return False
+        return True
 
     async def start_afresh(
         self, type_: str, id_: str, argument: Json, labels: Labels, task_queue: str, details: str

@@ -32,7 +32,7 @@ def recover(
             done = await recover(backend, open_work)
         verb = "resumed" if open_work == "resume" else "cancelled"
         print(f"Runs, jobs and webhooks {verb}: {done.open_work}")
-        print(f"Schedules that the workers will put back: {done.schedules}")
         print(f"Workflows and schedules removed from Temporal: {done.strays}")
+        print("Start the workers now. They put the schedules back.")
 
     asyncio.run(run())

@@ -10,6 +10,7 @@ from typing import Literal
 import asyncpg
 
 from stepwell.adapters.restoring import Restoring
+from stepwell.core.errors import SetupError
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.together import together
@@ -35,12 +36,17 @@ class Recovery:
     open_work: int
     strays: int
     """Workflows and schedules that the database knows nothing of."""
-    schedules: int
 
 
 async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
-    """No worker may be running. Raises Unavailable."""
+    """Raises SetupError or Unavailable."""
     await backend.temporal.register_search_attributes()
+    temporal = Restoring(backend.temporal)
+    if await temporal.has_worker():
+        raise SetupError(
+            f'A worker is running in the Temporal namespace "{backend.temporal.namespace}". '
+            "Stop it first. To rehearse a restore, set TEMPORAL_NAMESPACE to another."
+        )
     treat, found = _resume if open_work == "resume" else _cancel, 0
     for kind in _STOPS:
         last = 0
@@ -56,10 +62,9 @@ async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
         for id_ in timers:
             await Errand.SYNC_TIMER.write(sql, id_)
         await audit.record(sql, "(host)", "instance.recovered", "instance", openWork=open_work)
-    temporal = Restoring(backend.temporal)
     strays = await temporal.end_executions_but(workflow_ids)
     strays += await temporal.delete_schedules_but(timers)
-    return Recovery(found, strays, len(timers))
+    return Recovery(found, strays)
 
 
 async def _open_after(backend: Backend, kind: Executions, seq: int) -> list[asyncpg.Record]:
