@@ -45,6 +45,10 @@ def run(
     from stepwell.client.http import Client
 
     parsed = Target.parse(target, list(following.EXECUTION_OF), needs_name=True)
+    if parsed.kind != "job-template":
+        refuse_options("jobs", {"--at": at, "--start-by": start_by})
+    if parsed.kind != "automation":
+        refuse_options("automations", {"--version": version})
     given = {
         "input": None if input_ is None else read_input(input_),
         "version": int(version) if version and version.isdecimal() else version,
@@ -55,6 +59,8 @@ def run(
     client, kind = Client.from_environment(), following.EXECUTION_OF[parsed.kind]
     record = following.start(client, parsed.kind, parsed.path, body, idempotency_key)
     if wait:
+        # Whoever gives up waiting still needs to know what was started.
+        typer.echo(f"Waiting for {kind}/{record['id']}", err=True)
         record = (following.wait if as_json else following.follow)(client, kind, record)
     if as_json:
         output.show_json(record)
@@ -62,6 +68,12 @@ def run(
         output.show_status(kind, record)
     if wait and record["status"] != "FINISHED":
         raise typer.Exit(1)
+
+
+def refuse_options(meant_for: str, options: dict[str, object]) -> None:
+    for option, value in options.items():
+        if value:
+            raise typer.BadParameter(f"it is only for {meant_for}.", param_hint=option)
 
 
 def read_input(given: str, option: str = "--input") -> Any:

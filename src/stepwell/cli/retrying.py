@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stepwell.cli.executions import RUN_OR_JOB, AsJson, Wait, read_input
+from stepwell.cli.executions import RUN_OR_JOB, AsJson, Wait, read_input, refuse_options
 
 app = typer.Typer()
 
@@ -37,6 +37,12 @@ def retry(
 
     client = Client.from_environment()
     parsed = [execution_target(client, target) for target in targets]
+    if any(each.kind == "job" for each in parsed):
+        refuse_options(
+            "runs", {"--from": from_step, "--current": current, "--keep-items": keep_items}
+        )
+    if any(each.kind == "run" for each in parsed):
+        refuse_options("jobs", {"--input": input_})
     given = {
         "fromStep": from_step,
         "definition": "current" if current else None,
