@@ -13,6 +13,7 @@ from stepwell.api.auth import Authentication
 from stepwell.api.console import Console
 from stepwell.api.errors import handle_errors
 from stepwell.api.headers import SafeHeaders
+from stepwell.api.mcp import route as mcp
 from stepwell.api.observing import Observing
 from stepwell.api.routes import (
     accounts,
@@ -46,13 +47,14 @@ from stepwell.api.routes import (
     webhooks,
 )
 from stepwell.core.errors import SetupError
+from stepwell.core.together import first_error
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.gauges import Gauges
 
 _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
-    *(agents, credits, designer),
+    *(agents, credits, designer, mcp),
     *(overview, updates, drafts),
     *(secrets, accounts, sessions, notifications, audit, health),
 )
@@ -118,11 +120,12 @@ async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[No
         timeout_graceful_shutdown=2,
     )
     server = _Server(config)
-    async with asyncio.TaskGroup() as group:
-        group.create_task(server.serve([listener]))
-        notifications = group.create_task(backend.notifications.listen())
-        try:
-            yield
-        finally:
-            server.should_exit = True
-            notifications.cancel()
+    with first_error():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(server.serve([listener]))
+            notifications = group.create_task(backend.notifications.listen())
+            try:
+                yield
+            finally:
+                server.should_exit = True
+                notifications.cancel()

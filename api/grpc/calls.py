@@ -49,11 +49,13 @@ class Call:
         return Start(self.caller, caused_by, input_, key or None, is_by_hand=True)
 
 
-async def identify(backend: Backend, metadata: Mapping[str, str]) -> Principal:
+async def identify(
+    backend: Backend, metadata: Mapping[str, str], *, is_counted: bool = True
+) -> Principal:
     scheme, _, key = metadata.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise errors.Unauthenticated('Send an API key in the metadata "authorization: Bearer KEY".')
-    return await api_keys.authenticate(backend.db, key.strip())
+    return await api_keys.authenticate(backend.db, key.strip(), is_counted=is_counted)
 
 
 def status_of(refusal: Refusal) -> tuple[StatusCode, str, tuple[tuple[str, str], ...]]:
@@ -61,6 +63,7 @@ def status_of(refusal: Refusal) -> tuple[StatusCode, str, tuple[tuple[str, str],
     detail = str(refusal).encode("utf-8", "backslashreplace")[:_DETAIL_BYTES]
     trailers = [("stepwell-code", refusal.code)]
     if isinstance(refusal, Throttled):
+        trailers.append(("stepwell-retry-after", str(refusal.seconds)))
         trailers.append(("grpc-retry-pushback-ms", str(refusal.seconds * 1000)))
     code = next(code for kind, code in STATUSES.items() if isinstance(refusal, kind))
     return code, detail.decode("utf-8", "ignore"), tuple(trailers)

@@ -1,7 +1,7 @@
 """Serving stepwell.proto, with reflection and health beside it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -12,7 +12,10 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from opentelemetry.trace import SpanKind
 
+from stepwell.adapters.telemetry import metrics, tracing
+from stepwell.api.errors import refusal_response
 from stepwell.api.grpc import stepwell_pb2
 from stepwell.api.grpc.calls import Call, identify, status_of
 from stepwell.api.grpc.messages import fields_in, fill
@@ -81,20 +84,42 @@ async def _answer(
     context: "grpc.aio.ServicerContext[bytes, bytes]",
 ) -> None:
     metadata = {key: str(value) for key, value in context.invocation_metadata() or ()}
+    name, status = f"{SERVICE.full_name}/{method.name}", 200
+    attributes = {"rpc.system": "grpc", "rpc.service": SERVICE.full_name, "rpc.method": method.name}
+    with tracing.span(
+        name, attributes, SpanKind.SERVER, parent=metadata.get(tracing.HEADER)
+    ) as span:
+        try:
+            async for answer in _answers(backend, method, metadata, requests):
+                await context.write(answer)
+        except Refusal as refusal:
+            status = refusal_response(refusal).status_code
+            await context.abort(*status_of(refusal))
+        except Exception:
+            # Left to gRPC, the exception's own text would go to the caller.
+            log.exception("A gRPC call failed", method=method.name)
+            status = 500
+            await context.abort(grpc.StatusCode.INTERNAL, "Stepwell failed. See the API's log.")
+        finally:
+            # Counted under HTTP's statuses, so that one alert covers both.
+            metrics.REQUESTS.labels("gRPC", name, status).inc()
+            if status >= 500:
+                tracing.mark_failed(span, str(status))
+
+
+async def _answers(
+    backend: Backend,
+    method: MethodDescriptor,
+    metadata: Mapping[str, str],
+    requests: AsyncIterator[bytes],
+) -> AsyncIterator[bytes]:
     request, response = map(GetMessageClass, (method.input_type, method.output_type))
-    try:
-        caller = await identify(backend, metadata)
-        if (data := await anext(requests, None)) is None:
-            raise Malformed("The call has no request.")
-        fields = await off_the_loop(lambda: fields_in(data, request()), len(data))
-        async for view in METHODS[method.name](Call(backend, caller, metadata, fields)):
-            await context.write(fill(response(), view).SerializeToString())
-    except Refusal as refusal:
-        await context.abort(*status_of(refusal))
-    except Exception:
-        # Left to gRPC, the exception's own text would go to the caller.
-        log.exception("A gRPC call failed", method=method.name)
-        await context.abort(grpc.StatusCode.INTERNAL, "Stepwell failed. See the API's log.")
+    caller = await identify(backend, metadata)
+    if (data := await anext(requests, None)) is None:
+        raise Malformed("The call has no request.")
+    fields = await off_the_loop(lambda: fields_in(data, request()), len(data))
+    async for view in METHODS[method.name](Call(backend, caller, metadata, fields)):
+        yield fill(response(), view).SerializeToString()
 
 
 async def _report_readiness(backend: Backend, checks: Any) -> None:

@@ -7,7 +7,6 @@ from uuid import UUID
 
 from stepwell.api.grpc.calls import Call, identify
 from stepwell.core.access import Principal
-from stepwell.core.errors import Throttled
 from stepwell.db.changes import Changes
 from stepwell.resources.backend import Backend
 from stepwell.resources.events.service import EventView
@@ -35,8 +34,7 @@ async def states_of(call: Call, read: Reader, id_: UUID) -> AsyncIterator[State]
         with suppress(TimeoutError):
             async with asyncio.timeout(_RECHECK_SECONDS):
                 await _change_to(str(id_), changes, position)
-        with suppress(Throttled):  # The key is good, and this is no request of its holder's.
-            caller = await identify(call.backend, call.metadata)
+        caller = await identify(call.backend, call.metadata, is_counted=False)
 
 
 async def _change_to(id_: str, changes: Changes, position: int) -> None:

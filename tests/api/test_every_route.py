@@ -58,7 +58,7 @@ def operations(stack):
         "webhooks": api.ok("POST", "/v1/webhooks", webhook)["id"],
         "storage": api.upload(unique("file"), b"")["id"],
         "files": api.ok("PUT", f"/v1/projects/{flow}/files/1", "text")["fileId"],
-        "runs": run["id"],
+        **dict.fromkeys(("runs", "designs"), run["id"]),
         "approvals": run.step("ok")["detail"]["approvalId"],
         "jobs": api.start_job(task, wait=60)["id"],
         "accounts": api.get(f"/v1/accounts/{account.name}/keys")["items"][0]["id"],
@@ -68,6 +68,7 @@ def operations(stack):
         "apply_definitions": {
             "definitions": [{"kind": "Automation", "name": unique("new"), "steps": [set_("a")]}]
         },
+        "start_design": {"description": "Anything.", "agent": flow},
         "put_secret": {"value": "other"},
         "set_password": {"password": "long enough to pass"},
         "set_alias": {"to": 1},

@@ -141,6 +141,20 @@ def test_a_watch_ends_when_its_key_is_revoked(rpc, api):
     assert refusal(lambda: next(states)) == (StatusCode.UNAUTHENTICATED, "The API key was revoked.")
 
 
+def test_each_call_counts_against_the_keys_rate_limit_and_a_watch_only_once(rpc, api):
+    account = api.account(roles=["INSTANCE_ADMIN"])
+    key = api.ok("POST", f"/v1/accounts/{account.name}/keys", {"rateLimit": 1})["key"]
+    limited = {"authorization": f"Bearer {key}"}
+    run = api.waiting(api.start(api.automation(wait("pause", seconds=3600))))
+    next(states := rpc("WatchRun", limited, id=run["id"]))
+    with pytest.raises(grpc.RpcError) as raised:
+        rpc("GetRun", limited, id=run["id"])
+    assert raised.value.code() is StatusCode.RESOURCE_EXHAUSTED
+    assert ("stepwell-retry-after", "60") in raised.value.trailing_metadata()
+    rpc("CancelRun", id=run["id"])
+    assert [*states][-1]["status"] == "CANCELLED"
+
+
 def test_jobs_and_webhooks_are_watched_until_they_are_cancelled(rpc, api, receiver):
     receiver.routes["/down"] = Reply(status=503, headers={"Retry-After": "3600"})
     job = rpc("StartJob", template=api.template(main("return 1")), scheduledFor=later(3600))

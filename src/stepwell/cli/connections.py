@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
+from stepwell.cli import completing
+from stepwell.cli.executions import AsJson
+
 app = typer.Typer()
+
+Connection = Annotated[
+    str,
+    typer.Argument(
+        help="A connection that uses OAuth.", autocompletion=completing.names("connection")
+    ),
+]
 
 
 @app.command()
@@ -13,9 +23,11 @@ def tools(
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Read the toolset's URL again first.")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the installed tools or those of a toolset, or show what one tool takes."""
-    from stepwell.cli.output import show_json, show_table
+    from stepwell.cli.listing import show_list
+    from stepwell.cli.output import show_json
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
@@ -30,32 +42,36 @@ def tools(
         {**each, "summary": (each["error"] or each["description"]).partition("\n")[0]}
         for each in client.each("/v1/tools", toolset=name, limit=500)
     )
-    return show_table(rows, ("name", "connection", "summary"))
+    return show_list(rows, ("name", "connection", "summary"), as_json)
 
 
 @app.command()
 def connect(
-    name: Annotated[str, typer.Argument(help="A connection that uses OAuth.")],
+    name: Connection,
     status: Annotated[
         bool, typer.Option("--status", help="Only show whether it is connected.")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Print the link at which to sign an OAuth connection in."""
-    from stepwell.cli.output import say, show_table
+    from stepwell.cli.listing import show_one
+    from stepwell.cli.output import say, show_json
     from stepwell.client.http import Client
 
     client, path = Client.from_environment(), _path_of(name)
     if status:
         columns = ("status", "connectedBy", "connectedAt", "revocation")
-        return show_table([client.get(f"{path}/grant")], columns)
+        return show_one(client.get(f"{path}/grant"), columns, as_json)
     offer = client.request("POST", f"{path}/authorize")
+    if as_json:
+        return show_json(offer)
     say(f"The provider must know the redirect URI {offer['redirectUri']}")
     say("Open this within ten minutes, and sign in to the account that it is to use:")
     return say(offer["url"])
 
 
 @app.command()
-def disconnect(name: Annotated[str, typer.Argument(help="A connection that uses OAuth.")]) -> None:
+def disconnect(name: Connection) -> None:
     """Forget a connection's tokens."""
     from stepwell.cli.output import say
     from stepwell.client.http import Client

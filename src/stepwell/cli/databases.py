@@ -7,13 +7,16 @@ from typing import Annotated
 
 import typer
 
+from stepwell.cli import completing
 from stepwell.cli.executions import AsJson
 
 app = typer.Typer()
-rows = typer.Typer(help="List, import and export a database's rows.", no_args_is_help=True)
+rows = typer.Typer(help="List, change, import and export a database's rows.", no_args_is_help=True)
 app.add_typer(rows, name="rows")
 
-DatabaseName = Annotated[str, typer.Argument(help="NAME or database/NAME.")]
+DatabaseName = Annotated[
+    str, typer.Argument(help="NAME or database/NAME.", autocompletion=completing.names("database"))
+]
 
 
 def _path_of(database: str) -> str:

@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import typer
 
+from stepwell.cli.executions import AsJson
+
 if TYPE_CHECKING:
     from stepwell.client.http import Client
 
@@ -74,12 +76,14 @@ def limit(account: Account, key_id: str, rate_limit: RateLimit = None) -> None:
 
 
 @key.command("list")
-def list_keys(account: Account) -> None:
+def list_keys(account: Account, as_json: AsJson = False) -> None:
     """List an account's keys."""
-    from stepwell.cli.output import show_table
+    from stepwell.cli.listing import show_list
 
-    show_table(
-        _client().each(_keys_of(account)), ("id", "prefix", "description", "expiresAt", "revokedAt")
+    show_list(
+        _client().each(_keys_of(account)),
+        ("id", "prefix", "description", "expiresAt", "revokedAt"),
+        as_json,
     )
 
 

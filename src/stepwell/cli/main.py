@@ -10,6 +10,7 @@ from stepwell.cli import (
     connections,
     databases,
     definitions,
+    designer,
     executions,
     identity,
     jobs,
@@ -41,7 +42,7 @@ for title, modules in {
     "Definitions": (definitions, testing, versions),
     "Triggers": (triggers,),
     "Data": (storage, stored, databases),
-    "Tools and agents": (connections, agents),
+    "Tools and agents": (connections, agents, designer),
     "Accounts": (identity,),
     "Servers": (servers, replay),
 }.items():

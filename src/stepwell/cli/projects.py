@@ -8,11 +8,14 @@ from urllib.parse import quote
 
 import typer
 
+from stepwell.cli import completing
 from stepwell.cli.executions import AsJson
 
 app = typer.Typer(help="List, upload, download and delete a project's files.", no_args_is_help=True)
 
-ProjectName = Annotated[str, typer.Argument(help="NAME or project/NAME.")]
+ProjectName = Annotated[
+    str, typer.Argument(help="NAME or project/NAME.", autocompletion=completing.names("project"))
+]
 
 
 def _files_of(project: str) -> str:
@@ -47,15 +50,16 @@ def upload(
     project: ProjectName,
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     path: Annotated[str, typer.Argument(help="Where it goes. A folder ends in /.")] = "",
+    as_json: AsJson = False,
 ) -> None:
     """Store a file, in place of any at that path."""
-    from stepwell.cli.output import say
+    from stepwell.cli.output import say, show_json
     from stepwell.client.http import Client
 
     whole = path + file.name if path[-1:] in ("", "/") else path
     with file.open("rb") as content:
         saved = Client.from_environment().upload("PUT", _file_at(project, whole), content)
-    say(f"Saved {saved['path']}.")
+    show_json(saved) if as_json else say(f"Saved {saved['path']}.")
 
 
 @app.command()

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import typer
 
+from stepwell.cli import completing
 from stepwell.cli.executions import AsJson
 
 app = typer.Typer()
@@ -13,7 +14,9 @@ version = typer.Typer(
 )
 app.add_typer(version, name="version")
 
-Automation = Annotated[str, typer.Argument(help="automation/NAME.")]
+Automation = Annotated[
+    str, typer.Argument(help="automation/NAME.", autocompletion=completing.targets(["automation"]))
+]
 Which = Annotated[str, typer.Argument(help="A version's number or alias.")]
 Token = Annotated[
     int | None, typer.Option(help="The draft's save token. Refuse if it has changed since.")
@@ -33,10 +36,14 @@ def _ask(method: str, path: str, body: Any = None) -> Any:
     return Client.from_environment().request(method, path, body)
 
 
-def _show(*versions: Any) -> None:
-    from stepwell.cli.output import show_table
+def _show(*versions: Any, as_json: bool = False) -> None:
+    from stepwell.cli.output import show_json, show_table
 
-    show_table(({**each, "aliases": ", ".join(each["aliases"])} for each in versions), _COLUMNS)
+    if as_json:
+        return show_json(*versions)
+    return show_table(
+        ({**each, "aliases": ", ".join(each["aliases"])} for each in versions), _COLUMNS
+    )
 
 
 def _show_problems(problems: list[Any]) -> None:
@@ -53,10 +60,11 @@ def save(
     note: Annotated[str | None, typer.Option(help="What changed, or a commit.")] = None,
     alias: Annotated[str | None, typer.Option(help="An alias to make, or move here.")] = None,
     token: Token = None,
+    as_json: AsJson = False,
 ) -> None:
     """Save the draft as the next version."""
     body = {"note": note, "alias": alias, "version": token}
-    _show(_ask("POST", _path(automation, "versions"), body))
+    _show(_ask("POST", _path(automation, "versions"), body), as_json=as_json)
 
 
 @version.command("list")
@@ -78,15 +86,17 @@ def show(automation: Automation, which: Which) -> None:
 
 
 @version.command("alias")
-def set_alias(automation: Automation, alias: str, which: Which) -> None:
+def set_alias(automation: Automation, alias: str, which: Which, as_json: AsJson = False) -> None:
     """Make an alias, or move it to another version."""
-    _show(_ask("PUT", _path(automation, "versions", "aliases", alias), {"to": which}))
+    _show(
+        _ask("PUT", _path(automation, "versions", "aliases", alias), {"to": which}), as_json=as_json
+    )
 
 
 @version.command()
-def unalias(automation: Automation, alias: str) -> None:
+def unalias(automation: Automation, alias: str, as_json: AsJson = False) -> None:
     """Remove an alias. Its version stays."""
-    _show(_ask("DELETE", _path(automation, "versions", "aliases", alias)))
+    _show(_ask("DELETE", _path(automation, "versions", "aliases", alias)), as_json=as_json)
 
 
 @version.command()

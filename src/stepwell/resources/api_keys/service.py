@@ -34,7 +34,8 @@ def _hash(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
-async def authenticate(db: Database, key: str) -> Principal:
+async def authenticate(db: Database, key: str, *, is_counted: bool = True) -> Principal:
+    """A stream that checks its key again makes no request, so that is not counted."""
     async with db.connection() as sql:
         row = await store.find_with_account(sql, _hash(key))
     if row is None:
@@ -46,7 +47,7 @@ async def authenticate(db: Database, key: str) -> Principal:
     account = definitions.parse(row["spec"], Account)
     if account.disabled:
         raise Unauthenticated(f'The account "{account.name}" is disabled.')
-    if limit := row["rate_limit"]:
+    if is_counted and (limit := row["rate_limit"]):
         async with db.connection() as sql:
             if not await store.admit(sql, row["id"], limit):
                 raise Throttled(
