@@ -11,6 +11,7 @@ from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
 from stepwell.resources.idempotency import store as markers
 from stepwell.resources.jobs import repairs, transitions
+from stepwell.resources.retention.service import follow_policy
 from stepwell.resources.runs import closing
 from stepwell.resources.timers import syncing
 
@@ -40,6 +41,7 @@ class ReconcilerActivities:
             await each.start_unstarted()
         await repairs.resend_signals(self._backend)
         await start_late(self._backend)
+        await follow_policy(self._backend)
         swept["timers"] = await syncing.check_some(self._backend, swept.get("timers", 0))
         if last.number % _SWEEP_EVERY == 0:
             for each in self._reconcilers:

@@ -5,6 +5,7 @@ import ssl
 from contextlib import ExitStack, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
@@ -17,6 +18,21 @@ from stepwell.core.errors import Failure
 _PORTS = {"smtp": 587, "smtps": 465}
 
 
+def smtp_options(url: str) -> dict[str, Any]:
+    server = urlsplit(url)
+    is_tls = server.scheme == "smtps"
+    return {
+        "hostname": server.hostname,
+        "port": server.port or _PORTS[server.scheme],
+        "username": server.username and unquote(server.username),
+        "password": server.password and unquote(server.password),
+        "use_tls": is_tls,
+        # A password is never sent in the clear. Without one, TLS is used if it is offered.
+        "start_tls": True if server.username and not is_tls else None,
+        "timeout": 30,
+    }
+
+
 async def send_mail(
     url: str, sender: str, recipient: str, subject: str, body: str, id_: str
 ) -> None:
@@ -27,20 +43,8 @@ async def send_mail(
     message["Message-ID"] = f"<{id_}@{parseaddr(sender)[1].rpartition('@')[2]}>"
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(body)
-    server = urlsplit(url)
-    is_tls = server.scheme == "smtps"
     try:
-        await aiosmtplib.send(
-            message,
-            hostname=server.hostname,
-            port=server.port or _PORTS[server.scheme],
-            username=server.username and unquote(server.username),
-            password=server.password and unquote(server.password),
-            use_tls=is_tls,
-            # A password is never sent in the clear. Without one, TLS is used if it is offered.
-            start_tls=True if server.username and not is_tls else None,
-            timeout=30,
-        )
+        await aiosmtplib.send(message, **smtp_options(url))
     except aiosmtplib.SMTPRecipientsRefused as error:
         code = error.recipients[0].code
         raise Failure(

@@ -11,11 +11,13 @@ from stepwell.cli import (
     databases,
     definitions,
     designer,
+    doctor,
     executions,
     identity,
     jobs,
     overview,
     records,
+    recovery,
     replay,
     retrying,
     row_writing,
@@ -44,7 +46,7 @@ for title, modules in {
     "Data": (storage, stored, databases),
     "Tools and agents": (connections, agents, designer),
     "Accounts": (identity,),
-    "Servers": (servers, replay),
+    "Servers": (servers, doctor, recovery, replay),
 }.items():
     add_section(app, title, (module.app for module in modules))
 

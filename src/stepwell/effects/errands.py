@@ -19,10 +19,10 @@ from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
 from stepwell.resources.executions.waking import signal_run
+from stepwell.resources.retention.service import apply_retention, purge_history
 from stepwell.resources.storage import upkeep
 from stepwell.resources.storage.content import drop_blob
 from stepwell.resources.timers import syncing
-from stepwell.resources.triggers.purging import purge_history
 from stepwell.resources.waits.stopping import stop_child
 
 log = structlog.get_logger()
@@ -76,5 +76,6 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
         Errand.RELEASE_CELL_FILES: lambda: release_cell_files(backend, subject),
         Errand.PURGE_HISTORY: lambda: purge_history(backend, errand["argument"]),
+        Errand.APPLY_RETENTION: lambda: apply_retention(backend),
     }
     return kinds[errand["kind"]]()

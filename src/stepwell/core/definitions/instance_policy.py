@@ -1,5 +1,7 @@
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from stepwell.core import limits
 from stepwell.core.access import Kind
@@ -10,6 +12,8 @@ from stepwell.core.definitions.job_template import JobTemplate, Mebibytes, Princ
 from stepwell.core.errors import Problem
 from stepwell.core.model import Model
 
+Days = Annotated[int, Field(ge=1, le=36_600)]
+
 
 class Quotas(Model):
     """The most that a job template may ask for."""
@@ -18,8 +22,17 @@ class Quotas(Model):
     memory: Mebibytes = limits.CODE_MEMORY_MIB
 
 
+class Retention(Model):
+    """How long records are kept. What is left out is kept for good."""
+
+    history_days: Days | None = None
+    """Runs, jobs, events, deliveries, firings and system messages, from when they ended."""
+    audit_days: Days | None = None
+    """The audit log, and the credit ledger's entries. Daily totals of credits stay."""
+
+
 class InstancePolicy(BaseDefinition):
-    """What holds for every job and agent. An instance has at most one."""
+    """What holds for the whole instance, which has at most one."""
 
     resource_kind = Kind.INSTANCE_POLICY
 
@@ -27,6 +40,7 @@ class InstancePolicy(BaseDefinition):
     principal: PrincipalChoice = PrincipalChoice()
     """For templates that inherit theirs. Left out, it is the built-in account with no rights."""
     quotas: Quotas = Quotas()
+    retention: Retention = Retention()
     prices: dict[str, Price] = {}
     """By an agent's `model`, in place of the list price. `*` is for models that have none."""
 

@@ -132,23 +132,3 @@ async def clear(sql: Sql, definition_id: UUID, step: str | None) -> int:
         step,
     )
     return int(status.removeprefix("UPDATE "))
-
-
-async def drop_those_of_purged_runs(sql: Sql) -> None:
-    rows = await sql.fetch(
-        """
-        WITH gone AS (
-            DELETE FROM backlog_items b WHERE status = 'DONE'
-                AND NOT EXISTS (SELECT FROM runs WHERE id IN (b.added_by, b.taker_run_id))
-            RETURNING item_id, names_id
-        ), items AS (DELETE FROM payloads WHERE id IN (SELECT item_id FROM gone))
-        SELECT DISTINCT names_id FROM gone
-        """
-    )
-    await sql.execute(
-        """
-        DELETE FROM payloads p
-        WHERE id = ANY($1) AND NOT EXISTS (SELECT FROM backlog_items WHERE names_id = p.id)
-        """,
-        [row["names_id"] for row in rows],
-    )

@@ -26,6 +26,7 @@ class Errand(StrEnum):
     PURGE_FILE = "purge-file"
     RELEASE_CELL_FILES = "release-cell-files"
     PURGE_HISTORY = "purge-history"
+    APPLY_RETENTION = "apply-retention"
     WAKE_RUN = "wake-run"
     STOP_CHILD = "stop-child"
     ASK_APPROVER = "ask-approver"

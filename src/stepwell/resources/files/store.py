@@ -115,16 +115,6 @@ async def release(sql: Sql, after: timedelta, where: str, *arguments: object) ->
     return len(rows)
 
 
-async def release_those_of_purged_work(sql: Sql) -> None:
-    """A retry may use the files of the run before it, so they go with the last of a lineage."""
-    orphaned = """
-        home = 'execution'
-        AND NOT EXISTS (SELECT FROM runs WHERE root_id = home_id)
-        AND NOT EXISTS (SELECT FROM jobs WHERE root_id = home_id)
-    """
-    await release(sql, timedelta(0), orphaned)
-
-
 async def remove_expired(sql: Sql, blob_id: UUID) -> None:
     await sql.execute("DELETE FROM files WHERE blob_id = $1 AND expires_at <= now()", blob_id)
 

@@ -9,7 +9,7 @@ from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.design import design_by
-from stepwell.core.errors import ClaimLost
+from stepwell.core.errors import ClaimLost, NotFound
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.view import timestamp
@@ -101,7 +101,8 @@ async def first_accepted_at(sql: Sql, run: asyncpg.Record) -> datetime:
 
 async def other_open_retry(sql: Sql, run: asyncpg.Record) -> UUID | None:
     """Retries take turns here, so that a double click does not make an effect twice."""
-    await sql.execute("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run["retry_of"])
+    if not await sql.fetch("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run["retry_of"]):
+        raise NotFound("The run has just been purged.")
     id_: UUID | None = await sql.fetchval(
         """
         SELECT id FROM runs

@@ -1,0 +1,109 @@
+"""Running the checks side by side, so that nothing that hangs holds up the rest."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwell.adapters.egress.policy import EgressPolicy
+from stepwell.adapters.settings import Settings
+from stepwell.core.errors import SetupError, Unavailable
+from stepwell.doctor import machine, postgres, temporal
+from stepwell.doctor.findings import Fault, Finding
+from stepwell.resources.backend import Backend
+
+_PATIENCE = 4
+"""Seconds for each check."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    look: Callable[[Backend], Awaitable[str]]
+    after: str | None = None
+    """The check without which this one could tell nothing."""
+    if_silent: str = "Try again, and see whether that service is overloaded."
+
+
+CHECKS = (
+    Check("postgres", postgres.server, if_silent=postgres.REMEDY),
+    Check("migrations", postgres.migrations, "postgres"),
+    Check("clock", postgres.clock, "postgres"),
+    Check("keys", postgres.keys, "migrations"),
+    Check("work", postgres.work, "migrations"),
+    Check("temporal", temporal.server, if_silent=temporal.REMEDY),
+    Check("search attributes", temporal.search_attributes, "temporal"),
+    Check("workers", temporal.workers, "temporal"),
+    Check("reconciler", temporal.reconciler, "temporal"),
+    Check("storage", machine.storage, if_silent=machine.STORAGE_REMEDY),
+    Check("files", postgres.files, "migrations", machine.STORAGE_REMEDY),
+    Check("sandbox", machine.sandbox),
+    Check("smtp", machine.smtp, if_silent=machine.SMTP_REMEDY),
+    Check("public url", machine.public_url, if_silent=machine.API_REMEDY),
+    Check("console", machine.console, "public url"),
+)
+
+
+async def examine(data_dir: Path, stack: AsyncExitStack) -> list[Finding]:
+    """Checks that hang are left behind, so the process should end without unwinding `stack`."""
+    try:
+        source = _choose_settings(data_dir)
+        settings = Settings.load()
+        EgressPolicy(settings.egress_allow, settings.egress_deny)
+        backend = await stack.enter_async_context(Backend.open(settings))
+    except Fault as fault:
+        return [_finding("settings", fault)]
+    except SetupError as error:
+        remedy = "Correct the environment. The settings are listed in docs/operations.md."
+        return [_finding("settings", Fault(str(error), remedy))]
+    tasks: dict[str, asyncio.Task[Finding]] = {}
+    for check in CHECKS:
+        tasks[check.name] = asyncio.create_task(_run(check, backend, tasks.get(check.after or "")))
+    return [
+        Finding(check="settings", status="ok", message=f"They come from {source}."),
+        *await asyncio.gather(*tasks.values()),
+    ]
+
+
+def _choose_settings(data_dir: Path) -> str:
+    """Those of the environment, or else the local stack's. Returns which."""
+    if os.environ.get("STEPWELL_DATABASE_URL"):
+        return "the environment"
+    file = data_dir / "server.env"
+    if not file.exists():
+        raise Fault(
+            f"STEPWELL_DATABASE_URL is not set, and {data_dir} holds no local stack.",
+            "Run this with the environment of a worker, or start a stack with `stepwell dev`.",
+        )
+    if not (data_dir / "client.json").exists():
+        raise Fault(
+            f"The local stack in {data_dir} is not running.",
+            "Start it with `stepwell dev`. If it fails to start, read the *.log files there.",
+        )
+    assignments = (word for word in shlex.split(file.read_text()) if word != "export")
+    os.environ.update(each.partition("=")[::2] for each in assignments)
+    return str(file)
+
+
+async def _run(check: Check, backend: Backend, needed: Awaitable[Finding] | None) -> Finding:
+    if needed and (earlier := await needed).status in ("fault", "skipped"):
+        return Finding(check=check.name, status="skipped", message=f'It needs "{earlier.check}".')
+    looking = asyncio.ensure_future(check.look(backend))
+    # Not a timeout: cancelling a query waits for the very server that does not answer.
+    if not (await asyncio.wait([looking], timeout=_PATIENCE))[0]:
+        return _finding(check.name, Fault(f"No answer came within {_PATIENCE} s.", check.if_silent))
+    try:
+        return Finding(check=check.name, status="ok", message=looking.result())
+    except Fault as fault:
+        return _finding(check.name, fault)
+    except (Unavailable, SetupError) as error:
+        return _finding(check.name, Fault(str(error), check.if_silent))
+    except Exception as error:  # An unforeseen message may quote a secret.
+        return _finding(check.name, Fault(f"It failed ({type(error).__name__}).", check.if_silent))
+
+
+def _finding(check: str, fault: Fault) -> Finding:
+    return Finding(check=check, status=fault.status, message=str(fault), remedy=fault.remedy)

@@ -1,0 +1,28 @@
+"""What a check has to say."""
+
+from typing import Literal
+
+from stepwell.core.view import View
+
+
+class Finding(View):
+    check: str
+    status: Literal["ok", "warning", "fault", "skipped"]
+    message: str
+    remedy: str | None = None
+
+
+class Fault(Exception):
+    """Raised by a check. One that finds nothing wrong returns what it saw."""
+
+    status: Literal["warning", "fault"] = "fault"
+
+    def __init__(self, message: str, remedy: str | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+class Doubt(Fault):
+    """Work goes on, but this is probably not what the operator wants."""
+
+    status = "warning"

@@ -1,0 +1,234 @@
+"""The tables that grow with use, and what in each of them is still needed.
+
+In these statements `e` is the old row, and $1 the time before which a row is old.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import asyncpg
+
+from stepwell.core.jsonvalue import Json
+from stepwell.db.database import Sql
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.files import store as files
+
+PAGE = 200
+BATCH_ROWS = 10_000
+"""One transaction removes about this many rows, unless a single lineage has more."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """One whose rows go one by one."""
+
+    name: str
+    time: str
+    needed: str = "false"
+    among: str = "true"
+    """The rows that can be old at all. Its index on the time has the same condition."""
+
+    async def page(
+        self, sql: Sql, before: datetime, after: asyncpg.Record | None
+    ) -> list[asyncpg.Record]:
+        """The next old rows, needed or not. Each has a `weight`: about how many go with it."""
+        return await sql.fetch(
+            f"""
+            SELECT e.seq, e.{self.time} AS time, {self._weight} AS weight FROM {self.name} e
+            WHERE e.{self.time} < $1 AND {self.among}
+                AND (e.{self.time}, e.seq) > (coalesce($2, '-infinity'::timestamptz), $3)
+            ORDER BY e.{self.time}, e.seq LIMIT {PAGE}
+            """,
+            before,
+            *((after["time"], after["seq"]) if after else (None, 0)),
+        )
+
+    @property
+    def _weight(self) -> str:
+        return "1"
+
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+        return len(await self._delete(sql, before, batch, "1"))
+
+    async def _delete(
+        self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record], returning: str
+    ) -> list[asyncpg.Record]:
+        return await sql.fetch(
+            f"DELETE FROM {self.name} e WHERE {self._in_batch} AND NOT ({self.needed}) "
+            f"RETURNING {returning}",
+            before,
+            *_span_of(batch),
+        )
+
+    @property
+    def _in_batch(self) -> str:
+        position = f"(e.{self.time}, e.seq)"
+        return f"""
+            e.{self.time} < $1 AND {self.among}
+            AND {position} >= ($2, $3) AND {position} <= ($4, $5)
+        """
+
+
+class Executions(Table):
+    """Each row has payloads of its own."""
+
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+        return await _remove_payloads(sql, await self._delete(sql, before, batch, "id"))
+
+
+class Backlog(Table):
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+        gone = await self._delete(sql, before, batch, "item_id, names_id")
+        await sql.execute(
+            """
+            DELETE FROM payloads p
+            WHERE id = ANY($1) AND NOT EXISTS (SELECT FROM backlog_items WHERE names_id = p.id)
+            """,
+            list({id_ for row in gone for id_ in row}),
+        )
+        return len(gone)
+
+
+@dataclass(frozen=True)
+class Lineages(Table):
+    """Those with one root share payloads and files, so they go together or not at all.
+
+    In `needed`, `m` is any one of them.
+    """
+
+    parts: str = ""
+    """The rows of `m` that can be many, as a join."""
+
+    @property
+    def _weight(self) -> str:
+        return f"""
+            CASE WHEN {self._leads} THEN (SELECT count(*) FROM (
+                SELECT FROM {self.name} m LEFT JOIN {self.parts}
+                WHERE m.root_id = e.root_id LIMIT {BATCH_ROWS}
+            ) AS counted) ELSE 0 END
+        """
+
+    @property
+    def _leads(self) -> str:
+        """A lineage is looked at once, by its root. A job's retry can outlive that in a race."""
+        return f"(e.id = e.root_id OR (SELECT 1 FROM {self.name} WHERE id = e.root_id) IS NULL)"
+
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+        roots = await sql.fetchval(
+            f"""
+            SELECT array_agg(DISTINCT e.root_id) FROM {self.name} e
+            WHERE {self._in_batch} AND {self._leads} AND {self._is_done("e.root_id")}
+            """,
+            before,
+            *_span_of(batch),
+        )
+        if not roots:
+            return 0
+        # A retry locks the run that it copies. So it is either seen below, or finds that run gone.
+        await sql.execute(f"SELECT FROM {self.name} WHERE root_id = ANY($1) FOR UPDATE", roots)
+        gone = await sql.fetch(
+            f"""
+            DELETE FROM {self.name} WHERE root_id = ANY(ARRAY(
+                SELECT root FROM unnest($2::uuid[]) AS root WHERE {self._is_done("root")}
+            )) RETURNING id, root_id
+            """,
+            before,
+            roots,
+        )
+        theirs = "home = 'execution' AND home_id = ANY($2)"
+        await files.release(sql, timedelta(0), theirs, list({row["root_id"] for row in gone}))
+        return await _remove_payloads(sql, gone)
+
+    def _is_done(self, root: str) -> str:
+        return f"""(
+            SELECT 1 FROM {self.name} m
+            WHERE m.root_id = {root} AND ((m.finished_at < $1) IS NOT TRUE OR {self.needed}) LIMIT 1
+        ) IS NULL"""
+
+
+async def retention_in_hand(sql: Sql) -> Json:
+    return await sql.fetchval(
+        "SELECT argument FROM errands WHERE kind = $1", Errand.APPLY_RETENTION
+    )
+
+
+def _span_of(batch: Sequence[asyncpg.Record]) -> tuple[object, ...]:
+    return batch[0]["time"], batch[0]["seq"], batch[-1]["time"], batch[-1]["seq"]
+
+
+async def _remove_payloads(sql: Sql, gone: Sequence[asyncpg.Record]) -> int:
+    await sql.execute("DELETE FROM payloads WHERE execution_id = ANY($1)", [r["id"] for r in gone])
+    return len(gone)
+
+
+def _any(query: str) -> str:
+    """EXISTS, by an index for each row. Under an OR, PostgreSQL may hash the whole table for it."""
+    return f"EXISTS (SELECT FROM {query} OFFSET 0)"
+
+
+_STARTED = "(e.outcome->'started'->>'id')::uuid"
+_LATEST_TIME = """(
+    SELECT max(nominal_time) FROM firings
+    WHERE definition_id = e.definition_id AND origin = 'schedule'
+)"""
+# An open run counts events from the moment that it, or the run that it retries, was accepted.
+_MAY_BE_AWAITED = """EXISTS (
+    WITH listeners AS MATERIALIZED (
+        SELECT definition_id, version, since, spec::text FROM (
+            SELECT r.definition_id, r.definition_version AS version, min(root.created_at) AS since
+            FROM runs r JOIN runs root ON root.id = r.root_id
+            WHERE r.status IN ('PENDING', 'PROCESSING') AND root.created_at < $1 GROUP BY 1, 2
+        ) AS open JOIN definition_revisions USING (definition_id, version)
+    )
+    SELECT FROM listeners
+    WHERE since <= e.created_at AND strpos(spec, to_json(e.type)::text) > 0
+)"""
+
+HISTORY: Sequence[Table] = (
+    # Runs come first, since they hold on to much of the rest.
+    Lineages(
+        "runs",
+        "finished_at",
+        "m.id IN (SELECT run_id FROM notices WHERE run_id IS NOT NULL)",
+        parts="run_steps ON run_id = m.id",
+    ),
+    Lineages(
+        "jobs",
+        "finished_at",
+        "m.id IN (SELECT unnest(job_ids) FROM notices) OR "
+        + _any("run_waits WHERE subject_id = m.id"),
+        parts="job_logs ON job_id = m.id",
+    ),
+    Executions("deliveries", "finished_at"),
+    Executions(
+        "events",
+        "finished_at",
+        f"""
+        {_any("event_targets WHERE event_id = e.id AND group_id IS NOT NULL")}
+        OR {_any("run_waits WHERE subject_id = e.id")} OR {_MAY_BE_AWAITED}
+        """,
+    ),
+    Backlog(
+        "backlog_items",
+        "created_at",
+        _any("runs WHERE id IN (e.added_by, e.taker_run_id)"),
+        among="e.status = 'DONE'",
+    ),
+    # Catching up starts from a timer's latest firing, and `overlap` asks about the open ones.
+    Table(
+        "firings",
+        "created_at",
+        f"""
+        e.origin = 'schedule' AND e.nominal_time = {_LATEST_TIME}
+        OR {_any(f"jobs WHERE root_id = {_STARTED} AND finished_at IS NULL")}
+        OR {_any(f"runs WHERE id = {_STARTED} AND finished_at IS NULL")}
+        OR {_any(f"deliveries WHERE id = {_STARTED} AND finished_at IS NULL")}
+        """,
+    ),
+    Table("system_messages", "created_at"),
+)
+LEDGERS: Sequence[Table] = (
+    Table("audit_log", "at"),
+    Table("credit_entries", "created_at", _any("runs WHERE id = e.run_id")),
+)
