@@ -10,6 +10,7 @@ import httpx
 
 from stepwell.local.installing import postgres_folders
 from tests.support.hooks import Hook
+from tests.support.receiver import Reply
 from tests.support.stack import ROOT, STEPWELL, environment, stepwell
 from tests.support.steps import approval, http, main, set_, wait
 from tests.support.waiting import later, until
@@ -37,7 +38,12 @@ def approve(api, run):
     api.ok("POST", f"/v1/approvals/{id_}/approve", {})
 
 
-def yearly(name, automation):
+def status_in(installation, record):
+    id_ = record["workflowId"]
+    return installation.temporal(lambda c: c.get_workflow_handle(id_).describe()).status.name
+
+
+def in_leap_years(name, automation):
     target = {"automation": automation}
     return {"kind": "Schedule", "name": name, "cron": "0 3 29 2 *", "target": target}
 
@@ -48,7 +54,7 @@ def test_a_backup_brings_everything_back_with_temporal_ahead_or_empty(install, r
     secret = api.secret("hunter2-hunter2")
     file = api.upload("kept.txt", b"kept")
     hook = Hook(api, {"mode": "webhook"})
-    api.apply(yearly("before", hook.name))
+    api.apply(in_leap_years("before", hook.name))
     flow = api.automation(
         http("first", f"{receiver.url}/first"),
         approval("ok", "admin"),
@@ -56,6 +62,9 @@ def test_a_backup_brings_everything_back_with_temporal_ahead_or_empty(install, r
     )
     run = api.waiting(api.start(flow))
     job = api.start_job(api.template(main("return api.input()")), [7], scheduledFor=later(86400))
+    receiver.routes["/busy"] = Reply(status=503, headers={"Retry-After": "3600"})
+    delivery = api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/busy"})
+    until(lambda: old.sql("SELECT FROM delivery_attempts"))
     schedules = until(old.schedules)
 
     follow_manual("Backup", old, BACKUP=backup)
@@ -63,7 +72,7 @@ def test_a_backup_brings_everything_back_with_temporal_ahead_or_empty(install, r
     approve(api, run)
     assert api.finish(run)["status"] == "FINISHED"
     stray = api.waiting(api.start(api.automation(set_("a"), wait("long", seconds=86400))))
-    api.apply(yearly("after", hook.name))
+    api.apply(in_leap_years("after", hook.name))
     until(lambda: len(old.schedules()) == 2)
     refused = stepwell("recover", "--open-work", "cancel", env=old.env)
     assert "A worker is running" in refused.stderr
@@ -86,15 +95,14 @@ def test_a_backup_brings_everything_back_with_temporal_ahead_or_empty(install, r
     for each in (ahead, empty):
         until(lambda each=each: each.schedules() == schedules)
         each.kill()
-    handle = ahead.temporal(lambda c: c.get_workflow_handle(stray["workflowId"]).describe())
-    assert handle.status.name == "TERMINATED"
-    assert receiver.counts() == {"/first": 1, "/second": 3}
+    assert (status_in(ahead, stray), status_in(empty, delivery)) == ("TERMINATED", "RUNNING")
+    assert receiver.counts() == {"/first": 1, "/second": 3, "/busy": 1}
     repeats = {(r.headers["Idempotency-Key"], r.headers["X-Token"]) for r in receiver.to("/second")}
     assert [token for _, token in repeats] == ["hunter2-hunter2"]
 
     cautious = install()
     said = follow_manual("Restore", cautious, BACKUP=backup, OPEN_WORK="cancel")
-    assert "webhooks cancelled: 2" in said
-    for table, record in {"runs": run, "jobs": job}.items():
+    assert "webhooks cancelled: 3" in said
+    for table, record in {"runs": run, "jobs": job, "deliveries": delivery}.items():
         query = f"SELECT status, error->>'code' FROM {table} WHERE id = $1"
         assert tuple(cautious.sql(query, record["id"])[0]) == ("CANCELLED", "restored")
