@@ -52,19 +52,25 @@ async def sustained_activity(name: str, argument: Any, **options: Any) -> Any:
 class Wakeable:
     """A workflow that sleeps until a time, or until it is told that its row has changed."""
 
-    wakes = 0
-    """Note it just before reading the row, and give that to `rest`."""
+    def __init__(self) -> None:
+        self.wakes = 0
+        """Note it just before reading the row, and give that to `rest`."""
+        self._last_wakes: dict[str, int] = {}
 
     @workflow.signal(name=WAKE)
-    def wake(self) -> None:
-        self.wakes += 1
+    def wake(self, about: str = "") -> None:
+        """About one step, or about everything."""
+        self._last_wakes[about] = self.wakes = self.wakes + 1
 
-    async def rest(self, wakes_seen: int, seconds: float | None, reason: str) -> None:
+    async def rest(
+        self, wakes_seen: int, seconds: float | None, reason: str, about: str = ""
+    ) -> None:
+        def is_woken() -> bool:
+            return any(self._last_wakes.get(each, 0) > wakes_seen for each in ("", about))
+
         if seconds is None or seconds > 0:
             with suppress(TimeoutError):
-                await workflow.wait_condition(
-                    lambda: self.wakes > wakes_seen, timeout=seconds, timeout_summary=reason
-                )
+                await workflow.wait_condition(is_woken, timeout=seconds, timeout_summary=reason)
 
 
 async def execution(

@@ -75,7 +75,7 @@ class AutomationRun(Wakeable):
 
     async def _rest_for(self, leg: LegResult, wakes_seen: int) -> LegResult:
         """The step is then planned anew, since this settles nothing."""
-        await self.rest(wakes_seen, leg.seconds, f"`{leg.waiting_step}`")
+        await self.rest(wakes_seen, leg.seconds, f"`{leg.waiting_step}`", leg.waiting_step or "")
         self.rests += 1
         return LegResult({})
 

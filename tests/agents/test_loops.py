@@ -91,7 +91,7 @@ def test_cancelling_gives_back_the_items_that_had_no_effect(api, receiver):
     model = Model(
         receiver, lambda request: (prompt_in(request) == "1" or gate.wait(60)) and says("ok")
     )
-    body = set_("a"), ask("ask", model.agent(api), prompt="{{item}}")
+    body = set_("a"), wait("pause", seconds=0), ask("ask", model.agent(api), prompt="{{item}}")
     name = api.automation(for_each("each", *body, maxItems=3, concurrency=1))
     run = api.start(name, [1, 2, 3, 4])
     until(lambda: len(model.requests) == 2)
@@ -111,3 +111,39 @@ def test_an_item_of_a_nested_step_keeps_the_item_that_it_came_from(api):
         "b1",
         "a2",
     ]
+
+
+def test_a_spent_budget_stops_the_step_and_loses_no_item(api, receiver):
+    owner, model = api.account(budget={"credits": 1}), Model(receiver, says("ok"))
+    step = ask("ask", model.agent(api, shared=True))
+    each = for_each("each", step, maxItems=3, concurrency=1, onItemError="continue")
+    name = api.automation(each, owner=owner.name)
+    for items in ([1, 2, 3, 4], []):
+        assert api.start(name, items, wait=60).step("each")["error"]["code"] == "budget_spent"
+        assert backlog(api, name) == [2, 3, 4]
+
+
+@pytest.mark.parametrize(("on_interrupt", "sent"), [("repeat", 2), ("fail", 1)])
+def test_an_item_cancelled_in_flight_keeps_its_key_or_does_not_go_back(
+    api, receiver, posting, on_interrupt, sent
+):
+    gate = receiver.hold("/1")
+    name = api.automation(for_each("each", posting | {"onInterrupt": on_interrupt}, maxItems=1))
+    run = api.start(name, [1])
+    receiver.wait_for("/1")
+    api.ok("POST", f"/v1/runs/{run['id']}/cancel")
+    gate.set()
+    api.start(name, [], wait=60)
+    keys = [request.headers["Idempotency-Key"] for request in receiver.requests]
+    assert (len(keys), len(set(keys))) == (sent, 1)
+
+
+def test_a_retry_that_has_other_items_takes_the_inherited_ones_again(api, receiver, posting):
+    receiver.routes["/2"] = Reply(status=500)
+    name = api.automation(for_each("each", posting, maxItems=1))
+    api.start(name, [1, 2], wait=60)
+    failed = api.start(name, [3], wait=60)
+    receiver.routes.clear()
+    api.automation(for_each("each", posting, maxItems=1, items=[4]), name=name)
+    api.retry(failed, definition="current")
+    assert (posts(receiver), backlog(api, name)) == ([1, 2, 2], [4])

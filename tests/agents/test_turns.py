@@ -73,7 +73,11 @@ def test_a_secret_that_a_tool_echoes_does_not_reach_the_model(api, receiver):
     receiver.routes["/echo"] = Reply({"token": value})
     model = Model(receiver, calls(("http", {"url": f"{receiver.url}/echo"})), says("ok"))
     first = set_("first", {"token": f"{{{{secrets.{api.secret(value)}}}}}"})
-    api.run(first, ask("ask", model.agent(api, tools=["http"]), prompt="Go {{run.id}}"))
+    api.run(
+        first,
+        ask("ask", model.agent(api, tools=["http"]), prompt="Go {{steps.first.output.token}}"),
+    )
+    assert prompt_in(model.requests[0]) == "Go ***"
     assert '"token":"***"' in model.told[0]
 
 
@@ -91,6 +95,7 @@ def test_a_tool_can_require_approval(api, receiver, verb, posts):
     run = api.waiting(api.start(api.automation(ask("ask", agent))))
     path = f"/v1/approvals/{run.step('ask')['detail']['approvalId']}"
     assert ("/pay" in api.get(path)["message"], receiver.to("/pay")) == (True, [])
+    model.agent(api, name=agent, tools=[{"tool": "http", "with": {"url": f"{receiver.url}/other"}}])
     api.ok("POST", f"{path}/{verb}", {"comment": "Too much"})
     assert api.finish(run)["credits"] == 2 * CREDITS
     assert (len(receiver.to("/pay")), "Too much" in model.told[0]) == (posts, not posts)
@@ -221,3 +226,29 @@ def test_with_no_key_an_ai_step_says_what_to_set(api):
     [warning] = api.apply({"kind": "Agent", "name": name, "model": "anthropic:any"})["warnings"]
     for message in (warning["message"], api.run(ask("ask", name))["error"]["message"]):
         assert message.endswith("stepwell secret set anthropic-api-key")
+
+
+def test_half_a_character_and_a_wild_count_of_tokens_do_no_harm(api, receiver):
+    wild = says("a\ud800") | {
+        "usage": {"prompt_tokens": 2**70, "completion_tokens": 1, "total_tokens": 1}
+    }
+    run = api.run(ask("ask", Model(receiver, wild).agent(api)))
+    assert (run.output("ask"), 0 < run["credits"] < 100_000) == ([{"text": "a?"}], True)
+
+
+@pytest.mark.parametrize(
+    ("schema", "status"),
+    [
+        ({"x-ui": {"properties": ["a"], "pattern": 5}}, 200),
+        ({"default": {"patternProperties": {}}, "$ref": "#/default"}, 422),
+        ({"items": {"$ref": "https://example.com/schema"}}, 422),
+        ({"properties": {"a": {"pattern": "(?=a)"}}}, 422),
+        ({"type": "nope"}, 422),
+    ],
+)
+def test_a_schema_is_taken_only_if_it_can_be_checked_safely(api, receiver, schema, status):
+    steps = [ask("ask", Model(receiver).agent(api), outputSchema=schema)]
+    assert (
+        api.try_apply({"kind": "Automation", "name": unique("flow"), "steps": steps}).status_code
+        == status
+    )

@@ -39,6 +39,8 @@ def resolve(template, **options):
         ('{{item.stamp | date("%Y")}}', "2027"),
         ("{{item.price | round(2)}}", 2.68),
         ("{{item.price | round}}", 3),
+        ("EUR {{item.zero | round(2) | default(0)}}", "EUR 0.00"),
+        ('{{item.zero | date("%s", "Asia/Tokyo")}}', "0"),
         ("{{item.exact | round(2)}}", "12345678901234567890.13"),
         ("{{item.id | round(2)}}", 8202522731445525542),
         ("EUR {{item.zero | round(2)}}", "EUR 0.00"),

@@ -132,3 +132,12 @@ def test_runs_and_jobs_take_turns_in_one_bucket(stack, api, receiver):
     assert [api.finish(each)["status"] for each in (holder, job, last)] == ["FINISHED"] * 3
     assert [request.path for request in receiver.requests] == ["/0", "/3", "/job", "/2"]
     assert api.send("POST", f"/v1/automations/{name}/runs", {"input": {}}).status_code == 422
+
+
+def test_a_caller_does_not_get_the_secrets_of_a_child_that_acts_as_another(api):
+    child = api.automation(set_("a", {"token": f"{{{{secrets.{api.secret('top secret')}}}}}"}))
+    caller = api.account(grants=[f"automation:{child}:run"])
+    run = api.run(
+        call("child", child), code("peek", "return len(api.items[0]['token'])"), owner=caller.name
+    )
+    assert run.output("peek") == [len("***")]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import unique
 from tests.support.receiver import Reply
-from tests.support.steps import code, condition, for_each, http, loop, set_, wait, where
+from tests.support.steps import call, code, condition, for_each, http, loop, set_, wait, where
 from tests.support.waiting import seconds_between, until
 
 SOON = {"maxAttempts": 3, "minBackoff": 0.05}
@@ -61,9 +61,23 @@ def test_what_must_never_repeat_is_not_retried_after_a_timeout(api, receiver):
     run = api.run(
         http("pay", receiver.url) | {"timeout": 0.5, "retry": SOON, "onInterrupt": "fail"}
     )
-    assert (run["status"], len(receiver.requests)) == ("ERROR", 1)
-    refused = api.send("POST", f"/v1/runs/{run['id']}/retry", {})
-    assert (refused.status_code, "onInterrupt" in refused.text) == (409, True)
+    caller = api.run(call("child", run["automation"], retry=SOON))
+    assert (caller.step("child")["error"]["code"], len(receiver.requests)) == ("interrupted", 2)
+    for each in (run, caller):
+        refused = api.send("POST", f"/v1/runs/{each['id']}/retry", {})
+        assert (refused.status_code, "onInterrupt" in refused.text) == (409, True)
+
+
+def test_timeouts_that_land_in_a_commit_leave_other_steps_alone(stack, api):
+    busy = for_each(
+        "busy", code("work", "pass"), items=list(range(2000)), timeout=0.1, onError="continue"
+    )
+    run = api.run(for_each("each", busy, concurrency=1), input=list(range(15)))
+    assert [item["error"]["code"] for item in run.output("each")] == ["timeout"] * 15
+    assert (
+        stack.sql("SELECT claims FROM run_steps WHERE run_id = $1 AND path = ''", run["id"])[0][0]
+        == 1
+    )
 
 
 def test_a_timeout_on_a_loop_counts_its_waits(api):

@@ -190,3 +190,15 @@ def test_an_approver_must_exist(api):
     assert 'there is no user "nobody"' in refused.json()["detail"]
     run = api.run(approval("ok", "{{trigger.who}}"), input={"who": "nobody"})
     assert run.step("ok")["error"]["code"] == "no_approver"
+
+
+def test_waits_side_by_side_all_get_an_early_event_and_one_after_them_does_not(api, receiver):
+    type_, gate = unique("CUSTOM_PAID"), receiver.hold("/")
+    event = awaiting(type_)
+    side_by_side = [wait(id_, event=event, after=["ask"]) for id_ in "abc"]
+    second = wait("second", event=event, timeout=0.1, after=["a"])
+    run = api.start(api.automation(http("ask", receiver.url), *side_by_side, second), {"order": 1})
+    api.publish(type_, {"order": 1})
+    gate.set()
+    for each in (api.finish(run), api.retry(run, fromStep="second")):
+        assert [step["branch"] for step in each["steps"][1:]] == ["received"] * 3 + ["timeout"]

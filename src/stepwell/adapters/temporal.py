@@ -153,11 +153,11 @@ class Temporal:
                 rpc_timeout=_PATIENCE,
             )
 
-    async def wake(self, workflow_id: str) -> None:
+    async def wake(self, workflow_id: str, about: str = "") -> None:
         """One that has not started will read its row anyway, and one that has ended need not."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
-            await handle.signal(WAKE, rpc_timeout=_PATIENCE)
+            await handle.signal(WAKE, about, rpc_timeout=_PATIENCE)
 
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
         """That of the id's latest execution, or None if Temporal knows of none."""

@@ -82,6 +82,14 @@ class SetupError(Exception):
     """The installation needs its operator. The message says what to do."""
 
 
+INTERRUPTED = "interrupted"
+"""The code of a failure after which an effect that must not repeat may have happened."""
+BLOCKING = ("budget_spent", "no_model", "model_unavailable", "model_denied", "agent_barred")
+"""Those of failures that are no fault of the item at hand, and that the next would meet too."""
+PASSED_ON = (INTERRUPTED, *BLOCKING)
+"""A step that holds or calls one that failed so fails with the same code."""
+
+
 class Failure(Exception):
     """A step or a job failed for a reason that its author can act on."""
 

@@ -10,7 +10,7 @@ from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import ContainerStep, walk
+from stepwell.core.steps.container import ContainerStep, with_inner
 from stepwell.core.steps.for_each import ForEachStep
 
 _NO_BEARING = ("id", "after", "description", "retry", "timeout", "onInterrupt", "concurrency")
@@ -27,6 +27,8 @@ class Reuse:
     outcomes: Mapping[str, Outcome]
     chosen: Collection[str]
     """With none, every step that failed."""
+    interrupted: Collection[str] = ()
+    """The steps that failed after an effect that must not repeat may have happened."""
 
     def reused(self) -> list[str]:
         """Raises Invalid or Conflict with the reason why this retry cannot be made."""
@@ -80,8 +82,9 @@ class Reuse:
     def _check_interrupted(self) -> None:
         """What must never repeat runs again only if it, or a step before it, is named."""
         for id_, step in self.new.steps.items():
-            inside = walk(step.steps) if isinstance(step, ContainerStep) else ()
-            is_guarded = any(each.on_interrupt == "fail" for each in (step, *inside))
+            is_guarded = id_ in self.interrupted or any(
+                each.on_interrupt == "fail" for each in with_inner(step)
+            )
             was_cut = id_ in self.outcomes and not self._has_settled(id_)
             is_named = not {id_, *self.new.graph.ancestors[id_]}.isdisjoint(self.chosen)
             if (
@@ -90,14 +93,14 @@ class Reuse:
                 and (was_cut or (self._has_failed(id_) and not self.chosen))
             ):
                 raise Conflict(
-                    f'Step "{id_}" has "onInterrupt: fail", and its effect may have happened. '
+                    f'Step "{id_}" has, or leads to, "onInterrupt: fail", '
+                    "and that effect may have happened. "
                     'To make it again, name it in "fromStep".'
                 )
 
     def _explain_missing(self, id_: str) -> str:
         for holder, step in self.new.steps.items():
-            inside = walk(step.steps) if isinstance(step, ContainerStep) else ()
-            if any(str(each.id) == id_ for each in inside):
+            if any(str(each.id) == id_ for each in with_inner(step)):
                 return f'Step "{id_}" is inside "{holder}". Retry from "{holder}".'
         return f'There is no step "{id_}".{suggest(id_, self.new.steps)}'
 
@@ -127,4 +130,8 @@ def _edges_of(step: ContainerStep) -> Json:
 
 
 def _shape_of(step: BaseStep) -> Json:
-    return [step.items, _edges_of(step)] if isinstance(step, ForEachStep) else None
+    return (
+        [step.items, bool(step.max_items), _edges_of(step)]
+        if isinstance(step, ForEachStep)
+        else None
+    )

@@ -41,3 +41,19 @@ def first_error() -> Iterator[None]:
     except ExceptionGroup as errors:
         error = errors.exceptions[0]
         raise error from error.__cause__
+
+
+async def to_the_end(
+    work: Coroutine[Any, Any, T], may_stop: Callable[[], bool] = lambda: False
+) -> T:
+    """A cancellation waits for the work to end, and breaks it off only while `may_stop`."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        if may_stop():
+            task.cancel()
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+        raise

@@ -71,7 +71,7 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
         Errand.DROP_BLOB: lambda: drop_blob(backend, subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
-        Errand.WAKE_RUN: lambda: signal_run(backend, subject),
+        Errand.WAKE_RUN: lambda: signal_run(backend, *errand["argument"]),
         Errand.STOP_CHILD: lambda: stop_child(backend, subject),
         Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
         Errand.RELEASE_CELL_FILES: lambda: release_cell_files(backend, subject),

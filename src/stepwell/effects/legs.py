@@ -1,10 +1,8 @@
 """Settling some of a run's top-level steps."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 import asyncpg
@@ -15,12 +13,11 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
-from stepwell.core.interpreter.waiting import Waiting
+from stepwell.core.interpreter.waiting import Crew, Waiting
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.effects.actor import Actor
-from stepwell.effects.draining import Drain
 from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
@@ -30,9 +27,6 @@ from stepwell.resources.executions.observing import working_on
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
-
-_SHORTEST_TIMER = timedelta(seconds=0.9)
-"""No timer of Temporal's fires within a second, so a shorter wait is spent here."""
 
 
 @dataclass(frozen=True)
@@ -81,26 +75,16 @@ async def _settle(
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame.holding(await journal.recall(""))
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
-    waiting = None
+
+    async def settle_from(position: int) -> list[int]:
+        await interpreter.settle(frame, step_ids[position])
+        return [position + 1] if position + 1 < len(step_ids) else []
+
     try:
-        for step_id in step_ids:
-            await _settle_patiently(interpreter, frame, step_id, actor.outside.drain)
+        waits = await Crew(settle_from, world).run([0])
         await journal.commit()
-    except Waiting as raised:
-        waiting = raised
     finally:
         await journal.release()
-    return Progress({k: v for k, v in frame.outcomes.items() if k in step_ids}, waiting)
-
-
-async def _settle_patiently(
-    interpreter: Interpreter, frame: Frame, step_id: str, drain: Drain
-) -> None:
-    while True:
-        try:
-            return await interpreter.settle(frame, step_id)
-        except Waiting as waiting:
-            left = waiting.until - datetime.now(UTC) if waiting.until else timedelta.max
-            if left >= _SHORTEST_TIMER or drain.has_begun:
-                raise
-            await asyncio.sleep(left.total_seconds())
+    return Progress(
+        {k: v for k, v in frame.outcomes.items() if k in step_ids}, next(iter(waits.values()), None)
+    )

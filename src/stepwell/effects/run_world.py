@@ -1,8 +1,10 @@
 """The world as the steps of one run see it."""
 
+import math
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from uuid import UUID, uuid5
 
 import asyncpg
 
@@ -41,11 +43,17 @@ class RunWorld:
         self._owner = owner
         self._journal = journal
         self._secrets: dict[str, str] = {}
+        self._identities: dict[str, UUID] = {"": run["identity"]}
         self._noted: set[str] = set()
         self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     def now(self) -> datetime:
         return datetime.now(UTC)
+
+    @property
+    def patience(self) -> float:
+        """No timer of Temporal's fires within a second."""
+        return -math.inf if self._actor.outside.drain.has_begun else 0.9
 
     async def secret(self, name: str) -> str:
         await self._check_rights()
@@ -82,6 +90,7 @@ class RunWorld:
             self._owner,
             self._journal,
             occasion,
+            self._identity_of(occasion.record),
             self._secret_for_code,
         )
         record = occasion.record
@@ -101,4 +110,13 @@ class RunWorld:
     ) -> dict[int, Taken]:
         await self._journal.lease().confirm()
         backend, masker = self._actor.backend, self._actor.masker
-        return await take_items(backend, self._run, masker, record, most, items, names)
+        taken = await take_items(backend, self._run, masker, record, most, items, names)
+        self._identities |= {f"{record.address}/{index}": id_ for index, (id_, _) in taken.items()}
+        return {index: item for index, (_, item) in taken.items()}
+
+    def _identity_of(self, record: StepRecord) -> UUID:
+        """A step is known by its place in the nearest item from a backlog, or else in the run."""
+        path = record.path
+        while path and path not in self._identities:
+            path = path.rpartition("/")[0]
+        return uuid5(self._identities[path], record.address.removeprefix(path))

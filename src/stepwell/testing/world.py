@@ -1,5 +1,6 @@
 """The world as a test describes it. Nothing here reaches outside."""
 
+import math
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -23,6 +24,9 @@ from stepwell.testing.places import Places, indexes_of, name_of
 
 
 class StandInWorld:
+    patience = -math.inf
+    """Every wait is handed up, so that the clock can jump over it."""
+
     def __init__(self, case: Case, places: Places, code: CodeRunner, masker: Masker) -> None:
         self.clock = case.now
         self._secrets = case.secrets

@@ -19,6 +19,11 @@ from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
 
 _ADDRESSES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+_OF_THE_ACCOUNT = (
+    exceptions.ModelAuthenticationError,
+    exceptions.ModelNotFoundError,
+    exceptions.ModelQuotaExceededError,
+)
 _PASSING_STATUSES = (408, 409, 429)
 """With any of 500 or more, those that both providers say to try again."""
 
@@ -134,7 +139,10 @@ def _explained(error: Exception, agent: Agent) -> Failure:
                     if agent.key_secret
                     else ' Set "apiKeySecret".'
                 )
-            return Failure("model_refused", message, is_permanent=True)
+            is_of_account = isinstance(error, _OF_THE_ACCOUNT)
+            return Failure(
+                "model_denied" if is_of_account else "model_refused", message, is_permanent=True
+            )
         case exceptions.ModelConnectionError() | exceptions.ModelUnavailableError():
             return Failure("model_unavailable", f"{start} broke off its answer: {error}")
         case _:

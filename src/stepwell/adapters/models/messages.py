@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 from pydantic import TypeAdapter
@@ -13,6 +14,7 @@ from stepwell.core.jsonvalue import Json, decode
 _RESPONSE = TypeAdapter(ai.ModelResponse)
 _ENDINGS = {"length": "cut", "content_filter": "refused"}
 _CHARACTERS_PER_TOKEN = 4
+_MOST_TOKENS_PER_BYTE, _MOST_TOKENS_ADDED, _MOST_TOKENS_OUT = 10, 100_000, 1_000_000
 
 
 def messages_for(instructions: str, entries: Sequence[Entry]) -> Iterator[ai.ModelMessage]:
@@ -51,17 +53,20 @@ def _whole(text: str) -> str:
 
 
 def answer_from(response: ai.ModelResponse, bytes_sent: int, seconds: float) -> Answer:
+    response = replace(response, parts=list(map(_sendable, response.parts)))
     original, usage = _RESPONSE.dump_json(response).decode(), response.usage
     text = response.text or ""
     uses = [
         ToolUse(id=part.tool_call_id, name=part.tool_name, arguments=_arguments_of(part))
         for part in response.tool_calls
     ]
+    # The server may be another user's, and its word is what gets billed.
+    most_in = _MOST_TOKENS_PER_BYTE * bytes_sent + _MOST_TOKENS_ADDED
     tokens = Tokens(
-        input=max(0, usage.input_tokens),
-        output=max(0, usage.output_tokens),
-        cache_read=max(0, usage.cache_read_tokens),
-        cache_write=max(0, usage.cache_write_tokens),
+        input=_within(usage.input_tokens, most_in),
+        output=_within(usage.output_tokens, _MOST_TOKENS_OUT),
+        cache_read=_within(usage.cache_read_tokens, most_in),
+        cache_write=_within(usage.cache_write_tokens, most_in),
     )
     if not (tokens.input or tokens.output):
         said = len(text) + sum(len(part.args_as_json_str()) for part in response.tool_calls)
@@ -83,3 +88,15 @@ def _arguments_of(part: ai.ToolCallPart) -> Json:
         with suppress(ValueError):
             return decode(part.args)
     return part.args or {}
+
+
+def _within(number: int, most: int) -> int:
+    return max(0, min(number, most))
+
+
+def _sendable(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
+    if isinstance(part, ai.TextPart | ai.ThinkingPart):
+        return replace(part, content=_whole(part.content))
+    if isinstance(part, ai.ToolCallPart) and isinstance(part.args, str):
+        return replace(part, args=_whole(part.args))
+    return part

@@ -8,12 +8,18 @@ from typing import Any
 from stepwell.core.conditions.values import compile_pattern
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.tools.schemas import pointed_at
+from stepwell.core.tools.schemas import key_of, pointed_at
 
 _MOST_MISTAKES = 5
 _CHECK_SECONDS = 2
-_NAMING = ("properties", "$defs", "definitions", "dependentSchemas")
-_DATA = ("enum", "const", "default", "examples")
+_ONE = (
+    *("items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"),
+    *("unevaluatedItems", "unevaluatedProperties"),
+)
+_SEVERAL = (
+    *("properties", "$defs", "definitions", "dependentSchemas"),
+    *("allOf", "anyOf", "oneOf", "prefixItems"),
+)
 _REFUSED = ("patternProperties", "$dynamicRef", "$id", "$schema")
 """The first would run a pattern outside RE2, and the others could lead out of this check."""
 
@@ -25,16 +31,21 @@ def output_schema_problems(schema: dict[str, Json]) -> Iterator[Problem]:
     if error := next(meta.iter_errors(schema), None):
         yield Problem(tuple(error.path), f"this is not JSON Schema: {error.message[:200]}.")
         return
-    for at, key, value in _keywords(plain(schema), ()):
-        if key in _REFUSED:
-            yield Problem((*at, key), f'"{key}" cannot be used here.')
-        elif key == "$ref" and not isinstance(pointed_at(schema, value), dict):
-            yield Problem((*at, key), '"$ref" must lead into this schema, as in #/$defs/line.')
-        elif key == "pattern":
-            try:
-                compile_pattern(value, True)
-            except ValueError as cause:
-                yield Problem((*at, key), f"the pattern is not valid RE2: {cause}.")
+    subschemas = dict(_subschemas(plain(schema), ()))
+    places = {tuple(map(str, at)) for at in subschemas}
+    for at, each in subschemas.items():
+        yield from (
+            Problem((*at, key), f'"{key}" cannot be used here.') for key in _REFUSED if key in each
+        )
+        start, *keys = each.get("$ref", "#").split("/")
+        if start != "#" or tuple(map(key_of, keys)) not in places:
+            yield Problem(
+                (*at, "$ref"), '"$ref" must lead to a schema in this one, as #/$defs/line does.'
+            )
+        try:
+            compile_pattern(each.get("pattern", ""), True)
+        except ValueError as cause:
+            yield Problem((*at, "pattern"), f"the pattern is not valid RE2: {cause}.")
 
 
 def plain(schema: dict[str, Json]) -> dict[str, Json]:
@@ -42,17 +53,17 @@ def plain(schema: dict[str, Json]) -> dict[str, Json]:
     return {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
 
 
-def _keywords(schema: Json, at: Location) -> Iterator[tuple[Location, str, Json]]:
-    if isinstance(schema, list):
-        for index, member in enumerate(schema):
-            yield from _keywords(member, (*at, index))
-    for key, value in schema.items() if isinstance(schema, dict) else ():
-        yield at, key, value
-        if key in _NAMING:
-            for name, member in value.items():
-                yield from _keywords(member, (*at, key, name))
-        elif key not in _DATA:
-            yield from _keywords(value, (*at, key))
+def _subschemas(schema: Json, at: Location) -> Iterator[tuple[Location, dict[str, Json]]]:
+    """Only those places that the check against JSON Schema's own schema has covered."""
+    if not isinstance(schema, dict):
+        return
+    yield at, schema
+    for key, value in schema.items():
+        if key in _ONE:
+            yield from _subschemas(value, (*at, key))
+        elif key in _SEVERAL:
+            for name, member in enumerate(value) if isinstance(value, list) else value.items():
+                yield from _subschemas(member, (*at, key, name))
 
 
 def mistakes_in(value: Json, schema: dict[str, Json]) -> str | None:

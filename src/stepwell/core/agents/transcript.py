@@ -1,10 +1,11 @@
 """What is said in one turn of an agent. Answers and results are stored with runs, as these keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
 from stepwell.core.view import View
 
 FINAL_TOOL = "final_result"
@@ -22,6 +23,16 @@ class Document:
 class Prompt:
     text: str
     documents: list[Document] = field(default_factory=list)
+
+    def masked(self, masker: Masker) -> "Prompt":
+        """A model's server is told no secret, whatever a service has echoed."""
+        documents = [
+            replace(each, content=masker.text(each.content))
+            if isinstance(each.content, str)
+            else each
+            for each in self.documents
+        ]
+        return Prompt(masker.text(self.text), documents)
 
 
 class ToolUse(View):

@@ -1,10 +1,10 @@
 """Settling a step: skip it, or run it and record what came of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from stepwell.core import limits, planner
-from stepwell.core.errors import Failure
+from stepwell.core.errors import BLOCKING, Failure
 from stepwell.core.graph import START, Node, Pace
 from stepwell.core.interpreter.frames import Binder, Frame
 from stepwell.core.interpreter.ports import Journal, Occasion, World
@@ -51,7 +51,7 @@ class Interpreter:
             await self.settle(frame, step_id)
             return ready(graph.children[step_id])
 
-        if waits := await Crew(settle_one, self.world.now).run(ready(graph.nodes.values())):
+        if waits := await Crew(settle_one, self.world).run(ready(graph.nodes.values())):
             raise Waiting.for_first(waits.values())
         return frame
 
@@ -62,7 +62,7 @@ class Interpreter:
         step, node = frame.body.steps[step_id], frame.body.graph.nodes[step_id]
         record = StepRecord(frame.path, step_id, step.type)
         if earlier := frame.begun.get(step_id):
-            record.state, record.started_at = dict(earlier.state), earlier.started_at
+            record.state, record.started_at = earlier.state.copy(), earlier.started_at
         outcomes = frame.outcomes
         if reason := planner.skip_reason(frame.body.graph, node, outcomes):
             record.status, record.skip_reason = Status.SKIPPED, reason
@@ -90,6 +90,7 @@ class Interpreter:
             self._fail(step, record, failure)
         except Waiting as waiting:
             record.status, record.output, record.finished_at = Status.WAITING, (), None
+            record.state["has_waited"] = True
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
             await self.journal.write(record, durably=True)
             frame.begun[record.step_id] = record
@@ -98,8 +99,10 @@ class Interpreter:
     async def _compute(self, frame: Frame, step: ComputeStep, record: StepRecord) -> None:
         await self.journal.load(record.input)
         variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
-        await off_the_loop(
-            lambda: self._take(step, record, step.compute(items_of(record.input), variables)),
+        await self._take(
+            step,
+            record,
+            lambda: step.compute(items_of(record.input), variables),
             size + size_of(record.input),
         )
 
@@ -109,8 +112,7 @@ class Interpreter:
 
         async def finish(result: Result) -> None:
             if record.status is not Status.FINISHED:
-                size = rough_size(result.items)
-                await off_the_loop(lambda: self._take(step, record, result), size)
+                await self._take(step, record, lambda: result, rough_size(result.items))
 
         match step:
             case ForEachStep():
@@ -123,16 +125,24 @@ class Interpreter:
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
 
-    def _take(self, step: BaseStep, record: StepRecord, result: Result) -> None:
-        if result.items is None and size_of(record.input) > limits.OUTPUT_BYTES:
-            raise output_too_large()
-        output = record.input if result.items is None else (Payload.of_items(result.items),)
+    async def _take(
+        self, step: BaseStep, record: StepRecord, work: Callable[[], Result], size: int
+    ) -> None:
+        def result_and_output() -> tuple[Result, Payloads]:
+            if (result := work()).items is not None:
+                return result, (Payload.of_items(result.items),)
+            if size_of(record.input) > limits.OUTPUT_BYTES:
+                raise output_too_large()
+            return result, record.input
+
+        result, output = await off_the_loop(result_and_output, size)
         self._finish(step, record, output)
         record.branch, record.is_live = result.branch or record.branch, result.is_live
 
     def _finish(self, step: BaseStep, record: StepRecord, output: Payloads) -> None:
         record.status, record.finished_at = Status.FINISHED, self.world.now()
         record.output, record.is_live = output, True
+        record.has_acted |= step.acts
         record.branch = OK if step.on_error == "branch" else None
 
     def _fail(self, step: BaseStep, record: StepRecord, failure: Failure) -> None:
@@ -140,6 +150,7 @@ class Interpreter:
         record.error = {"code": failure.code, "message": self.world.brief(str(failure))}
         record.is_live = step.on_error != "fail"
         record.branch = ERROR if step.on_error == "branch" else None
+        record.has_acted |= record.is_live or failure.code not in BLOCKING
         items = list(failure.output)
         if record.is_live:
             answer = items[0] if len(items) == 1 and isinstance(items[0], dict) else {}

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stepwell.core.interpreter.records import Payload, StepRecord
+from stepwell.core.interpreter.waiting import Clock
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep, Result
 from stepwell.core.variables.resolver import Variables
@@ -51,10 +51,8 @@ class Taken(NamedTuple):
     """The items of the steps around it, as they were when it was put in the backlog."""
 
 
-class World(Protocol):
+class World(Clock, Protocol):
     """Everything outside the run, with the rights of the run's owner."""
-
-    def now(self) -> datetime: ...
 
     async def secret(self, name: str) -> str:
         """Raises Failure."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TypedDict
 from uuid import UUID, uuid4
 
 from stepwell.core import limits
@@ -52,6 +53,30 @@ def size_of(payloads: Iterable[Payload]) -> int:
     return sum(payload.size or 0 for payload in payloads)
 
 
+class StepState(TypedDict, total=False):
+    """What a step that has not settled needs in order to go on. It is stored, under these keys."""
+
+    tries: int
+    """This try's number. A new try keeps only this, `due` and `errors`."""
+    due: str
+    errors: list[dict[str, str]]
+    deadline: str
+    is_under_way: bool
+    """An effect that must not repeat has begun."""
+    has_waited: bool
+    # A for_each: how many items have begun, the indexes of those that wait, and whether to stop.
+    items_begun: int
+    open_items: list[int]
+    is_stopping: bool
+    # A wait for an event.
+    has_looked_back: bool
+    # An AI step: the revision and owner of its agent, and its provider's outage.
+    agent: tuple[int, str]
+    outages: int
+    outage: str
+    ask_again_at: str
+
+
 @dataclass
 class StepRecord:
     """A step's history, and its checkpoint: a step with a settled record never runs again."""
@@ -70,8 +95,9 @@ class StepRecord:
     notes: Notes = field(default_factory=Notes)
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    state: dict[str, Json] = field(default_factory=dict)
-    """What a step that has not settled needs in order to go on."""
+    state: StepState = field(default_factory=lambda: StepState())
+    has_acted: bool = False
+    """Whether it may have changed anything outside, or has failed for a reason of its own."""
 
     @property
     def outcome(self) -> Outcome:
@@ -79,7 +105,7 @@ class StepRecord:
 
     @property
     def try_number(self) -> int:
-        return int(self.state.get("try", 1))
+        return self.state.get("tries", 1)
 
     @property
     def has_output(self) -> bool:

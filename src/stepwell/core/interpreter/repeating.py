@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
-from stepwell.core.errors import Failure
+from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.ports import Taken
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
@@ -79,10 +79,18 @@ class _Iterations:
     def results(self) -> list[Json]:
         return [self._results[index] for index in sorted(self._results)]
 
-    def first_failure(self, noun: str) -> str:
-        index, failed = min(self.failures.items())
-        message = (failed.error or {})["message"]
-        return f'{noun} {index} failed in step "{failed.step_id}": {message}'
+    def failure(self, noun: str) -> Failure:
+        """The first, or the first whose code whatever holds this step must hear."""
+        passed_on = [each for each in self.failures if _code_of(self.failures[each]) in PASSED_ON]
+        failed = self.failures[index := min(passed_on or self.failures)]
+        message = (
+            f'{noun} {index} failed in step "{failed.step_id}": {(failed.error or {})["message"]}'
+        )
+        return Failure(_code_of(failed) if passed_on else f"{noun.lower()}_failed", message)
+
+
+def _code_of(failed: StepRecord) -> str:
+    return (failed.error or {})["code"]
 
 
 async def run_for_each(
@@ -93,46 +101,58 @@ async def run_for_each(
     variables: Variables,
 ) -> Payloads:
     items = await _items_for(interpreter, frame, step, record, variables)
-    indexes = list(items)
-    iterations = _Iterations(interpreter, frame, step, record)
-    # After a wait, only the items that were open are looked at until all have ended.
-    begun, earlier = record.state.get("begun", 0), record.state.get("open", [])
-    had_failed = record.state.get("hasFailed", False)
+    indexes, iterations = list(items), _Iterations(interpreter, frame, step, record)
+    # After a wait, only the items that were open are looked at, until all have ended.
+    number_begun = record.state.get("items_begun", 0)
+    is_stopping = record.state.get("is_stopping", False)
 
-    def take(number: int) -> list[int]:
-        nonlocal begun
-        is_failing = (had_failed or iterations.failures) and step.on_item_error == "fail"
-        first = begun
-        if not (is_failing or iterations.is_too_large):
-            begun = min(len(items), begun + number)
-        return indexes[first:begun]
-
-    async def run_item(index: int) -> list[int]:
+    async def settle_item(index: int) -> None:
+        nonlocal is_stopping
         item, around = items[index]
         names = {**frame.names, **around, **dict.fromkeys(step.names, item)}
         done = await iterations.run(index, (Payload.of_items([item]),), names=names)
         if not done.failure:
             iterations.keep(index, done)
-        return take(1)
+        elif step.on_item_error == "fail" or _code_of(done.failure) in BLOCKING:
+            is_stopping = True
 
-    crew = Crew(run_item, interpreter.world.now)
-    if waits := await crew.run([*earlier, *take(step.concurrency - len(earlier))]):
-        has_failed = had_failed or bool(iterations.failures)
-        record.state.update(begun=begun, open=sorted(waits), hasFailed=has_failed)
-        record.notes.detail.update(items=len(items), ended=begun - len(waits), open=sorted(waits))
+    def begin(number: int) -> list[int]:
+        nonlocal number_begun
+        more = (
+            []
+            if is_stopping or iterations.is_too_large
+            else indexes[number_begun : number_begun + number]
+        )
+        number_begun += len(more)
+        return more
+
+    async def settle_then_begin(index: int) -> list[int]:
+        await settle_item(index)
+        return begin(1)
+
+    still_open = record.state.get("open_items", [])
+    first = [*still_open, *begin(step.concurrency - len(still_open))]
+    if waits := await Crew(settle_then_begin, interpreter.world).run(first):
+        record.state.update(
+            {"items_begun": number_begun, "open_items": sorted(waits), "is_stopping": is_stopping}
+        )
+        record.notes.detail.update(
+            items=len(items), ended=number_begun - len(waits), open=sorted(waits)
+        )
         raise Waiting.for_first(waits.values())
-    for index in indexes[:begun]:
+    for index in indexes[:number_begun]:
         if not iterations.has_ended(index) and not iterations.is_too_large:
-            await run_item(index)
+            await settle_item(index)  # It ended before a wait, so this only reads its records.
+
     results, failed = iterations.results(), len(iterations.failures)
     record.notes.detail.update(
         items=len(items), finished=len(results) - failed, failed=failed, results=results
     )
-    if failed and step.on_item_error == "fail":
+    if is_stopping:
         await interpreter.world.abandon(record)
-        raise Failure("item_failed", iterations.first_failure("Item"))
+        raise iterations.failure("Item")
     if failed:
-        record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.first_failure('Item')}")
+        record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.failure('Item')}")
     return iterations.output()
 
 
@@ -165,7 +185,7 @@ async def run_loop(
         done = await iterations.run(index, entry, current_pass=current)
         detail.update(passes=index + 1, capReached=False, results=iterations.results())
         if done.failure:
-            raise Failure("pass_failed", iterations.first_failure("Pass"))
+            raise iterations.failure("Pass")
         if step.collect:
             iterations.keep(index, done)
         after_pass, _ = await interpreter.variables(done, None, step.until_paths, record.notes)

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from stepwell.core import limits
-from stepwell.core.errors import Failure
+from stepwell.core.errors import INTERRUPTED, Failure
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
+from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep
+from stepwell.core.steps.child import ChildStep
 
+Work = Callable[[], Awaitable[None]]
 _MOST_ERRORS_KEPT = 10
-_MAY_HAVE_HAPPENED = ("timeout", "connection_failed", "mail_failed")
+_MAY_HAVE_HAPPENED = ("timeout", "connection_failed", "mail_failed", "child_failed")
 _GRACE_SECONDS = 10
-"""A step that is woken after its deadline gets this long to find what had come in time."""
+"""However late a step is woken, it gets this long to find a child that had ended in time."""
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,22 @@ class Trying:
     step: BaseStep
     record: StepRecord
 
-    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def run(self, work: Work) -> None:
         """Make the try that is due. Raises Failure after the last, and Waiting before the next."""
         state = self.record.state
         try:
-            if (due := self._time("due")) and due > self.world.now():
+            if "due" in state and (due := datetime.fromisoformat(state["due"])) > self.world.now():
                 raise Waiting(due)
             await self._at_most_once(work)
         except Failure as failure:
+            if state.get("has_waited") or failure.code == "timeout":
+                await self.world.abandon(self.record)
             if (delay := self._delay_after(failure)) is None:
                 raise
             error = {"code": failure.code, "message": self.world.brief(str(failure))}
             due = self.world.now() + timedelta(seconds=delay)
             self.record.state = {
-                "try": self.record.try_number + 1,
+                "tries": self.record.try_number + 1,
                 "due": due.isoformat(),
                 "errors": [*state.get("errors", ()), error][-_MOST_ERRORS_KEPT:],
             }
@@ -47,50 +52,54 @@ class Trying:
             if errors := self.record.state.get("errors"):
                 self.record.notes.detail.update(tries=self.record.try_number, earlierErrors=errors)
 
-    def _time(self, key: str) -> datetime | None:
-        text = self.record.state.get(key)
-        return datetime.fromisoformat(text) if text else None
-
     def _delay_after(self, failure: Failure) -> float | None:
-        might_repeat = self.step.on_interrupt == "fail" and failure.code in _MAY_HAVE_HAPPENED
-        if not self.step.retry or failure.is_permanent or might_repeat:
+        if not self.step.retry or failure.is_permanent:
             return None
         delay = self.step.retry.delay_after(self.record.try_number)
-        asked = min(failure.retry_after, limits.SCHEDULE_SECONDS)
+        asked = min(failure.retry_after or 0, limits.SCHEDULE_SECONDS)
         return None if delay is None else max(delay, asked)
 
-    async def _at_most_once(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _at_most_once(self, work: Work) -> None:
         if self.step.on_interrupt == "repeat":
             return await self._in_time(work)
-        state = self.record.state
-        if state.get("isUnderWay"):
-            message = (
-                "The step was broken off, and its effect may or may not have happened. "
-                'It has "onInterrupt: fail", so it was not repeated.'
-            )
-            raise Failure("interrupted", message, is_permanent=True)
-        state["isUnderWay"] = True
+        if self.record.state.get("is_under_way"):
+            raise _interrupted("The step was broken off.")
+        self.record.state["is_under_way"] = self.record.has_acted = True
         await self.journal.write(self.record, durably=True)
         try:
             return await self._in_time(work)
         except Waiting:
-            del state["isUnderWay"]
+            self.record.state["is_under_way"] = False
+            raise
+        except Failure as failure:
+            if failure.code in _MAY_HAVE_HAPPENED:
+                raise _interrupted(str(failure)) from None
             raise
 
-    async def _in_time(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _in_time(self, work: Work) -> None:
         if (seconds := self.step.timeout) is None or self.step.times_itself:
             return await work()
-        began = self.world.now()
-        deadline = self._time("deadline") or began + timedelta(seconds=seconds)
-        left = max((deadline - began).total_seconds(), min(seconds, _GRACE_SECONDS))
+        began, state = self.world.now(), self.record.state
+        state.setdefault("deadline", (began + timedelta(seconds=seconds)).isoformat())
+        deadline = datetime.fromisoformat(state["deadline"])
+        left = (deadline - began).total_seconds()
+        if isinstance(self.step, ChildStep):
+            left = max(left, _GRACE_SECONDS)
         try:
-            async with asyncio.timeout(left):
-                return await work()
+            if left > 0:
+                async with asyncio.timeout(left):
+                    return await work()
         except Waiting as waiting:
             if self.world.now() < deadline:
-                self.record.state["deadline"] = deadline.isoformat()
                 raise Waiting.for_first([waiting, Waiting(deadline)]) from None
         except TimeoutError:
-            pass
-        await self.world.abandon(self.record)
+            if self.record.status is Status.FINISHED:  # Its write was committing just then.
+                return None
         raise Failure("timeout", f"The step ran past its timeout of {seconds:g} s.")
+
+
+def _interrupted(cause: str) -> Failure:
+    message = (
+        f'{cause} Its effect may have happened, and with "onInterrupt: fail" it was not repeated.'
+    )
+    return Failure(INTERRUPTED, message, is_permanent=True)

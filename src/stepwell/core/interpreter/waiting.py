@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
-from typing import Generic, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 from stepwell.core.together import first_error
 
@@ -22,6 +22,14 @@ class Waiting(Exception):
         return cls(min(filter(None, (each.until for each in waits)), default=None))
 
 
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    @property
+    def patience(self) -> float:
+        """A wait that ends within so many seconds is sat out in place. It is less than one."""
+
+
 class Crew(Generic[K]):
     """Pieces of work that go side by side, each of which may wait.
 
@@ -29,12 +37,10 @@ class Crew(Generic[K]):
     its worker.
     """
 
-    def __init__(
-        self, work: Callable[[K], Awaitable[Iterable[K]]], now: Callable[[], datetime]
-    ) -> None:
+    def __init__(self, work: Callable[[K], Awaitable[Iterable[K]]], clock: Clock) -> None:
         """`work` gives the pieces that can start once it is done."""
         self._work = work
-        self._now = now
+        self._clock = clock
         self._waiting: dict[K, Waiting] = {}
         self._busy = 0
         self._has_paused = asyncio.Event()
@@ -45,7 +51,9 @@ class Crew(Generic[K]):
         with first_error():
             async with self._group:
                 self._start(first)
-                while self._busy:
+                while self._busy or any(
+                    self._pause(each) < self._clock.patience for each in self._waiting
+                ):
                     await self._watch()
         return self._waiting
 
@@ -76,4 +84,8 @@ class Crew(Generic[K]):
 
     def _pause(self, key: K) -> float:
         until = self._waiting[key].until
-        return min(_POLL_SECONDS, (until - self._now()).total_seconds()) if until else _POLL_SECONDS
+        return (
+            min(_POLL_SECONDS, (until - self._clock.now()).total_seconds())
+            if until
+            else _POLL_SECONDS
+        )

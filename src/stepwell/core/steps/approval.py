@@ -23,6 +23,10 @@ class ApprovalStep(EffectStep):
     """What they are asked."""
 
     @property
+    def acts(self) -> bool:
+        return False
+
+    @property
     def choices(self) -> tuple[str, ...]:
         return (APPROVED, REJECTED, TIMEOUT)
 

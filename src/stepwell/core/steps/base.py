@@ -81,6 +81,11 @@ class BaseStep(Model):
         return Pace.INSTANT
 
     @property
+    def acts(self) -> bool:
+        """Whether finishing changes anything outside the run, or costs anything."""
+        return False
+
+    @property
     def choices(self) -> tuple[str, ...]:
         """The branches that it chooses among."""
         return ()
@@ -128,6 +133,10 @@ class EffectStep(BaseStep):
     @property
     def pace(self) -> Pace:
         return Pace.EFFECT
+
+    @property
+    def acts(self) -> bool:
+        return True
 
     def request(self, variables: Variables) -> Json:
         """What it would ask for, with its variables filled in."""

@@ -48,6 +48,10 @@ def walk(steps: "list[Step]") -> "Iterator[Step]":
     return (step for _, step in located(steps))
 
 
+def with_inner(step: BaseStep) -> list[BaseStep]:
+    return [step, *(walk(step.steps) if isinstance(step, ContainerStep) else ())]
+
+
 def located(steps: "list[Step]", *at: str | int) -> "Iterator[tuple[Location, Step]]":
     """Every step, at any depth, with its place in the definition."""
     for index, step in enumerate(steps):

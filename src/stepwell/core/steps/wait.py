@@ -39,6 +39,10 @@ class WaitStep(EffectStep):
     event: AwaitedEvent | None = None
 
     @property
+    def acts(self) -> bool:
+        return False
+
+    @property
     def choices(self) -> tuple[str, ...]:
         return (RECEIVED, TIMEOUT) if self.event else ()
 

@@ -1,6 +1,7 @@
 """The few things that a variable can do to its value on the way: `{{item.total | round(2)}}`."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from stepwell.core import limits
 from stepwell.core.conditions.values import to_instant, to_number
-from stepwell.core.jsonvalue import Json, as_text, bounded, output_too_large, to_text
+from stepwell.core.jsonvalue import Json, as_text, bounded, output_too_large, to_text, type_of
 from stepwell.core.phrases import suggest
 
 _EXACTLY = Context(prec=1000, rounding=ROUND_HALF_UP)
@@ -33,6 +34,10 @@ def _date(value: Json, pattern: str = "%Y-%m-%d", zone: str = "UTC") -> str:
     instant = to_instant(value) if isinstance(value, str) else to_number(value)
     try:
         moment = datetime.fromtimestamp(float(instant), UTC)  # type: ignore[arg-type]
+        # C's own %s takes the time for one in the machine's zone.
+        pattern = re.sub(
+            "%.", lambda code: f"{moment.timestamp():.0f}" if code[0] == "%s" else code[0], pattern
+        )
         return moment.astimezone(ZoneInfo(zone)).strftime(pattern)
     except (TypeError, ValueError, OverflowError, OSError):
         raise Unsuitable("an ISO 8601 time, or a number of seconds since 1970") from None
@@ -108,6 +113,6 @@ class Filter:
 
     def in_text(self, result: Json) -> str:
         """A number cannot keep its trailing zeros, and text can."""
-        if self.name == "round" and result is not None:
+        if self.name == "round" and type_of(result) == "number":
             return str(self.apply(as_text(result)))
         return as_text(result)

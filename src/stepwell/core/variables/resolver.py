@@ -123,7 +123,8 @@ class Variables:
         if not path.filters and any(map(is_file_reference, as_items(value)[:1])):
             self._report(path, Unresolved("text takes only a file's .name, .size or .mime"))
             return ""
-        return path.filters[-1].in_text(value) if path.filters else as_text(value)
+        formats = [each for each in path.filters if each.name != "default"]
+        return formats[-1].in_text(value) if formats else as_text(value)
 
     def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
         """Always text. `escape` is for what the variables give, and not for what is around them."""

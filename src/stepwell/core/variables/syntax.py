@@ -115,6 +115,9 @@ def _variable(text: str) -> Path:
         arguments = (each[1:-1] if each[0] == "'" else decode(each) for each in literals)
         filters.append(Filter(match[1], tuple(arguments)))
         position = match.end()
+    names = [each.name for each in filters]
+    if path.root == "secrets" and names not in ([], ["json"], ["urlencode"]):
+        raise ValueError('a secret takes "json" or "urlencode" alone, or it could not be masked.')
     return replace(path, text=text, filters=tuple(filters))
 
 

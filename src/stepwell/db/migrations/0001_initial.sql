@@ -195,6 +195,7 @@ CREATE TABLE run_steps (
     finished_at timestamptz,
     -- What it needs in order to go on after a wait.
     state json NOT NULL DEFAULT '{}',
+    has_acted boolean NOT NULL DEFAULT false,
     reused boolean NOT NULL DEFAULT false,
     -- Only the holder of `token` may finish the step, or write the steps inside it.
     token uuid,
@@ -219,6 +220,8 @@ CREATE TABLE run_waits (
     event_paths text,
     event_digest bytea,
     events_since timestamptz,
+    -- Those that have ended the waits which this one follows.
+    events_used uuid[],
     approver_ids uuid[],
     -- An event's filter, or what approvers are asked.
     request json,
@@ -344,6 +347,15 @@ CREATE INDEX ON events (type, seq);
 CREATE INDEX ON events (type, created_at);
 CREATE INDEX ON events USING gin (search);
 CREATE INDEX ON events (replay_of) WHERE replay_of IS NOT NULL;
+
+-- What an event has at the paths that some wait matches on.
+CREATE TABLE event_digests (
+    paths text NOT NULL,
+    event_id uuid NOT NULL REFERENCES events ON DELETE CASCADE,
+    digest bytea NOT NULL,
+    PRIMARY KEY (event_id, paths)
+);
+CREATE INDEX ON event_digests (digest);
 
 DROP TABLE execution;
 

@@ -45,8 +45,9 @@ CREATE TABLE backlog_items (
     -- `source` is the same for a step in a run and its retries, and `batch` too if its items are.
     source uuid NOT NULL,
     batch uuid NOT NULL,
-    -- The batch of the step that took it last, with its run, its address and the item's index.
-    taker uuid,
+    -- The source, batch, run and address of the step that took it last, and its index there.
+    taker_source uuid,
+    taker_batch uuid,
     taker_run_id uuid,
     taker_address text,
     position integer,
@@ -54,6 +55,6 @@ CREATE TABLE backlog_items (
 );
 CREATE INDEX ON backlog_items (definition_id, step, seq) WHERE status = 'WAITING';
 CREATE INDEX ON backlog_items (source, batch);
-CREATE INDEX ON backlog_items (taker) WHERE taker IS NOT NULL;
+CREATE INDEX ON backlog_items (taker_source) WHERE taker_source IS NOT NULL;
 CREATE INDEX ON backlog_items (taker_run_id) WHERE taker_run_id IS NOT NULL;
 CREATE INDEX ON backlog_items (names_id);

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self, TypeVar
 
+from stepwell.core.agents.transcript import Returned
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.status import Status
 from stepwell.core.view import View
@@ -39,6 +40,7 @@ class Checkpoints:
         """`also` commits together with it."""
         record = StepRecord(self.path, name, "turn", Status.FINISHED, finished_at=datetime.now(UTC))
         record.output = (Payload.of(part.model_dump(by_alias=True)),)
+        record.has_acted = isinstance(part, Returned)
         if also:
             await self.journal.lease().insist(lambda: self.journal.write_with(record, also))
         await self.journal.write(record, durably=True)

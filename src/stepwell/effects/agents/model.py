@@ -33,10 +33,20 @@ async def usable_agent(call: StepCall, name: str) -> Stored:
         return await rights.authorized(sql, account, Action.RUN, Kind.AGENT, name)
 
 
+async def pinned_agent(call: StepCall, name: str) -> Agent:
+    """As it was when this try began, so that a call that was approved is the one that is made."""
+    stored = await usable_agent(call, name)
+    version, owner = call.occasion.record.state.setdefault("agent", (stored.version, stored.owner))
+    if owner != stored.owner:
+        raise Failure("agent_changed", f'The agent "{name}" got another owner during its turn.')
+    async with call.actor.backend.db.connection() as sql:
+        return definitions.parse(await definitions.spec_at(sql, stored.id, version), Agent)
+
+
 async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: float) -> Answer:
     """Raises Failure, or Waiting while its provider is to be left alone."""
     actor, state = call.actor, call.occasion.record.state
-    if (due := state.get("askAgainAt")) and datetime.fromisoformat(due) > datetime.now(UTC):
+    if (due := state.get("ask_again_at")) and datetime.fromisoformat(due) > datetime.now(UTC):
         call.notes.detail.update(outage=state["outage"])
         raise Waiting(datetime.fromisoformat(due))
     stored = await usable_agent(call, agent.name)
@@ -88,8 +98,7 @@ def _after(failure: Failure, call: StepCall) -> Failure | Waiting:
         return failure
     delay = backoff(outages, 0.5, _LONGEST_BACKOFF, _MOST_TRIES) * random.uniform(1, 1.25)
     due = datetime.now(UTC) + timedelta(seconds=max(delay, failure.retry_after))
-    state.update(
-        outages=outages, askAgainAt=due.isoformat(), outage=call.actor.masker.brief(str(failure))
-    )
+    state["outages"], state["ask_again_at"] = outages, due.isoformat()
+    state["outage"] = call.actor.masker.brief(str(failure))
     call.notes.detail.update(outage=state["outage"])
     return Waiting(due)

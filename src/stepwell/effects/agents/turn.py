@@ -60,16 +60,19 @@ class Turn:
 
     async def take(self, prompt: Prompt) -> Json:
         """The text or the result. Raises Failure or Waiting."""
-        self.entries.append(prompt)
+        self.entries.append(prompt.masked(self.call.actor.masker))
         done, toolbox = await Checkpoints.of(self.call), await Toolbox.open(self.call, self.agent)
         try:
             while True:
                 number = len(self._answers)
                 answer = done.find(f"request-{number}", Answer) or await self._ask(done, toolbox)
                 self.entries.append(answer)
-                with suppress(Rejected):
-                    if self._is_final(answer):
+                if self._is_final(answer):
+                    try:
                         return await self._result_of(answer)
+                    except Rejected as rejected:
+                        self._ask_again(answer, rejected)
+                else:
                     self._check_limits()
                     for index, use in enumerate(answer.uses):
                         await self._use(done, toolbox, use, f"call-{number}-{index}")
@@ -137,27 +140,21 @@ class Turn:
         return all(self.wanted and use.name == FINAL_TOOL for use in answer.uses)
 
     async def _result_of(self, answer: Answer) -> Json:
-        """Raises Rejected once the model has been told why."""
         if not self.wanted:
             return answer.text
-        try:
-            return await self.wanted.accept(
-                answer.uses[0].arguments if answer.uses else _json_in(answer.text)
-            )
-        except Rejected as rejected:
-            self.rejections += 1
-            if (
-                self.rejections >= self.wanted.tries
-                or len(self._answers) >= self.agent.limits.turns
-            ):
-                message = f"The agent gave no valid answer in {self.rejections} tries. {rejected}"
-                raise Failure(INVALID_ANSWER, message, is_permanent=True) from None
-            again = f"That answer is not valid. {rejected} Answer again."
-            told: list[Entry] = [
-                Returned(use=use, content=again, is_error=True) for use in answer.uses
-            ]
-            self.entries += told or [Prompt(again)]
-            raise
+        return await self.wanted.accept(
+            answer.uses[0].arguments if answer.uses else _json_in(answer.text)
+        )
+
+    def _ask_again(self, answer: Answer, rejected: Rejected) -> None:
+        assert self.wanted
+        self.rejections += 1
+        if self.rejections >= self.wanted.tries or len(self._answers) >= self.agent.limits.turns:
+            message = f"The agent gave no valid answer in {self.rejections} tries. {rejected}"
+            raise Failure(INVALID_ANSWER, message, is_permanent=True) from None
+        again = f"That answer is not valid. {rejected} Answer again."
+        told: list[Entry] = [Returned(use=use, content=again, is_error=True) for use in answer.uses]
+        self.entries += told or [Prompt(again)]
 
     async def _use(self, done: Checkpoints, toolbox: Toolbox, use: ToolUse, name: str) -> None:
         if not (returned := done.find(name, Returned)):
@@ -177,7 +174,6 @@ class Turn:
         except Failure as failure:
             text = " ".join([str(failure), *map(to_text, failure.output)])
             is_error = True
-        # The provider is told no secret, whatever a service has echoed.
         content = self.call.actor.masker.start_of(text, limits.TOOL_RESULT_CHARACTERS)
         if len(text) > limits.TOOL_RESULT_CHARACTERS:
             content += f" [Cut here. The whole has {len(text):,} characters.]"

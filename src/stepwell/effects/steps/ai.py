@@ -5,7 +5,6 @@ import asyncio
 from stepwell.core import limits
 from stepwell.core.agents.output_schema import as_object, mistakes_in, plain
 from stepwell.core.agents.transcript import Document, Prompt
-from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
 from stepwell.core.files import is_textual
 from stepwell.core.jsonvalue import Json, as_items, to_text
@@ -13,7 +12,7 @@ from stepwell.core.phrases import either
 from stepwell.core.steps.ai import AgentStep, AiStep, RouterStep
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.switch import DEFAULT
-from stepwell.effects.agents.model import usable_agent
+from stepwell.effects.agents.model import pinned_agent
 from stepwell.effects.agents.turn import INVALID_ANSWER, Rejected, Turn, Wanted
 from stepwell.effects.files import Attachment, attachments
 from stepwell.effects.steps.call import StepCall
@@ -63,7 +62,7 @@ async def take_turn(
     if reason := call.bars_agents:
         message = f"This is called from where it cannot run: {reason}."
         raise Failure("agent_barred", message, is_permanent=True)
-    agent = (await usable_agent(call, step.agent)).read_as(Agent)
+    agent = await pinned_agent(call, step.agent)
     request = step.request(call.variables)
     files = await attachments(
         call.actor, call.notes, request["files"], limits.AGENT_FILE_BYTES, "an agent's"

@@ -29,6 +29,8 @@ class StepCall:
     """The executor, as it was at most a second ago."""
     journal: RunJournal
     occasion: Occasion
+    identity: UUID
+    """The same for this step in each repeat and retry, and for no other."""
     read_secret: Callable[[str], Awaitable[str]]
     """For a secret that no definition names. The run's later steps mask it too."""
 
@@ -64,8 +66,7 @@ class StepCall:
 
         Secrets do not count, so that mending a credential does not make it another request.
         """
-        same = [self.occasion.record.address, self.actor.masker.value(request)]
-        return uuid5(self.run["identity"], encode(same).decode())
+        return uuid5(self.identity, encode(self.actor.masker.value(request)).decode())
 
     async def confirm(self) -> None:
         """Call just before an effect. Raises ClaimLost."""
@@ -74,9 +75,7 @@ class StepCall:
     async def exactly_once(self, work: Callable[[Change], Awaitable[list[Json]]]) -> Result:
         """The work, which gives the step's items, commits together with the step's record."""
 
-        async def work_then_finish(change: Change) -> Result:
-            result = Result(await work(change))
-            await self.occasion.finish(result)
-            return result
+        async def result_of(change: Change) -> Result:
+            return Result(await work(change))
 
-        return await self.journal.write_with(self.occasion.record, work_then_finish)
+        return await self.journal.write_with(self.occasion.record, result_of, self.occasion.finish)

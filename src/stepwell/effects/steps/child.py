@@ -1,16 +1,18 @@
 """Calling an automation or a job template, and taking the result."""
 
+import json
 from dataclasses import dataclass
 
 import asyncpg
 
 from stepwell.core.access import Kind
-from stepwell.core.errors import Failure
+from stepwell.core.errors import BLOCKING, INTERRUPTED, Failure
 from stepwell.core.interpreter.records import Payload, items_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.child import ChildStep
+from stepwell.core.steps.container import walk
 from stepwell.db.database import Sql
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
@@ -18,12 +20,14 @@ from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.jobs import accepting as jobs
+from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import accepting as runs
 from stepwell.resources.runs import step_store, store
 
 
 async def perform(step: ChildStep, call: StepCall) -> Result:
-    own = call.items[0] if [type(item) for item in call.items[:2]] == [dict] else call.items
+    is_one_object = len(call.items) == 1 and isinstance(call.items[0], dict)
+    own = call.items[0] if is_one_object else call.items
     [callee] = step.references()
     child = Child(
         Awaiting(call), callee.kind, callee.name, step.request(call.variables).get("input", own)
@@ -55,12 +59,16 @@ class Child:
         call = self.awaiting.call
         wait = await self.awaiting.find() or await self._begin()
         call.notes.detail[f"{self._noun}Id"] = str(wait["subject_id"])
+        call.occasion.record.has_acted = True
         await self.awaiting.ended(wait)
         async with call.actor.backend.db.connection() as sql:
             child = await (RUNS if self._noun == "run" else JOBS).get(sql, wait["subject_id"])
             if child["status"] != Status.FINISHED:
-                raise self._failure(child)
+                raise await self._failure(sql, child)
             payloads = await self._payloads_of(sql, child)
+            if child["executor_id"] != call.run["executor_id"]:  # Its secrets are not the caller's.
+                ids = [each.id for each in payloads]
+                return list(json.loads(b"".join((await Shown.load(sql, ids)).items(ids).pieces)))
         await call.journal.load(payloads)
         return items_of(payloads)
 
@@ -108,8 +116,17 @@ class Child:
         rows = await step_store.checkpoints(sql, child["id"], "")
         return [Payload(id_) for row in rows if row["step_id"] == last for id_ in row["output_ids"]]
 
-    def _failure(self, child: asyncpg.Record) -> Failure:
+    async def _failure(self, sql: Sql, child: asyncpg.Record) -> Failure:
         cause = f": {child['error']['message']}" if child["error"] else "."
         message = f'The {self._noun} of "{self.name}" ended as {child["status"]}{cause}'
+        if self._noun == "run":
+            steps = walk((await store.automation_of(sql, child)).steps)
+            failed = await step_store.first_failed_step(sql, child["id"])
+            code = failed and failed["error"]["code"]
+            if code == INTERRUPTED or any(step.on_interrupt == "fail" for step in steps):
+                message += ' It has a step with "onInterrupt: fail", so it was not repeated.'
+                return Failure(INTERRUPTED, message, is_permanent=True)
+            if code in BLOCKING:
+                return Failure(str(code), message)
         # An operator who cancels a child does not want it started again.
         return Failure("child_failed", message, is_permanent=child["status"] == Status.CANCELLED)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import asyncpg
@@ -5,12 +6,14 @@ import asyncpg
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.steps.base import TIMEOUT, Result
+from stepwell.core.steps.body import Body
+from stepwell.core.steps.container import ContainerStep, with_inner
+from stepwell.core.steps.loop import LoopStep
 from stepwell.core.steps.wait import RECEIVED, AwaitedEvent, WaitStep
 from stepwell.effects.steps.awaiting import Awaiting, is_overdue
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions.store import EVENTS
-from stepwell.resources.runs import store as runs
 from stepwell.resources.waits import events, store
 
 
@@ -29,9 +32,9 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     call.notes.detail.update(step.request(call.variables))
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
     # At the end too, for an event that came in time and has not been delivered yet.
-    if not wait["ended_at"] and (is_overdue(wait) or not state.get("hasLookedBack")):
+    if not wait["ended_at"] and (is_overdue(wait) or not state.get("has_looked_back")):
         await events.look_back(backend, wait)
-        state["hasLookedBack"], wait = True, await awaiting.find() or wait
+        state["has_looked_back"], wait = True, await awaiting.find() or wait
     if not (event_id := (await awaiting.ended(wait))["subject_id"]):
         call.notes.warn(f"No matching event came within {step.timeout:g} s.")
         return Result(branch=TIMEOUT)
@@ -47,7 +50,22 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> a
     columns = events.columns_for(awaited, step.request(call.variables)["match"])
     await call.confirm()
     async with call.actor.backend.db.transaction() as sql:
-        since = await runs.first_accepted_at(sql, call.run)
-        wait = await awaiting.begin(sql, "event", step.timeout, events_since=since, **columns)
+        attempts = await store.attempts_up_to(sql, call.run)
+        earlier = list(_waits_before(call.automation.body, call.occasion.record.address))
+        columns["events_since"] = min(attempts.values())
+        columns["events_used"] = earlier and await store.events_taken(sql, list(attempts), earlier)
+        wait = await awaiting.begin(sql, "event", step.timeout, **columns)
         await store.lock_event_type(sql, awaited.type, to_wait=True)
     return wait
+
+
+def _waits_before(body: Body, address: str, at: str = "") -> Iterator[str]:
+    """The addresses of the steps and passes before this one that may wait for events."""
+    step_id, index, *rest = [*address.split("/", 2), "", ""]
+    for id_ in body.graph.ancestors[step_id]:
+        if any(isinstance(each, WaitStep) and each.event for each in with_inner(body.steps[id_])):
+            yield at + id_
+    if isinstance(step := body.steps[step_id], ContainerStep):
+        passes = range(int(index) if isinstance(step, LoopStep) else 0)
+        yield from (f"{at}{step_id}/{number}" for number in passes)
+        yield from _waits_before(step.body, rest[0], f"{at}{step_id}/{index}/")

@@ -103,7 +103,7 @@ async def decide(
             action = "run.approved" if approved else "run.rejected"
             target = f"run/{approval['run_id']}"
             await audit.record(sql, caller.name, action, target, step=approval["address"])
-            await wake_run(change, approval["run_id"])
+            await wake_run(change, approval["run_id"], approval["address"])
         view = ApprovalView.of(await store.find(sql, id_))
     made = view.decision or {}
     if (made.get("approved"), made.get("by")) != (approved, caller.name):

@@ -8,13 +8,7 @@ import asyncpg
 
 from stepwell.db.database import Sql
 
-_PURE = "('condition', 'switch', 'filter', 'set')"
 _WAITING = "definition_id = $1 AND step = $2 AND status = 'WAITING'"
-_OWN_RECORD = """
-    SELECT FROM run_steps s WHERE s.run_id = b.taker_run_id
-        AND s.path = regexp_replace(b.taker_address, '/?[^/]+$', '')
-        AND s.step_id = substring(b.taker_address FROM '[^/]+$')
-"""
 
 
 @dataclass(frozen=True)
@@ -27,7 +21,9 @@ class Backlog:
     run_id: UUID
     address: str
     source: UUID
+    """The same for this step in a run and in its retries."""
     batch: UUID
+    """The same if the items that it was given are too."""
 
     async def has_batch(self) -> bool:
         query = "SELECT true FROM backlog_items WHERE source = $1 AND batch = $2 LIMIT 1"
@@ -44,12 +40,14 @@ class Backlog:
             *(names_id, item_ids),
         )
 
-    async def withdraw_earlier(self) -> None:
-        """A retry that has other items replaces those that its original left waiting."""
+    async def undo_other_batches(self) -> None:
+        """A retry's other items replace its original's, which gives back the rest."""
         await self.sql.execute(
             """
-            UPDATE backlog_items SET status = 'DONE', taker = NULL
-            WHERE source = $1 AND batch <> $2 AND status = 'WAITING'
+            UPDATE backlog_items SET taker_source = NULL,
+                status = CASE source WHEN $1 THEN 'DONE' ELSE 'WAITING' END
+            WHERE (source = $1 AND batch <> $2 AND status = 'WAITING')
+                OR (taker_source = $1 AND taker_batch <> $2)
             """,
             self.source,
             self.batch,
@@ -59,10 +57,10 @@ class Backlog:
         """What this step, or the one that it is a retry of, took and no other has taken since."""
         return await self.sql.fetch(
             """
-            UPDATE backlog_items SET status = 'HELD', taker_run_id = $2 WHERE taker = $1
+            UPDATE backlog_items SET status = 'HELD', taker_run_id = $2 WHERE taker_source = $1
             RETURNING position, item_id, names_id
             """,
-            self.batch,
+            self.source,
             self.run_id,
         )
 
@@ -70,8 +68,8 @@ class Backlog:
         """What other items of the same run left over waits for the next run."""
         return await self.sql.fetch(
             f"""
-            UPDATE backlog_items b SET status = 'HELD', taker = $3, taker_run_id = $4,
-                taker_address = $5, position = oldest.position
+            UPDATE backlog_items b SET status = 'HELD', taker_source = $7, taker_batch = $3,
+                taker_run_id = $4, taker_address = $5, position = oldest.position
             FROM (
                 SELECT seq, row_number() OVER (ORDER BY seq) - 1 AS position FROM backlog_items
                 WHERE {_WAITING} AND (added_by <> $4 OR batch = $3) ORDER BY seq LIMIT $6
@@ -79,6 +77,7 @@ class Backlog:
             WHERE b.seq = oldest.seq RETURNING b.position, item_id, names_id
             """,
             *(self.definition_id, self.step, self.batch, self.run_id, self.address, most),
+            self.source,
         )
 
     async def size(self) -> int:
@@ -92,18 +91,23 @@ async def lock(sql: Sql, definition_id: UUID) -> None:
 
 
 async def release(sql: Sql, run_id: UUID) -> None:
-    """For a run that has ended. An item that has had no effect and no error goes back."""
+    """At a run's end. Unless its for_each finished, an item that has not acted goes back."""
     await sql.execute(
-        f"""
-        UPDATE backlog_items b SET status = CASE WHEN
-            EXISTS ({_OWN_RECORD} AND s.status = 'FINISHED')
-            OR b.taker_address || '/' || position IN (
-                SELECT array_to_string((string_to_array(path, '/'))[:depth], '/')
-                FROM run_steps, generate_series(2, cardinality(string_to_array(path, '/')), 2) depth
-                WHERE run_id = $1
-                    AND (status = 'ERROR' OR status = 'FINISHED' AND type NOT IN {_PURE})
-            )
-        THEN 'DONE' ELSE 'WAITING' END
+        """
+        WITH finished AS (
+            SELECT concat_ws('/', nullif(path, ''), step_id) FROM run_steps
+            WHERE run_id = $1 AND type = 'for_each' AND status = 'FINISHED'
+        ), acted AS (
+            -- For a record at a/0/b/2, the items a/0 and a/0/b/2.
+            SELECT array_to_string(parts[:depth], '/')
+            FROM run_steps, string_to_array(path, '/') parts,
+                generate_series(2, cardinality(parts), 2) depth
+            WHERE run_id = $1 AND has_acted
+        )
+        UPDATE backlog_items SET status = CASE
+            WHEN taker_address IN (TABLE finished) THEN 'DONE'
+            WHEN taker_address || '/' || position IN (TABLE acted) THEN 'DONE'
+            ELSE 'WAITING' END
         WHERE taker_run_id = $1 AND status = 'HELD'
         """,
         run_id,
@@ -125,7 +129,7 @@ async def clear(sql: Sql, definition_id: UUID, step: str | None) -> int:
     """The rows stay for as long as their runs do, so that a retry does not add them again."""
     status = await sql.execute(
         """
-        UPDATE backlog_items SET status = 'DONE', taker = NULL
+        UPDATE backlog_items SET status = 'DONE', taker_source = NULL
         WHERE definition_id = $1 AND step = coalesce($2, step) AND status = 'WAITING'
         """,
         definition_id,

@@ -1,7 +1,7 @@
 """What a for_each with `maxItems` works on."""
 
 from collections.abc import Mapping
-from uuid import uuid5
+from uuid import UUID, uuid5
 
 import asyncpg
 
@@ -28,8 +28,10 @@ async def take_items(
     most: int,
     items: list[Json],
     names: Mapping[str, Json],
-) -> dict[int, Taken]:
-    """Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
+) -> dict[int, tuple[UUID, Taken]]:
+    """By index, each with an identity that it keeps in whichever run takes it.
+
+    Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
     vault = Vault(run["definition_id"], backend.keyring, masker)
     source, size = uuid5(run["identity"], record.address), rough_size(items)
     batch = await off_the_loop(lambda: uuid5(source, encode(masker.value(items)).decode()), size)
@@ -38,7 +40,7 @@ async def take_items(
         await store.lock(sql, run["definition_id"])
         await runs.keep_open(sql, run["id"])
         backlog = Backlog(sql, run["definition_id"], step, run["id"], record.address, source, batch)
-        await backlog.withdraw_earlier()
+        await backlog.undo_other_batches()
         is_repeat = await backlog.has_batch()
         if items and not is_repeat:
             await _add(backlog, vault, items, names)
@@ -51,7 +53,10 @@ async def take_items(
     async with backend.db.connection() as sql:
         await vault.load(sql, list(payloads.values()))
     return {
-        row["position"]: Taken(payloads[row["item_id"]].value, payloads[row["names_id"]].value)
+        row["position"]: (
+            row["item_id"],
+            Taken(payloads[row["item_id"]].value, payloads[row["names_id"]].value),
+        )
         for row in sorted(rows, key=lambda row: row["position"])
     }
 

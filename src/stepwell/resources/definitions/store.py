@@ -98,6 +98,11 @@ async def get(sql: Sql, id_: UUID) -> Stored:
     return stored
 
 
+async def spec_at(sql: Sql, id_: UUID, version: int) -> str:
+    query = "SELECT spec::text FROM definition_revisions WHERE definition_id = $1 AND version = $2"
+    return str(await sql.fetchval(query, id_, version))
+
+
 async def policy(sql: Sql) -> InstancePolicy:
     stored = await _one(sql, "d.kind = 'instance-policy' AND d.deleted_at IS NULL")
     return stored.read_as(InstancePolicy) if stored else DEFAULT_POLICY

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from datetime import datetime
 from uuid import UUID
 
 import asyncpg
@@ -40,17 +39,6 @@ async def is_awaited(sql: Sql, type_: str) -> bool:
         type_,
     )
     return found
-
-
-async def since(sql: Sql, type_: str, time: datetime) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        """
-        SELECT id, type, metadata, input_id, created_at FROM events
-        WHERE type = $1 AND created_at >= $2 ORDER BY created_at, seq
-        """,
-        type_,
-        time,
-    )
 
 
 async def finish(sql: Sql, id_: UUID) -> None:

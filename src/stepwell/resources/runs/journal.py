@@ -17,6 +17,7 @@ from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
+from stepwell.core.together import to_the_end
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import Change, Followup, changing, follow_up
@@ -128,19 +129,34 @@ class RunJournal:
         if not record.path and record.status is not Status.PROCESSING:
             self._lease = None
 
-    async def write_with(self, record: StepRecord, work: Callable[[Change], Awaitable[T]]) -> T:
-        """Commit work that settles a record together with that record, or neither.
+    async def write_with(
+        self,
+        record: StepRecord,
+        work: Callable[[Change], Awaitable[T]],
+        settle: Callable[[T], Awaitable[None]] | None = None,
+    ) -> T:
+        """Commit work together with the record that its result settles, or neither.
 
         One goes at a time, so that items cannot use up the pool or starve the lease's renewal.
         """
         followups: list[Followup] = []
-        async with self._committing:
+        is_working = True
+
+        async def transact() -> T:
+            nonlocal is_working
             records = [*self._unwritten, record]
             async with changing(self._backend, followups) as change:
                 result = await work(change)
+                is_working = False
+                if settle:
+                    await settle(result)
                 await self._store_in(change.sql, records)
             self._note_stored(records, len(records) - 1)
             self._stored_early.add(record.address)
+            return result
+
+        async with self._committing:
+            result = await to_the_end(transact(), may_stop=lambda: is_working)
         await follow_up(followups)
         return result
 
@@ -148,18 +164,15 @@ class RunJournal:
         """Returns once everything written so far is in the database."""
         wanted = self._committed + len(self._unwritten)
         async with self._committing:
-            if self._committed >= wanted:
-                return
-            records, self._unwritten_bytes = self._unwritten.copy(), 0
-            if self._lease:
-                await self._lease.insist(lambda: self._store(records))
-            else:
-                await self._store(records)
-            self._note_stored(records, len(records))
+            if self._committed < wanted:
+                # Cut short by a step's timeout, it would leave unknown what has landed.
+                await to_the_end(self._lease.insist(self._store) if self._lease else self._store())
 
-    async def _store(self, records: list[StepRecord]) -> None:
+    async def _store(self) -> None:
+        records, self._unwritten_bytes = self._unwritten.copy(), 0
         async with self._backend.db.connection() as sql:
             await self._store_in(sql, records)
+        self._note_stored(records, len(records))
 
     async def _store_in(self, sql: Sql, records: list[StepRecord]) -> None:
         token = self._lease.token if self._lease else None

@@ -5,6 +5,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.errors import INTERRUPTED
 from stepwell.core.interpreter.records import Payloads, StepRecord
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
@@ -16,7 +17,7 @@ from stepwell.db.database import Sql
 _OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
 _RESULT = """
     path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
-    warnings, detail, started_at, finished_at
+    warnings, detail, started_at, finished_at, has_acted
 """
 _REUSE = f"""
     INSERT INTO run_steps (run_id, reused, {_RESULT})
@@ -68,6 +69,11 @@ async def outcomes(sql: Sql, id_: UUID) -> dict[str, Outcome]:
         for row in await checkpoints(sql, id_, "")
         if Status(row["status"]).is_terminal
     }
+
+
+async def interrupted(sql: Sql, id_: UUID) -> list[str]:
+    rows = await checkpoints(sql, id_, "")
+    return [row["step_id"] for row in rows if row["error"] and row["error"]["code"] == INTERRUPTED]
 
 
 async def reuse_steps(sql: Sql, old_id: UUID, new_id: UUID, step_ids: Sequence[str]) -> None:
@@ -166,27 +172,27 @@ async def settle_steps(
         )
         INSERT INTO run_steps AS s (
             run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
-            skip_reason, error, warnings, detail, started_at, finished_at, state, token
+            skip_reason, error, warnings, detail, started_at, finished_at, state, token, has_acted
         )
         SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
             is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
-            finished_at, state::json, $2
+            finished_at, state::json, $2, has_acted
         FROM allowed, unnest(
             $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
             $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
-            $15::timestamptz[], $16::timestamptz[], $17::text[]
+            $15::timestamptz[], $16::timestamptz[], $17::text[], $18::boolean[]
         ) AS given (
             path, step_id, type, status, input_ids, output_ids, branch,
-            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state
+            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state, has_acted
         )
         ON CONFLICT (run_id, path, step_id) DO UPDATE
         SET (
             status, input_ids, output_ids, branch, is_live,
-            error, warnings, detail, finished_at, state
+            error, warnings, detail, finished_at, state, has_acted
         ) = (
             excluded.status, excluded.input_ids, excluded.output_ids, excluded.branch,
             excluded.is_live, excluded.error, excluded.warnings, excluded.detail,
-            excluded.finished_at, excluded.state
+            excluded.finished_at, excluded.state, s.has_acted OR excluded.has_acted
         )
         WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
         RETURNING 1
@@ -215,6 +221,7 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         record.started_at,
         record.finished_at,
         encode(record.state).decode(),
+        record.has_acted,
     )
 
 

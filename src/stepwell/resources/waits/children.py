@@ -16,8 +16,8 @@ async def report_end(change: Change, child: asyncpg.Record, retry_id: UUID | Non
         return
     if retry_id:
         await store.follow_retry(change.sql, child["id"], retry_id)
-    elif run_id := await store.end_for(change.sql, child["id"]):
-        await wake_run(change, run_id)
+    elif wait := await store.end_for(change.sql, child["id"]):
+        await wake_run(change, wait["run_id"], wait["address"])
 
 
 async def call_off(change: Change, run_id: UUID, address: str = "") -> None:

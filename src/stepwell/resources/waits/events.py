@@ -18,7 +18,6 @@ from stepwell.core.steps.wait import AwaitedEvent
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 from stepwell.resources.backend import Backend
-from stepwell.resources.events import store as events
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions.change import Followup, changing, follow_up
 from stepwell.resources.executions.waking import wake_run
@@ -71,18 +70,28 @@ async def deliver(backend: Backend, event: asyncpg.Record, envelope: Json) -> No
                 if _passes_filter(wait, envelope) and await store.take_event(
                     change.sql, wait["id"], event
                 ):
-                    await wake_run(change, wait["run_id"])
+                    await wake_run(change, wait["run_id"], wait["address"])
         await follow_up(later)
 
 
 async def look_back(backend: Backend, wait: asyncpg.Record) -> None:
     """Take the first matching event that is there already: an answer can outrun the wait for it."""
+    while await _digest_some(backend, wait):
+        pass
     async with backend.db.connection() as sql:
-        for event in await events.since(sql, wait["event_type"], wait["events_since"]):
+        for event in await store.matching_events(sql, wait):
             envelope = await envelope_of(backend, sql, event, Masker())
-            if (
-                _digest_in(envelope, wait["event_paths"]) == wait["event_digest"]
-                and _passes_filter(wait, envelope)
-                and await store.take_event(sql, wait["id"], event)
-            ):
+            if _passes_filter(wait, envelope) and await store.take_event(sql, wait["id"], event):
                 return
+
+
+async def _digest_some(backend: Backend, wait: asyncpg.Record) -> bool:
+    """Each event is read once for all the waits that match on these paths."""
+    paths = wait["event_paths"]
+    async with backend.db.connection() as sql:
+        digests = {
+            event["id"]: _digest_in(await envelope_of(backend, sql, event, Masker()), paths)
+            for event in await store.undigested_events(sql, wait, _BATCH)
+        }
+        await store.keep_digests(sql, paths, digests)
+    return len(digests) == _BATCH

@@ -1,5 +1,6 @@
 """What steps wait for, other than time. A wait ends once: it is answered, or it is called off."""
 
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -7,6 +8,11 @@ import asyncpg
 
 from stepwell.core.errors import ClaimLost
 from stepwell.db.database import Sql
+
+_EVENTS = """
+    SELECT id, type, metadata, input_id, created_at FROM events e
+    WHERE type = $1 AND created_at >= $2
+"""
 
 
 async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
@@ -51,16 +57,12 @@ async def end_under(sql: Sql, run_id: UUID, address: str) -> list[asyncpg.Record
     )
 
 
-async def end_for(sql: Sql, subject_id: UUID) -> UUID | None:
-    """Returns the run that was waiting for this run or job."""
-    run_id: UUID | None = await sql.fetchval(
-        """
-        UPDATE run_waits SET ended_at = now()
-        WHERE subject_id = $1 AND ended_at IS NULL RETURNING run_id
-        """,
-        subject_id,
-    )
-    return run_id
+async def end_for(sql: Sql, subject_id: UUID) -> asyncpg.Record | None:
+    """The wait for this run or job, if there was one."""
+    query = """
+        UPDATE run_waits SET ended_at = now() WHERE subject_id = $1 AND ended_at IS NULL RETURNING *
+    """
+    return await sql.fetchrow(query, subject_id)
 
 
 async def follow_retry(sql: Sql, job_id: UUID, retry_id: UUID) -> None:
@@ -104,16 +106,11 @@ async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[asyn
 
 
 async def take_event(sql: Sql, id_: UUID, event: asyncpg.Record) -> bool:
-    """Not one that had ended another of the run's waits before this one began."""
     taken = await sql.fetch(
         """
-        UPDATE run_waits w SET ended_at = now(), subject_id = $2
-        WHERE id = $1 AND ended_at IS NULL
+        UPDATE run_waits SET ended_at = now(), subject_id = $2
+        WHERE id = $1 AND ended_at IS NULL AND $2 <> ALL(events_used)
             AND $3 BETWEEN events_since AND coalesce(expires_at, 'infinity')
-            AND NOT EXISTS (
-                SELECT FROM run_waits earlier WHERE earlier.run_id = w.run_id
-                    AND earlier.subject_id = $2 AND earlier.ended_at < w.created_at
-            )
         RETURNING 1
         """,
         id_,
@@ -121,3 +118,64 @@ async def take_event(sql: Sql, id_: UUID, event: asyncpg.Record) -> bool:
         event["created_at"],
     )
     return bool(taken)
+
+
+async def attempts_up_to(sql: Sql, run: asyncpg.Record) -> dict[UUID, datetime]:
+    """The run and those that it is a retry of, with when each was accepted."""
+    rows = await sql.fetch(
+        """
+        WITH RECURSIVE attempts AS (
+            SELECT id, retry_of, created_at FROM runs WHERE id = $1 UNION ALL
+            SELECT r.id, r.retry_of, r.created_at FROM runs r JOIN attempts a ON r.id = a.retry_of
+        )
+        SELECT id, created_at FROM attempts
+        """,
+        run["id"],
+    )
+    return {row["id"]: row["created_at"] for row in rows}
+
+
+async def events_taken(sql: Sql, run_ids: list[UUID], addresses: list[str]) -> list[UUID]:
+    """By the steps at these addresses, or inside them."""
+    rows = await sql.fetch(
+        """
+        SELECT DISTINCT subject_id FROM run_waits
+        WHERE run_id = ANY($1) AND kind = 'event' AND subject_id IS NOT NULL
+            AND (address || '/') ^@ ANY($2)
+        """,
+        run_ids,
+        [f"{each}/" for each in addresses],
+    )
+    return [row["subject_id"] for row in rows]
+
+
+async def undigested_events(sql: Sql, wait: asyncpg.Record, limit: int) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        f"""
+        {_EVENTS} AND NOT EXISTS (SELECT FROM event_digests WHERE event_id = e.id AND paths = $3)
+        LIMIT $4
+        """,
+        *(wait["event_type"], wait["events_since"], wait["event_paths"], limit),
+    )
+
+
+async def keep_digests(sql: Sql, paths: str, digests: dict[UUID, bytes]) -> None:
+    await sql.execute(
+        """
+        INSERT INTO event_digests SELECT $1, * FROM unnest($2::uuid[], $3::bytea[])
+        ON CONFLICT DO NOTHING
+        """,
+        paths,
+        list(digests),
+        list(digests.values()),
+    )
+
+
+async def matching_events(sql: Sql, wait: asyncpg.Record) -> list[asyncpg.Record]:
+    return await sql.fetch(
+        f"""
+        {_EVENTS} AND id IN (SELECT event_id FROM event_digests WHERE paths = $3 AND digest = $4)
+        ORDER BY created_at, seq
+        """,
+        *(wait["event_type"], wait["events_since"], wait["event_paths"], wait["event_digest"]),
+    )
