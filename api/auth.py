@@ -44,11 +44,13 @@ class Authentication:
         return await self._app(scope, receive, send)
 
 
-async def identify(backend: Backend, request: Request) -> tuple[Principal, Session | None]:
+async def identify(
+    backend: Backend, request: Request, *, is_counted: bool = True
+) -> tuple[Principal, Session | None]:
     """Who is asking, with their rights as they are now."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and key.strip():
-        return await api_keys.authenticate(backend.db, key.strip()), None
+        return await api_keys.authenticate(backend.db, key.strip(), is_counted=is_counted), None
     token = cookies.SESSION.read(request)
     if not token or not request.scope["path"].startswith("/v1/"):
         raise Unauthenticated('Send an API key in the header "Authorization: Bearer KEY".')

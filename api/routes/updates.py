@@ -49,7 +49,7 @@ async def _events(
         batch = changes.since(position)
         position, mark, before = changes.position, changes.mark, caller
         try:
-            caller, _ = await identify(backend, request)
+            caller, _ = await identify(backend, request, is_counted=False)
             hints = await hints_for(backend, caller, batch) if batch else []
         except Unauthenticated:
             yield _event("ended", {}, "")

@@ -76,7 +76,7 @@ def test_a_shared_agents_tools_have_the_rights_of_whoever_uses_it(api, receiver)
 
 
 def test_a_run_of_a_shared_agent_is_seen_only_by_whoever_asked(api, receiver):
-    owner, asker, other = (api.account() for _ in range(3))
+    owner, asker, other = api.account(), api.account(), api.account(grants=["agent:*:run"])
     agent = Model(receiver, says("ok")).agent(api, shared=True, owner=owner.name)
     run = asker.ok("POST", f"/v1/agents/{agent}/runs", {"input": {"prompt": "Hello"}}, wait=60)
     assert (run.output("agent"), run["agent"], run["executor"]) == (

@@ -143,3 +143,13 @@ def test_a_step_that_cannot_be_retried_from_says_which_can(api):
     for step in ("inner", "last"):
         assert refusal(api, run, fromStep=step)[1].endswith('Retry from "each".')
     assert refusal(api, api.run(set_("a")))[1].startswith("No step of the run failed")
+
+
+def test_a_runner_resumes_an_old_definition_but_does_not_repeat_what_was_taken_out(api, receiver):
+    receiver.routes["/tell"] = Reply(status=400)
+    run = api.run(http("pay", receiver.url), http("tell", f"{receiver.url}/tell"))
+    runner = api.account(roles=["AUTOMATION_RUNNER"])
+    runner.retry(run, fromStep="pay")
+    api.automation(set_("nothing"), name=run["automation"])
+    assert refusal(runner, run, fromStep="pay")[0] == 403
+    assert (reused(runner.retry(run, fromStep=None)), len(receiver.to("/"))) == (["pay"], 2)

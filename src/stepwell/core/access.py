@@ -168,6 +168,10 @@ class Principal:
         """The rights of a run or job that acts as this account."""
         return replace(self, roles=self.roles - _ADMINISTRATIVE)
 
+    def as_onlooker(self) -> "Principal":
+        """For others' runs of an agent. They act with others' rights, so `run` earns no sight."""
+        return replace(self, grants=tuple(g for g in self.grants if g.action is not Action.RUN))
+
     def may_all(self, action: Action, kind: Kind) -> bool:
         return any((kind, action) in _ROLE_RIGHTS[role] for role in self.roles)
 

@@ -40,6 +40,10 @@ class DatabaseStep(EffectStep):
     cursor: str | None = None
     """The `detail.nextCursor` of an earlier read."""
 
+    @property
+    def acts(self) -> bool:
+        return self.operation != "read"
+
     def references(self) -> Iterator[Reference]:
         action = Action.READ if self.operation == "read" else Action.WRITE
         yield Reference(("database",), Kind.DATABASE, self.database, action)

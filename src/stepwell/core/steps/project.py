@@ -26,6 +26,10 @@ class ProjectStep(EffectStep):
     """The reference to save. Left out, it is the step's one input item."""
     limit: int = Field(FILES_PER_GET, ge=1, le=FILES_PER_GET)
 
+    @property
+    def acts(self) -> bool:
+        return self.operation != "get"
+
     def references(self) -> Iterator[Reference]:
         action = Action.READ if self.operation == "get" else Action.WRITE
         yield Reference(("project",), Kind.PROJECT, self.project, action)

@@ -67,6 +67,12 @@ async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None
             )
 
 
+async def require_old_version(sql: Sql, caller: Principal, stored: Stored) -> None:
+    """Running one is as good as an edit: it may do what was taken out on purpose."""
+    caller.require(Action.WRITE, stored.resource)
+    await require_acting_as(sql, caller, stored)
+
+
 async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
     match stored.kind:
         case Kind.AUTOMATION | Kind.SCHEDULE | Kind.EVENT | Kind.CONNECTION:

@@ -65,6 +65,8 @@ async def authorized(
     if caller:
         subject = Resource(Kind(row["subject_kind"]), row["subject"], row["subject_owner_id"])
         caller.require(action, subject)
+        if subject.kind is Kind.AGENT:
+            caller.as_onlooker().require(Action.READ, subject)
     return row
 
 

@@ -35,9 +35,7 @@ async def accept(
     request.cause.check_depth()
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
     if version is not None and request.caller:
-        # It is as good as an edit: an old version may do what was taken out on purpose.
-        request.caller.require(Action.WRITE, stored.resource)
-        await rights.require_acting_as(change.sql, request.caller, stored)
+        await rights.require_old_version(change.sql, request.caller, stored)
     revision = await revision_of(change.sql, stored, version)
     is_explicit = request.input is not None
     input_ = request.input if is_explicit else parse(revision.spec, Automation).trigger.demo_data

@@ -55,7 +55,7 @@ async def list_runs(
         stored = await rights.authorized(
             sql, caller, Action.READ, Kind.AGENT, agent, even_deleted=True
         )
-        sees_all = caller.may(Action.READ, Resource(Kind.AGENT, agent))
+        sees_all = caller.as_onlooker().may(Action.READ, Resource(Kind.AGENT, agent))
         own = {
             "e.definition_id = $": stored.id,
             "e.initiator_id = $": None if sees_all else caller.id,

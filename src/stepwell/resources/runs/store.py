@@ -1,6 +1,5 @@
 """Runs. Each change of state is one guarded statement."""
 
-from datetime import datetime
 from uuid import UUID
 
 import asyncpg
@@ -15,7 +14,7 @@ from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
-from stepwell.resources.definitions.store import parse
+from stepwell.resources.definitions.store import parse, spec_at
 
 
 async def begin_if_ready(sql: Sql, id_: UUID) -> bool:
@@ -52,12 +51,7 @@ def variables_of(run: asyncpg.Record) -> dict[str, str]:
 
 async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
     """The definition that the run started with."""
-    spec: str = await sql.fetchval(
-        "SELECT spec::text FROM definition_revisions WHERE definition_id = $1 AND version = $2",
-        run["definition_id"],
-        run["definition_version"],
-    )
-    return spec
+    return await spec_at(sql, run["definition_id"], run["definition_version"])
 
 
 async def automation_of(sql: Sql, run: asyncpg.Record) -> Automation:
@@ -90,13 +84,6 @@ async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:
         error,
     )
     return bool(ended)
-
-
-async def first_accepted_at(sql: Sql, run: asyncpg.Record) -> datetime:
-    """Of the run, or of the one that it is a retry of."""
-    query = "SELECT min(created_at) FROM runs WHERE root_id = $1 AND identity = $2"
-    time: datetime = await sql.fetchval(query, run["root_id"], run["identity"])
-    return time
 
 
 async def other_open_retry(sql: Sql, run: asyncpg.Record) -> UUID | None:
