@@ -1,0 +1,116 @@
+"""An earlier commit writes PostgreSQL, Temporal and files, and this one takes them over.
+
+The earlier code really runs, since Temporal's own state cannot be carried between its versions.
+At each release, move EARLIER to the commit that was released.
+"""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.hooks import Hook
+from tests.support.stack import ROOT, environment
+from tests.support.steps import approval, call, for_each, http, main, set_, wait
+from tests.support.waiting import later, until
+
+EARLIER = "1b392b88033aae89879f18321b60a70f66789d32"
+MIGRATIONS = "src/stepwell/db/migrations"
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    """A checkout of the earlier commit."""
+    found = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=False)
+    if found.returncode:
+        pytest.skip(f"This checkout's history lacks {EARLIER}. Try `git fetch --unshallow`.")
+    folder = tmp_path_factory.mktemp("earlier")
+    subprocess.run(["tar", "-x"], cwd=folder, input=found.stdout, check=True)
+    return folder
+
+
+def test_no_earlier_migration_has_changed(earlier):
+    scripts = {file.name: file.read_text() for file in (earlier / MIGRATIONS).iterdir()}
+    assert scripts
+    assert {name: (ROOT / MIGRATIONS / name).read_text() for name in scripts} == scripts
+
+
+def what_of(now, before):
+    """`now` without the fields that have been added since."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {key: what_of(now[key], before[key]) for key in before if key in now}
+    if isinstance(now, list) and isinstance(before, list) and len(now) == len(before):
+        return list(map(what_of, now, before))
+    return now
+
+
+def schedule_in_temporal(stack, definition):
+    handle = f"schedule-{definition['id']}"
+    found = stack.temporal(lambda client: client.get_schedule_handle(handle).describe())
+    return found.info.created_at, found.info.next_action_times[0], found.schedule.state.paused
+
+
+def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, receiver):
+    stack, old_code = own_stack, {"PYTHONPATH": str(earlier / "src")}
+    ask = [sys.executable, "-c", "import stepwell.worker as it; print(it.__file__)"]
+    assert str(earlier) in subprocess.check_output(ask, env=environment(**old_code), text=True)
+    stack.env |= old_code | {"STEPWELL_DRAIN_SECONDS": "0", "STEPWELL_LEASE_SECONDS": "3"}
+    api = stack.start().api
+
+    inputs = main("return api.input('templateInputs')")
+    template = api.template(inputs, options={"input": {"a": 1, "b": {"x": 1}}})
+    schedule = {"kind": "Schedule", "cron": "30 2 29 2 *", "timezone": "Europe/Warsaw"}
+    schedule |= {"target": {"jobTemplate": template}, "input": {"b": {"y": 2}}}
+    api.apply(
+        schedule | {"name": "merging"},
+        schedule | {"name": "replacing", "inputMode": "replace", "paused": True},
+    )
+    hook = Hook(api, {"mode": "webhook"})
+    file = api.upload("kept.txt", b"kept")
+    token = {"X-Token": f"{{{{secrets.{api.secret('hunter2-hunter2')}}}}}"}
+    asking = api.automation(
+        http("first", f"{receiver.url}/first"),
+        approval("ok", "admin"),
+        http("second", f"{receiver.url}/second", headers=token),
+    )
+    listening = api.automation(
+        for_each("each", wait("go", event={"type": "CUSTOM_GO"})), set_("done")
+    )
+    asked = api.waiting(api.start(asking, {"big": 2**70, "text": "\0é"}))
+    parent = api.waiting(api.start(api.automation(call("child", listening)), [1, 2]))
+    job = api.start_job(template, scheduledFor=later(86400))
+    gate = receiver.hold("/slow")
+    busy = api.start(api.automation(http("slow", f"{receiver.url}/slow"), set_("done")))
+    receiver.wait_for("/slow")
+    until(lambda: not stack.sql("SELECT FROM errands WHERE kind IN ('sync-timer', 'count-text')"))
+    for each in api.get("/v1/runs", automation=listening)["items"]:
+        api.waiting(each)
+
+    paths = [hook.path, f"/v1/job-templates/{template}", f"/v1/storage/{file['id']}"]
+    paths += [f"/v1/schedules/{name}" for name in ("merging", "replacing")]
+    paths += [f"/v1/runs/{asked['id']}", f"/v1/runs/{parent['id']}", f"/v1/jobs/{job['id']}"]
+    before = {path: api.get(path) for path in paths}
+    schedules = [before[f"/v1/schedules/{name}"] for name in ("merging", "replacing")]
+    in_temporal = [schedule_in_temporal(stack, each) for each in schedules]
+    assert stack.stop() == 0
+    gate.set()
+
+    del stack.env["PYTHONPATH"]
+    key, api = api.key, stack.start().api
+    assert api.key == key
+    assert what_of({path: api.get(path) for path in paths}, before) == before
+    assert [schedule_in_temporal(stack, each) for each in schedules] == in_temporal
+    assert api.send("GET", f"/v1/storage/{file['id']}/content").content == b"kept"
+    assert hook.post(json={"n": 1}).is_success
+    assert [
+        api.started(api.ok("POST", f"/v1/schedules/{name}/trigger"))["result"]
+        for name in ("merging", "replacing")
+    ] == [{"a": 1, "b": {"y": 2}}, {"b": {"y": 2}}]
+
+    api.ok("POST", f"/v1/approvals/{asked.step('ok')['detail']['approvalId']}/approve", {})
+    api.publish("CUSTOM_GO")
+    assert api.finish(api.act(job, "run-now"))["result"] == {"a": 1, "b": {"x": 1}}
+    assert [api.finish(run)["status"] for run in (asked, parent, busy)] == ["FINISHED"] * 3
+    assert [len(receiver.to(path)) for path in ("/first", "/second")] == [1, 1]
+    assert receiver.to("/second")[0].headers["X-Token"] == "hunter2-hunter2"
+    assert len({each.headers["Idempotency-Key"] for each in receiver.to("/slow")}) == 1
