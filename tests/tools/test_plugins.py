@@ -18,6 +18,8 @@ class Announce(ToolInput):
 
     notice: Html
     days: int = 7
+    lines: list[Html] = []
+    captions: dict[str, Html] = {}
 
     async def run(self, call):
         answer = await request(call, method="POST", url="/notices", body=self.model_dump())
@@ -58,10 +60,19 @@ def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiv
     receiver.routes["/notices"] = lambda _: answers.pop()
     wrong = tool("a", "board.announce", {"notice": "Hello", "days": "many"}, connection)
     assert '"days" must be a whole number' in refusal_of(api, wrong)
-    arguments = {"notice": "<p>{{trigger.text}}</p>"}
+    arguments = {
+        "notice": "<p>{{trigger.text}}</p>",
+        "lines": "{{trigger[*].text}}",
+        "captions": {"mine": "<hr>", "theirs": "{{trigger.text}}"},
+    }
     steps = [tool(id_, "board.announce", arguments, connection) for id_ in "ab"]
     run = api.run(*steps, input={"text": "A & B"})
     assert run.output("a") == [{"id": 1}]
-    assert receiver.requests[0].json == {"notice": "<p>A &amp; B</p>", "days": 7}
+    assert receiver.requests[0].json == {
+        "notice": "<p>A &amp; B</p>",
+        "days": 7,
+        "lines": ["A &amp; B"],
+        "captions": {"mine": "<hr>", "theirs": "A &amp; B"},
+    }
     assert receiver.requests[0].headers["Authorization"] == "Bearer key-of-the-connection"
     assert error_of(run, "b") == "tool_failed: The tool failed: KeyError: 'id'"

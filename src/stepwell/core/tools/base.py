@@ -12,7 +12,7 @@ from stepwell.core.errors import Failure, Location, Problem
 from stepwell.core.jsonvalue import Json, as_items, bounded
 from stepwell.core.masking import Masker
 from stepwell.core.model import Model, problems_in
-from stepwell.core.tools.fields import MARKER, FieldKind, linked_files, replaced
+from stepwell.core.tools.fields import MARKER, FieldKind, escaped_markup, linked_files, replaced
 from stepwell.core.variables.syntax import holds_variable
 
 _MOST_MISTAKES = 10
@@ -51,6 +51,8 @@ class ToolInput(Model):
     connection_need: ClassVar[ConnectionNeed] = "optional"
     unsent_keys: ClassVar[tuple[str, ...]] = ()
     """Those that say how a request is made, and not what it asks for."""
+    authors_keys: ClassVar[tuple[str, ...]] = ()
+    """Those for markup that a model is not offered, since another key takes plain text."""
 
 
 class Tool(ABC):
@@ -58,6 +60,7 @@ class Tool(ABC):
     description: str
     connection_need: ConnectionNeed = "optional"
     unsent_keys: tuple[str, ...] = ()
+    authors_keys: tuple[str, ...] = ()
 
     @property
     @abstractmethod
@@ -71,8 +74,8 @@ class Tool(ABC):
     def check(self, arguments: dict[str, Json], masker: Masker) -> None:
         """For arguments that are data. Raises Failure."""
         bounded([arguments])
-        for location, _, _ in list(linked_files(self.schema, arguments)):
-            arguments = replaced(arguments, location, _ANY_LINK)
+        links = {location: _ANY_LINK for location, _, _ in linked_files(self.schema, arguments)}
+        arguments = replaced(arguments, links)
         if not (problems := self.problems(arguments, has_variables=False)):
             return
         # A message may quote the start of a value, which could not be masked afterwards.
@@ -84,6 +87,17 @@ class Tool(ABC):
         )
         message = f"{self.name} cannot take these arguments. {mistakes}"
         raise Failure("invalid_arguments", message, is_permanent=True)
+
+    def from_model(self, arguments: dict[str, Json]) -> dict[str, Json]:
+        """What a model reads can steer it, so its text is no more markup than a variable's is.
+
+        Raises Failure.
+        """
+        for key in self.authors_keys:
+            if arguments.get(key) is not None:
+                message = f'{self.name} takes no "{key}" from a model. Write plain text.'
+                raise Failure("invalid_arguments", message, is_permanent=True)
+        return dict(replaced(arguments, escaped_markup(self.schema, arguments)))
 
     def mismatch(self, sort: ConnectionSort | None) -> str | None:
         """Why it cannot be called with a connection of this sort, or with none."""
@@ -110,6 +124,7 @@ class DeclaredTool(Tool):
         self.description = cleandoc(model.__doc__ or "")
         self.connection_need = model.connection_need
         self.unsent_keys = model.unsent_keys
+        self.authors_keys = model.authors_keys
 
     @cached_property
     def schema(self) -> dict[str, Json]:

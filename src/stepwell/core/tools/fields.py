@@ -1,8 +1,10 @@
 """Fields that a tool's schema marks, and filling in their variables as each kind needs."""
 
 import html
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
+from functools import partial
 
 from stepwell.core.errors import Location
 from stepwell.core.file_references import is_file_reference
@@ -32,6 +34,10 @@ class FieldKind(StrEnum):
 
 
 _URL_KINDS = (FieldKind.URL, FieldKind.JPEG_URL)
+_ESCAPES: dict[FieldKind, Callable[[str], str]] = {
+    FieldKind.HTML: html.escape,
+    FieldKind.SLACK: partial(html.escape, quote=False),
+}
 
 Schema = dict[str, Json]
 
@@ -51,8 +57,13 @@ def marked(schema: Schema, arguments: Json) -> Iterator[tuple[Location, FieldKin
                 yield at, FieldKind.TEXT, value
         elif isinstance(value, dict):
             properties = [each["properties"] for each in schemas if "properties" in each]
-            for key in value if properties else ():
-                if inner := [each[key] for each in properties if key in each]:
+            others = [
+                other
+                for each in schemas
+                if isinstance(other := each.get("additionalProperties"), dict)
+            ]
+            for key in value if properties or others else ():
+                if inner := [each[key] for each in properties if key in each] or others:
                     yield from within(inner, value[key], (*at, key))
         elif isinstance(value, list):
             inner = [each["items"] for each in schemas if "items" in each]
@@ -69,18 +80,31 @@ def _applying(schemas: list[Schema], definitions: dict[str, Schema]) -> Iterator
         if isinstance(schema := waiting.pop(), dict) and id(schema) not in seen:
             seen.add(id(schema))
             yield schema
-            waiting += [*schema.get("anyOf", ()), *schema.get("allOf", ())]
+            waiting += [each for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
             if "$ref" in schema:
                 waiting.append(definitions[schema["$ref"].removeprefix("#/$defs/")])
 
 
-def replaced(value: Json, location: Location, new: Json) -> Json:
-    """A copy with `new` at the location."""
-    if not location:
-        return new
+def replaced(value: Json, changes: Mapping[Location, Json]) -> Json:
+    """A copy with a new value at each of these locations."""
+    if () in changes:
+        return changes[()]
+    below: dict[str | int, dict[Location, Json]] = defaultdict(dict)
+    for location, new in changes.items():
+        below[location[0]][location[1:]] = new
     copy = value.copy()
-    copy[location[0]] = replaced(value[location[0]], location[1:], new)
+    for key, inner in below.items():
+        copy[key] = replaced(value[key], inner)
     return copy
+
+
+def escaped_markup(schema: Schema, data: Json) -> dict[Location, str]:
+    """What its fields for markup must hold, if their text is to show as it is."""
+    return {
+        location: _ESCAPES[kind](value)
+        for location, kind, value in marked(schema, data)
+        if kind in _ESCAPES and isinstance(value, str)
+    }
 
 
 def linked_files(schema: Schema, arguments: Json) -> Iterator[tuple[Location, FieldKind, Json]]:
@@ -93,20 +117,22 @@ def linked_files(schema: Schema, arguments: Json) -> Iterator[tuple[Location, Fi
 
 def fill(schema: Schema, template: dict[str, Json], variables: Variables) -> dict[str, Json]:
     """The arguments that a step's `with` comes to."""
+    written = {location: (kind, text) for location, kind, text in marked(schema, template)}
     filled = {
         location: _fill_text(kind, text, variables)
-        for location, kind, text in marked(schema, template)
+        for location, (kind, text) in written.items()
         if holds_variable(text) and _makes_text(kind, text, variables)
     }
-    for location in filled:  # What was filled in is data, and must not be read for variables.
-        template = replaced(template, location, None)
-    arguments: Json = variables.resolve(template)
+    # What was filled in is data, and must not be read for variables.
+    arguments: Json = variables.resolve(replaced(template, dict.fromkeys(filled)))
+    # One variable may give a whole list or object, with fields for markup inside it.
+    filled |= {
+        at: text for at, text in escaped_markup(schema, arguments).items() if at not in written
+    }
     for location, kind, value in marked(schema, arguments):
         if kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
             filled[location] = value[0]  # A step's whole output is a list.
-    for location, value in filled.items():
-        arguments = replaced(arguments, location, value)
-    return dict(arguments)
+    return dict(replaced(arguments, filled))
 
 
 def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
@@ -123,7 +149,7 @@ def _fill_text(kind: FieldKind, text: str, variables: Variables) -> str:
     if kind is FieldKind.TEXT:
         return variables.interpolate(text)
     if kind is FieldKind.HTML:
-        return variables.interpolate(text, html.escape)
+        return variables.interpolate(text, _ESCAPES[kind])
     if kind is FieldKind.SLACK:
         return resolve_slack_text(text, variables)
     return resolve_url(text, variables)

@@ -58,6 +58,7 @@ Addresses = Annotated[
 
 class MailInput(ToolInput):
     connection_need: ClassVar[ConnectionNeed] = "http"
+    authors_keys = ("html", "trustedHtml")
     attachment_bytes: ClassVar[int] = 25 * limits.MIB
 
     to: Addresses

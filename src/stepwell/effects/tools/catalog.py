@@ -106,11 +106,12 @@ async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> di
         tool.check(arguments, call.actor.masker)
     else:
         await asyncio.to_thread(tool.check, arguments, call.actor.masker)
-    for location, kind, file in list(linked_files(tool.schema, arguments)):
+    links = {}
+    for location, kind, file in linked_files(tool.schema, arguments):
         link = await public_link(call.actor, call.notes, file, as_jpeg=kind is FieldKind.JPEG_URL)
         call.actor.masker.learn(link)  # Whoever may read a run may not therefore read its files.
-        arguments = replaced(arguments, location, link)
-    return arguments
+        links[location] = link
+    return dict(replaced(arguments, links))
 
 
 async def _run(
