@@ -118,3 +118,31 @@ def test_an_operation_uploads_a_file_or_links_to_it_as_its_schema_says(api, rece
     link, scan = email.message_from_bytes(head + form.body).get_payload()
     assert (scan.get_filename(), scan.get_payload(decode=True)) == ("scan.pdf", CONTENT)
     assert httpx.get(link.get_payload(), trust_env=False).content == blob.body == CONTENT
+
+
+def test_a_file_is_uploaded_however_the_document_describes_it(api, receiver):
+    def taking(scan, *media_types):
+        schema = {"properties": {"scan": {"type": "string", **scan}}}
+        content = {each: {"schema": schema} for each in media_types}
+        return {"post": {"requestBody": {"content": content}}}
+
+    paths = {
+        "/either": taking({"format": "binary"}, "application/json", "multipart/form-data"),
+        "/newer": taking({"contentMediaType": "application/octet-stream"}, "multipart/form-data"),
+        "/image": {"post": {"requestBody": {"content": {"image/png": {}}}}},
+        "/json": taking({"format": "binary"}, "application/json"),
+    }
+    openapi = {"document": {"openapi": "3.1.0", "paths": paths}, "baseUrl": receiver.url}
+    api.apply({"kind": "Toolset", "name": (name := unique("set")), "openapi": openapi})
+    run = api.run(
+        getting(api, "scan.png", CONTENT),
+        tool("either", f"{name}.post_either", {"body": {"scan": FILES}}),
+        tool("newer", f"{name}.post_newer", {"body": {"scan": FILES}}),
+        tool("image", f"{name}.post_image", {"body": FILES}),
+        tool("fileless", f"{name}.post_either", {"body": {}}),
+        tool("json", f"{name}.post_json", {"body": {"scan": FILES}}),
+    )
+    *uploads, fileless, only_json = receiver.requests
+    assert [CONTENT in each.body for each in uploads] == [True] * 3
+    assert (fileless.json, only_json.json) == ({}, {"scan": ""})
+    assert "text takes only a file's .name" in run.step("json")["warnings"][0]

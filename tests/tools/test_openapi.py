@@ -64,6 +64,13 @@ def test_a_schema_that_would_take_for_ever_is_not_waited_for():
     assert mistakes(ref("S0"), 1, **doubling) == []
 
 
+def test_saving_leaves_a_long_check_to_the_run():
+    doubling = {f"S{n}": {"allOf": [ref(f"S{n + 1}")] * 2} for n in range(11)}
+    schema = {"allOf": [ref("S0"), {"type": "string"}]}
+    assert mistakes(schema, 1, has_variables=True, **doubling) == []
+    assert mistakes(schema, 1, **doubling) == ['"body" must be text, not a number.']
+
+
 def test_a_variable_passes_on_saving_and_a_mistake_beside_it_does_not():
     schema = {"properties": {"n": {"type": "integer"}}, "additionalProperties": False}
     assert mistakes(schema, {"n": "{{item}}"}, has_variables=True) == []

@@ -153,6 +153,10 @@ def mcp_url():
     def refund() -> str:
         raise ToolError("Refunds are closed.")
 
+    @tools.tool(name="_total")
+    def draft_total() -> str:
+        return "A draft"
+
     inner = tools.streamable_http_app()
 
     async def app(scope, receive, send):
@@ -173,7 +177,9 @@ def mcp_url():
 
 def test_every_tool_of_an_mcp_server_is_a_tool(api, mcp_url):
     name = toolset(api, mcp={"url": mcp_url}, connection=connect(api, mcp_url))
-    assert names_in(api, name) == ["total", "refund"]
+    *plain, alike = names_in(api, name)
+    assert plain == ["total", "refund"]
+    assert api.run(tool("a", f"{name}.{alike}", {})).output("a")[0]["text"] == "A draft"
     assert api.get(f"/v1/tools/{name}.total")["description"] == "Adds up an order."
     assert '"price" is required' in refusal_of(api, tool("a", f"{name}.total", {"lines": [{}]}))
     run = api.run(

@@ -10,12 +10,13 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.tools.base import FILE_SCHEMA, Tool
 from stepwell.core.tools.documents import METHODS
-from stepwell.core.tools.schemas import SchemaBuilder, pointed_at, schema_problems
+from stepwell.core.tools.schemas import SchemaBuilder, is_file, pointed_at, schema_problems
 
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+_BYTES = re.compile(r"^(image|audio|video)/|octet-stream|/(pdf|g?zip)")
 _MOST_HOPS = 20
 _PLACES = ("path", "query", "header", "cookie")
 _IGNORED_HEADERS = ("accept", "content-type", "authorization")
@@ -102,23 +103,36 @@ class Operation(Tool):
         return _followed(self._document, self._spec.get("requestBody"))
 
     @cached_property
+    def _content(self) -> dict[str, Json]:
+        return _followed(self._document, self._request_body.get("content"))
+
+    @property
+    def takes_multipart(self) -> bool:
+        """Then that is how a body with a file in it goes, whatever `media_type` is."""
+        return any(MULTIPART in each for each in self._content)
+
+    @cached_property
     def media_type(self) -> str | None:
         """That of the body, chosen among those that the operation takes."""
-        offered = _followed(self._document, self._request_body.get("content"))
         return min(
-            offered,
+            self._content,
             key=lambda each: (not is_json(each), FORM not in each, MULTIPART not in each),
             default=None,
         )
 
     @property
     def media(self) -> dict[str, Json]:
-        content = _followed(self._document, self._request_body.get("content"))
-        return _followed(self._document, content.get(self.media_type or ""))
+        return _followed(self._document, self._content.get(self.media_type or ""))
+
+    @property
+    def _body_is_file(self) -> bool:
+        if "schema" in self.media:
+            return is_file(_followed(self._document, self.media["schema"]))
+        return bool(_BYTES.search(self.media_type or ""))
 
     @cached_property
     def schema(self) -> dict[str, Json]:
-        builder = SchemaBuilder(self._document)
+        builder = SchemaBuilder(self._document, takes_files=self.takes_multipart)
         properties, required = {}, []
         for key, parameter in self.parameters.items():
             spec = parameter.spec
@@ -131,9 +145,8 @@ class Operation(Tool):
             if parameter.place == "path" or spec.get("required") is True:
                 required.append(key)
         if self.media_type:
-            is_bytes = "schema" not in self.media and "octet-stream" in self.media_type
             properties["body"] = (
-                FILE_SCHEMA if is_bytes else builder.clean(self.media.get("schema"))
+                FILE_SCHEMA if self._body_is_file else builder.clean(self.media.get("schema"))
             )
             if self._request_body.get("required") is True:
                 required.append("body")

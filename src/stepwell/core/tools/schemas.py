@@ -5,9 +5,10 @@ well formed are kept, and whatever is dropped is left for the service itself to 
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _MOST_PROBLEMS = 20
 _CHECK_SECONDS = 2
+_KEYWORDS_ON_SAVING = 2000
+"""Other saves wait for this one, which may have hundreds of steps. A run checks the rest."""
 _TYPES = {
     "string": "text", "integer": "a whole number", "number": "a number", "object": "an object",
     "boolean": "true or false", "array": "a list", "null": "null",
@@ -58,11 +61,18 @@ def pointed_at(document: Json, reference: Json) -> Json:
     return None
 
 
+def is_file(schema: dict[str, Json]) -> bool:
+    """As OpenAPI 3.0 says it, or as 3.1 does."""
+    is_raw = schema.get("contentMediaType") == "application/octet-stream"
+    return schema.get("format") == "binary" or (is_raw and "contentEncoding" not in schema)
+
+
 class SchemaBuilder:
     """Gathers what some schemas of a document refer to, so that the result stands alone."""
 
-    def __init__(self, document: Json) -> None:
+    def __init__(self, document: Json, *, takes_files: bool = False) -> None:
         self._document = document
+        self._takes_files = takes_files
         self._names: dict[str, str] = {}
         self._waiting: list[str] = []
 
@@ -76,7 +86,7 @@ class SchemaBuilder:
     def clean(self, given: Json) -> dict[str, Json]:
         if not isinstance(given, dict):
             return {}
-        if given.get("format") == "binary" and "openapi" in self._document:
+        if self._takes_files and is_file(given):
             return {**FILE_SCHEMA, "description": str(given.get("description", "A file."))}
         schema = {
             key: value
@@ -133,11 +143,14 @@ def schema_problems(schema: dict[str, Json], arguments: Json, has_variables: boo
     """For a schema from `SchemaBuilder`. One that takes too long is left to the service too."""
     from jsonschema import Draft202012Validator, ValidationError, validators
 
-    deadline = time.monotonic() + _CHECK_SECONDS
+    deadline, applied = time.monotonic() + _CHECK_SECONDS, count()
+
+    def in_time(keyword: Callable[..., Any], *given: Any) -> Any:
+        if time.monotonic() > deadline or (has_variables and next(applied) > _KEYWORDS_ON_SAVING):
+            raise TimeoutError
+        return keyword(*given)
 
     def follow(validator: Any, reference: str, value: Json, _: Json) -> Iterator[ValidationError]:
-        if time.monotonic() > deadline:
-            raise TimeoutError
         yield from validator.descend(value, schema["$defs"][reference.removeprefix("#/$defs/")])
 
     def match(_: Any, pattern: str, value: Json, __: Json) -> Iterator[ValidationError]:
@@ -147,7 +160,9 @@ def schema_problems(schema: dict[str, Json], arguments: Json, has_variables: boo
                 yield ValidationError("pattern")
 
     extend: Any = validators.extend
-    validator = extend(Draft202012Validator, {"$ref": follow, "pattern": match})(schema)
+    keywords = {**Draft202012Validator.VALIDATORS, "$ref": follow, "pattern": match}
+    timed = {name: partial(in_time, keyword) for name, keyword in keywords.items()}
+    validator = extend(Draft202012Validator, timed)(schema)
     problems: dict[Problem, None] = {}
     with suppress(TimeoutError, RecursionError):
         errors = (

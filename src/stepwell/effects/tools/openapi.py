@@ -50,13 +50,13 @@ async def _content(operation: Operation, body: Json, call: ToolCall) -> tuple[st
     media_type = operation.media_type or ""
     fields = marked(operation.schema, {"body": body})
     file_fields = {at[1:2] for at, kind, _ in fields if kind is FieldKind.FILE}
-    if isinstance(body, dict) and FORM in media_type:
-        return media_type, encoded(form_of(operation, body)).encode()
-    if isinstance(body, dict) and MULTIPART in media_type:
-        return await _multipart(form_of(operation, body), file_fields, call)
-    if is_file_reference(body) and () in file_fields:
+    if () in file_fields:
         [file] = await _files([body], call)
         return file.mime if "*" in media_type else media_type, file.content
+    if isinstance(body, dict) and (file_fields or MULTIPART in media_type):
+        return await _multipart(form_of(operation, body), file_fields, call)
+    if isinstance(body, dict) and FORM in media_type:
+        return media_type, encoded(form_of(operation, body)).encode()
     if is_json(media_type) or not isinstance(body, str):
         return media_type if is_json(media_type) else "application/json", encode(body)
     return "text/plain" if "*" in media_type else media_type, body.encode(errors="replace")

@@ -9,7 +9,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import suggest
 from stepwell.core.tools.base import Tool
 from stepwell.core.tools.documents import read_document
-from stepwell.core.tools.mcp import McpTool
+from stepwell.core.tools.mcp import mcp_tools
 from stepwell.core.tools.openapi import operations
 from stepwell.db.database import Sql
 from stepwell.resources.definitions.store import Stored
@@ -46,7 +46,7 @@ def _tools_in(toolset: Toolset, listing: str | None) -> dict[str, Tool]:
     if toolset.openapi:
         tools = operations(toolset.name, read or read_document(toolset.openapi.document))
     else:
-        tools = (McpTool(toolset.name, each) for each in read)
+        tools = mcp_tools(toolset.name, read)
     return {tool.name: tool for tool in tools}
 
 
