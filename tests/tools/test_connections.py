@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from stepwell.core.definitions.connection import Connection
 from tests.support.api import unique
 from tests.support.receiver import Receiver, Reply
 from tests.support.steps import code
@@ -62,6 +63,26 @@ def test_a_credential_goes_to_no_other_host(api, receiver, elsewhere):
     assert error_of(run, "climb").startswith("unsafe_url")
     [followed] = elsewhere.requests
     assert (followed.target, followed.headers["Authorization"]) == ("/moved", None)
+
+
+def test_other_hosts_get_the_credential_only_over_https_on_its_own_port(api, receiver, elsewhere):
+    fields = {"apiKey": {"secret": api.secret(KEY)}, "hosts": ["Files.example", "127.0.0.1"]}
+    name = connect(api, receiver.url, **fields)
+    run = api.run(tool("plain", "http", {"url": elsewhere.url}, name))
+    assert (error_of(run, "plain").startswith("connection_mismatch"), elsewhere.requests) == (
+        True,
+        [],
+    )
+    written = {"kind": "Connection", "name": name, "baseUrl": receiver.url, **fields}
+    expected = {
+        ("https", "files.example", None): True,
+        ("https", "files.example", 443): True,
+        ("https", "files.example", 8443): False,
+        ("http", "files.example", 443): False,
+        ("https", "more.files.example", None): False,
+    }
+    covers = Connection.model_validate(written).covers
+    assert {origin: covers(*origin) for origin in expected} == expected
 
 
 def test_a_user_of_a_connection_cannot_learn_its_credential_from_an_echo(api, receiver):

@@ -1,5 +1,4 @@
 import base64
-import hashlib
 import json
 from urllib.parse import parse_qsl, urlsplit
 
@@ -7,67 +6,10 @@ import httpx
 import pytest
 
 from tests.support.api import unique
+from tests.support.oauth import Provider
 from tests.support.receiver import Reply
 from tests.support.steps import for_each
-from tests.support.tools import error_of, tool
-
-
-class Provider:
-    """An authorization server whose codes and refresh tokens work once, and an API behind it."""
-
-    def __init__(self, api, receiver):
-        self.api, self.name = api, unique("oauth")
-        self.issued, self.lifetimes = 0, []
-        self.challenge = self.access = self.refresh = None
-        receiver.routes["/token"], receiver.routes["/me"] = self._token, self._me
-        self.definition = {
-            "kind": "Connection",
-            "name": self.name,
-            "baseUrl": receiver.url,
-            "oauth2": {
-                "authorizeUrl": f"{receiver.url}/consent?tenant=1",
-                "tokenUrl": f"{receiver.url}/token",
-                "clientId": "client",
-                "clientSecret": api.secret("secret-of-the-client"),
-                "scopes": ["read", "write"],
-            },
-        }
-        api.apply(self.definition)
-        self.step = tool("me", "http", {"url": "/me"}, self.name)
-
-    def consent(self, url=None, code="the-code"):
-        """What a browser does. Gives the page that it ends on."""
-        url = url or self.api.ok("POST", f"/v1/connections/{self.name}/authorize")["url"]
-        self.asked = dict(parse_qsl(urlsplit(url).query))
-        self.challenge = self.asked["code_challenge"]
-        query = {"state": self.asked["state"], "code": code}
-        return httpx.get(self.asked["redirect_uri"], params=query, trust_env=False, timeout=90)
-
-    @property
-    def status(self):
-        return self.api.get(f"/v1/connections/{self.name}/grant")["status"]
-
-    def _token(self, request):
-        form = request.form
-        digest = hashlib.sha256(form.get("code_verifier", "").encode()).digest()
-        if form["grant_type"] == "authorization_code":
-            proof = base64.urlsafe_b64encode(digest).decode().rstrip("=")
-            given = (form["code"], proof, form["redirect_uri"])
-            is_right = given == ("the-code", self.challenge, self.asked["redirect_uri"])
-        else:
-            is_right = form["refresh_token"] == self.refresh
-        if not is_right or form["client_secret"] != "secret-of-the-client":
-            return Reply({"error": "invalid_grant", "error_description": f"Not {form}"}, 400)
-        self.issued += 1
-        self.access, self.refresh = f"access-token-{self.issued}", f"refresh-token-{self.issued}"
-        life = self.lifetimes.pop() if self.lifetimes else 3600
-        return Reply(
-            {"access_token": self.access, "refresh_token": self.refresh, "expires_in": life}
-        )
-
-    def _me(self, request):
-        given = request.headers["Authorization"]
-        return Reply({"token": given}, 200 if given == f"Bearer {self.access}" else 401)
+from tests.support.tools import error_of
 
 
 @pytest.fixture
@@ -146,6 +88,20 @@ def test_tokens_do_not_follow_a_connection_to_other_hosts(api, provider):
     assert "is not connected" in error_of(api.run(provider.step), "me")
     editor = api.account(grants=["connection:*:write"])
     assert editor.send("POST", f"/v1/connections/{provider.name}/authorize").status_code == 403
+
+
+def test_a_client_can_sign_in_with_a_basic_header_which_no_error_shows(api, receiver, provider):
+    client = {"clientAuth": "basic", "clientId": "a:b", "clientSecret": api.secret("s+/= t")}
+    api.apply({**provider.definition, "oauth2": provider.definition["oauth2"] | client})
+    header = f"Basic {base64.b64encode(b'a%3Ab:s%2B%2F%3D+t').decode()}"
+    receiver.routes["/token"] = Reply(
+        {"access_token": "token-1", "refresh_token": "token-2", "expires_in": 0}
+    )
+    assert "is connected" in provider.consent().text
+    receiver.routes["/token"] = Reply({"error": "invalid_client", "error_description": header}, 401)
+    assert "invalid_client: Basic ***" in error_of(api.run(provider.step), "me")
+    assert [each.headers["Authorization"] for each in receiver.requests] == [header] * 2
+    assert receiver.requests[1].form == {"grant_type": "refresh_token", "refresh_token": "token-2"}
 
 
 def test_a_preset_needs_only_the_client(api):

@@ -96,7 +96,8 @@ class OAuthClient:
         form = {**fields, "client_id": oauth.client_id}
         if secret and oauth.client_auth == "basic":
             pair = f"{quote_plus(form.pop('client_id'))}:{quote_plus(secret)}"
-            headers["authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+            self._owner.masker.learn(credentials := base64.b64encode(pair.encode()).decode())
+            headers["authorization"] = f"Basic {credentials}"
         elif secret:
             form["client_secret"] = secret
         request = httpx.Request("POST", oauth.settings.token_url, headers=headers, data=form)
