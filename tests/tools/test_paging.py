@@ -60,3 +60,11 @@ def test_paging_is_never_cut_short_or_led_in_a_circle_in_silence(api, receiver):
     assert "left out" in run.step("warns")["warnings"][0]
     assert "leads back" in error_of(run, "circles")
     assert "must name a list" in error_of(run, "misses")
+
+
+def test_a_page_that_is_not_json_does_not_pass_for_the_last(api, receiver):
+    down = Reply(b"<h1>Back soon</h1>", headers={"Content-Type": "text/html"})
+    receiver.routes["/list"] = Reply({"data": [1], "next": "/more"})
+    receiver.routes["/more"] = down
+    run = api.run(listing(receiver, by="url", next="body.next"))
+    assert "Page 2 is not JSON" in error_of(run, "list")

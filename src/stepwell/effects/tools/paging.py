@@ -47,6 +47,8 @@ async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
 
 
 def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCall) -> list[Json]:
+    if isinstance(answer["body"], str):  # Such as a notice of an outage, which may pass.
+        raise Failure("paging_failed", f"Page {number} is not JSON.", output=[answer])
     page = read_path(paging.items, **answer)
     if page is None and number == 1:
         call.notes.warn(f"The first page has nothing at {paging.items}.")
