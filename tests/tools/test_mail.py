@@ -69,6 +69,12 @@ def test_data_adds_no_recipient_and_no_header(api, mailbox):
     assert (message["Subject"], message["X-Added"]) == (subject, None)
 
 
+def test_a_subject_with_no_space_to_fold_at_arrives_whole(api, mailbox):
+    letter = {**PLAIN, "subject": "x" * 2000}
+    assert api.run(tool("send", "smtp.send", letter, link_to(api, mailbox)))["status"] == "FINISHED"
+    assert [message["Subject"] for message in mailbox.messages] == [letter["subject"]]
+
+
 def test_a_refused_recipient_is_reported_and_only_a_passing_refusal_is_retried(api, mailbox):
     name, retry = link_to(api, mailbox), {"maxAttempts": 2, "minBackoff": 0}
     mailbox.unknown, mailbox.defers = {"gone@example.com"}, {"busy@example.com"}

@@ -18,6 +18,7 @@ from typing import Protocol
 from stepwell.core.tools.mail import Address, MailInput, one_line
 
 _LEAF_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
+_NEEDS_ENCODING = re.compile(r"=\?|\S{900}")
 _POLICY = compat32.clone(linesep="\r\n")
 
 
@@ -55,7 +56,8 @@ def compose(
     ):
         if addresses:
             message[header] = ", ".join(formataddr(Address.parse(each)) for each in addresses)
-    is_plain = given.subject.isascii() and "=?" not in given.subject
+    # Plain text is folded only at spaces, and servers refuse a line that is too long.
+    is_plain = given.subject.isascii() and not _NEEDS_ENCODING.search(given.subject)
     subject = Header(given.subject, "us-ascii" if is_plain else "utf-8", header_name="Subject")
     message["Subject"] = subject.encode()
     message["Date"], message["Message-ID"] = formatdate(usegmt=True), id_
