@@ -29,7 +29,7 @@ createRoot(document.getElementById("root") as HTMLElement).render(
     >
       <QueryClientProvider client={queries}>
         <Notifications position="bottom-center" />
-        <RouterProvider router={router} />
+        <RouterProvider router={router} useTransitions={false} />
       </QueryClientProvider>
     </MantineProvider>
   </StrictMode>,

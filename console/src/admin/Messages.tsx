@@ -21,7 +21,7 @@ export function Messages() {
         columns={{
           Subject: ({ subject }) => subject,
           Message: ({ body }) => (
-            <Text className="wraps" c="dimmed" lineClamp={3}>
+            <Text className="wraps" c="dimmed" lineClamp={3} style={{ whiteSpace: "pre-line" }}>
               {asText(body)}
             </Text>
           ),

@@ -64,7 +64,11 @@ function Flow({ document, marks, selected, onSelect, editing, tools }: Props) {
   const [drawn, setDrawn] = useState<{ wanted?: object; selected?: string }>({});
   if (drawn.wanted !== wanted || drawn.selected !== selected) {
     setDrawn({ wanted, selected });
-    setNodes((shown) => selecting(reconcile(shown, wanted.nodes), selected));
+    setNodes((shown) => {
+      const next = reconcile(shown, wanted.nodes);
+      const isSettled = drawn.selected === selected && next.some((node) => node.selected);
+      return isSettled ? next : selecting(next, selected);
+    });
     setEdges((shown) => reconcile(shown, wanted.edges));
   }
 

@@ -10,7 +10,8 @@ export function Workbench({ panel, children }: { panel: ReactNode; children: Rea
   return (
     <div className={classes.workbench}>
       <div className={classes.main}>{children}</div>
-      <aside className={classes.panel} aria-label="Details" tabIndex={0}>
+      {/* The canvas takes no keys from inside "nokey", so Backspace there deletes no step. */}
+      <aside className={`${classes.panel} nokey`} aria-label="Details" tabIndex={0}>
         {panel}
       </aside>
     </div>

@@ -11,14 +11,14 @@ import type { LinkEdge } from "./elements";
 const PLUS = "M-4 0H4M0 -4V4";
 const CROSS = "M-3 -3L3 3M3 -3L-3 3";
 /** A link turns just above its target, so that it passes beside the steps in between. */
-const TURN = 22;
+const TURN = 16;
 
 type Ends = Pick<EdgeProps, "sourceX" | "sourceY" | "targetX" | "targetY">;
 
 /** The line, and the place on it for its tools. */
 function pathOf(ends: Ends, detour: number): [path: string, x: number, y: number] {
   const piece = (part: Partial<Ends>, centerY?: number) =>
-    getSmoothStepPath({ ...ends, ...part, centerY, borderRadius: 12, offset: 8 });
+    getSmoothStepPath({ ...ends, ...part, centerY, borderRadius: 12, offset: 4 });
   const { sourceX, sourceY, targetY } = ends;
   if (!detour || targetY - sourceY < 4 * TURN) {
     const [path, x, y] = piece({}, targetY - sourceY > TURN ? targetY - TURN : undefined);

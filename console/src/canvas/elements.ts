@@ -76,7 +76,7 @@ export function elementsOf(
     const used = (leaving.get(address) ?? []).map(({ data }) => data?.link.branch);
     // A link to a branch that is gone is still drawn, so that it can be seen and mended.
     const outlets = [...new Set([...(branches.length ? branches : [undefined]), ...used])];
-    const mark = marks[address] ?? {};
+    const mark = { ...unreached(address, marks), ...marks[address] };
     return {
       id: address,
       type,
@@ -133,6 +133,13 @@ export function elementsOf(
   }
 
   return { nodes, edges: [...edges.values()].map(routed) };
+}
+
+/** A step with no record, inside a container that has one, has not run. */
+function unreached(address: string, marks: Marks): Mark {
+  const [outermost = address] = address.split("/");
+  const status = marks[outermost]?.status;
+  return status ? { status: status === "SKIPPED" ? status : "PENDING" } : {};
 }
 
 function edgesInto(

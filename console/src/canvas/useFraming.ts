@@ -3,7 +3,8 @@ import { type RefObject, useEffect, useEffectEvent } from "react";
 
 import { START } from "@/graph/body";
 
-const MARGIN = 64;
+/** Enough to clear the tools that float over the top. */
+const MARGIN = 68;
 /** Below this, a card cannot be read. */
 const LEAST_ZOOM = 0.6;
 
@@ -45,12 +46,16 @@ export function useFraming(frame: RefObject<HTMLElement | null>, selected: strin
     if (!frame.current) return;
     const { clientWidth: width, clientHeight: height } = frame.current;
     const all = flow.getNodesBounds(flow.getNodes());
-    const fitting = Math.min(1, (width - MARGIN) / all.width, (height - 1.5 * MARGIN) / all.height);
+    const fitting = Math.min(
+      1,
+      (width - MARGIN) / all.width,
+      (height - 1.75 * MARGIN) / all.height,
+    );
     const zoom = Math.max(fitting, LEAST_ZOOM);
     const middle = all.width * zoom <= width ? all : flow.getNodesBounds([START]);
     await flow.setViewport({
       x: width / 2 - (middle.x + middle.width / 2) * zoom,
-      y: 0.75 * MARGIN - all.y * zoom,
+      y: MARGIN - all.y * zoom,
       zoom,
     });
     reveal(selected, 0);

@@ -27,6 +27,17 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, color: "var(--grey)", fontStyle: "italic" },
 ]);
 
+/** Left to itself, Chromium types over a selection with an inline style, which the policy refuses. */
+const typingOverSelections = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== "insertText" || !data || state.selection.main.empty || state.readOnly)
+      return false;
+    view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 export function setup(language: Language, label: string, isReadOnly: boolean): Extension[] {
   return [
     EditorView.cspNonce.of(nonce),
@@ -41,6 +52,7 @@ export function setup(language: Language, label: string, isReadOnly: boolean): E
     indentOnInput(),
     bracketMatching(),
     closeBrackets(),
+    typingOverSelections,
     // Escape and then Tab leaves the editor.
     keymap.of([...defaultKeymap, ...historyKeymap, ...(isReadOnly ? [] : [indentWithTab])]),
   ];

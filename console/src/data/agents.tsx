@@ -44,6 +44,8 @@ export const agents: KindPages = {
     Model: ({ model }) => <code>{asText(model)}</code>,
     Tools: ({ tools }) => asList(tools).length,
   },
+  first: ["model", "instructions"],
+  beside: ["tools", "limits"],
   Actions: RunAgent,
   tabs: { Runs: ({ name }) => <RunList of={{ agent: name }} /> },
 };
@@ -52,7 +54,7 @@ const GROUPINGS = ["day", "account", "automation", "agent", "model"] as const;
 const DOLLARS = new Intl.NumberFormat("en-US", {
   style: "currency",
   currency: "USD",
-  maximumFractionDigits: 4,
+  maximumFractionDigits: 6,
 });
 const NOTHING_BILLED = {
   icon: Coins,

@@ -5,7 +5,7 @@ import { api, urlOf } from "@/api/client";
 import type { Request, Schemas } from "@/api/types";
 import type { KindPages, Saved } from "@/definitions/DefinitionPage";
 import { documentOf } from "@/definitions/document";
-import { useModel } from "@/definitions/models";
+import { RulesField } from "@/definitions/fields";
 import { FormAction, IN_ROW } from "@/forms/FormAction";
 import { objectOf, type Schema, textField } from "@/forms/schema";
 import { plainPreview } from "@/json/preview";
@@ -37,6 +37,8 @@ const INPUTS: Record<string, Schema> = {
   boolean: { enum: [true, false] },
   datetime: textField("Such as 2027-01-31T09:30:00Z."),
 };
+
+const FILTER = objectOf({ rules: { type: "array", items: { $ref: "Rule" } } });
 
 const IMPORT = objectOf({
   mode: {
@@ -81,13 +83,6 @@ function Table({ name, stored }: Saved) {
   const path = { name };
   const [match, setMatch] = useParameter("match");
   const mayWrite = useRights().may("write", "database", name);
-  const rule = useModel("Rule");
-  const rules = {
-    type: "array",
-    items: objectOf({ ...rule.properties, column: { enum: types.map(([column]) => column) } }, [
-      "column",
-    ]),
-  };
   const form = {
     schema: objectOf(
       Object.fromEntries(types.map(([column, type]) => [column, INPUTS[type] ?? {}])),
@@ -152,8 +147,9 @@ function Table({ name, stored }: Saved) {
             label="Filter"
             verb="Apply"
             icon={Filter}
-            schema={objectOf({ rules })}
-            initial={{ rules: tryDecode(match ?? "") ?? [] }}
+            schema={FILTER}
+            hints={{ rules: { widget: RulesField } }}
+            initial={{ database: name, rules: tryDecode(match ?? "") ?? [] }}
             submit={(given) => setMatch(asList(given.rules).length ? encode(given.rules) : null)}
           />
           {mayWrite && match && (

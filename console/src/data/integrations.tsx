@@ -8,7 +8,7 @@ import { getting } from "@/api/queries";
 import type { Schemas } from "@/api/types";
 import type { KindPages, Saved } from "@/definitions/DefinitionPage";
 import { nameOf } from "@/definitions/document";
-import { ALTERNATIVES } from "@/definitions/hints";
+
 import { asObject, asText } from "@/json/value";
 import { useRights } from "@/shell/session";
 import { Action, announce } from "@/ui/Action";
@@ -81,11 +81,12 @@ function Grant({ name, mayChange }: { name: string; mayChange: boolean }) {
   );
 }
 
+const MEANS = { apiKey: "An API key", basic: "A password", oauth2: "OAuth 2", smtp: "SMTP" };
+
 export const connections: KindPages = {
   plural: "connections",
   columns: {
-    "Signs in with": (document) =>
-      inWords(ALTERNATIVES.Connection?.find((key) => document[key]) ?? ""),
+    "Signs in with": (document) => Object.entries(MEANS).find(([key]) => document[key])?.[1],
     Service: ({ baseUrl, smtp }) => asText(baseUrl ?? asObject(smtp).host),
   },
   Aside: ({ draft: { stored, original, isReadOnly } }) =>

@@ -26,6 +26,9 @@ export interface KindPages {
   plural: Plural;
   blank?: JsonObject;
   columns?: Cells<JsonObject>;
+  /** The keys that the form begins with, and those that it has in a second column. */
+  first?: string[];
+  beside?: string[];
   /** Beside the form. It follows the draft as it is typed. */
   Aside?: ComponentType<{ draft: Draft }>;
   Actions?: ComponentType<Saved>;
@@ -55,7 +58,8 @@ export function tabsOf(tabs: KindPages["tabs"] = {}, stored: Stored | undefined)
   }));
 }
 
-function Editor({ draft, Aside, Actions, tabs, opensOnContent }: KindPages & { draft: Draft }) {
+function Editor(props: KindPages & { draft: Draft }) {
+  const { draft, Actions, tabs, opensOnContent } = props;
   const { stored, saving } = draft;
   // A form that is still being filled in for the first time is not yet wrong.
   const problems = useProblems(draft, !!stored || saving.submittedAt > 0);
@@ -65,7 +69,7 @@ function Editor({ draft, Aside, Actions, tabs, opensOnContent }: KindPages & { d
     content: (
       <FormScope problems={problems}>
         <Problems problems={problems.filter(({ severity }) => severity === "warning")} />
-        <Form draft={draft}>{Aside && <Aside draft={draft} />}</Form>
+        <Form {...props} />
       </FormScope>
     ),
   };
@@ -81,24 +85,34 @@ function Editor({ draft, Aside, Actions, tabs, opensOnContent }: KindPages & { d
   );
 }
 
-function Form({ draft, children }: { draft: Draft; children: ReactNode }) {
-  const schema = useModel(KINDS[draft.plural].model);
+function Form({ draft, first = [], beside = [], Aside }: KindPages & { draft: Draft }) {
   const fields = {
-    schema,
+    schema: useModel(KINDS[draft.plural].model),
     path: [],
     value: draft.document,
     onChange: (changed: JsonObject) => draft.edit(changed, "form"),
   };
+  const leading = draft.stored ? first : ["name", ...first];
+  const card = (content: ReactNode) => (
+    <Fieldset variant="unstyled" disabled={draft.isReadOnly} maw={860} miw={0}>
+      <Card>{content}</Card>
+    </Fieldset>
+  );
+  const main = card(
+    <>
+      {leading.length > 0 && <Fields {...fields} only={leading} />}
+      <Fields {...fields} except={[...GENERAL, ...UNSHOWN, ...first, ...beside]} />
+      <Fields {...fields} only={["description", "owner"]} />
+    </>,
+  );
+  if (!Aside && !beside.length) return main;
   return (
     <Columns>
-      <Fieldset variant="unstyled" disabled={draft.isReadOnly}>
-        <Card>
-          {!draft.stored && <Fields {...fields} only={["name"]} />}
-          <Fields {...fields} except={[...GENERAL, ...UNSHOWN]} />
-          <Fields {...fields} only={["description", "owner"]} />
-        </Card>
-      </Fieldset>
-      <Stack>{children}</Stack>
+      {main}
+      <Stack>
+        {beside.length > 0 && card(<Fields {...fields} only={beside} />)}
+        {Aside && <Aside draft={draft} />}
+      </Stack>
     </Columns>
   );
 }

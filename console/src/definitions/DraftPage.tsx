@@ -10,8 +10,9 @@ import { asText } from "@/json/value";
 import { Action, complain, confirmed } from "@/ui/Action";
 import { IconButton } from "@/ui/IconButton";
 import { Page, type Tab } from "@/ui/Page";
-import { Notice, Refusal } from "@/ui/states";
+import { Notice } from "@/ui/states";
 import { Tag } from "@/ui/Status";
+import { asSentence, count } from "@/ui/words";
 
 import { ConflictDialog } from "./ConflictDialog";
 import { nameOf } from "./document";
@@ -125,15 +126,21 @@ export function DraftPage({ draft, problems, before, after, actions }: Props) {
 
 function Banner({ draft }: { draft: Draft }) {
   const { error } = draft.saving;
-  if (
-    error instanceof ApiError &&
-    draft.plural === "databases" &&
-    /allow-?data-?loss/i.test(error.message + error.problems.map(({ message }) => message).join())
-  )
+  if (!error || draft.conflict)
+    return (
+      draft.isBehind && (
+        <Notice tone="amber">
+          Someone else has saved a change since you began. Saving will show you both.
+        </Notice>
+      )
+    );
+  const found = error instanceof ApiError ? error.problems.map(({ message }) => message) : [];
+  const losses = found.filter((message) => message.includes("allowDataLoss"));
+  if (losses.length)
     return (
       <Notice tone="red" title="Saving this would lose data">
         <Group justify="space-between">
-          {error.problems[0]?.message ?? error.message}
+          {losses.map((message) => asSentence(message.replace(/To go ahead.*/, ""))).join("\n")}
           <Action
             label="Save and lose the data"
             confirm="It cannot be had back."
@@ -142,12 +149,11 @@ function Banner({ draft }: { draft: Draft }) {
         </Group>
       </Notice>
     );
-  if (error && !draft.conflict) return <Refusal error={error} />;
+  // Each is also marked where it is.
+  const [first = error.message, ...others] = found;
   return (
-    draft.isBehind && (
-      <Notice tone="amber">
-        Someone else has saved a change since you began. Saving will show you both.
-      </Notice>
-    )
+    <Notice tone="red" title="It is not saved">
+      {asSentence(first)} {others.length > 0 && `And ${count(others.length, "more mistake")}.`}
+    </Notice>
   );
 }

@@ -1,54 +1,62 @@
 import { Stack } from "@mantine/core";
-import { useDebouncedCallback } from "@mantine/hooks";
 import { useEffect, useRef, useState } from "react";
 
 import { api } from "@/api/client";
 import type { Problem } from "@/api/types";
 import { CodeEditor } from "@/code";
-import { isObject, isSame } from "@/json/value";
+import { isObject, isSame, type JsonObject } from "@/json/value";
 import { Notice, Problems } from "@/ui/states";
 
 import { toYaml } from "./document";
 import type { Draft } from "./useDraft";
 
+const PAUSE_MS = 200;
+const NO_OBJECT = 'A definition is keys and values, such as "kind" and "name".';
+
 /** The same draft as text. The server reads it, so it means here what it means in a file. */
 export function YamlView({ draft, problems }: { draft: Draft; problems: Problem[] }) {
-  const { document, edit, setHasUnreadText } = draft;
+  const { document, edit, setUnread } = draft;
   const [shown, setShown] = useState(() => ({ document, text: toYaml(document) }));
   const [notes, setNotes] = useState<string[]>([]);
   const latest = useRef<string>(undefined);
   if (!isSame(shown.document, document)) setShown({ document, text: toYaml(document) });
 
-  async function read(text: string) {
-    const answer = await api.post("/v1/read-yaml", { body: { text } });
-    if (text !== latest.current) return;
-    const found = answer.problems.map(({ line, message }) => `Line ${line}: ${message}`);
-    if (
-      !isObject(answer.document) ||
-      answer.problems.some(({ severity }) => severity === "error")
-    ) {
-      setNotes(
-        found.length ? found : ['A definition is keys and values, such as "kind" and "name".'],
-      );
-      return;
-    }
-    setNotes(found);
-    setShown({ document: answer.document, text });
-    edit(answer.document, "yaml");
-    setHasUnreadText(false);
+  /** Undefined if it cannot be read, or more was typed meanwhile. */
+  async function read(text: string): Promise<JsonObject | undefined> {
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    if (text !== latest.current) return undefined;
+    const { document: parsed, problems: found } = await api.post("/v1/read-yaml", {
+      body: { text },
+    });
+    if (text !== latest.current) return undefined;
+    const said = found.map(({ line, message }) => `Line ${line}: ${message}`);
+    if (!isObject(parsed) || found.some(({ severity }) => severity === "error"))
+      throw new Error(said.join("\n") || NO_OBJECT);
+    setNotes(said);
+    setShown({ document: parsed, text });
+    edit(parsed, "yaml");
+    setUnread(undefined);
+    return parsed;
   }
-  const readSoon = useDebouncedCallback((text: string) => {
-    read(text).catch((error: unknown) => setNotes([(error as Error).message]));
-  }, 200);
 
   function onChange(text: string) {
     latest.current = text;
     setShown({ document, text });
-    setHasUnreadText(true);
-    readSoon(text);
+    setUnread(
+      read(text).catch((error: unknown) => {
+        setNotes([(error as Error).message]);
+        return undefined;
+      }),
+    );
   }
 
-  useEffect(() => () => setHasUnreadText(false), [setHasUnreadText]);
+  useEffect(
+    () => () => {
+      latest.current = undefined;
+      setUnread(undefined);
+    },
+    [setUnread],
+  );
 
   return (
     <Stack h="100%" gap={0}>

@@ -9,7 +9,7 @@ import type { FieldProps } from "@/forms/context";
 import { Fields } from "@/forms/Fields";
 import { FormScope } from "@/forms/FormScope";
 import { resolve, type Schema } from "@/forms/schema";
-import { ValueField } from "@/forms/texts";
+import { ProseField, ValueField } from "@/forms/texts";
 import { asList, asObject, asText, isObject, type Json } from "@/json/value";
 import { Loading } from "@/ui/states";
 
@@ -58,6 +58,9 @@ export function ConnectionField(props: FieldProps) {
   return <NameField {...props} names={names} isRequired={need === "http" || need === "smtp"} />;
 }
 
+/** Inputs that usually run to several lines. */
+const PROSE = ["text", "html", "body", "message", "caption"];
+
 export function ToolInputField(props: FieldProps) {
   const { path, value, onChange, parent } = props;
   const { data: tool, isLoading } = useTool(parent?.tool);
@@ -72,10 +75,13 @@ export function ToolInputField(props: FieldProps) {
     ...schema.properties,
     ...Object.fromEntries(strays.map((key) => [key, {}])),
   };
+  const prose = PROSE.filter((key) => resolve(properties[key] ?? {}, models).type === "string");
+  const hints = Object.fromEntries(prose.map((key) => [`Input.${key}`, { widget: ProseField }]));
   return (
-    <FormScope models={models} hints={{}} alternatives={{}}>
+    <FormScope models={models} hints={hints} alternatives={{}}>
+      {" "}
       <Fields
-        schema={{ ...schema, properties }}
+        schema={{ ...schema, properties, model: "Input" }}
         path={path}
         value={asObject(value)}
         onChange={onChange}
@@ -99,7 +105,7 @@ export function AgentToolsField(props: FieldProps) {
   );
 }
 
-function useColumns(database: Json | undefined): string[] {
+export function useColumns(database: Json | undefined): string[] {
   const name = asText(database);
   const isKnown = useNames("databases").includes(name);
   const { data } = useQuery({

@@ -1,10 +1,12 @@
 /** What the forms know of definitions beyond their schema: better inputs, labels, and what applies when. */
 import type { Hint } from "@/forms/context";
-import { JsonField, ProseField, PythonField } from "@/forms/texts";
+import { JsonField, PythonField } from "@/forms/code";
+import { LiteralField, ProseField } from "@/forms/texts";
 import { asObject, type JsonObject } from "@/json/value";
 import { CronField } from "@/triggers/CronField";
 import { EventFilterField, InputModeField } from "@/triggers/fields";
 
+import { ColumnsField } from "./ColumnsField";
 import {
   AgentToolsField,
   ColumnField,
@@ -67,6 +69,8 @@ const ROWS: [fields: string, hint: Hint][] = [
   ["Agent.tools", { widget: AgentToolsField }],
   ["ToolStep.tool AgentTool.tool", { widget: ToolField }],
   ["ToolStep.with", { widget: ToolInputField }],
+  ["Database.columns", { widget: ColumnsField }],
+  ["Database.unique", { label: "Keys of several columns" }],
   ["Rule.column", { widget: ColumnField }],
   [
     "DatabaseStep.match",
@@ -84,6 +88,12 @@ const ROWS: [fields: string, hint: Hint][] = [
   ["ProjectStep.limit", { when: when("operation", "get") }],
   ["ConditionStep.where Case.where", { label: "If" }],
   ["FilterStep.where", { label: "Keep each item if" }],
+  ["Case.name Route.name ForEachStep.as", { widget: LiteralField }],
+  ["ApprovalStep.timeout", { description: "Seconds until it takes the branch `timeout`." }],
+  [
+    "WaitStep.timeout",
+    { description: "Seconds until it takes the branch `timeout`.", when: ({ event }) => !!event },
+  ],
   ["Rule.op", { label: "Operator" }],
   ["Connection.oauth2", { label: "OAuth 2" }],
   ["Toolset.openapi", { label: "OpenAPI" }],

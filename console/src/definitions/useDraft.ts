@@ -25,13 +25,13 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
   const [base, setBase] = useState(stored);
   const original = useMemo(() => (base ? documentOf(base) : blank), [base, blank]);
   const [history, setHistory] = useState(() => starting(original));
-  /** The YAML view holds text that is not yet, or cannot be, read as the document. */
-  const [hasUnreadText, setHasUnreadText] = useState(false);
+  /** While the YAML view is ahead of the document, what its text reads as, if it can be read. */
+  const [unread, setUnread] = useState<Promise<JsonObject | undefined>>();
   /** What someone else saved first. */
   const [conflict, setConflict] = useState<Stored>();
 
   const document = history.present;
-  const isDirty = useMemo(() => !isSame(document, original), [document, original]) || hasUnreadText;
+  const isDirty = useMemo(() => !isSame(document, original), [document, original]) || !!unread;
   const isBehind = !!stored && !!base && stored.version > base.version;
 
   /** `place` names where the user is typing, so that a word is undone whole. */
@@ -49,18 +49,16 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
   function rebase(onto: Stored, next = documentOf(onto)) {
     setBase(onto);
     setConflict(undefined);
+    setUnread(undefined);
     edit(next);
   }
 
   const saving = useMutation({
-    async mutationFn({
-      over = base,
-      document = history.present,
-      allowDataLoss,
-    }: Saving): Promise<Stored> {
+    async mutationFn({ over = base, allowDataLoss, ...given }: Saving): Promise<Stored> {
+      const document = unread ? await unread : (given.document ?? history.present);
+      if (!document) throw new ApiError("The YAML cannot be read as it is. Mend it first.", 422);
       const path = { name: over ? nameOf(over) : asText(document.name) };
-      if (hasUnreadText)
-        throw new ApiError("The YAML cannot be read as it is. Mend it first.", 422);
+
       if (!path.name) throw new ApiError("Give it a name.", 422);
       const route = `/v1/${plural}/{name}` as const;
       try {
@@ -96,7 +94,7 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
   return {
     plural,
     /** Undefined until it is first saved. */
-    stored: base && (stored ?? base),
+    stored: stored && base && stored.version >= base.version ? stored : base,
     original,
     document,
     isDirty,
@@ -104,10 +102,10 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
     isReadOnly: base ? !rights.may("write", kind, nameOf(base)) : !rights.creates(kind),
     edit,
     rebase,
-    undo: history.past.length ? () => setHistory(undone) : undefined,
-    redo: history.future.length ? () => setHistory(redone) : undefined,
-    hasUnreadText,
-    setHasUnreadText,
+    undo: history.past.length && !unread ? () => setHistory(undone) : undefined,
+    redo: history.future.length && !unread ? () => setHistory(redone) : undefined,
+    hasUnreadText: !!unread,
+    setUnread,
     saving,
     conflict,
     dismissConflict: () => setConflict(undefined),

@@ -10,6 +10,7 @@ import { Fields } from "@/forms/Fields";
 import type { Located } from "@/graph/body";
 import { Notice } from "@/ui/states";
 
+import { Designer } from "./Designer";
 import { addressOf } from "./problems";
 
 const SETTINGS = ["description", "activeVersion", "strictVariables", "concurrency", "owner"];
@@ -63,6 +64,7 @@ export function AutomationInspector({ draft, steps, select }: Props) {
           </Stack>
         </Notice>
       )}
+      {!draft.isReadOnly && <Designer draft={draft} />}
       <Fieldset variant="unstyled" disabled={draft.isReadOnly} miw={0}>
         <Fields
           schema={schema}

@@ -42,6 +42,7 @@ export function CanvasTab({
   const { document, edit, isReadOnly } = draft;
   const [selected, select] = useParameter("step");
   const [slot, setSlot] = useState<Slot>();
+  const [added, setAdded] = useState<string>();
   const steps = useMemo(() => locateAll(document), [document]);
   const located = steps.get(selected ?? "");
 
@@ -64,6 +65,7 @@ export function CanvasTab({
     const id = freeId(document, name);
     edit((now) => addStep(now, slot, { id, ...step }));
     setSlot(undefined);
+    setAdded(addressIn(slot.holder, id));
     select(addressIn(slot.holder, id));
   }
 
@@ -75,6 +77,7 @@ export function CanvasTab({
       located={located}
       select={select}
       record={record}
+      isNew={added === selected}
       opensOnRun={isShown && !!record}
     />
   ) : selected === START ? (
@@ -119,7 +122,10 @@ export function CanvasTab({
           document={document}
           marks={marks}
           selected={selected}
-          onSelect={select}
+          onSelect={(address) => {
+            setAdded(undefined);
+            select(address);
+          }}
           editing={editing}
           tools={tools}
         />

@@ -6,6 +6,7 @@ import { SidePanel } from "@/canvas/Workbench";
 import type { Draft } from "@/definitions/useDraft";
 import { FormContext, isUnder, useMistake } from "@/forms/context";
 import { Fields } from "@/forms/Fields";
+import { FormScope } from "@/forms/FormScope";
 import type { Models, Schema } from "@/forms/schema";
 import { addressIn, type Located, readLink, splitAddress, START, writeLink } from "@/graph/body";
 import { branchesOf } from "@/graph/branches";
@@ -38,6 +39,8 @@ interface Props {
   draft: Draft;
   located: Located;
   select: (address: string | null) => void;
+  /** It was just added, and its name is the first thing to type. */
+  isNew?: boolean;
 }
 
 function schemaOfType(models: Models, type: Json | undefined): Schema {
@@ -120,7 +123,7 @@ export function StepInspector({
 }
 
 /** The id changes on Enter or on leaving the field, since every reference changes with it. */
-function Name({ draft, located: { id, address }, select }: Props) {
+function Name({ draft, located: { id, address }, select, isNew }: Props) {
   const [text, setText] = useState(id);
   const mistake = text === id ? undefined : idMistake(draft.document, address, text);
   function commit() {
@@ -133,6 +136,8 @@ function Name({ draft, located: { id, address }, select }: Props) {
       className={classes.name}
       aria-label="Step name"
       readOnly={draft.isReadOnly}
+      autoFocus={isNew}
+      onFocus={({ target }) => target.select()}
       value={text}
       error={mistake}
       onChange={({ target }) => setText(target.value)}
@@ -177,7 +182,9 @@ function Settings({ draft, located }: Props) {
       )}
       <details className={classes.advanced} open={isOpen}>
         <summary>Errors, retries and more</summary>
-        <Fields {...fields} only={advanced} />
+        <FormScope variables={[]}>
+          <Fields {...fields} only={advanced} />
+        </FormScope>
       </details>
     </Stack>
   );
@@ -186,6 +193,7 @@ function Settings({ draft, located }: Props) {
 /** The step's links, for those who would rather pick than drag. */
 function RunsAfter({ draft, located: { address, path, id, after, body } }: Omit<Props, "select">) {
   const [isOpen, setOpen] = useState(false);
+  const [holder] = splitAddress(address);
   const links = after.map(writeLink);
   const others = isOpen ? body.filter((each) => mayFollow(body, id, each.id)) : [];
   const options = others.flatMap((each) => [
@@ -200,7 +208,10 @@ function RunsAfter({ draft, located: { address, path, id, after, body } }: Omit<
     <MultiSelect
       label="Runs after"
       searchable
-      data={[...new Set([START, ...options, ...links])]}
+      data={[...new Set([START, ...options, ...links])].map((value) => ({
+        value,
+        label: value === START && holder ? `The start of ${holder}` : value,
+      }))}
       value={links}
       error={useMistake([...path, "after"])}
       onDropdownOpen={() => setOpen(true)}

@@ -65,6 +65,7 @@ export function StepPicker({ onPick, onClose }: Props) {
       <Combobox store={box} onOptionSubmit={pick}>
         <Combobox.EventsTarget withExpandedAttribute>
           <TextInput
+            autoFocus
             data-autofocus
             aria-label="Search steps and tools"
             placeholder="Search steps and tools"

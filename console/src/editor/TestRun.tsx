@@ -6,8 +6,8 @@ import { nameOf } from "@/definitions/document";
 import type { Draft } from "@/definitions/useDraft";
 import { FormAction } from "@/forms/FormAction";
 import { objectOf } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
-import { asText } from "@/json/value";
+import { JsonField } from "@/forms/code";
+import { asList, asText } from "@/json/value";
 import { useRights } from "@/shell/session";
 import { useSetParameters } from "@/ui/address";
 
@@ -43,10 +43,14 @@ export function TestRun({ draft, demo }: { draft: Draft; demo: DemoData }) {
       label="Test run"
       verb={mustSave ? "Save and run" : "Run"}
       icon={Play}
+      button={{ disabled: draft.hasUnreadText }}
       about="Its steps have their real effects."
       schema={objectOf({ input: INPUT, ...(!isReadOnly && { keep: KEEP }) })}
       hints={{ input: { widget: JsonField }, keep: { label: "Keep this input as the demo data" } }}
-      initial={{ input: demo.value ?? {}, keep: demo.isProposed && !isReadOnly }}
+      initial={{
+        input: demo.value ?? {},
+        keep: demo.isProposed && !isReadOnly && Object.keys(asList(demo.value)[0] ?? {}).length > 0,
+      }}
       submit={start}
     />
   );

@@ -5,7 +5,7 @@ import { nameOf } from "@/definitions/document";
 import { useModel } from "@/definitions/models";
 import type { Draft } from "@/definitions/useDraft";
 import { Fields } from "@/forms/Fields";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { lookOfTrigger, TRIGGERS } from "@/graph/catalogue";
 import { JsonView } from "@/json/JsonView";
 import { asObject, asText, type JsonObject, withKey } from "@/json/value";

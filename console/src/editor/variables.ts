@@ -1,6 +1,14 @@
 /** The variables that a step can name, with the values that they last had. */
 import type { Variable } from "@/forms/context";
-import { addressIn, ancestorsOf, isContainer, type Located, readBody, START } from "@/graph/body";
+import {
+  addressIn,
+  ancestorsOf,
+  isContainer,
+  type Located,
+  readBody,
+  splitAddress,
+  START,
+} from "@/graph/body";
 import { branchesOf } from "@/graph/branches";
 import { asList, asText, encode, isObject, type Json } from "@/json/value";
 import type { Recorded } from "@/runs/records";
@@ -63,10 +71,14 @@ export function variablesAt(
   /** Before it has run, a step's input is guessed from what it follows. */
   function inputOf(at: string): Json | undefined {
     const source = steps.get(at)?.after[0]?.source ?? START;
-    const holder = at.split("/").slice(0, -1).join("/");
+    const [holder] = splitAddress(at);
     if (recordOf(at)?.input) return recordOf(at)?.input;
     if (source !== START) return recordOf(addressIn(holder, source))?.output;
-    return holder ? (steps.get(holder)?.step.items ? undefined : inputOf(holder)) : trigger;
+    if (!holder) return trigger;
+    const { items } = steps.get(holder)?.step ?? {};
+    if (typeof items !== "string") return items ?? inputOf(holder);
+    return variablesAt(steps, holder, samples).find(({ path }) => `{{${path}}}` === items.trim())
+      ?.value;
   }
 
   const found: Variable[] = [];
@@ -95,7 +107,7 @@ export function variablesAt(
         ...withinItems("loop.previous", recordOf(inside.at(-1) ?? "")?.output),
       );
     }
-    const holder = ids.slice(0, -1).join("/");
+    const [holder] = splitAddress(at);
     for (const ancestor of ancestorsOf(body, id))
       if (ancestor !== START) found.push(...ofStep(addressIn(holder, ancestor)));
   }

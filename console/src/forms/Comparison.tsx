@@ -61,6 +61,7 @@ export function Comparison(props: ConditionProps) {
 function FieldPath({ name, path, condition, onChange, roots }: ConditionProps) {
   const { variables } = use(FormContext);
   const field = asText(condition.field);
+  const mistake = useMistake([...path, "field"]);
   const root =
     roots?.find(
       (each) => field === each || (/^[.[]/.test(field.replace(each, "")) && field.startsWith(each)),
@@ -98,7 +99,7 @@ function FieldPath({ name, path, condition, onChange, roots }: ConditionProps) {
             <VariableLine path={option.value} value={known.get(option.value)} />
           )}
           value={relative(field)}
-          error={useMistake([...path, "field"])}
+          error={mistake && (field ? mistake : "Choose a field.")}
           onChange={(rest) => set(root, rest)}
         />
       </Group>

@@ -50,8 +50,10 @@ export function Fields({ schema, path, value, onChange, only, except = [] }: Pro
     onChange(without(value, exclusive));
   }
 
+  if (!keys.length) return null;
   return (
     <Stack gap={14}>
+      {" "}
       {keys.map((key) => {
         const { widget, description } = hintOf(key);
         return (
@@ -89,7 +91,9 @@ export function Fields({ schema, path, value, onChange, only, except = [] }: Pro
 export function GroupField(props: FieldProps) {
   const { label, isBare, isRequired, path, value, onChange } = props;
   const schema = resolve(props.schema, use(FormContext).models);
-  const isOptional = !isRequired && !isBare;
+  // One with defaults is there whether it is written or not, unless being written turns it on.
+  const isOptional =
+    !isRequired && !isBare && (!isObject(schema.default) || "enabled" in schema.default);
   if (isOptional && !isObject(value))
     return (
       <Section

@@ -1,7 +1,7 @@
 import { Button, type ButtonProps, Group, Modal, Stack, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, use, useState } from "react";
 
 import { ApiError } from "@/api/client";
 import { refreshAll } from "@/api/refreshing";
@@ -9,7 +9,7 @@ import type { JsonObject } from "@/json/value";
 import { Refusal } from "@/ui/states";
 import { inWords } from "@/ui/words";
 
-import type { Hint } from "./context";
+import { FormContext, type Hint } from "./context";
 import { Fields } from "./Fields";
 import { FormScope } from "./FormScope";
 import type { Schema } from "./schema";
@@ -58,7 +58,7 @@ export function RequestForm<Body>(props: FormProps<Body>) {
         {about && <Text c="dimmed">{about}</Text>}
         {children}
         <FormScope
-          hints={Object.fromEntries(byModel)}
+          hints={{ ...use(FormContext).hints, ...Object.fromEntries(byModel) }}
           problems={[]}
           variables={[]}
           isReadOnly={false}

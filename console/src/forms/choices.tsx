@@ -8,11 +8,15 @@ import { inWords } from "@/ui/words";
 
 import { type FieldProps, FormContext } from "./context";
 import { useLabelling } from "./labelling";
+import { OPERATORS } from "./operators";
 import { resolve } from "./schema";
 import { useMirror } from "./useMirror";
 
-/** `POST` and `INSTANCE_ADMIN` are known by those names. */
-const spell = (option: string) => (option === option.toUpperCase() ? option : inWords(option));
+/** Our own words are spelt out. `POST`, and names that others chose, are known as they are. */
+function spell(option: string, { path }: FieldProps): string {
+  if (option === option.toUpperCase() || path.includes("with")) return option;
+  return (path.at(-1) === "op" && OPERATORS[option]) || inWords(option);
+}
 
 export function ChoiceField(props: FieldProps) {
   const { schema, value, onChange } = props;
@@ -20,7 +24,7 @@ export function ChoiceField(props: FieldProps) {
   return (
     <Select
       {...useLabelling(props)}
-      data={options.map(asText).map((each) => ({ value: each, label: spell(each) }))}
+      data={options.map(asText).map((each) => ({ value: each, label: spell(each, props) }))}
       value={asText(value ?? schema.default) || null}
       comboboxProps={{ withinPortal: false, floatingStrategy: "fixed" }}
       placeholder="Choose one"

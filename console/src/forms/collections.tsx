@@ -1,7 +1,7 @@
 /** Fields with as many members as the user adds. */
 import { Autocomplete } from "@mantine/core";
 import { ArrowUp } from "lucide-react";
-import { use } from "react";
+import { type ComponentType, use } from "react";
 
 import { asList, asObject, type Json } from "@/json/value";
 import { IconButton } from "@/ui/IconButton";
@@ -65,8 +65,15 @@ export function ListField(props: FieldProps) {
 
 type Entry = [key: string, value: Json];
 
+interface MapProps extends FieldProps {
+  suggestions?: string[];
+  member?: ComponentType<FieldProps>;
+  /** What a value becomes when its key changes. */
+  renamed?: (value: Json, from: string, to: string) => Json;
+}
+
 /** An object whose keys the user names. */
-export function MapField(props: FieldProps & { suggestions?: string[] }) {
+export function MapField({ suggestions, member, renamed, ...props }: MapProps) {
   const { label, path, isRequired } = props;
   const schema = resolve(valuesOf(props.schema), use(FormContext).models);
   const [entries, setMirror] = useMirror<Entry[]>(props.value, props.onChange, (value) =>
@@ -75,6 +82,11 @@ export function MapField(props: FieldProps & { suggestions?: string[] }) {
   function set(changed: Entry[]) {
     const named = changed.filter(([key]) => key);
     setMirror(changed, named.length || isRequired ? Object.fromEntries(named) : undefined);
+  }
+  function rename(index: number, from: string, to: string, value: Json) {
+    // A key that is being typed may spell another's on the way.
+    const wasShared = entries.some(([key], other) => key === from && other !== index);
+    set(entries.with(index, [to, renamed?.(value, wasShared ? "" : from, to) ?? value]));
   }
   return (
     <Section
@@ -92,13 +104,14 @@ export function MapField(props: FieldProps & { suggestions?: string[] }) {
           <Autocomplete
             aria-label={`${label} key ${index + 1}`}
             placeholder="Key"
-            data={props.suggestions}
+            data={suggestions}
             value={key}
             error={key && entries.findLastIndex(([other]) => other === key) > index && "Used twice"}
-            onChange={(changed) => set(entries.with(index, [changed, value]))}
+            onChange={(changed) => rename(index, key, changed, value)}
           />
           <Field
             isBare
+            widget={member}
             label={`${label} value ${index + 1}`}
             schema={schema}
             path={[...path, key]}

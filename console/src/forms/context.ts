@@ -3,6 +3,8 @@ import { type ComponentType, createContext, use } from "react";
 import type { Problem } from "@/api/types";
 import type { Json, JsonObject, Path } from "@/json/value";
 
+import { asSentence } from "@/ui/words";
+
 import type { Models, Schema } from "./schema";
 
 export interface FieldProps {
@@ -66,5 +68,5 @@ export function useMistake(path: Path, { inside = true } = {}): string | undefin
       isUnder(location, path) &&
       (inside || location.length === path.length),
   );
-  return found && found.message.charAt(0).toUpperCase() + found.message.slice(1);
+  return found && asSentence(found.message);
 }

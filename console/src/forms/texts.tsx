@@ -1,8 +1,7 @@
 /** Fields that are typed into. */
-import { Input, PasswordInput, Textarea } from "@mantine/core";
+import { PasswordInput, Textarea } from "@mantine/core";
 import { use, useRef } from "react";
 
-import { CodeEditor } from "@/code";
 import { fromTyped, jsonMistake, toTyped, typeName } from "@/json/typed";
 import { asText, type Json, tryDecode } from "@/json/value";
 
@@ -12,7 +11,7 @@ import { useLabelling } from "./labelling";
 import { useMirror } from "./useMirror";
 import { VariablePicker, VariablePreviews } from "./variables";
 
-export function TextField(props: FieldProps & { rows?: number }) {
+export function TextField(props: FieldProps & Pick<TypedProps, "rows" | "isLiteral">) {
   const { value, onChange, schema } = props;
   if (schema.format === "password") return <SecretField {...props} />;
   return <Typed {...props} text={asText(value)} onText={(text) => onChange(text || undefined)} />;
@@ -20,6 +19,10 @@ export function TextField(props: FieldProps & { rows?: number }) {
 
 export function ProseField(props: FieldProps) {
   return <TextField {...props} rows={4} />;
+}
+
+export function LiteralField(props: FieldProps) {
+  return <TextField {...props} isLiteral />;
 }
 
 function SecretField(props: FieldProps) {
@@ -40,7 +43,16 @@ export function NumberField(props: FieldProps) {
     const number = tryDecode(typed);
     return typeof number === "number" || typeof number === "bigint" ? number : typed || undefined;
   }
-  return <Typed {...props} text={text} onText={(typed) => set(typed, read(typed))} />;
+  // Of numbers, only a tool's input may be a variable.
+  const isLiteral = !props.path.includes("with");
+  return (
+    <Typed
+      {...props}
+      isLiteral={isLiteral}
+      text={text}
+      onText={(typed) => set(typed, read(typed))}
+    />
+  );
 }
 
 /** Any JSON value. It says what it took the text for. */
@@ -63,15 +75,17 @@ interface TypedProps extends FieldProps {
   text: string;
   onText: (text: string) => void;
   rows?: number;
+  /** It takes no variables. */
+  isLiteral?: boolean;
   type?: string;
   warning?: string;
 }
 
-function Typed({ text, onText, rows = 1, type, warning, ...props }: TypedProps) {
+function Typed({ text, onText, rows = 1, isLiteral, type, warning, ...props }: TypedProps) {
   const input = useRef<HTMLTextAreaElement>(null);
   const labelling = useLabelling(props);
   const { variables, isReadOnly } = use(FormContext);
-  const hasPicker = variables.length > 0 && !isReadOnly;
+  const hasPicker = variables.length > 0 && !isReadOnly && !isLiteral;
 
   function insert(path: string) {
     const field = input.current;
@@ -93,7 +107,7 @@ function Typed({ text, onText, rows = 1, type, warning, ...props }: TypedProps) 
         maxRows={16}
         autosize
         spellCheck={false}
-        placeholder={asText(props.schema.default)}
+        placeholder={typeof props.schema.default === "object" ? "" : asText(props.schema.default)}
         value={text}
         onChange={({ target }) => onText(target.value)}
         onKeyDown={(event) => {
@@ -114,41 +128,5 @@ function Typed({ text, onText, rows = 1, type, warning, ...props }: TypedProps) 
       />
       <VariablePreviews text={text} />
     </div>
-  );
-}
-
-export function PythonField(props: FieldProps) {
-  const { isReadOnly } = use(FormContext);
-  return (
-    <Input.Wrapper {...useLabelling(props)} labelElement="div">
-      <CodeEditor
-        label={props.label}
-        language="python"
-        text={asText(props.value)}
-        onChange={isReadOnly ? undefined : props.onChange}
-      />
-    </Input.Wrapper>
-  );
-}
-
-/** A payload. Text that is not JSON stays text, which whatever wants an object then refuses. */
-export function JsonField(props: FieldProps) {
-  const [text, set] = useMirror(props.value, props.onChange, toTyped);
-  const { isReadOnly } = use(FormContext);
-  const { error, ...labelling } = useLabelling(props);
-  const onText = (typed: string) => set(typed, typed.trim() ? fromTyped(typed) : undefined);
-  return (
-    <Input.Wrapper
-      {...labelling}
-      labelElement="div"
-      error={(typeof props.value === "string" && jsonMistake(text)) || error}
-    >
-      <CodeEditor
-        label={props.label}
-        language="json"
-        text={text}
-        onChange={isReadOnly ? undefined : onText}
-      />
-    </Input.Wrapper>
   );
 }

@@ -160,7 +160,7 @@ export const STEP_TYPES: Record<string, StepType> = {
     blank: { seconds: 60 },
     summary: ({ seconds, until, event }) =>
       words(
-        "Wait for",
+        until ? "Wait until" : "Wait for",
         typeof seconds === "number" ? duration(seconds) : seconds,
         until,
         asObject(event).type,

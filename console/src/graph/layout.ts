@@ -19,8 +19,9 @@ export type Box = Point & Size;
 
 const CARD: Size = { width: 256, height: 56 };
 const ENTRY: Size = { width: 112, height: 24 };
-const BRANCH_WIDTH = 80;
-const GAP: Point = { x: 40, y: 60 };
+/** What a branch needs under its step, for its name and its button. */
+const BRANCH: Size = { width: 80, height: 20 };
+const GAP: Point = { x: 40, y: 52 };
 /** The room around a container's body. Its own card is above. */
 const INSET = { side: 24, top: 72, bottom: 52 };
 
@@ -36,7 +37,7 @@ export function arrange(document: JsonObject): Map<string, Box> {
       const size = isContainer(step.type) ? arrangeBody(step, addressIn(at, id)) : CARD;
       sizes.set(id, {
         ...size,
-        width: Math.max(size.width, branchesOf(step).length * BRANCH_WIDTH),
+        width: Math.max(size.width, branchesOf(step).length * BRANCH.width),
       });
     }
     const pinned = new Map<string, Box>();
@@ -46,8 +47,9 @@ export function arrange(document: JsonObject): Map<string, Box> {
     }
     const placed = pinned.size ? fillIn(body, sizes, pinned) : automatic(body, sizes);
     const all = [...placed.values()];
+    const side = body.length ? INSET.side : (CARD.width - ENTRY.width) / 2;
     const shift = {
-      x: at ? INSET.side - Math.min(...all.map(({ x }) => x)) : 0,
+      x: at ? side - Math.min(...all.map(({ x }) => x)) : 0,
       y: at ? INSET.top - Math.min(...all.map(({ y }) => y)) : 0,
     };
     for (const [id, box] of placed)
@@ -79,7 +81,7 @@ function automatic(body: Placed[], sizes: Map<string, Size>): Map<string, Box> {
     )
     .filter(({ source }) => sizes.has(source))
     .sort((a, b) => a.order - b.order);
-  const shape = encode([[...sizes], edges]);
+  const shape = encode([[...sizes], [...branches.values()].map(({ length }) => length), edges]);
   const known = remembered.get(shape);
   if (known) return known;
 
@@ -97,13 +99,22 @@ function automatic(body: Placed[], sizes: Map<string, Size>): Map<string, Box> {
     graph.setEdge(`step ${source}`, `step ${id}`, { weight: joins.has(id) ? 1 : 2 });
   dagre.layout(graph, { disableOptimalOrderHeuristic: true });
 
+  // The library's rows are as tall as their tallest container, so only its columns are kept.
   const origin = centres.get(START)?.x ?? 0;
-  const boxes = new Map(
-    [...centres].map(([id, { x, y, width, height }]) => [
-      id,
-      { x: x - origin - width / 2, y: y - height / 2, width, height },
-    ]),
-  );
+  const parents = new Map(body.map(({ id, after }) => [id, after]));
+  const boxes = new Map<string, Box>();
+  for (const [id, { x, width, height }] of [...centres].sort(
+    ([, a], [, b]) => a.y - a.height / 2 - (b.y - b.height / 2),
+  )) {
+    const box = { x: x - origin - width / 2, y: 0, width, height };
+    for (const [other, above] of boxes)
+      if (shareColumn(box, above) || parents.get(id)?.some(({ source }) => source === other))
+        box.y = Math.max(
+          box.y,
+          above.y + above.height + GAP.y + (branches.get(other)?.length ? BRANCH.height : 0),
+        );
+    boxes.set(id, box);
+  }
   if (remembered.size >= MOST_REMEMBERED) remembered.clear();
   remembered.set(shape, boxes);
   return boxes;
@@ -131,8 +142,12 @@ function fillIn(body: Placed[], sizes: Map<string, Size>, boxes: Map<string, Box
   return boxes;
 }
 
+function shareColumn(a: Box, b: Box): boolean {
+  return a.x < b.x + b.width && b.x < a.x + a.width;
+}
+
 function overlap(a: Box, b: Box): boolean {
-  return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+  return shareColumn(a, b) && a.y < b.y + b.height && b.y < a.y + a.height;
 }
 
 /** Moving one step pins those beside it too, or they would jump. */

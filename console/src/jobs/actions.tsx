@@ -5,7 +5,7 @@ import { api } from "@/api/client";
 import type { Request, Schemas } from "@/api/types";
 import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { hasEnded, hasFailed } from "@/runs/executions";
 import { useRights } from "@/shell/session";
 import { Action, announce } from "@/ui/Action";
@@ -90,7 +90,7 @@ export function JobActions({
     if (!fitting.length || action === except) return null;
     const text =
       jobs.length > 1
-        ? `${label} ${fitting.length}`
+        ? `${label} ${count(fitting.length, "job")}`
         : action === "cancel"
           ? "Cancel the job"
           : label;

@@ -11,7 +11,7 @@ import { documentOf } from "@/definitions/document";
 import { pageOf } from "@/definitions/kinds";
 import { FormAction, IN_ROW } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { asObject, asText } from "@/json/value";
 import { useRights } from "@/shell/session";
 import { Action } from "@/ui/Action";
@@ -62,6 +62,7 @@ export const jobTemplates: KindPages = {
       asText(asObject(principal).name) ||
       (asObject(principal).mode === "caller" ? "Its caller" : "The instance's default"),
   },
+  beside: ["options"],
   Actions: StartJob,
   tabs: { Jobs: ({ name }) => <JobList template={name} /> },
 };

@@ -23,7 +23,7 @@ function joined<T>(members: T[], room: number, show: (member: T, room: number) =
   let text = "";
   for (const member of members) {
     if (text) text += ", ";
-    if (text.length >= room) return `${text}…`;
+    if (text.length + (text ? 10 : 0) >= room) return `${text}…`;
     text += show(member, room - text.length - 2);
   }
   return text;

@@ -8,10 +8,10 @@ export function fromTyped(text: string): Json {
   return typeof value === "number" && encode(value) !== text.trim() ? text : value;
 }
 
-export function toTyped(value: Json | undefined): string {
+export function toTyped(value: Json | undefined, widestLine = 40): string {
   if (typeof value === "string") return fromTyped(value) === value ? value : encode(value);
   const line = encode(value);
-  return line.length > 40 ? encode(value, 2) : line;
+  return line.length > widestLine ? encode(value, 2) : line;
 }
 
 /** Why text that begins like an object or a list is not one. */

@@ -1,6 +1,6 @@
 import { Button, SegmentedControl, Stack } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Workflow } from "lucide-react";
+import { Lock, Workflow } from "lucide-react";
 import { Link } from "react-router";
 
 import { getting } from "@/api/queries";
@@ -45,7 +45,20 @@ export default function Overview() {
 
 function Board(summary: Summary) {
   const { creates } = useRights();
-  const isQuiet = [summary.runs, summary.jobs, summary.deliveries].every(
+  const activities = [summary.runs, summary.jobs, summary.deliveries];
+  if (!activities.some(Boolean))
+    return (
+      <Empty
+        icon={Lock}
+        title="Your role shows you no history"
+        advice="You can still decide the approvals that name you. An administrator can grant you more."
+      >
+        <Button component={Link} to="/approvals">
+          Go to the approvals
+        </Button>
+      </Empty>
+    );
+  const isQuiet = activities.every(
     (each) =>
       !each?.series.some(({ finished, failed, cancelled }) => finished + failed + cancelled),
   );

@@ -30,7 +30,7 @@ export function CancelRun({ run }: { run: Run }) {
 
 const WHICH = {
   enum: ["current", "original"],
-  description: "Current takes the automation as it is saved now, with whatever you have mended.",
+  description: "Current is what a new run would take: the saved draft, or the active version.",
 };
 const KEEP = { type: "boolean", description: "Only the items that did not finish run again." };
 

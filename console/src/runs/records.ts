@@ -38,7 +38,7 @@ async function fetchRecords(id: string, chosen: Iterations): Promise<Recorded> {
   async function take(step: StepRecord, holder: string, under: string): Promise<void> {
     const address = addressIn(holder, step.id);
     recorded.steps[address] = step;
-    if (!isContainer(step.type) || !step.startedAt) return;
+    if (!isContainer(step.type) || ["PENDING", "SKIPPED"].includes(step.status)) return;
     const index = (recorded.iterations[address] = chosen[address] ?? telling(step));
     const path = `${addressIn(under, step.id)}/${index}`;
     try {

@@ -90,7 +90,7 @@ function Form({ signingIn }: { signingIn: ReturnType<typeof useSigningIn> }) {
               onChange={({ target }) => setPassword(target.value)}
             />
             <Refusal error={signingIn.error} />
-            <Button type="submit" size="sm" loading={signingIn.isPending}>
+            <Button type="submit" size="sm" loading={signingIn.isPending || signingIn.isSuccess}>
               Sign in
             </Button>
             <Text c="dimmed" size="xs">

@@ -31,7 +31,7 @@ export const theme = createTheme({
     Button: { defaultProps: { size: "xs", fz: 13, fw: 500 } },
     Checkbox: { defaultProps: { size: "xs" } },
     Select: { defaultProps: { allowDeselect: false, checkIconPosition: "right" } },
-    Modal: { defaultProps: withClose },
+    Modal: { defaultProps: { ...withClose, className: "nokey" } },
     Notification: { defaultProps: { ...withClose, withBorder: true } },
   },
 });

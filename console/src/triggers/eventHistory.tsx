@@ -8,7 +8,7 @@ import type { Schemas } from "@/api/types";
 import { pageOf } from "@/definitions/kinds";
 import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { JsonView } from "@/json/JsonView";
 import { preview } from "@/json/preview";
 import { useRights } from "@/shell/session";

@@ -65,6 +65,7 @@ export const schedules: KindPages = {
     When: ({ cron = null, timezone = null }) => <CronInWords cron={cron} timezone={timezone} />,
     Starts: Target,
   },
+  first: ["cron", "timezone"],
   Aside: ScheduleAside,
   Actions: TimerActions,
   tabs: { Firings },
@@ -72,6 +73,7 @@ export const schedules: KindPages = {
 
 export const events: KindPages = {
   plural: "events",
+  first: ["type", "filter"],
   columns: {
     Type: ({ type }) => <code>{asText(type)}</code>,
     Filter: ({ filter }) => conditionInWords(filter),

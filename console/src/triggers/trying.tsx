@@ -9,7 +9,7 @@ import type { Request } from "@/api/types";
 import { Fields } from "@/forms/Fields";
 import { FormScope } from "@/forms/FormScope";
 import { objectOf } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { JsonView } from "@/json/JsonView";
 import { asObject, decode, encode, type JsonObject } from "@/json/value";
 import { Card } from "@/ui/Page";

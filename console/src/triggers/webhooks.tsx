@@ -7,7 +7,7 @@ import type { Schemas } from "@/api/types";
 import { pickerOf } from "@/definitions/pickers";
 import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
-import { JsonField } from "@/forms/texts";
+import { JsonField } from "@/forms/code";
 import { JsonView } from "@/json/JsonView";
 import { asObject, asText } from "@/json/value";
 import { byStatus, factsOf, Failure, hasEnded, StatusCell } from "@/runs/executions";

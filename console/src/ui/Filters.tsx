@@ -12,7 +12,7 @@ export interface Filter {
   input?: "switch" | "time" | readonly string[];
 }
 
-export const DELETED: Filter = { name: "deleted", label: "Deleted", input: "switch" };
+export const DELETED: Filter = { name: "deleted", label: "Show deleted", input: "switch" };
 
 export function FilterInput({ name, label, input }: Filter) {
   const [value, set] = useParameter(name);
@@ -50,7 +50,7 @@ export function FilterInput({ name, label, input }: Filter) {
     );
   return (
     <TextInput
-      w={190}
+      w={210}
       aria-label={label}
       placeholder={label}
       leftSection={<Search size={14} />}

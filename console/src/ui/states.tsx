@@ -8,6 +8,7 @@ import { ApiError, hasStatus } from "@/api/client";
 import type { Problem } from "@/api/types";
 
 import type { Tone } from "./Status";
+import { asSentence } from "./words";
 
 export interface EmptyProps {
   title: string;
@@ -20,6 +21,7 @@ export interface EmptyProps {
 export function Empty({ title, advice, icon: Icon = Inbox, children }: EmptyProps) {
   return (
     <EmptyState
+      size="sm"
       py={40}
       px="md"
       icon={<Icon />}
@@ -86,7 +88,7 @@ export function Problems({ problems }: { problems: Problem[] }) {
         {problems.slice(0, 20).map(({ location, message }, index) => (
           <List.Item key={index}>
             {location.length > 0 && <code>{location.join(".")}: </code>}
-            {message}
+            {location.length ? message : asSentence(message)}
           </List.Item>
         ))}
       </List>
