@@ -1,20 +1,23 @@
+from tests.support.oauth import Provider
 from tests.support.stack import stepwell
 from tests.support.steps import http, set_
 
 
-def test_after_a_rotation_the_new_key_alone_opens_secrets_and_runs_in_flight(own_stack, receiver):
+def test_after_a_rotation_the_new_key_alone_opens_secrets_tokens_and_runs(own_stack, receiver):
     stack, gate = own_stack.start(), receiver.hold("/wait")
     secret = f"{{{{secrets.{stack.api.secret('s3cr3t')}}}}}"
     use = http("use", receiver.url, query={"kept": "{{steps.load.output.v}}", "fresh": secret})
-    run = stack.api.start(
-        stack.api.automation(set_("load", {"v": secret}), http("wait", f"{receiver.url}/wait"), use)
-    )
+    wait = http("wait", f"{receiver.url}/wait", timeout=600)
+    run = stack.api.start(stack.api.automation(set_("load", {"v": secret}), wait, use))
     receiver.wait_for("/wait")
+    provider = Provider(stack.api, receiver)
+    provider.lifetimes = [0]
+    provider.consent()
     stack.stop()
 
     key = stack.env["STEPWELL_ENCRYPTION_KEYS"] = stepwell("keygen").stdout.strip()
     stack.start()
-    assert "Encrypted 2 anew" in stack.cli("secret", "rotate-key").stdout
+    assert "Encrypted 5 anew" in stack.cli("secret", "rotate-key").stdout
 
     stack.add_worker(STEPWELL_ENCRYPTION_KEYS=key)
     api = stack.add_api(STEPWELL_ENCRYPTION_KEYS=key)
@@ -22,3 +25,4 @@ def test_after_a_rotation_the_new_key_alone_opens_secrets_and_runs_in_flight(own
     gate.set()
     assert api.finish(run)["status"] == "FINISHED"
     assert receiver.requests[-1].target == "/?kept=s3cr3t&fresh=s3cr3t"
+    assert (api.run(provider.step)["status"], provider.issued) == ("FINISHED", 2)

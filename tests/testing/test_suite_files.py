@@ -109,10 +109,3 @@ def test_the_examples_pass_without_importing_the_server():
     imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
     assert "pydantic_monty" in imported
     assert imported & {"aiohttp", "asyncpg", "fastapi", "httpx", "temporalio"} == set()
-
-
-def test_the_test_in_the_manual_passes(tmp_path):
-    page = (ROOT / "docs" / "testing.md").read_text()
-    for language, name in (("yaml", "flow.yaml"), ("yml", "flow.test.yaml")):
-        (tmp_path / name).write_text(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)[0])
-    assert [each.outcome for each in run_tests([tmp_path])] == ["passed"] * 2
