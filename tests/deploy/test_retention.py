@@ -67,7 +67,8 @@ def test_it_removes_what_is_old_spares_what_is_needed_and_survives_a_crash(insta
     assert gone["status"] == "FINISHED"
     api.ok("POST", "/v1/webhooks", {"url": receiver.url, "body": 1}, wait=60)
     api.publish("CUSTOM_NOBODY_LISTENS", 1)
-    api.run(for_each("each", set_("a"), maxItems=2), input=[1, 2, 3])
+    api.run(for_each("each", set_("a"), maxItems=2), input=[1, 2])
+    behind = api.run(for_each("each", set_("a"), maxItems=2), input=[1, 2, 3])
     one.sql(
         """INSERT INTO audit_log (actor, action, target, detail)
            SELECT 'admin', 'many', n, '{}' FROM generate_series(1, $1::integer) n""",
@@ -109,16 +110,16 @@ def test_it_removes_what_is_old_spares_what_is_needed_and_survives_a_crash(insta
     api = one.start(api.key).api
     until_purged(one)
 
-    assert ids(one, "runs") == {failed["id"], retried["id"], open_run["id"]}
+    assert ids(one, "runs") == {failed["id"], retried["id"], open_run["id"], behind["id"]}
     assert ids(one, "jobs") == {api.reread(open_run).step("job")["detail"]["jobId"]}
     assert (ids(one, "firings"), ids(one, "deliveries")) == ({firing["id"]}, set())
     old = "created_at < now() - interval '30 days'"
     assert ids(one, f"events WHERE {old}") == {early["id"]}
     assert not ids(one, f"system_messages WHERE {old}")
     owners = {str(row[0]) for row in one.sql("SELECT execution_id FROM payloads")}
-    [waiting] = one.sql("SELECT status, definition_id FROM backlog_items")
-    assert waiting["status"] == "WAITING"
-    assert owners - ids(one, "runs") - ids(one, "jobs") - ids(one, "events") == {str(waiting[1])}
+    items = one.sql("SELECT status, definition_id FROM backlog_items ORDER BY seq")
+    assert [each["status"] for each in items] == ["DONE", "DONE", "WAITING"]
+    assert owners - ids(one, "runs") - ids(one, "jobs") - ids(one, "events") == {str(items[0][1])}
     assert one.sql("SELECT count(*) FROM audit_log")[0][0] > audited
     assert api.reread(retried).output("a") == [{"from": "a"}]
     api.publish("CUSTOM_FIRST")

@@ -184,13 +184,29 @@ _MAY_BE_AWAITED = """EXISTS (
     SELECT FROM listeners
     WHERE since <= e.created_at AND strpos(spec, to_json(e.type)::text) > 0
 )"""
+# A backlog item may name the files of the run that added it, and its taker may retry, or hand them
+# on to another step's backlog. Following one step twice would tie every run to the next, for good.
+_HAS_ITEMS_IN_USE = """EXISTS (
+    WITH RECURSIVE items AS (
+        SELECT status, taker_run_id, ARRAY[definition_id || step] AS steps
+        FROM backlog_items WHERE added_by = m.id
+        UNION
+        SELECT next.status, next.taker_run_id, steps || (next.definition_id || next.step)
+        FROM items JOIN runs taker ON taker.id = items.taker_run_id JOIN runs kin USING (root_id)
+        JOIN backlog_items next ON next.added_by = kin.id
+        WHERE next.definition_id || next.step <> ALL(steps)
+    )
+    SELECT FROM items
+    LEFT JOIN runs taker ON taker.id = items.taker_run_id LEFT JOIN runs kin USING (root_id)
+    WHERE items.status <> 'DONE' OR kin.id IS NOT NULL AND (kin.finished_at < $1) IS NOT TRUE
+)"""
 
 HISTORY: Sequence[Table] = (
     # Runs come first, since they hold on to much of the rest.
     Lineages(
         "runs",
         "finished_at",
-        "m.id IN (SELECT run_id FROM notices WHERE run_id IS NOT NULL)",
+        f"m.id IN (SELECT run_id FROM notices WHERE run_id IS NOT NULL) OR {_HAS_ITEMS_IN_USE}",
         parts="run_steps ON run_id = m.id",
     ),
     Lineages(
