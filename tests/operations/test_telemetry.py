@@ -1,12 +1,16 @@
 import json
 import re
+import subprocess
+import sys
 
+import grpc
 import httpx
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import unique
+from tests.support.grpc import Rpc
 from tests.support.receiver import Receiver, Reply
 from tests.support.stack import ROOT, Stack
 from tests.support.steps import code, for_each, http, job_step, main
@@ -123,3 +127,40 @@ def test_metrics_count_failures_waits_and_buckets_and_name_nothing_of_users(api,
     exposed = {key[0] for key in samples(api.url)}
     for file in (ROOT / "deploy/monitoring").iterdir():
         assert set() < set(re.findall(r"stepwell_\w+", file.read_text())) <= exposed
+
+
+def test_an_unforeseen_error_is_logged_with_its_place_and_without_the_data_that_it_quotes(
+    stack, api
+):
+    private, type_ = unique("private"), "CUSTOM_UNFORESEEN"
+    stack.sql(
+        f"ALTER TABLE events ADD CHECK (type <> '{type_}' OR (metadata->>'n')::int > 0) NOT VALID"
+    )
+    event = {"type": type_, "metadata": {"n": private}}
+    assert api.send("POST", "/v1/events", event).status_code == 500
+    rpc = Rpc(stack.client["grpcAddress"], api.key)
+    with rpc.channel, pytest.raises(grpc.RpcError, match="INTERNAL"):
+        rpc("PublishEvent", type=type_, metadataJson=json.dumps(event["metadata"]))
+    until(lambda: stack.log.read_text().count("InvalidTextRepresentationError") >= 2)
+    assert "in insert_once" in stack.log.read_text()
+    assert private not in stack.log.read_text()
+
+
+def test_a_task_that_nobody_awaits_logs_no_message_of_its_exceptions():
+    script = """if True:
+        import asyncio, sys
+        from stepwell.adapters.logging import configure_logging
+
+        async def fail():
+            raise ExceptionGroup(sys.argv[1], [KeyError(sys.argv[1])]) from OSError(sys.argv[1])
+
+        async def main():
+            await asyncio.wait([asyncio.create_task(fail())])
+
+        configure_logging("info")
+        asyncio.run(main())
+    """
+    done = subprocess.run([sys.executable, "-c", script, "private"], capture_output=True, text=True)
+    logged = json.loads(done.stderr)["exception"]
+    assert re.findall(r"^\w+", logged, re.MULTILINE) == ["OSError", "KeyError", "ExceptionGroup"]
+    assert "private" not in done.stderr

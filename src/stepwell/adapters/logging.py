@@ -2,9 +2,11 @@
 
 import logging
 import sys
+import traceback
+from collections.abc import Iterator
 
 import structlog
-from structlog.typing import EventDict
+from structlog.typing import EventDict, ExcInfo
 
 from stepwell.adapters.telemetry import tracing
 
@@ -15,14 +17,34 @@ def _add_trace_id(_logger: object, _method: str, line: EventDict) -> EventDict:
     return line
 
 
+def _without_messages(exc_info: ExcInfo) -> str:
+    return "\n".join(_places_of(traceback.TracebackException(*exc_info)))
+
+
+def _places_of(error: traceback.TracebackException) -> Iterator[str]:
+    """An unforeseen message may quote users' data or a secret. The types and the frames cannot."""
+    earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    for each in filter(None, [earlier, *(error.exceptions or ())]):
+        yield from _places_of(each)
+    yield "".join(error.stack.format()) + error.exc_type.__name__
+
+
+def _keep_first_line(record: logging.LogRecord) -> bool:
+    """asyncio goes on to show the task, with its exception's message."""
+    record.msg, record.args = record.getMessage().partition("\n")[0], ()
+    return True
+
+
 def configure_logging(level: str) -> None:
-    """JSON lines, or plain ones on a terminal. Tracebacks leave out local variables."""
+    """JSON lines, or plain ones on a terminal. Exceptions have their messages only at `debug`."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         _add_trace_id,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.format_exc_info,
+        structlog.processors.format_exc_info
+        if level == "debug"
+        else structlog.processors.ExceptionRenderer(_without_messages),
     ]
     structlog.configure(
         processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
@@ -40,3 +62,4 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("stepwell").setLevel(level.upper())
+    logging.getLogger("asyncio").addFilter(_keep_first_line)
