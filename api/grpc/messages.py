@@ -70,4 +70,7 @@ def fill(message: Message, view: View) -> Message:
 
 
 def _scalar(value: object) -> object:
-    return value if isinstance(value, int | float) else str(value)
+    if isinstance(value, int | float):
+        return value
+    # An error may quote half of a surrogate pair, which a protobuf string cannot hold.
+    return str(value).encode("utf-8", "backslashreplace").decode()

@@ -72,6 +72,12 @@ def test_reflection_and_health_need_no_key(rpc):
         assert answer == {"status": "SERVING"}
 
 
+def test_an_error_that_quotes_half_a_character_can_be_read(rpc, api):
+    template = api.template(main("raise ValueError(api.input('m'))"))
+    job = rpc("StartJob", template=template, inputJson=EXACT, wait=60)
+    assert "\\ud800é" in job["error"]["message"]
+
+
 def test_json_stays_exact_in_a_run_and_a_job(rpc, api):
     name = api.automation(set_("copy", {"all": "{{trigger}}"}))
     run = rpc("StartRun", automation=name, inputJson=EXACT, wait=60)
