@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 
+from stepwell.adapters.keyring import new_key
 from stepwell.local.installing import postgres_folders
 from tests.support.hooks import Hook
 from tests.support.receiver import Reply
@@ -82,6 +83,8 @@ def test_a_backup_brings_everything_back_with_temporal_ahead_or_empty(install, r
     follow_manual("Restore", ahead, BACKUP=backup, OPEN_WORK="resume")
     empty = install()
     follow_manual("Restore", empty, BACKUP=backup, OPEN_WORK="resume")
+    keyless = empty.env | {"STEPWELL_ENCRYPTION_KEYS": new_key()}
+    assert "backup's keys" in stepwell("recover", "--open-work", "resume", env=keyless).stderr
     for each in (ahead, empty):
         each.env["STEPWELL_ENCRYPTION_KEYS"] = old.env["STEPWELL_ENCRYPTION_KEYS"]
         # Running a job here also shows that the workers' seccomp profile allows enough.

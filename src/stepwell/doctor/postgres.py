@@ -10,6 +10,7 @@ from stepwell.core.phrases import count
 from stepwell.db.migrate import require_current
 from stepwell.doctor.findings import Doubt, Fault
 from stepwell.resources.backend import Backend
+from stepwell.resources.recovery.store import key_ids
 
 REMEDY = "See that PostgreSQL is running, and that STEPWELL_DATABASE_URL is right."
 
@@ -92,17 +93,8 @@ async def clock(backend: Backend) -> str:
 
 
 async def keys(backend: Backend) -> str:
-    used: set[str] = set()
     async with backend.db.connection() as sql:
-        for row in await sql.fetch(
-            "SELECT table_name FROM information_schema.columns "
-            "WHERE table_schema = current_schema() AND column_name = 'sealed'"
-        ):
-            # From one id to the next in the index, since a table may have millions of rows.
-            query = f"SELECT min(key_id) FROM {row['table_name']} WHERE key_id > $1"
-            last = ""
-            while last := await sql.fetchval(query, last):
-                used.add(last)
+        used = await key_ids(sql)
     keyring = backend.keyring
     if lacking := used - {keyring.current_id, *keyring.retired_ids}:
         raise Fault(

@@ -40,6 +40,8 @@ class Recovery:
 
 async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
     """Raises SetupError or Unavailable."""
+    if open_work == "resume":
+        await _require_keys(backend)
     await backend.temporal.register_search_attributes()
     temporal = Restoring(backend.temporal)
     if await temporal.has_worker():
@@ -65,6 +67,17 @@ async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
     strays = await temporal.end_executions_but(workflow_ids)
     strays += await temporal.delete_schedules_but(timers)
     return Recovery(found, strays)
+
+
+async def _require_keys(backend: Backend) -> None:
+    """Without its key, work that was resumed would fail at its next secret."""
+    async with backend.db.connection() as sql:
+        used = await store.key_ids(sql)
+    if lacking := used - {backend.keyring.current_id, *backend.keyring.retired_ids}:
+        raise SetupError(
+            f"The database is encrypted with key {', '.join(sorted(lacking))}, which is not here. "
+            "Set STEPWELL_ENCRYPTION_KEYS to the backup's keys. If they are lost, choose `cancel`."
+        )
 
 
 async def _open_after(backend: Backend, kind: Executions, seq: int) -> list[asyncpg.Record]:

@@ -21,6 +21,21 @@ async def open_workflow_ids(sql: Sql, kinds: Iterable[Executions]) -> set[str]:
     return {row[0] for row in await sql.fetch(" UNION ALL ".join(queries))}
 
 
+async def key_ids(sql: Sql) -> set[str]:
+    """Of the encryption keys that stored data needs."""
+    used: set[str] = set()
+    for row in await sql.fetch(
+        "SELECT table_name FROM information_schema.columns "
+        "WHERE table_schema = current_schema() AND column_name = 'sealed'"
+    ):
+        # From one id to the next in the index, since a table may have millions of rows.
+        query = f"SELECT min(key_id) FROM {row['table_name']} WHERE key_id > $1"
+        last = ""
+        while last := await sql.fetchval(query, last):
+            used.add(last)
+    return used
+
+
 async def timer_ids(sql: Sql) -> set[UUID]:
     return {row[0] for row in await sql.fetch("SELECT definition_id FROM timers")}
 
