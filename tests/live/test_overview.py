@@ -53,6 +53,8 @@ def test_it_shows_what_waits_and_a_bucket_that_runs_and_jobs_share(api):
     ]
     assert overview["buckets"] == [{**bucket, "holding": 1, "waiting": 2}]
     assert (overview["runs"]["waiting"], overview["jobs"]["waiting"]) == (3, 1)
+    of_jobs = reader_of(api, templates=[template]).get("/v1/overview")
+    assert of_jobs["buckets"] == [{**bucket, "holding": 0, "waiting": 1}]
     stranger = api.account().get("/v1/overview")
     assert [stranger[key] for key in ("failing", "waiting", "due", "buckets")] == [[]] * 4
     for run in (queued, holder, sleeper):

@@ -137,20 +137,19 @@ async def cron_timers(sql: Sql) -> list[asyncpg.Record]:
 async def buckets(
     sql: Sql, readable: Mapping[Executions, list[UUID] | None]
 ) -> list[asyncpg.Record]:
-    """Those with a member of these templates or automations, where None stands for all."""
+    """As far as these templates and automations fill them, where None stands for all."""
     members = " UNION ALL ".join(
         f"""
-        SELECT bucket, bucket_key::text COLLATE "C" AS key, bucket_limit, granted_at,
-            ${number}::uuid[] IS NULL OR definition_id = ANY(${number}) AS is_readable
+        SELECT bucket, bucket_key::text COLLATE "C" AS key, bucket_limit, granted_at
         FROM {kind.table} e WHERE {_IS_OPEN} AND bucket IS NOT NULL AND {_DUE_AT[kind]} <= now()
+            AND (${number}::uuid[] IS NULL OR definition_id = ANY(${number}))
         """
         for number, kind in enumerate(readable, start=1)
     )
     query = f"""
-        SELECT (min(key) FILTER (WHERE is_readable))::json AS key,
-            max(bucket_limit) FILTER (WHERE is_readable) AS "limit",
+        SELECT min(key)::json AS key, max(bucket_limit) AS "limit",
             count(granted_at) AS holding, count(*) - count(granted_at) AS waiting
-        FROM ({members}) members GROUP BY bucket HAVING bool_or(is_readable)
+        FROM ({members}) members GROUP BY bucket
         ORDER BY count(*)::float / max(bucket_limit) DESC, bucket LIMIT {LONGEST_LIST}
     """
     return await fetch_planned(sql, query, *readable.values())

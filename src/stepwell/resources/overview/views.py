@@ -58,7 +58,7 @@ class BucketView(View):
     key: Json
     limit: int
     holding: int
-    """All runs and jobs count, also those that the caller may not read."""
+    """Of the runs and jobs that the caller may read."""
     waiting: int
 
 
