@@ -12,6 +12,9 @@ x-stepwell: &stepwell
     STEPWELL_EGRESS_DENY: ${PRIVATE_SUBNET:?run ./make-env},${STEPWELL_EGRESS_DENY:-}
     STEPWELL_STORAGE: s3://stepwell/files
     STEPWELL_TEMPORAL_UI_URL: http://127.0.0.1:8233
+    # Your proxy arrives from Docker's gateway. Unless it is believed, all visitors share one limit
+    # on wrong passwords.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12,192.168.0.0/16}
     AWS_ENDPOINT: http://objects:7070
     AWS_ALLOW_HTTP: "true"
     AWS_REGION: us-east-1

@@ -15,3 +15,5 @@ configMapGenerator:
       - TEMPORAL_NAMESPACE=stepwell
       # Your cluster's service and pod ranges, and your object store if it is outside them.
       - STEPWELL_EGRESS_DENY=10.96.0.0/12,10.244.0.0/16
+      # Where your ingress connects from. Otherwise all visitors share one limit on wrong passwords.
+      - FORWARDED_ALLOW_IPS=10.244.0.0/16

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stepwell.resources.sessions.throttle import PER_VISITOR
+from stepwell.core.jsonvalue import encode
+from stepwell.resources.sessions.throttle import PER_ADDRESS, PER_NAME, PER_VISITOR
 from tests.support.api import unique
 from tests.support.browser import PASSWORD, Browser, signed_in, user_with_password
 from tests.support.stack import stepwell
@@ -150,6 +151,50 @@ def test_guesses_are_throttled_without_locking_the_user_out(api, stack):
     assert Browser(api.url, "192.0.2.2").sign_in(name).is_signed_in
     stack.sql("UPDATE password_attempts SET expires_at = now()")
     assert stranger.sign_in(name).is_signed_in
+
+
+def test_an_address_has_a_limit_across_names_and_a_name_across_addresses(api, stack):
+    name, other = user_with_password(api).name, user_with_password(api).name
+    own = Browser(api.url).sign_in(name)
+
+    def status(address, name, password=PASSWORD):
+        return Browser(api.url, address).try_sign_in(name=name, password=password).status_code
+
+    assert status("192.0.2.10", name, OTHER) == 401
+    # In place of that many more guesses, each of which takes a hash.
+    for counter, limit in {
+        ("address", "192.0.2.10"): PER_ADDRESS,
+        ("name", name): PER_NAME,
+    }.items():
+        query = "UPDATE password_attempts SET attempts = $2 WHERE digest = sha256($1)"
+        stack.sql(query, encode(list(counter)), limit - 1)
+    assert status("192.0.2.10", name, OTHER) == 401
+    assert (status("192.0.2.10", other), status("192.0.2.11", name)) == (429, 429)
+    assert status("192.0.2.11", other) == 200
+    assert own.sign_in(name).is_signed_in
+
+
+def test_behind_a_proxy_with_tls_the_cookies_are_secure_and_the_visitor_is_known(api, stack):
+    name, origin = user_with_password(api).name, "https://stepwell.example.com"
+    try:
+        proxied = stack.add_api(STEPWELL_PUBLIC_URL=origin, FORWARDED_ALLOW_IPS="127.0.0.0/8")
+        browser = Browser(proxied.url, "192.0.2.20, 192.0.2.21, 127.0.0.9")
+        browser.http.headers["Origin"] = origin
+        cookies = browser.try_sign_in(name=name, password=PASSWORD).headers.get_list("set-cookie")
+        session = cookies[0].partition(";")[0]
+        statuses = [
+            browser.send("GET", "/v1/me", headers={"Cookie": each}).status_code
+            for each in (session.removeprefix("__Host-"), session)
+        ]
+    finally:
+        stack.stop_others()
+    assert statuses == [401, 200]
+    started = api.get("/v1/audit", target=f"user/{name}")["items"][0]
+    assert started["detail"]["address"] == "192.0.2.21"
+    assert len(cookies) == 2
+    for cookie in cookies:
+        assert cookie.startswith("__Host-")
+        assert {"Secure", "HttpOnly", "Path=/"} <= set(cookie.split("; "))
 
 
 def test_the_session_says_what_its_user_may_do(api):
