@@ -1,6 +1,7 @@
 from stepwell.db.changes import Changes
 from tests.support.api import unique
 from tests.support.browser import signed_in
+from tests.support.model import Model, says
 from tests.support.steps import approval, for_each, main, set_, wait
 from tests.support.updates import following
 from tests.support.waiting import until
@@ -68,6 +69,16 @@ def test_hints_go_only_to_those_who_may_read_the_record(api, receiver):
         everything.hear("event", last)
     assert set(updates.heard) == shown
     assert set(everything.heard) >= shown | hidden
+
+
+def test_the_right_to_run_an_agent_brings_no_hints_of_others_runs(api, receiver):
+    agent = Model(receiver, says("ok"), says("ok")).agent(api)
+    user = api.account(grants=[f"agent:{agent}:run"])
+    path, body = f"/v1/agents/{agent}/runs", {"input": {"prompt": "Hello"}}
+    with following(user) as updates:
+        others = api.ok("POST", path, body, wait=60)
+        updates.hear("run", user.ok("POST", path, body, wait=60)["id"])
+    assert ("run", others["id"]) not in updates.heard
 
 
 def test_a_stream_follows_its_rights_and_ends_with_its_session(api):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID
 
-from stepwell.core.access import Action, Principal, Resource
+from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.db.changes import Changed
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
@@ -33,7 +33,13 @@ async def _visible(sql: Sql, caller: Principal, kind: str, ids: set[str]) -> Col
     if executions := _EXECUTIONS.get(kind):
         if caller.may_all(Action.READ, executions.subject_kind):
             return ids
-        return _allowed(caller, await store.subjects(sql, executions, ids))
+        subjects = await store.subjects(sql, executions, ids)
+        onlooker = caller.as_onlooker()
+        return [
+            id_
+            for id_, subject in subjects.items()
+            if (onlooker if subject.kind is Kind.AGENT else caller).may(Action.READ, subject)
+        ]
     match kind:
         case "definition" | "firing" | "drop" | "file":
             resources = {id_: (await definitions.get(sql, UUID(id_))).resource for id_ in ids}
