@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { Document, isMap, isSeq, visit } from "yaml";
 
 import type { Schemas } from "@/api/types";
 import { asText, type JsonObject, without } from "@/json/value";
@@ -26,12 +26,21 @@ export function nameOf(stored: Stored): string {
   return asText(documentOf(stored).name);
 }
 
+/** The server's reader takes these for line breaks, or refuses them, unless they are escaped. */
+const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
 export function toYaml(document: JsonObject): string {
-  // Positions are many and dull, so each takes one line, at the end.
-  const { layout, ...others } = document;
-  const options = { lineWidth: 0, aliasDuplicateObjects: false };
-  const text = stringify(others, options);
-  return layout
-    ? text + stringify({ layout }, options).replace(/:\n +- (\S+)\n +- (\S+)/g, ": [$1, $2]")
-    : text;
+  const yaml = new Document(document, { aliasDuplicateObjects: false });
+  visit(yaml, {
+    Scalar(_, node) {
+      const text = typeof node.value === "string" ? node.value : "";
+      if (text === "<<" || text.search(UNPRINTABLE) >= 0) node.type = "QUOTE_DOUBLE";
+    },
+  });
+  // Positions are many and dull, so each takes one line.
+  const layout = yaml.get("layout");
+  if (isMap(layout)) for (const { value } of layout.items) if (isSeq(value)) value.flow = true;
+  return yaml
+    .toString({ lineWidth: 0, flowCollectionPadding: false })
+    .replace(UNPRINTABLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
