@@ -80,7 +80,9 @@ def test_the_examples_work(own_stack, receiver, tmp_path, subtests):
     own_stack.env["PYTHONPATH"] = install_plugin(tmp_path / "site")
     del own_stack.env["STEPWELL_PACKAGE_INDEX"]  # One example declares a real package.
     api = own_stack.start().api
-    assert own_stack.cli("apply", ROOT / "examples").returncode == 0  # As `make demo` does.
+    # As `make demo` leaves it.
+    assert own_stack.cli("apply", ROOT / "examples").returncode == 0
+    assert api.start("issue-triage", wait=60)["status"] == "FINISHED"
     only = os.environ.get("MANUAL_PAGES", "").split()
     with closing(Mailbox()) as mailbox:
         world, env = World(receiver, mailbox), shell_of(own_stack)
