@@ -1,6 +1,7 @@
 """The application, and serving it."""
 
 import asyncio
+import math
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -58,6 +59,8 @@ _ROUTES = (
     *(overview, updates, drafts),
     *(secrets, accounts, sessions, notifications, audit, health),
 )
+_LAST_WAIT_SECONDS = 2
+"""Once the API is stopping, a `?wait=` goes on for this long, and then gets the present state."""
 
 
 def create_routes() -> FastAPI:
@@ -109,7 +112,7 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[None]:
-    """Answer requests for as long as this is entered."""
+    """Answer requests for as long as this is entered, and then finish those that have begun."""
     config = uvicorn.Config(
         create_app(backend),
         log_config=None,
@@ -117,15 +120,19 @@ async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[No
         lifespan="off",
         ws="none",
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=math.ceil(backend.settings.drain_seconds),
     )
     server = _Server(config)
     with first_error():
         async with asyncio.TaskGroup() as group:
-            group.create_task(server.serve([listener]))
+            answering = group.create_task(server.serve([listener]))
             notifications = group.create_task(backend.notifications.listen())
             try:
                 yield
             finally:
                 server.should_exit = True
+                backend.notifications.changes.close()
+                await asyncio.wait([answering], timeout=_LAST_WAIT_SECONDS)
                 notifications.cancel()
+                # Here, since a group that is left by a cancellation cancels its tasks.
+                await asyncio.wait([answering])

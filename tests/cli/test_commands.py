@@ -40,6 +40,8 @@ def test_apply_shows_the_difference_and_a_servers_refusal_by_line(stack, tmp_pat
     name, file = unique("thing"), tmp_path / "a.yaml"
     file.write_text(write([{"kind": "ServiceAccount", "name": name}]))
     assert f"  +name: {name}\n" in stack.cli("apply", file, "--dry-run").stdout
+    [change] = json.loads(stack.cli("apply", file, "--dry-run", "--json").stdout)["changes"]
+    assert (change["name"], change["action"]) == (name, "created")
     file.write_text(write([{"kind": "JobTemplate", "name": name, "component": "zzz"}]))
     result = stack.cli("apply", file)
     assert (result.returncode, result.stderr.splitlines()[0]) == (

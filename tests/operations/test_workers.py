@@ -57,3 +57,10 @@ def test_workers_take_only_their_own_work_and_drain_on_sigterm(stack, env, recei
     stack.add_worker(**env)
     assert api.finish(job)["status"] == api.finish(run)["status"] == "FINISHED"
     assert [len(receiver.to(f"/{item}")) for item in range(4)] == [1] * 4
+
+
+def test_a_malformed_database_url_is_named_without_its_password(stack):
+    env = stack.server_env | {"STEPWELL_DATABASE_URL": "postgresql://me:hunter2/x@127.0.0.1/db"}
+    said = stepwell("worker", env=env, timeout=60).stderr
+    assert "percent-encode the password" in said
+    assert "hunter2" not in said

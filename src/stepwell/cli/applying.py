@@ -28,13 +28,21 @@ def checked_files(paths: Iterable[Path], others: Iterable[Finding] = ()) -> Defi
 
 
 def send(
-    client: "Client", files: DefinitionFiles, *, with_diffs: bool = True, **query: Json
+    client: "Client",
+    files: DefinitionFiles,
+    *,
+    with_diffs: bool = True,
+    as_json: bool = False,
+    **query: Json,
 ) -> None:
-    from stepwell.cli.output import show_changes
+    from stepwell.cli.output import show_changes, show_json
     from stepwell.client.http import ApiError
 
     if not files.documents:
-        print("There are no definitions to apply.")
+        if as_json:
+            show_json({"dryRun": bool(query.get("dryRun")), "changes": [], "warnings": []})
+        else:
+            print("There are no definitions to apply.")
         return
     try:
         applied = client.request("POST", "/v1/apply", {"definitions": files.documents}, **query)
@@ -42,7 +50,10 @@ def send(
         _report_new(files, error.problem["errors"])
         raise
     _report_new(files, applied["warnings"])
-    show_changes(applied, with_diffs=with_diffs)
+    if as_json:
+        show_json(applied)
+    else:
+        show_changes(applied, with_diffs=with_diffs)
 
 
 def _report_new(files: DefinitionFiles, problems: list[Json]) -> None:

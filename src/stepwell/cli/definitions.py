@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from stepwell.cli.executions import AsJson
+
 app = typer.Typer()
 
 Paths = Annotated[list[Path], typer.Argument(help="YAML or JSON files, or folders of them.")]
@@ -34,6 +36,7 @@ def apply(
     allow_data_loss: Annotated[
         bool, typer.Option("--allow-data-loss", help="Let a changed database lose values.")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Create or update definitions, all or nothing, and show the difference."""
     from stepwell.cli.applying import checked_files, send
@@ -43,6 +46,7 @@ def apply(
     send(
         Client.from_environment(),
         files,
+        as_json=as_json,
         dryRun=dry_run,
         activate=activate,
         allowDataLoss=allow_data_loss,

@@ -58,7 +58,12 @@ class Database:
         try:
             async with self._pool.acquire() as sql:
                 encoding = await sql.fetchval("SHOW server_encoding")
-        except (*CONNECTION_ERRORS, asyncpg.PostgresError, ValueError) as error:
+        except ValueError:  # Its message quotes what it could not read: often the password.
+            raise SetupError(
+                "Cannot use STEPWELL_DATABASE_URL: it is not a valid URL. Write "
+                "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password."
+            ) from None
+        except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
             raise SetupError(f"Cannot use STEPWELL_DATABASE_URL: {error or 'no answer'}") from None
         if encoding != "UTF8":
             raise SetupError(f"The database's encoding is {encoding}. Create one with UTF8.")

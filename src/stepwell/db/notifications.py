@@ -19,6 +19,7 @@ class Notifications:
 
     def __init__(self, url: str) -> None:
         self.changes = changes.Changes()
+        self.has_stopped = False
         self._url = url
         self._waiters: dict[str, set[asyncio.Event]] = {}
 
@@ -41,7 +42,9 @@ class Notifications:
                     await self._listen_until_disconnected()
                 await asyncio.sleep(1)
         finally:
+            self.has_stopped = True
             self.changes.close()
+            self._wake_all()
 
     async def _listen_until_disconnected(self) -> None:
         connection = await asyncpg.connect(self._url, timeout=5)
@@ -49,8 +52,7 @@ class Notifications:
             await connection.add_listener(CHANNEL, self._on_notification)
             await connection.add_listener(changes.CHANNEL, self._on_change)
             await connection.execute("SELECT announce('listening', '')")
-            for id_ in self._waiters:  # They may have ended while nobody was listening.
-                self._wake(id_)
+            self._wake_all()  # They may have ended while nobody was listening.
             while True:
                 await asyncio.sleep(2)
                 await connection.execute("SELECT 1", timeout=5)
@@ -68,3 +70,7 @@ class Notifications:
     def _wake(self, id_: str) -> None:
         for event in self._waiters.get(id_, ()):
             event.set()
+
+    def _wake_all(self) -> None:
+        for id_ in self._waiters:
+            self._wake(id_)

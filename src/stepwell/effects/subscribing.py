@@ -41,9 +41,9 @@ async def sync_subscription(
             await syncing.cancel()
         await syncing.keep(error=None)
     except Failure as failure:
-        message = syncing.calls.actor.masker.brief(str(failure))
-        await syncing.keep(error=message)
-        raise Failure(failure.code, message) from None
+        await syncing.keep(error=syncing.calls.actor.masker.brief(str(failure)))
+        # This one is logged, and the other quotes a URL.
+        raise Failure(failure.code, f'The hook of "{stored.name}" shows why.') from None
 
 
 class _Syncing:

@@ -73,14 +73,15 @@ async def authorized(
 async def awaited(
     backend: Backend, kind: Executions, caller: Principal | None, id_: UUID, seconds: float
 ) -> asyncpg.Record:
-    """The row once it is terminal, or as it is when the time is up."""
+    """The row once it is terminal, or as it is when the time is up or the API stops."""
     deadline = asyncio.get_running_loop().time() + seconds
     with backend.notifications.watch(id_) as ended:
         while True:
             ended.clear()
             async with backend.db.connection() as sql:
                 row = await authorized(sql, kind, caller, Action.READ, id_)
-            if row["finished_at"] or asyncio.get_running_loop().time() >= deadline:
+            is_late = asyncio.get_running_loop().time() >= deadline
+            if row["finished_at"] or is_late or backend.notifications.has_stopped:
                 return row
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
