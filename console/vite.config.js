@@ -11,5 +11,10 @@ export default defineConfig({
     rolldownOptions: { checks: { moduleLevelDirective: false } },
     reportCompressedSize: false,
   },
-  server: { proxy: { "^/(v1/|schema.json)": process.env.STEPWELL_URL ?? "http://127.0.0.1:8470" } },
+  server: {
+    // The Host header is passed on as it is, since the API wants it to match the page's origin.
+    proxy: {
+      "^/(v1/|schema.json)": { target: process.env.STEPWELL_URL ?? "http://127.0.0.1:8470" },
+    },
+  },
 });
