@@ -1,0 +1,108 @@
+"""Driving a contender over HTTP, and checking that its receiver heard what it should have."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+import psutil
+from aiohttp import web
+
+
+class Receiver:
+    def __init__(self):
+        self.count = 0
+        self.url = None
+
+    async def _take(self, request):
+        await request.read()
+        self.count += 1
+        return web.json_response({"ok": True})
+
+    @asynccontextmanager
+    async def serving(self):
+        runner = web.ServerRunner(web.Server(self._take, access_log=None))
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0, backlog=20_000).start()
+        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}/"
+        try:
+            yield self
+        finally:
+            await runner.cleanup()
+
+
+@dataclass
+class Entry:
+    """One contender at one workload."""
+
+    name: str
+    call: Callable[[aiohttp.ClientSession], Awaitable[None]]
+    """Returns once the work is recorded as complete, and raises if it failed."""
+    posts: int
+    """What the receiver must hear for each call."""
+    rounds: dict[int, list["Round"]] = field(default_factory=dict)
+    """By how many were in flight."""
+
+    def median(self, in_flight, figure):
+        return statistics.median(map(figure, self.rounds[in_flight]))
+
+
+@dataclass(frozen=True)
+class Round:
+    seconds: float
+    latencies: list[float]
+    cpu: dict[str, float]
+    """Seconds, by the name of the program."""
+
+    @property
+    def rate(self):
+        return len(self.latencies) / self.seconds
+
+    def milliseconds(self, percentile):
+        ordered = sorted(self.latencies)
+        return 1000 * ordered[min(len(ordered) - 1, len(ordered) * percentile // 100)]
+
+    def cpu_each(self, program):
+        return 1000 * self.cpu.get(program, 0) / len(self.latencies)
+
+
+def cpu_by_program():
+    """Of everything that this process started, with the children that each has reaped."""
+    seconds = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            name = process.name() if process.name() in ("postgres", "temporal") else "engine"
+            seconds[name] = seconds.get(name, 0) + sum(process.cpu_times()[:4])
+    return seconds
+
+
+async def drive(entry, receiver, in_flight, seconds):
+    """Each caller starts its next as its last ends. The round lasts until all have ended."""
+    latencies, heard, cpu = [], receiver.count, cpu_by_program()
+    began = time.perf_counter()
+
+    async def caller(session):
+        while (start := time.perf_counter()) < began + seconds:
+            await entry.call(session)
+            latencies.append(time.perf_counter() - start)
+
+    timeout = aiohttp.ClientTimeout(600)
+    async with aiohttp.ClientSession(raise_for_status=True, timeout=timeout) as session:
+        await asyncio.gather(*(caller(session) for _ in range(in_flight)))
+    elapsed = time.perf_counter() - began
+    heard, expected = receiver.count - heard, entry.posts * len(latencies)
+    assert heard == expected, f"{entry.name}: the receiver heard {heard}, not {expected}"
+    return Round(elapsed, latencies, {k: v - cpu.get(k, 0) for k, v in cpu_by_program().items()})
+
+
+async def compete(entries, receiver, rounds, seconds, in_flight=(32, 1)):
+    for entry in entries:
+        await drive(entry, receiver, 2, 3)
+    for _ in range(rounds):
+        for number in in_flight:
+            for entry in entries:
+                result = await drive(entry, receiver, number, seconds)
+                entry.rounds.setdefault(number, []).append(result)

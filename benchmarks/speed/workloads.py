@@ -1,0 +1,79 @@
+"""Who competes at what. Each gives its entries, with Stepwell's own first."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.speed import n8n, ours, python_peers
+from benchmarks.speed.data import ORDER, ORDERS
+from benchmarks.speed.load import Entry, Receiver
+from benchmarks.speed.processes import posting
+from tests.support.stack import Stack
+
+
+@dataclass
+class Arena:
+    stack: Stack
+    receiver: Receiver
+    peers: Path | None
+    """Where they are installed. With None, Stepwell runs alone."""
+    servers: ExitStack
+
+    def stepwell(self, workload):
+        yield workload("Stepwell", self.stack.api, self.receiver)
+        if self.peers:
+            self.servers.callback(self.stack.stop_others)
+            yield workload("Stepwell, API apart", self.stack.add_api(), self.receiver)
+
+    def n8n(self, workload):
+        for name, is_tuned in (("n8n", False), ("n8n, tuned", True)):
+            client = self.servers.enter_context(n8n.serving(self.stack, self.peers, is_tuned))
+            yield workload(name, client, self.receiver)
+
+    def dbos(self, path, body, posts):
+        url = self.servers.enter_context(python_peers.dbos(self.stack, self.peers, self.receiver))
+        return Entry("DBOS", posting(f"{url}/{path}", body), posts)
+
+    def bare(self, kind, posts):
+        url = self.servers.enter_context(python_peers.bare_temporal(self.stack, self.receiver))
+        return Entry(f"Temporal, one {kind} activity", posting(f"{url}/{kind}", ORDER), posts)
+
+
+def pipeline(arena):
+    """Webhook, 8 pure steps, 1 code step, 1 POST"""
+    yield from arena.stepwell(ours.pipeline)
+    if arena.peers:
+        yield from arena.n8n(n8n.pipeline)
+        yield arena.dbos("pipeline", ORDER, 1)
+
+
+def batch(arena):
+    """Filter 1,000 items, and POST the 500 that are left"""
+    yield from arena.stepwell(ours.batch)
+    if arena.peers:
+        yield from arena.n8n(n8n.batch)
+        yield arena.dbos("batch", ORDERS, len(ORDERS) // 2)
+
+
+def job(arena):
+    """A job that does nothing, in its own sandbox"""
+    yield from arena.stepwell(ours.job)
+    yield arena.bare("regular", 0)
+    if arena.peers:
+        yield arena.servers.enter_context(python_peers.prefect(arena.stack, arena.peers))
+
+
+def delivery(arena):
+    """An outbound webhook"""
+    yield from arena.stepwell(ours.delivery)
+    yield arena.bare("local", 1)
+    if arena.peers:
+        yield arena.dbos("delivery", ORDER, 1)
+
+
+def inbound(arena):
+    """A signed inbound delivery with a filter"""
+    return ours.inbound(arena.stack.api)
+
+
+WORKLOADS = {each.__name__: each for each in (pipeline, batch, job, delivery, inbound)}
