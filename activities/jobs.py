@@ -25,9 +25,8 @@ class JobActivities:
         job = await row_for(
             self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
-        return Opened(
-            str(job["id"]), job["status"], labels_of(job), details_of(self._backend, JOBS, job)
-        )
+        id_, details = str(job["id"]), details_of(self._backend, JOBS, job)
+        return Opened(id_, job["status"], labels_of(job), details, turn=await self.check(id_))
 
     @activity.defn(name="CheckJob")
     async def check(self, job_id: str) -> Turn:

@@ -54,7 +54,8 @@ class RunActivities:
         if progress is None:
             return LegResult({}, is_run_closed=True)
         if progress.waiting is None:
-            return LegResult(progress.outcomes)
+            status = await self.close(Closing(leg.run_id, "settled")) if leg.is_last else None
+            return LegResult(progress.outcomes, run_status=status)
         until = progress.waiting.until
         return LegResult(
             progress.outcomes,

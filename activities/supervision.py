@@ -14,6 +14,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from stepwell.activities.messages import LONGEST_LOCAL_DELAY
 from stepwell.core.errors import ClaimLost, Refusal, Unavailable
 from stepwell.effects.draining import Drain
 
@@ -23,8 +24,7 @@ log = structlog.get_logger()
 _drain: ContextVar[Drain] = ContextVar("drain")
 _TICK = 1.0
 _SOON = timedelta(seconds=1)
-_ELSEWHERE = timedelta(seconds=61)
-"""Under a minute, a local activity is retried within its worker, which then cannot stop."""
+_ELSEWHERE = LONGEST_LOCAL_DELAY + _SOON
 
 
 async def sustained(work: Coroutine[Any, Any, T]) -> T:

@@ -11,6 +11,7 @@ from temporalio.converter import DataConverter
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import Replayer
 
+from stepwell.adapters.converter import CONVERTER
 from stepwell.worker.worker import RUNNER, WORKFLOWS
 
 _TASK_STARTED = EventType.EVENT_TYPE_WORKFLOW_TASK_STARTED
@@ -45,7 +46,7 @@ async def first_divergence(history: WorkflowHistory) -> Divergence | None:
 
 
 async def _failure(history: WorkflowHistory) -> str | None:
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=RUNNER)
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=RUNNER, data_converter=CONVERTER)
     result = await replayer.replay_workflow(history, raise_on_replay_failure=False)
     if result.replay_failure is None:
         return None

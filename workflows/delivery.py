@@ -2,11 +2,10 @@
 
 from temporalio import workflow
 
-from stepwell.workflows.lifecycle import Ending, Wakeable, sustained_activity
+from stepwell.workflows.lifecycle import Ending, Wakeable, brief_activity
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Turn
-    from stepwell.adapters.temporal import DELIVERY_QUEUE
     from stepwell.core.status import Status
 
 _ATTEMPTS_PER_HISTORY = 100
@@ -19,9 +18,7 @@ class Delivery(Wakeable):
         id_ = argument["id"]
         for _ in range(_ATTEMPTS_PER_HISTORY):
             seen = self.wakes
-            turn: Turn = await sustained_activity(
-                "AttemptDelivery", id_, result_type=Turn, task_queue=DELIVERY_QUEUE
-            )
+            turn: Turn = await brief_activity("AttemptDelivery", id_, result_type=Turn)
             if Status(turn.status).is_terminal:
                 return {"id": id_, "status": turn.status}
             await self.rest(seen, turn.seconds, "backoff")

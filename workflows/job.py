@@ -25,7 +25,7 @@ class Job(Wakeable):
         return await execution("Job", arguments, self._attempt)
 
     async def _attempt(self, job: Opened) -> str:
-        turn = await self._wait_for_turn(job.id)
+        turn = await self._wait_for_turn(job)
         if Status(turn.status).is_terminal:
             return turn.status
         # Temporal may deliver this many times. Only the first delivery runs the component.
@@ -34,11 +34,12 @@ class Job(Wakeable):
             await sustained_activity("RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary)
         )
 
-    async def _wait_for_turn(self, job_id: str) -> Turn:
+    async def _wait_for_turn(self, job: Opened) -> Turn:
         """Sleep until the job is due and has its slot, or has ended. Nothing polls."""
-        while True:
+        turn, seen = job.turn, 0
+        while turn is None or turn.waits_for:
+            if turn and turn.waits_for:
+                await self.rest(seen, turn.seconds, turn.waits_for)
             seen = self.wakes
-            turn: Turn = await bookkeeping("CheckJob", job_id, result_type=Turn)
-            if turn.waits_for is None:
-                return turn
-            await self.rest(seen, turn.seconds, turn.waits_for)
+            turn = await bookkeeping("CheckJob", job.id, result_type=Turn)
+        return turn

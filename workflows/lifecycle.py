@@ -12,14 +12,14 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 with workflow.unsafe.imports_passed_through():
-    from stepwell.activities.messages import Closing, Opened
+    from stepwell.activities.messages import LONGEST_LOCAL_DELAY, Closing, Opened
     from stepwell.adapters.temporal import WAKE
     from stepwell.core.status import Status
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 UNHURRIED = timedelta(days=30)
 """Work has timeouts of its own. Temporal's only need to notice a worker that has gone."""
-RETRY = RetryPolicy(maximum_interval=timedelta(seconds=5))
+RETRY = RetryPolicy(maximum_interval=LONGEST_LOCAL_DELAY)
 
 
 class Ending(TypedDict):
@@ -34,12 +34,25 @@ async def bookkeeping(name: str, *arguments: Any, result_type: type) -> Any:
         result_type=result_type,
         start_to_close_timeout=timedelta(seconds=30),
         retry_policy=RETRY,
+        local_retry_threshold=LONGEST_LOCAL_DELAY,
     )
 
 
-async def sustained_activity(name: str, argument: Any, **options: Any) -> Any:
+def brief_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
+    """A local one. It costs far less, but holds up its whole workflow until it ends."""
+    return workflow.start_local_activity(
+        name,
+        argument,
+        start_to_close_timeout=UNHURRIED,
+        retry_policy=RETRY,
+        local_retry_threshold=LONGEST_LOCAL_DELAY,
+        **options,
+    )
+
+
+def sustained_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
     """One that heartbeats, and is tried again until a worker sees it through."""
-    return await workflow.execute_activity(
+    return workflow.start_activity(
         name,
         argument,
         start_to_close_timeout=UNHURRIED,

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from temporalio import workflow
 
 from stepwell.workflows.lifecycle import (
-    HEARTBEAT_TIMEOUT,
-    RETRY,
-    UNHURRIED,
     Ending,
     Wakeable,
     bookkeeping,
+    brief_activity,
     execution,
+    sustained_activity,
 )
 
 with workflow.unsafe.imports_passed_through():
@@ -44,11 +43,12 @@ class AutomationRun(Wakeable):
         if run.is_queued:
             await self.rest(0, None, "concurrency")
             workflow.continue_as_new({"id": run.id})
-        await self._settle_steps(run)
-        status: str = await bookkeeping("CloseRun", Closing(run.id, "settled"), result_type=str)
-        return status
+        return await self._settle_steps(run) or str(
+            await bookkeeping("CloseRun", Closing(run.id, "settled"), result_type=str)
+        )
 
-    async def _settle_steps(self, run: Opened) -> None:
+    async def _settle_steps(self, run: Opened) -> str | None:
+        """The run's status, if its last leg closed it."""
         graph, outcomes = Graph(run.nodes), dict(run.outcomes)
         busy: dict[asyncio.Task[LegResult], Busy] = {}
         while len(outcomes) < len(graph.nodes):
@@ -57,7 +57,9 @@ class AutomationRun(Wakeable):
             )
             is_alone = len(legs) == 1 and not busy
             for leg in legs:
-                busy[_start(run.id, leg, is_alone)] = Busy(leg.steps, self.wakes)
+                is_last = len(outcomes) + len(leg.steps) == len(graph.nodes)
+                request = LegRequest(run.id, list(leg.steps), is_last)
+                busy[_start(request, leg, is_alone)] = Busy(leg.steps, self.wakes)
 
             await workflow.wait_condition(
                 lambda: any(task.done() for task in busy) or self._is_long(graph)
@@ -66,12 +68,13 @@ class AutomationRun(Wakeable):
                 workflow.continue_as_new({"id": run.id})
             for task in [task for task in busy if task.done()]:
                 result, wakes_seen = task.result(), busy.pop(task).wakes_seen
-                if result.is_run_closed:
-                    return
+                if result.is_run_closed or result.run_status:
+                    return result.run_status
                 outcomes |= result.outcomes
                 if result.waiting_step:
                     resting = asyncio.create_task(self._rest_for(result, wakes_seen))
                     busy[resting] = Busy([result.waiting_step], wakes_seen)
+        return None
 
     async def _rest_for(self, leg: LegResult, wakes_seen: int) -> LegResult:
         """The step is then planned anew, since this settles nothing."""
@@ -83,18 +86,11 @@ class AutomationRun(Wakeable):
         return self.rests > _RESTS_PER_HISTORY + len(graph.nodes) or self.wakes > _WAKES_PER_HISTORY
 
 
-def _start(run_id: str, leg: Leg, is_alone: bool) -> "asyncio.Task[LegResult]":
-    request = LegRequest(run_id, list(leg.steps))
-    options: dict[str, Any] = {
-        "result_type": LegResult,
-        "start_to_close_timeout": UNHURRIED,
-        "retry_policy": RETRY,
-        "summary": ", ".join(f"`{step}`" for step in leg.steps)[:_LONGEST_SUMMARY],
-    }
-    # A local activity is much cheaper, but holds up the workflow until it ends.
-    if is_alone and not leg.effect:
-        return workflow.start_local_activity("RunSteps", request, **options)
+def _start(request: LegRequest, leg: Leg, is_alone: bool) -> asyncio.Task[LegResult]:
+    summary = ", ".join(f"`{step}`" for step in leg.steps)[:_LONGEST_SUMMARY]
+    if is_alone and leg.is_brief:
+        return brief_activity("RunSteps", request, result_type=LegResult, summary=summary)
     queue = SANDBOX_QUEUE if Pace.SANDBOX in leg.steps.values() else MAIN_QUEUE
-    return workflow.start_activity(
-        "RunSteps", request, task_queue=queue, heartbeat_timeout=HEARTBEAT_TIMEOUT, **options
+    return sustained_activity(
+        "RunSteps", request, result_type=LegResult, summary=summary, task_queue=queue
     )

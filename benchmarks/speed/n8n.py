@@ -95,7 +95,11 @@ def _activate(client, *nodes):
 
 
 def _set(number, source):
-    values = {"id": f"={{{{ {source}.id }}}}", "total": f"={{{{ {source}.total }}}}", "stage": number}
+    values = {
+        "id": f"={{{{ {source}.id }}}}",
+        "total": f"={{{{ {source}.total }}}}",
+        "stage": number,
+    }
     fields = [{"id": k, "name": k, "value": v, "type": "number"} for k, v in values.items()]
     return "set", 3.4, {"assignments": {"assignments": fields}}
 
@@ -104,7 +108,11 @@ def _above(type_, least):
     rule = {"id": "a", "leftValue": "={{ $json.total }}", "rightValue": least}
     rule["operator"] = {"type": "number", "operation": "gt"}
     options = {"typeValidation": "strict", "version": 2}
-    return type_, 2.2, {"conditions": {"options": options, "combinator": "and", "conditions": [rule]}}
+    return (
+        type_,
+        2.2,
+        {"conditions": {"options": options, "combinator": "and", "conditions": [rule]}},
+    )
 
 
 def _post(url):

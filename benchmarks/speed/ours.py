@@ -76,9 +76,10 @@ def inbound(api):
 
     async def deliver(session, total):
         body = json.dumps({**ORDER, "action": "opened", "total": total}).encode()
+        signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
         headers = {
             "Content-Type": "application/json",
-            "X-Hub-Signature-256": f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}",
+            "X-Hub-Signature-256": f"sha256={signature}",
             "X-GitHub-Event": "issues",
             "X-GitHub-Delivery": str(uuid4()),
         }

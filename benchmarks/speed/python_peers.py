@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from benchmarks.speed.load import Entry
 from benchmarks.speed.processes import free_port, new_database, running
 
-PACKAGES = ("dbos==DBOSV", "prefect==PREFECTV", "aiohttp")
+PACKAGES = ("dbos==3.9.0", "prefect==3.9.9", "aiohttp")
 
 
 def _python(peers):

@@ -22,6 +22,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from stepwell.adapters.converter import CONVERTER
 from stepwell.core.errors import Invalid, NotFound, Unavailable
 from stepwell.core.jsonvalue import Json
 
@@ -88,7 +89,7 @@ class Temporal:
         if self._client is None:
             with reaching():
                 async with asyncio.timeout(_PATIENCE.total_seconds()):
-                    connected = await Client.connect(**self._config)
+                    connected = await Client.connect(**self._config, data_converter=CONVERTER)
             self._client = self._client or connected
         return self._client
 

@@ -1,6 +1,7 @@
 """Running a server until it is told to stop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -29,6 +30,9 @@ def run_until_signalled(server: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
+    # The modules are loaded by now and stay for good, so the collector need not look at them.
+    gc.freeze()
+    gc.set_threshold(20_000)
     uvloop.run(supervise())
 
 

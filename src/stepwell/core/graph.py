@@ -35,6 +35,8 @@ class Node:
     after: tuple[Edge, ...]
     join_any: bool = False
     pace: Pace = Pace.INSTANT
+    is_brief: bool = False
+    """An effect that ends within half a minute."""
 
     @property
     def parents(self) -> list[str]:

@@ -93,6 +93,10 @@ class Leg:
         self.effect: str | None = None
         self._slow: set[str] = set()
 
+    @property
+    def is_brief(self) -> bool:
+        return self.effect is None or self._graph.nodes[self.effect].is_brief
+
     def add(self, node: Node, pace: Pace) -> None:
         self.steps[node.id] = pace
         if pace is not Pace.INSTANT:

@@ -1,5 +1,6 @@
 """The world as the steps of one run see it."""
 
+import asyncio
 import math
 import time
 from collections.abc import Mapping
@@ -45,6 +46,7 @@ class RunWorld:
         self._secrets: dict[str, str] = {}
         self._identities: dict[str, UUID] = {"": run["identity"]}
         self._noted: set[str] = set()
+        self._checking = asyncio.Lock()
         self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     def now(self) -> datetime:
@@ -75,10 +77,11 @@ class RunWorld:
 
     async def _check_rights(self) -> None:
         """A step may go on for hours, so what it was allowed is believed only for a moment."""
-        if time.monotonic() >= self._checked_until:
-            self._secrets.clear()
-            self._owner = await self._actor.executor()
-            self._checked_until = time.monotonic() + _RIGHTS_SECONDS
+        async with self._checking:
+            if time.monotonic() >= self._checked_until:
+                self._secrets.clear()
+                self._owner = await self._actor.executor()
+                self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
         self._actor.outside.drain.hand_over_if_begun()

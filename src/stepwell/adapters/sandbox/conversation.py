@@ -11,7 +11,7 @@ from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.egress.proxy import serve_proxy
 from stepwell.adapters.sandbox.program import (
     Program,
-    guest_source,
+    guest_bytecode,
     not_json,
     raised,
     read_guest_json,
@@ -77,7 +77,7 @@ async def _talk(channel: socket.socket, program: Program) -> Json:
 
     async def listen() -> Json:
         await send(
-            {"api": guest_source("api"), "source": program.source, "context": program.context}
+            {"api": guest_bytecode("api"), "source": program.source, "context": program.context}
         )
         while (message := await _receive(reader))[0].type == "call":
             await calls.put(message)

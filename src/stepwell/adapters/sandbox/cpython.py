@@ -5,15 +5,17 @@ import codecs
 import os
 import signal
 import socket
+import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.sandbox import bubblewrap
 from stepwell.adapters.sandbox.conversation import NeverStarted, converse
-from stepwell.adapters.sandbox.program import Program, guest_source
+from stepwell.adapters.sandbox.program import Program, guest_bytecode
 from stepwell.adapters.sandbox.usage import check_usage
 from stepwell.adapters.sandbox.watchdog import Watchdog
 from stepwell.core import limits
@@ -22,6 +24,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.logs import Log
 from stepwell.core.together import alongside
 
+_BOOT = "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))"
 _WATCH_SECONDS = 0.2
 _MARGIN_SECONDS = 0.25
 """How long before its lease runs out a sandbox is killed."""
@@ -43,7 +46,7 @@ class CPythonRuntime:
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                process = await self._spawn(program, theirs.fileno())
+                process = self._spawn(program, theirs.fileno())
             sandbox = _Sandbox(process, program, self.watchdog)
             try:
                 async with asyncio.timeout(program.timeout):
@@ -60,18 +63,10 @@ class CPythonRuntime:
                 await sandbox.end()
         raise sandbox.cause_of_death(has_started=has_started)
 
-    async def _spawn(self, program: Program, descriptor: int) -> asyncio.subprocess.Process:
-        command = [
-            str(bubblewrap.PYTHON),
-            "-I",
-            "-S",
-            "-B",
-            "-u",
-            "-X",
-            "utf8",
-            "-c",
-            guest_source("main"),
-        ]
+    def _spawn(self, program: Program, descriptor: int) -> subprocess.Popen[bytes]:
+        """Not through uvloop, whose fork takes longer than a short job does."""
+        command = [str(bubblewrap.PYTHON), "-I", "-S", "-B", "-u", "-X", "utf8"]
+        command += ["-c", _BOOT, guest_bytecode("main")]
         command += [str(descriptor), str(program.memory_mib * limits.MIB)]
         if program.packages:
             command.append(bubblewrap.PACKAGES if self.is_confined else str(program.packages))
@@ -79,11 +74,11 @@ class CPythonRuntime:
             if not self.bwrap:
                 raise Failure("sandbox_unavailable", f"The sandbox is not installed. {_REMEDY}")
             command = bubblewrap.confine(self.bwrap, program.memory_mib, program.packages) + command
-        return await asyncio.create_subprocess_exec(
-            *command,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             pass_fds=[descriptor],
             env=bubblewrap.ENVIRONMENT,
             start_new_session=True,
@@ -94,7 +89,7 @@ class _Sandbox:
     """One running sandbox. Its first process leads a process group, and the rest die with it."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, program: Program, watchdog: Watchdog
+        self, process: subprocess.Popen[bytes], program: Program, watchdog: Watchdog
     ) -> None:
         assert process.stdout
         assert process.stderr
@@ -134,7 +129,8 @@ class _Sandbox:
         self._watchdog.forget(self._process.pid)
         # The pipes close when the last process has gone. Only unconfined code can hold them longer.
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(self._logs, self._process.wait()), 5)
+            await asyncio.wait_for(self._logs, 5)
+        await asyncio.to_thread(self._process.wait)
 
     def cause_of_death(self, *, has_started: bool) -> Exception:
         log = self._program.log
@@ -148,8 +144,12 @@ class _Sandbox:
         return Failure("crashed", "The code's process ended before main returned.")
 
 
-async def _pump(pipe: asyncio.StreamReader, stream: str, log: Log) -> None:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    while chunk := await pipe.read(limits.MIB):
-        if not log.is_cut:
-            log.feed(stream, decoder.decode(chunk))
+async def _pump(pipe: IO[bytes], stream: str, log: Log) -> None:
+    decoder, reader = codecs.getincrementaldecoder("utf-8")("replace"), asyncio.StreamReader()
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), pipe
+    )
+    with closing(transport):
+        while chunk := await reader.read(limits.MIB):
+            if not log.is_cut:
+                log.feed(stream, decoder.decode(chunk))

@@ -1,5 +1,6 @@
 """What both runtimes are given."""
 
+import marshal
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
@@ -46,6 +47,12 @@ class Program:
 @cache
 def guest_source(module: str) -> str:
     return (files("stepwell.adapters.sandbox.guest") / f"{module}.py").read_text()
+
+
+@cache
+def guest_bytecode(module: str) -> str:
+    """In hex. A sandbox runs this same Python, and would spend a third of its start compiling."""
+    return marshal.dumps(compile(guest_source(module), f"<{module}>", "exec")).hex()
 
 
 def read_guest_json(text: bytes | str) -> Json:

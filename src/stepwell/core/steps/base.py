@@ -81,6 +81,10 @@ class BaseStep(Model):
         return Pace.INSTANT
 
     @property
+    def is_brief(self) -> bool:
+        return False
+
+    @property
     def acts(self) -> bool:
         """Whether finishing changes anything outside the run, or costs anything."""
         return False

@@ -41,6 +41,10 @@ class DatabaseStep(EffectStep):
     """The `detail.nextCursor` of an earlier read."""
 
     @property
+    def is_brief(self) -> bool:
+        return True
+
+    @property
     def acts(self) -> bool:
         return self.operation != "read"
 

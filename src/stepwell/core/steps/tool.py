@@ -27,6 +27,11 @@ class ToolStep(EffectStep):
     def mentions(self) -> Iterator[Mention]:
         return mentions_in(self.arguments, "with")
 
+    @property
+    def is_brief(self) -> bool:
+        is_open_ended = self.timeout or not {"timeout", "paging"}.isdisjoint(self.arguments)
+        return self.tool == "http" and not is_open_ended
+
     def references(self) -> Iterator[Reference]:
         if toolset := toolset_of(self.tool):
             yield Reference(("tool",), Kind.TOOLSET, toolset, Action.RUN)

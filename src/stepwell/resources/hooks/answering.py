@@ -33,6 +33,8 @@ async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
     async with backend.db.connection() as sql:
         trigger = (await store.automation_of(sql, run)).trigger
         template = trigger.response if isinstance(trigger, WebhookTrigger) else None
+        if template is None:
+            return Receipt.of(run)
         response = Variables(await _roots(sql, run, template), Notes()).resolve(template)
     return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
 

@@ -1,1 +1,1 @@
-"""Code that runs beside users' code. It is sent as text, and imports nothing from Stepwell."""
+"""Code that runs beside users' code. It is sent over, and imports nothing from Stepwell."""

@@ -5,7 +5,12 @@ This also runs in the light runtime, so it keeps to that subset of Python.
 
 import binascii
 import json
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+else:  # Importing `typing` would add a fifth to a sandbox's start.
+    Any = object
 
 
 def to_json(value: Any) -> str:

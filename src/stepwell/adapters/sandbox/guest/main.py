@@ -5,6 +5,7 @@ Imports wait until they are needed, since every job pays for this file's start-u
 
 import _socket
 import json
+import marshal
 import os
 import resource
 import sys
@@ -151,7 +152,7 @@ def main() -> None:
             import site
 
             site.addsitedir(folder)
-        exec(request["api"], api)
+        exec(marshal.loads(bytes.fromhex(request["api"])), api)
         result = call_main(request, api, channel)
         try:
             body = api["to_json"](result)
