@@ -34,7 +34,10 @@ class Reply:
     status: int
     headers: httpx.Headers
     content: bytes
-    charset: str | None
+
+    @property
+    def charset(self) -> str | None:
+        return httpx.Response(self.status, headers=self.headers).charset_encoding
 
     @property
     def retry_after(self) -> float | None:
@@ -147,9 +150,7 @@ class Http:
                     break
         finally:
             await response.aclose()
-        return Reply(
-            response.status_code, response.headers, bytes(content), response.charset_encoding
-        )
+        return Reply(response.status_code, response.headers, bytes(content))
 
 
 def _session(guard: Guard | None) -> aiohttp.ClientSession:

@@ -67,6 +67,11 @@ def span(
     parent: str | None = None,
 ) -> Iterator[Span]:
     """Under `parent`, or else under the current span."""
+    around = trace.get_current_span()
+    context = around.get_span_context()
+    if not parent and context.is_valid and not context.trace_flags.sampled:
+        yield around  # Nothing of this trace is exported.
+        return
     with _tracer().start_as_current_span(
         name,
         _context_of(parent) if parent else None,
