@@ -90,6 +90,7 @@ def test_each_run_and_step_has_its_own_idempotency_key_unless_one_is_given(api, 
     ("arguments", "expected"),
     [
         ({"url": "{{trigger.base}}/files/{{trigger.climb}}"}, "unsafe_url"),
+        ({"url": "{{trigger.base}}/files/{{trigger.typo}}", "method": "DELETE"}, "unsafe_url"),
         ({"url": "{{trigger.base}}", "headers": {"X-A": "{{trigger.lines}}"}}, "invalid_header"),
         ({"url": "{{trigger.base}}", "method": "{{trigger.climb}}"}, "invalid_arguments"),
         ({"url": "{{trigger.typo}}"}, "invalid_arguments"),

@@ -34,3 +34,14 @@ def test_a_model_writes_an_email_as_plain_text(api, receiver):
     [offer] = model.requests[0]["tools"]
     assert not {"html", "trustedHtml"} & set(offer["function"]["parameters"]["properties"])
     assert ["plain text" in each for each in model.told] == [True, True, False]
+
+
+def test_a_model_adds_nobody_to_recipients_that_its_author_fixed(api, receiver):
+    letter = {"subject": "Hello", "text": "Hello"}
+    uses = ("smtp_send", {**letter, "bcc": "other@example.com"}), ("smtp_send", letter)
+    model = Model(receiver, calls(*uses), says("ok"))
+    with closing(Mailbox()) as mailbox:
+        api.apply(mailbox.connection(name := unique("mail")))
+        tool = {"tool": "smtp.send", "connection": name, "with": {"to": "team@example.com"}}
+        api.run(ask("ask", model.agent(api, tools=[tool])))
+    assert (len(mailbox.messages), 'no "bcc"' in model.told[0]) == (1, True)

@@ -1,7 +1,7 @@
 """What every tool declares: a description, and the arguments that it takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from inspect import cleandoc
 from typing import Annotated, Any, ClassVar, Literal
@@ -53,6 +53,8 @@ class ToolInput(Model):
     """Those that say how a request is made, and not what it asks for."""
     authors_keys: ClassVar[tuple[str, ...]] = ()
     """Those for markup that a model is not offered, since another key takes plain text."""
+    fixed_together: ClassVar[tuple[str, ...]] = ()
+    """If an agent's author fixes one of these, the model gets none of them."""
 
 
 class Tool(ABC):
@@ -61,6 +63,7 @@ class Tool(ABC):
     connection_need: ConnectionNeed = "optional"
     unsent_keys: tuple[str, ...] = ()
     authors_keys: tuple[str, ...] = ()
+    fixed_together: tuple[str, ...] = ()
 
     @property
     @abstractmethod
@@ -88,14 +91,20 @@ class Tool(ABC):
         message = f"{self.name} cannot take these arguments. {mistakes}"
         raise Failure("invalid_arguments", message, is_permanent=True)
 
-    def from_model(self, arguments: dict[str, Json]) -> dict[str, Json]:
+    def shut_to_model(self, fixed: Collection[str]) -> list[str]:
+        """Beside the keys that an agent's author has fixed."""
+        together = () if set(fixed).isdisjoint(self.fixed_together) else self.fixed_together
+        return [key for key in (*self.authors_keys, *together) if key not in fixed]
+
+    def from_model(self, arguments: dict[str, Json], fixed: Collection[str]) -> dict[str, Json]:
         """What a model reads can steer it, so its text is no more markup than a variable's is.
 
         Raises Failure.
         """
-        for key in self.authors_keys:
+        for key in self.shut_to_model(fixed):
             if arguments.get(key) is not None:
-                message = f'{self.name} takes no "{key}" from a model. Write plain text.'
+                advice = "Write plain text." if key in self.authors_keys else "Leave it out."
+                message = f'{self.name} takes no "{key}" from a model. {advice}'
                 raise Failure("invalid_arguments", message, is_permanent=True)
         return dict(replaced(arguments, escaped_markup(self.schema, arguments)))
 
@@ -125,6 +134,7 @@ class DeclaredTool(Tool):
         self.connection_need = model.connection_need
         self.unsent_keys = model.unsent_keys
         self.authors_keys = model.authors_keys
+        self.fixed_together = model.fixed_together
 
     @cached_property
     def schema(self) -> dict[str, Json]:

@@ -118,8 +118,9 @@ def linked_files(schema: Schema, arguments: Json) -> Iterator[tuple[Location, Fi
 def fill(schema: Schema, template: dict[str, Json], variables: Variables) -> dict[str, Json]:
     """The arguments that a step's `with` comes to."""
     written = {location: (kind, text) for location, kind, text in marked(schema, template)}
+    is_a_change = str(template.get("method", "GET")).upper() not in ("GET", "HEAD")
     filled = {
-        location: _fill_text(kind, text, variables)
+        location: _fill_text(kind, text, variables, is_a_change)
         for location, (kind, text) in written.items()
         if holds_variable(text) and _makes_text(kind, text, variables)
     }
@@ -145,11 +146,11 @@ def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
     return isinstance(value, str)
 
 
-def _fill_text(kind: FieldKind, text: str, variables: Variables) -> str:
+def _fill_text(kind: FieldKind, text: str, variables: Variables, is_a_change: bool) -> str:
     if kind is FieldKind.TEXT:
         return variables.interpolate(text)
     if kind is FieldKind.HTML:
         return variables.interpolate(text, _ESCAPES[kind])
     if kind is FieldKind.SLACK:
         return resolve_slack_text(text, variables)
-    return resolve_url(text, variables)
+    return resolve_url(text, variables, is_a_change=is_a_change)

@@ -59,6 +59,7 @@ Addresses = Annotated[
 class MailInput(ToolInput):
     connection_need: ClassVar[ConnectionNeed] = "http"
     authors_keys = ("html", "trustedHtml")
+    fixed_together = ("to", "cc", "bcc")
     attachment_bytes: ClassVar[int] = 25 * limits.MIB
 
     to: Addresses

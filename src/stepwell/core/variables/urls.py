@@ -14,7 +14,7 @@ _IN_PATH = re.compile(r"[^/]*//[^/]*/|/(?!/)")
 _ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
 
 
-def resolve_url(template: str, variables: Variables) -> str:
+def resolve_url(template: str, variables: Variables, *, is_a_change: bool = False) -> str:
     """A variable that begins the URL is the author's choice of address, and is taken as it is."""
     parts = parse_text(template.strip())
     url, fills_path = "", False
@@ -23,6 +23,9 @@ def resolve_url(template: str, variables: Variables) -> str:
             url += part
             continue
         text = variables.text_of(part)
+        if is_a_change and not text and _is_a_segment(url, parts[position + 1 :]):
+            message = f"{{{{{part.text}}}}} is empty, so the request would change something else."
+            raise Failure("unsafe_url", message, is_permanent=True)
         if position == 0:
             url = text.strip()
         elif part.ends_with("urlencode"):
@@ -38,6 +41,12 @@ def resolve_url(template: str, variables: Variables) -> str:
     if fills_path and {".", ".."} & set(re.split("[?#]", url, maxsplit=1)[0].split("/")):
         raise Failure("unsafe_url", 'A variable puts a "." or ".." segment in the path of the URL.')
     return url
+
+
+def _is_a_segment(url: str, rest: tuple[str | Path, ...]) -> bool:
+    """As in `/orders/{{id}}`, which without its id would be every order."""
+    is_last = not rest or (isinstance(rest[0], str) and rest[0].startswith(tuple("/?#")))
+    return is_last and url.endswith("/") and not {"?", "#"} & set(url)
 
 
 def _begins_path(url: str, rest: tuple[str | Path, ...], variable: Path, text: str) -> bool:

@@ -39,7 +39,8 @@ class _Allowed:
         schema: dict[str, Json] = (
             self.tool.schema if self.tool else {"type": "object", "additionalProperties": True}
         )
-        shut = {*self.entry.fixed, *(self.tool.authors_keys if self.tool else ())}
+        fixed = self.entry.fixed
+        shut = {*fixed, *(self.tool.shut_to_model(fixed) if self.tool else ())}
         open_to_it = {
             "properties": {k: v for k, v in schema.get("properties", {}).items() if k not in shut},
             "required": [key for key in schema.get("required", ()) if key not in shut],
@@ -83,8 +84,9 @@ class Toolbox:
             raise Failure("unknown_tool", message)
         if not isinstance(use.arguments, dict):
             raise Failure("invalid_arguments", "The arguments must be a JSON object.")
-        chosen = allowed.tool.from_model(use.arguments) if allowed.tool else use.arguments
-        arguments = chosen | allowed.entry.fixed
+        fixed = allowed.entry.fixed
+        chosen = allowed.tool.from_model(use.arguments, fixed) if allowed.tool else use.arguments
+        arguments = chosen | fixed
         with refusals_as_failures():
             if allowed.entry.approvers:
                 await self._get_approval(allowed, arguments, part)
