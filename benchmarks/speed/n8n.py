@@ -26,19 +26,20 @@ _CALLS_NOBODY = {
 }
 
 
-def _install(folder):
-    """Gives the folder that holds Node."""
-    if not (folder / "node_modules" / _NODE).exists():
+def _installed(folder, package, version):
+    if not (folder / "node_modules" / package).exists():
         folder.mkdir(parents=True, exist_ok=True)
         npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--legacy-peer-deps"]
-        subprocess.run([*npm, f"{_NODE}@24", f"n8n@{VERSION}"], check=True)
-    return folder / "node_modules" / _NODE / "bin"
+        subprocess.run([*npm, f"{package}@{version}"], check=True)
+    return folder / "node_modules" / package / "bin"
 
 
 @contextmanager
 def serving(stack, peers, is_tuned):
     """Gives a client that is signed in as the owner."""
-    programs, database, port = _install(peers / "n8n"), new_database(stack), free_port()
+    programs = _installed(peers / "node", _NODE, 24)
+    command = [programs / "node", _installed(peers / "n8n", "n8n", VERSION) / "n8n", "start"]
+    database, port = new_database(stack), free_port()
     env = {
         **_CALLS_NOBODY,
         **({"N8N_EXPRESSION_ENGINE": "legacy"} if is_tuned else {}),
@@ -55,7 +56,6 @@ def serving(stack, peers, is_tuned):
         "DB_POSTGRESDB_DATABASE": database.path[1:],
     }
     url = f"http://127.0.0.1:{port}"
-    command = [programs / "node", peers / "n8n/node_modules/n8n/bin/n8n", "start"]
     with (
         running(stack, command, f"{url}/healthz/readiness", **env),
         httpx.Client(base_url=url, trust_env=False, timeout=120) as client,
