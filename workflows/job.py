@@ -29,7 +29,7 @@ class Job(Wakeable):
         if Status(turn.status).is_terminal:
             return turn.status
         # Temporal may deliver this many times. Only the first delivery runs the component.
-        summary = f"`{job.labels.definition}`"
+        summary = job.labels.definition
         return str(
             await sustained_activity("RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary)
         )

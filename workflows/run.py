@@ -78,7 +78,8 @@ class AutomationRun(Wakeable):
 
     async def _rest_for(self, leg: LegResult, wakes_seen: int) -> LegResult:
         """The step is then planned anew, since this settles nothing."""
-        await self.rest(wakes_seen, leg.seconds, f"`{leg.waiting_step}`", leg.waiting_step or "")
+        step = leg.waiting_step or ""
+        await self.rest(wakes_seen, leg.seconds, step, step)
         self.rests += 1
         return LegResult({})
 
@@ -87,7 +88,7 @@ class AutomationRun(Wakeable):
 
 
 def _start(request: LegRequest, leg: Leg, is_alone: bool) -> asyncio.Task[LegResult]:
-    summary = ", ".join(f"`{step}`" for step in leg.steps)[:_LONGEST_SUMMARY]
+    summary = ", ".join(leg.steps)[:_LONGEST_SUMMARY]
     if is_alone and leg.is_brief:
         return brief_activity("RunSteps", request, result_type=LegResult, summary=summary)
     queue = SANDBOX_QUEUE if Pace.SANDBOX in leg.steps.values() else MAIN_QUEUE

@@ -67,9 +67,9 @@ def test_a_finished_run_cannot_be_cancelled(api):
 
 def test_a_reset_workflow_repeats_no_finished_step(stack, api, receiver):
     gate = receiver.hold("/second")
-    run = api.start(
-        api.automation(http("a", f"{receiver.url}/first"), http("b", f"{receiver.url}/second"))
-    )
+    # The second is not brief, so the history has a point to go back to while it is held.
+    second = http("b", f"{receiver.url}/second", timeout=60)
+    run = api.start(api.automation(http("a", f"{receiver.url}/first"), second))
     receiver.wait_for("/second")
     completed = EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
     request = ResetWorkflowExecutionRequest(

@@ -20,11 +20,15 @@ def run_chain(stack, receiver):
     steps = [
         set_("a"),
         code("b", "pass"),
-        http("c", receiver.url),
+        http("c", receiver.url, timeout=60),
         set_("d"),
-        http("e", receiver.url),
+        http("e", receiver.url, timeout=60),
     ]
     return stack.api.run(*steps)["workflowId"]
+
+
+def run_of_brief_steps(stack, receiver):
+    return stack.api.run(set_("a"), http("b", receiver.url), http("c", receiver.url))["workflowId"]
 
 
 def run_branches(stack, receiver):
@@ -144,6 +148,7 @@ def reconciler(stack, _receiver):
 
 SCENARIOS = [
     run_chain,
+    run_of_brief_steps,
     run_branches,
     run_cancelled_in_temporal,
     run_started_in_temporal,

@@ -44,4 +44,4 @@ def test_a_model_adds_nobody_to_recipients_that_its_author_fixed(api, receiver):
         api.apply(mailbox.connection(name := unique("mail")))
         tool = {"tool": "smtp.send", "connection": name, "with": {"to": "team@example.com"}}
         api.run(ask("ask", model.agent(api, tools=[tool])))
-    assert (len(mailbox.messages), 'no "bcc"' in model.told[0]) == (1, True)
+    assert (len(mailbox.messages), "Leave it out" in model.told[0]) == (1, True)

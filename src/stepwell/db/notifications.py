@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -50,7 +51,9 @@ class Notifications:
         connection = await asyncpg.connect(self._url, timeout=5)
         try:
             await connection.add_listener(CHANNEL, self._on_notification)
-            await connection.add_listener(changes.CHANNEL, self._on_change)
+            # Behind a pooler, the connection's own idea of this is the pooler's invention.
+            own_pid = await connection.fetchval("SELECT pg_backend_pid()")
+            await connection.add_listener(changes.CHANNEL, partial(self._on_change, own_pid))
             await connection.execute("SELECT announce('listening', '')")
             self._wake_all()  # They may have ended while nobody was listening.
             while True:
@@ -62,8 +65,8 @@ class Notifications:
     def _on_notification(self, _connection: Any, _pid: int, _channel: str, id_: object) -> None:
         self._wake(str(id_))
 
-    def _on_change(self, connection: Any, pid: int, _channel: str, payload: object) -> None:
-        if pid == connection.get_server_pid():  # From its own first word on, nothing is missed.
+    def _on_change(self, own_pid: int, _: Any, pid: int, _channel: str, payload: object) -> None:
+        if pid == own_pid:  # From its own first word on, nothing is missed.
             self.changes.forget()
         self.changes.add(str(payload))
 
