@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test faults fuzz lint format install
+.PHONY: demo test bench faults fuzz lint format install
 
 demo: install
 	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
@@ -10,6 +10,10 @@ test: WANTED := chromium
 test: lint
 	$(BIN)/python scripts/console.py check
 	$(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.growth
 
 faults: install
 	$(BIN)/python -m tests.faults $(ARGS)

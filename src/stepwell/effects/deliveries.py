@@ -1,12 +1,13 @@
 """One attempt at an outbound webhook."""
 
+import asyncio
 import random
 import time
-from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 import asyncpg
 import httpx
@@ -38,6 +39,7 @@ from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import DELIVERIES
 
 _MOST_FOR_A_DESTINATION = 16
+_QUEUE_SECONDS = 0.5
 _BODY_SHOWN = 4096
 _BODY_READ = 128 * 1024
 """More than is shown, so that a secret across the cut is still masked."""
@@ -63,22 +65,25 @@ class Courier:
     def __init__(self, backend: Backend, outside: Outside) -> None:
         self._backend = backend
         self._outside = outside
-        self._in_flight: Counter[str] = Counter()
+        self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def attempt(self, id_: UUID) -> Progress:
         """Make the next attempt if it is due. Raises ClaimLost while another worker is on it."""
         delivery = await self._current(id_)
         if not delivery["finished_at"] and delivery["next_attempt_at"] <= delivery["now"]:
             destination = urlsplit(delivery["url"]).netloc
-            # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
-            if self._in_flight[destination] >= _MOST_FOR_A_DESTINATION:
+            lane = self._lanes.setdefault(destination, asyncio.Semaphore(_MOST_FOR_A_DESTINATION))
+            try:
+                async with asyncio.timeout(_QUEUE_SECONDS):
+                    await lane.acquire()
+            except TimeoutError:
+                # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
                 patience = (1 + _age(delivery) / 60) ** 0.5
                 return Progress(Status.PENDING, random.uniform(1, 3) * patience)
-            self._in_flight[destination] += 1
             try:
                 await self._claim_and_send(delivery)
             finally:
-                self._in_flight -= Counter([destination])
+                lane.release()
             delivery = await self._current(id_)
         wait = delivery["next_attempt_at"] - delivery["now"]
         return Progress(Status(delivery["status"]), wait.total_seconds())

@@ -35,7 +35,7 @@ class ProviderCalls:
             name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
         }
         roots = {**roots, "secrets": secrets, "token": token and await self.actor.secret(token)}
-        arguments = fill(ONE_REQUEST.schema, template, Variables(roots, Notes()))
+        arguments = fill(ONE_REQUEST.marks, template, Variables(roots, Notes()))
         ONE_REQUEST.check(arguments, self.actor.masker)
         return HttpInput.model_validate(arguments)
 

@@ -14,8 +14,8 @@ from urllib.parse import quote, unquote_plus, urlencode
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
 from opentelemetry.trace import SpanKind
+from yarl import URL
 
 from stepwell.adapters.egress.guard import EgressRefused, Guard
 from stepwell.adapters.telemetry import tracing
@@ -61,16 +61,18 @@ def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
 
 
 class Http:
-    """Requests go straight to the transport: a client would keep one user's cookies for the next.
-
-    A Failure's message never repeats any part of the URL, which may be a secret.
-    """
+    """A Failure's message never repeats any part of the URL, which may be a secret."""
 
     def __init__(
-        self, guard: Guard, direct: AiohttpTransport, proxies: Mapping[str, AiohttpTransport]
+        self,
+        guard: Guard,
+        direct: aiohttp.ClientSession,
+        to_proxies: aiohttp.ClientSession,
+        proxies: Mapping[str, str],
     ) -> None:
         self._guard = guard
         self._direct = direct
+        self._to_proxies = to_proxies
         self._proxies = proxies
 
     @classmethod
@@ -78,11 +80,7 @@ class Http:
     async def open(cls, guard: Guard, proxies: Mapping[str, str]) -> AsyncIterator["Http"]:
         # The operator chose the proxies, so their own addresses are not the guard's business.
         async with _session(guard) as guarded, _session(None) as unguarded:
-            through = {
-                name: AiohttpTransport(client=unguarded, proxy=httpx.Proxy(url))
-                for name, url in proxies.items()
-            }
-            yield cls(guard, AiohttpTransport(client=guarded), through)
+            yield cls(guard, guarded, unguarded, proxies)
 
     async def send(
         self,
@@ -94,7 +92,7 @@ class Http:
     ) -> Reply:
         async with explained(timeout):
             for _ in range(_MOST_REDIRECTS + 1):
-                reply = await self._exchange(request, self._direct, limits.OUTPUT_BYTES)
+                reply = await self._exchange(request, None, limits.OUTPUT_BYTES)
                 if len(reply.content) > limits.OUTPUT_BYTES:
                     limit = megabytes(limits.OUTPUT_BYTES)
                     raise Failure("output_too_large", f"the answer is over the limit of {limit}")
@@ -115,13 +113,9 @@ class Http:
         async with explained(timeout):
             if proxy:
                 await self._guard.resolve(request.url.raw_host.decode(), _port_of(request.url))
-            return await self._exchange(
-                request, self._proxies[proxy] if proxy else self._direct, enough
-            )
+            return await self._exchange(request, proxy, enough)
 
-    async def _exchange(
-        self, request: httpx.Request, transport: AiohttpTransport, enough: int
-    ) -> Reply:
+    async def _exchange(self, request: httpx.Request, proxy: str | None, enough: int) -> Reply:
         self._guard.check_literal(request.url.raw_host.decode(), _port_of(request.url))
         # No part of the URL is exported, since even its host may come from a secret.
         attributes = {"http.request.method": request.method}
@@ -129,7 +123,7 @@ class Http:
             if span.is_recording():
                 request.headers[tracing.HEADER] = tracing.current()
             try:
-                reply = await self._read(request, transport, enough)
+                reply = await self._read(request, proxy, enough)
             except BaseException as error:
                 tracing.mark_failed(span, type(error).__name__)
                 raise
@@ -138,25 +132,30 @@ class Http:
                 tracing.mark_failed(span, str(reply.status))
             return reply
 
-    async def _read(
-        self, request: httpx.Request, transport: AiohttpTransport, enough: int
-    ) -> Reply:
-        response = await transport.handle_async_request(request)
+    async def _read(self, request: httpx.Request, proxy: str | None, enough: int) -> Reply:
         content = bytearray()
-        try:
-            async for chunk in response.aiter_bytes():
+        async with (self._to_proxies if proxy else self._direct).request(
+            request.method,
+            URL(str(request.url), encoded=True),
+            headers=request.headers.multi_items(),
+            data=request.content or None,
+            allow_redirects=False,
+            proxy=self._proxies[proxy] if proxy else None,
+        ) as response:
+            while len(content) <= enough and (chunk := await response.content.readany()):
                 content += chunk
-                if len(content) > enough:
-                    break
-        finally:
-            await response.aclose()
-        return Reply(response.status_code, response.headers, bytes(content))
+        return Reply(response.status, httpx.Headers(response.raw_headers), bytes(content))
 
 
 def _session(guard: Guard | None) -> aiohttp.ClientSession:
     # No shared limit on connections, which one slow host could use up.
     connector = aiohttp.TCPConnector(resolver=guard, limit=0)
-    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+    return aiohttp.ClientSession(
+        connector=connector,
+        cookie_jar=aiohttp.DummyCookieJar(),  # One user's cookies are not for the next.
+        skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+        timeout=aiohttp.ClientTimeout(total=None),
+    )
 
 
 def _port_of(url: httpx.URL) -> int:

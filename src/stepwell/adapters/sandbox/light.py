@@ -57,7 +57,6 @@ class LightRuntime:
         )
         try:
             async with checkout as session, asyncio.timeout(program.timeout):
-                await session.feed_run(guest_source("api"))
                 await _import_main(session, program)
                 await _call_main(session, program)
                 return await _result(session, program)
@@ -74,7 +73,8 @@ async def _import_main(session: monty.AsyncMontySession, program: Program) -> No
         is_main = name == "Path.read_text" and str(args[0]) == _USERS_FILE
         return program.source if is_main else monty.NOT_HANDLED
 
-    await session.feed_run("import main", os=files, print_callback=program.log.feed)
+    source = f"{guest_source('api')}\nimport main"
+    await session.feed_run(source, os=files, print_callback=program.log.feed)
 
 
 async def _call_main(session: monty.AsyncMontySession, program: Program) -> None:

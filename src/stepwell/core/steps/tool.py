@@ -56,5 +56,5 @@ class ToolStep(EffectStep):
     def request(self, variables: Variables) -> Json:
         if not (tool := installed_tool(self.tool)):
             return variables.resolve(self.arguments)
-        tool.check(arguments := fill(tool.schema, self.arguments, variables), Masker())
+        tool.check(arguments := fill(tool.marks, self.arguments, variables), Masker())
         return arguments

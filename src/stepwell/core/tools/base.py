@@ -12,7 +12,8 @@ from stepwell.core.errors import Failure, Location, Problem
 from stepwell.core.jsonvalue import Json, as_items, bounded
 from stepwell.core.masking import Masker
 from stepwell.core.model import Model, problems_in
-from stepwell.core.tools.fields import MARKER, FieldKind, escaped_markup, linked_files, replaced
+from stepwell.core.tools.fields import escaped_markup, linked_files, replaced
+from stepwell.core.tools.marks import MARKER, FieldKind, Marks
 from stepwell.core.variables.syntax import holds_variable
 
 _MOST_MISTAKES = 10
@@ -70,6 +71,10 @@ class Tool(ABC):
     def schema(self) -> dict[str, Json]:
         """The JSON Schema of its arguments. It refers to nothing outside itself."""
 
+    @cached_property
+    def marks(self) -> Marks:
+        return Marks(self.schema)
+
     @abstractmethod
     def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
         """With `has_variables`, whatever holds one passes, since its type shows only in a run."""
@@ -77,7 +82,7 @@ class Tool(ABC):
     def check(self, arguments: dict[str, Json], masker: Masker) -> None:
         """For arguments that are data. Raises Failure."""
         bounded([arguments])
-        links = {location: _ANY_LINK for location, _, _ in linked_files(self.schema, arguments)}
+        links = {location: _ANY_LINK for location, _, _ in linked_files(self.marks, arguments)}
         arguments = replaced(arguments, links)
         if not (problems := self.problems(arguments, has_variables=False)):
             return
@@ -106,7 +111,7 @@ class Tool(ABC):
                 advice = "Write plain text." if key in self.authors_keys else "Leave it out."
                 message = f'{self.name} takes no "{key}" from a model. {advice}'
                 raise Failure("invalid_arguments", message, is_permanent=True)
-        return dict(replaced(arguments, escaped_markup(self.schema, arguments)))
+        return dict(replaced(arguments, escaped_markup(self.marks, arguments)))
 
     def mismatch(self, sort: ConnectionSort | None) -> str | None:
         """Why it cannot be called with a connection of this sort, or with none."""

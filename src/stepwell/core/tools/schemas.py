@@ -17,7 +17,7 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_items, describe, to_text
 from stepwell.core.phrases import either, suggest
 from stepwell.core.tools.base import FILE_SCHEMA
-from stepwell.core.tools.fields import MARKER, FieldKind
+from stepwell.core.tools.marks import MARKER, FieldKind
 from stepwell.core.variables.syntax import holds_variable, mentions_in
 
 if TYPE_CHECKING:

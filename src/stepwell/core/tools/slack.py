@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from stepwell.core.tools.base import ToolInput, marked_as
-from stepwell.core.tools.fields import FieldKind
+from stepwell.core.tools.marks import FieldKind
 
 
 class SlackInput(ToolInput):

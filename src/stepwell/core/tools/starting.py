@@ -9,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.tools.base import ToolInput, marked_as
-from stepwell.core.tools.fields import FieldKind
+from stepwell.core.tools.marks import FieldKind
 from stepwell.core.variables.syntax import Mention
 from stepwell.core.webhooks import WebhookRequest
 

@@ -8,7 +8,7 @@ from stepwell.effects.tools.catalog import call_tool, find_tool
 
 async def perform(step: ToolStep, call: StepCall) -> Result:
     tool = await find_tool(call.actor, step.tool)
-    arguments = fill(tool.schema, step.arguments, call.variables)
+    arguments = fill(tool.marks, step.arguments, call.variables)
     key = call.key_for([step.tool, step.connection, tool.sent(arguments)])
     tool_call = ToolCall(call.actor, call.notes, str(key), step.timeout, call.confirm)
     return Result(await call_tool(step.tool, arguments, tool_call, step.connection))

@@ -10,8 +10,9 @@ from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import ClaimLost, Failure, Refusal, refusals_as_failures
 from stepwell.core.jsonvalue import Json, as_items, decode, to_text
 from stepwell.core.tools.base import DeclaredTool, Tool
-from stepwell.core.tools.fields import FieldKind, linked_files, replaced
+from stepwell.core.tools.fields import linked_files, replaced
 from stepwell.core.tools.installed import explain_unknown, installed_tool, toolset_of
+from stepwell.core.tools.marks import FieldKind
 from stepwell.core.tools.mcp import McpTool
 from stepwell.core.tools.openapi import Operation
 from stepwell.effects.actor import Actor
@@ -107,7 +108,7 @@ async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> di
     else:
         await asyncio.to_thread(tool.check, arguments, call.actor.masker)
     links = {}
-    for location, kind, file in linked_files(tool.schema, arguments):
+    for location, kind, file in linked_files(tool.marks, arguments):
         link = await public_link(call.actor, call.notes, file, as_jpeg=kind is FieldKind.JPEG_URL)
         call.actor.masker.learn(link)  # Whoever may read a run may not therefore read its files.
         links[location] = link

@@ -10,8 +10,8 @@ from stepwell.core.definitions.toolset import OpenApi
 from stepwell.core.errors import Failure, Location
 from stepwell.core.file_references import is_file_reference
 from stepwell.core.jsonvalue import Json, as_text, encode
-from stepwell.core.tools.fields import FieldKind, marked
 from stepwell.core.tools.http import HttpInput
+from stepwell.core.tools.marks import FieldKind
 from stepwell.core.tools.openapi import FORM, MULTIPART, Operation, is_json
 from stepwell.core.tools.serializing import Pairs, encoded, form_of, headers_of, target_of
 from stepwell.effects.files import Attachment, attachments
@@ -48,7 +48,7 @@ def _server(source: OpenApi, operation: Operation, call: ToolCall) -> str:
 async def _content(operation: Operation, body: Json, call: ToolCall) -> tuple[str, bytes]:
     """The Content-Type, and the bytes."""
     media_type = operation.media_type or ""
-    fields = marked(operation.schema, {"body": body})
+    fields = operation.marks.among({"body": body})
     file_fields = {at[1:2] for at, kind, _ in fields if kind is FieldKind.FILE}
     if () in file_fields:
         [file] = await _files([body], call)
