@@ -98,11 +98,11 @@ async def drive(entry, receiver, in_flight, seconds):
     return Round(elapsed, latencies, {k: v - cpu.get(k, 0) for k, v in cpu_by_program().items()})
 
 
-async def compete(entries, receiver, rounds, seconds, in_flight=(32, 1)):
+async def compete(entries, receiver, rounds, seconds):
     for entry in entries:
-        await drive(entry, receiver, 2, 3)
+        await drive(entry, receiver, 4, 3)
     for _ in range(rounds):
-        for number in in_flight:
+        for number in (32, 1):
             for entry in entries:
                 result = await drive(entry, receiver, number, seconds)
                 entry.rounds.setdefault(number, []).append(result)

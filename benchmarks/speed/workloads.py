@@ -49,7 +49,7 @@ def pipeline(arena):
 
 def batch(arena):
     """Filter 1,000 items, and POST the 500 that are left"""
-    yield from arena.stepwell(ours.batch)
+    yield ours.batch("Stepwell", arena.stack.api, arena.receiver)
     if arena.peers:
         yield from arena.n8n(n8n.batch)
         yield arena.dbos("batch", ORDERS, len(ORDERS) // 2)
@@ -67,8 +67,6 @@ def delivery(arena):
     """An outbound webhook"""
     yield from arena.stepwell(ours.delivery)
     yield arena.bare("local", 1)
-    if arena.peers:
-        yield arena.dbos("delivery", ORDER, 1)
 
 
 def inbound(arena):

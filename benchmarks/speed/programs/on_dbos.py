@@ -43,12 +43,8 @@ async def main(port, receiver, database):
         for start in range(0, len(large), ITEM_CONCURRENCY):
             await asyncio.gather(*map(send, large[start : start + ITEM_CONCURRENCY]))
 
-    @DBOS.workflow()
-    async def delivery(order):
-        await send(order)
-
     DBOS.launch()
-    await serve(port, {"pipeline": pipeline, "batch": batch, "delivery": delivery})
+    await serve(port, {"pipeline": pipeline, "batch": batch})
 
 
 if __name__ == "__main__":
