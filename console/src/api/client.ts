@@ -1,5 +1,6 @@
 /** The one place that calls the API. It keeps large integers exact, which `Response.json` does not. */
-import { asObject, asText, decode, encode, type Json, tryDecode } from "@/json/value";
+import { decodeAnswer } from "@/json/answers";
+import { asObject, asText, encode, type Json, tryDecode } from "@/json/value";
 
 import type { Answer, AnyRoute, Arguments, Method, Problem, Request, Route } from "./types";
 
@@ -63,7 +64,7 @@ export async function send(method: Method, route: AnyRoute, request: AnyRequest 
     throw new ApiError("Stepwell cannot be reached. Check that it is running, and try again.", 0);
   }
   if (!response.ok) throw refusal(response.status, tryDecode(text));
-  return text ? decode(text) : null;
+  return text ? decodeAnswer(text) : null;
 }
 
 function refusal(status: number, answer: Json | undefined): ApiError {

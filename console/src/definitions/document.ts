@@ -1,4 +1,5 @@
-import { Document, isMap, isSeq, visit } from "yaml";
+import { isLosslessNumber } from "lossless-json";
+import { Document, isMap, isSeq, Scalar, visit } from "yaml";
 
 import type { Schemas } from "@/api/types";
 import { asText, type JsonObject, without } from "@/json/value";
@@ -29,8 +30,13 @@ export function nameOf(stored: Stored): string {
 /** The server's reader takes these for line breaks, or refuses them, unless they are escaped. */
 const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
+function withFraction(_: unknown, value: unknown): unknown {
+  if (!isLosslessNumber(value)) return value;
+  return Object.assign(new Scalar(Number(value.value)), { minFractionDigits: 1 });
+}
+
 export function toYaml(document: JsonObject): string {
-  const yaml = new Document(document, { aliasDuplicateObjects: false });
+  const yaml = new Document(document, withFraction, { aliasDuplicateObjects: false });
   visit(yaml, {
     Scalar(_, node) {
       const text = typeof node.value === "string" ? node.value : "";

@@ -3,7 +3,7 @@ import { PasswordInput, Textarea } from "@mantine/core";
 import { use, useRef } from "react";
 
 import { fromTyped, jsonMistake, toTyped, typeName } from "@/json/typed";
-import { asText, type Json, tryDecode } from "@/json/value";
+import { asText, isNumber, type Json, tryDecode } from "@/json/value";
 
 import { type FieldProps, FormContext } from "./context";
 import classes from "./forms.module.css";
@@ -41,7 +41,7 @@ export function NumberField(props: FieldProps) {
   const [text, set] = useMirror(props.value, props.onChange, asText);
   function read(typed: string): Json | undefined {
     const number = tryDecode(typed);
-    return typeof number === "number" || typeof number === "bigint" ? number : typed || undefined;
+    return isNumber(number) ? number : typed || undefined;
   }
   // Of numbers, only a tool's input may be a variable.
   const isLiteral = !props.path.includes("with");

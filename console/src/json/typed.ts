@@ -1,11 +1,11 @@
 /** What a value looks like in a text box, and what typed text means. */
-import { decode, encode, type Json, tryDecode } from "./value";
+import { decode, encode, isNumber, type Json, tryDecode } from "./value";
 
 /** JSON is that value, and anything else is text. So is a number that would not come back as typed. */
 export function fromTyped(text: string): Json {
   const value = tryDecode(text);
   if (value === undefined) return text;
-  return typeof value === "number" && encode(value) !== text.trim() ? text : value;
+  return isNumber(value) && encode(value) !== text.trim() ? text : value;
 }
 
 export function toTyped(value: Json | undefined, widestLine = 40): string {
@@ -29,5 +29,5 @@ export function typeName(value: Json): string {
   if (value === null) return "null";
   if (Array.isArray(value)) return "list";
   if (typeof value === "string") return "text";
-  return typeof value === "bigint" ? "number" : typeof value;
+  return isNumber(value) ? "number" : typeof value;
 }

@@ -1,22 +1,26 @@
-/** JSON whose integers stay exact: one that a float would round is a bigint. */
-import { isInteger, parse, stringify } from "lossless-json";
+/**
+ * JSON whose numbers stay exact. An integer that a float would round is a bigint, and a float that
+ * would be written as an integer, such as `1.0`, is a LosslessNumber.
+ */
+import { isInteger, isLosslessNumber, LosslessNumber, parse, stringify } from "lossless-json";
 
-export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export type Json = null | boolean | number | bigint | LosslessNumber | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
 }
 export type Path = readonly (string | number)[];
 
-const MAY_BE_ROUNDED = /\d{16}/;
+export const MAY_BE_ALTERED = /\d{16}|\d\.0+\b|\de\+/;
 
-function exactNumber(text: string): number | bigint {
+function exactNumber(text: string): Json {
   const number = Number(text);
-  return isInteger(text) && !Number.isSafeInteger(number) ? BigInt(text) : number;
+  if (isInteger(text)) return Number.isSafeInteger(number) ? number : BigInt(text);
+  return isInteger(String(number)) ? new LosslessNumber(`${number}.0`) : number;
 }
 
 /** Throws a SyntaxError. The browser's own parser is far quicker, so it goes first where it can. */
 export function decode(text: string): Json {
-  return (MAY_BE_ROUNDED.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as Json;
+  return (MAY_BE_ALTERED.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as Json;
 }
 
 export function tryDecode(text: string): Json | undefined {
@@ -31,8 +35,12 @@ export function encode(value: unknown, indent?: number): string {
   return stringify(value, null, indent) ?? "";
 }
 
+export function isNumber(value: Json | undefined): value is number | bigint | LosslessNumber {
+  return typeof value === "number" || typeof value === "bigint" || isLosslessNumber(value);
+}
+
 export function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
 }
 
 export function asObject(value: Json | undefined): JsonObject {
