@@ -11,6 +11,7 @@ from tests.support.steps import set_
 LARGE = 9223372036854775807
 AWKWARD = {
     "n": LARGE,
+    "whole": 1.0,
     "<<": [1e-7, 1.5e300, "01234", "1234e56", "1.10", "no", "~", "", " a ", "09:30", "@here"],
     "texts": ["Issue #42", "a: b", "a\r\nb \n\n", " a\n\tb", "\x00\x85\u2028\ufeff é 🌊", "*/5 *"],
 }
@@ -135,8 +136,33 @@ def test_gestures_on_the_canvas_and_the_yaml_change_one_definition(console, api)
         each,
         set_("last", {"n": "{{steps.basket.output.n}}"}, after=["basket", "each"]),
     ]
+    assert repr(saved["steps"][0]["values"]["whole"]) == "1.0"
     assert saved["description"] == "007"
     assert set(saved["layout"]) == {"trigger", "basket", "each", "last"}
+
+
+def test_yaml_that_the_server_was_too_busy_to_read_is_read_again_on_saving(console, api):
+    name = api.automation(set_("a", {"n": 1}))
+    page = console.open(f"/automations/{name}?tab=yaml").page
+    page.route("**/v1/read-yaml", lambda route: route.fulfill(status=429), times=1)
+    console.field("Definition as YAML").press("ControlOrMeta+End")
+    page.keyboard.insert_text("description: Kept")
+    expect(console.main).to_contain_text("status 429")
+    console.save()
+    assert api.get(f"/v1/automations/{name}")["description"] == "Kept"
+
+
+def test_going_back_to_where_a_deletion_led_asks_about_unsaved_changes(console, api):
+    gone = api.automation(set_("a", {"n": 1}))
+    page = console.open(f"/automations/{gone}").page
+    console.press(f"Delete {gone}")
+    console.confirm(f"Delete {gone}")
+    console.press("New automation")
+    console.field("Name").fill(unique("flow"))
+    console.confirm("Open the canvas")
+    console.field("Description").fill("Unsaved")
+    page.evaluate("history.back()")
+    expect(console.dialog).to_contain_text("Your changes would be lost.")
 
 
 def test_a_captured_event_becomes_the_demo_data(console, api):

@@ -12,9 +12,15 @@ function noticeSignOut(error: Error): void {
   if (hasStatus(error, 401)) void queries.invalidateQueries({ queryKey: SESSION });
 }
 
+/** Signing in from another tab replaces the cookie, and with it the token that a change needs. */
+export function noticeNewSession(error: Error): void {
+  if (hasStatus(error, 403)) void queries.invalidateQueries({ queryKey: SESSION });
+  else noticeSignOut(error);
+}
+
 export const queries = new QueryClient({
   queryCache: new QueryCache({ onError: noticeSignOut }),
-  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  mutationCache: new MutationCache({ onError: noticeNewSession }),
   defaultOptions: {
     queries: {
       networkMode: "always",

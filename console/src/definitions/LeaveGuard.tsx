@@ -1,6 +1,6 @@
 import { Button, Group, Modal, Text } from "@mantine/core";
 import { useWindowEvent } from "@mantine/hooks";
-import { useBlocker } from "react-router";
+import { NavigationType, useBlocker } from "react-router";
 
 import type { Draft } from "./useDraft";
 
@@ -9,8 +9,10 @@ export const SETTLED = { isSettled: true };
 
 /** Asks before unsaved changes are left behind. Text that cannot be read lives only in its tab. */
 export function LeaveGuard({ draft }: { draft: Draft }) {
-  const blocker = useBlocker(({ currentLocation: from, nextLocation: to }) => {
-    if ((to.state as Partial<typeof SETTLED> | null)?.isSettled) return false;
+  const blocker = useBlocker(({ currentLocation: from, nextLocation: to, historyAction }) => {
+    // The state stays in the browser's history, where Back may find it under another draft.
+    const state = to.state as Partial<typeof SETTLED> | null;
+    if (state?.isSettled && historyAction !== NavigationType.Pop) return false;
     return from.pathname === to.pathname
       ? draft.hasUnreadText && from.search !== to.search
       : draft.isDirty;

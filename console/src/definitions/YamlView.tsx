@@ -2,6 +2,7 @@ import { Stack } from "@mantine/core";
 import { useEffect, useRef, useState } from "react";
 
 import { api } from "@/api/client";
+import { noticeNewSession } from "@/api/queries";
 import type { Problem } from "@/api/types";
 import { CodeEditor } from "@/code";
 import { isObject, isSame, type JsonObject } from "@/json/value";
@@ -42,12 +43,15 @@ export function YamlView({ draft, problems }: { draft: Draft; problems: Problem[
   function onChange(text: string) {
     latest.current = text;
     setShown({ document, text });
-    setUnread(
+    const attempt = () =>
       read(text).catch((error: unknown) => {
+        noticeNewSession(error as Error);
         setNotes([(error as Error).message]);
         return undefined;
-      }),
-    );
+      });
+    const first = attempt();
+    // It may have failed only for an outage or an ended session, so saving tries again.
+    setUnread({ read: async () => (await first) ?? attempt() });
   }
 
   useEffect(

@@ -25,8 +25,8 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
   const [base, setBase] = useState(stored);
   const original = useMemo(() => (base ? documentOf(base) : blank), [base, blank]);
   const [history, setHistory] = useState(() => starting(original));
-  /** While the YAML view is ahead of the document, what its text reads as, if it can be read. */
-  const [unread, setUnread] = useState<Promise<JsonObject | undefined>>();
+  /** While the YAML view is ahead of the document, gives what its text reads as, if anything. */
+  const [unread, setUnread] = useState<{ read: () => Promise<JsonObject | undefined> }>();
   /** What someone else saved first. */
   const [conflict, setConflict] = useState<Stored>();
 
@@ -55,7 +55,7 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
 
   const saving = useMutation({
     async mutationFn({ over = base, allowDataLoss, ...given }: Saving): Promise<Stored> {
-      const document = unread ? await unread : (given.document ?? history.present);
+      const document = unread ? await unread.read() : (given.document ?? history.present);
       if (!document) throw new ApiError("The YAML cannot be read as it is. Mend it first.", 422);
       const path = { name: over ? nameOf(over) : asText(document.name) };
 

@@ -4,11 +4,12 @@ import { Sparkles } from "lucide-react";
 import { useState } from "react";
 
 import { api } from "@/api/client";
+import { merge } from "@/definitions/merge";
 import type { Draft } from "@/definitions/useDraft";
 import { readBody } from "@/graph/body";
 import { asList, asObject, asText, without } from "@/json/value";
 import { hasEnded } from "@/runs/executions";
-import { Action } from "@/ui/Action";
+import { Action, announce } from "@/ui/Action";
 import { Id } from "@/ui/links";
 import { Notice, Refusal } from "@/ui/states";
 
@@ -22,14 +23,18 @@ export function Designer({ draft }: { draft: Draft }) {
   const [id, setId] = useState<string>();
   const { mutate, isPending, data, error } = useMutation({
     async mutationFn() {
-      let design = await api.post("/v1/designs", {
-        body: { description, automation: draft.document },
-      });
+      const asked = draft.document;
+      let design = await api.post("/v1/designs", { body: { description, automation: asked } });
       const path = { id: design.id };
       setId(design.id);
       while (!hasEnded(design)) design = await api.get("/v1/designs/{id}", { path, query: WAIT });
       if (design.error) throw new Error(design.error.message);
-      if (design.definition) draft.edit(without(asObject(design.definition), ["version"]));
+      if (design.definition) {
+        // What was edited meanwhile stays, unless the designer changed the same thing.
+        const designed = without(asObject(design.definition), ["version"]);
+        draft.edit((now) => merge(asked, now, designed) ?? designed);
+        announce("The designer's draft is on the canvas. Undo takes it back.");
+      }
       return design;
     },
     onSettled: () => setId(undefined),

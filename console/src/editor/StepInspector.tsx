@@ -63,13 +63,11 @@ export function StepInspector({
   function duplicate() {
     const [holder] = splitAddress(address);
     const copy = freeId(draft.document, id);
-    draft.edit((now) =>
-      addStep(
-        now,
-        { holder, after: located.after[0] ?? { source: START } },
-        { id: copy, ...without(step, ["id", "after"]) },
-      ),
-    );
+    const slot = { holder, after: located.after.at(-1) ?? { source: START } };
+    draft.edit((now) => {
+      const added = addStep(now, slot, { id: copy, ...without(step, ["id", "after"]) });
+      return setLinks(added, addressIn(holder, copy), located.after);
+    });
     select(addressIn(holder, copy));
   }
 

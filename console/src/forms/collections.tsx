@@ -42,7 +42,9 @@ export function ListField(props: FieldProps) {
             schema={schema}
             path={[...path, index]}
             value={member}
-            onChange={(changed) => set(members.with(index, changed ?? blankOf(schema)))}
+            onChange={(changed) =>
+              set(members.with(index, changed === undefined ? blankOf(schema) : changed))
+            }
           />
           <div className={classes.tools}>
             <RemoveButton
