@@ -7,13 +7,14 @@ import type { Saved } from "@/definitions/DefinitionPage";
 import { documentOf } from "@/definitions/document";
 import { FormAction } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
+import { asObject } from "@/json/value";
 import { useRights } from "@/shell/session";
-import { Action } from "@/ui/Action";
+import { Action, announce, complain } from "@/ui/Action";
 import { Related } from "@/ui/links";
 import { List } from "@/ui/List";
 import { Status } from "@/ui/Status";
 import { exactTime } from "@/ui/Time";
-import { inWords } from "@/ui/words";
+import { count, inWords } from "@/ui/words";
 
 function useTimer({ name, stored }: Saved) {
   const isSchedule = documentOf(stored).kind === "Schedule";
@@ -24,9 +25,20 @@ function useTimer({ name, stored }: Saved) {
   } as const;
 }
 
+/** A firing that starts nothing is no refusal: its reason is in the answer. */
+function report(firings: Schemas["FiringView"][], done: string): void {
+  const idle = firings.filter(({ status }) => status !== "STARTED" && status !== "WAITING");
+  const which = firings.length > 1 ? `${idle.length} of ${count(firings.length, "firing")}` : "It";
+  if (idle[0]) complain({ message: `${which} started nothing. ${idle[0].reason ?? ""}` });
+  else announce(done);
+}
+
 export function TimerActions(props: Saved) {
   const { route, path, mayOperate } = useTimer(props);
   if (!mayOperate) return null;
+  // A trigger that polls can be paused, but has no firings.
+  const polls = asObject(documentOf(props.stored).trigger).mode === "app";
+  const fire = async () => report([await api.post(`${route}/trigger`, { path })], "It has fired.");
   return (
     <>
       {props.stored.schedule?.paused ? (
@@ -34,12 +46,7 @@ export function TimerActions(props: Saved) {
       ) : (
         <Action label="Pause" icon={Pause} run={() => api.post(`${route}/pause`, { path })} />
       )}
-      <Action
-        label="Trigger now"
-        icon={Zap}
-        done="It has fired."
-        run={() => api.post(`${route}/trigger`, { path })}
-      />
+      {!polls && <Action label="Trigger now" icon={Zap} run={fire} />}
     </>
   );
 }
@@ -47,6 +54,11 @@ export function TimerActions(props: Saved) {
 export function Firings(props: Saved) {
   const { route, path, mayOperate } = useTimer(props);
   const time = textField(undefined, "local-time");
+  async function backfill(body: Schemas["BackfillRequest"]) {
+    const { items } = await api.post(`${route}/backfill`, { path, body });
+    if (!items.length) throw new Error("The schedule has no time in that range.");
+    report(items, `The range is covered: ${count(items.length, "firing")}.`);
+  }
   return (
     <List
       title="Firings"
@@ -59,7 +71,7 @@ export function Firings(props: Saved) {
             icon={History}
             about="Fires each past time in the range for which nothing was started."
             schema={objectOf({ start: time, end: time }, ["start", "end"])}
-            submit={(body) => api.post(`${route}/backfill`, { path, body })}
+            submit={backfill}
           />
         )
       }
