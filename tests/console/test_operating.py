@@ -108,6 +108,7 @@ def test_a_payload_is_text_and_only_the_start_of_a_huge_one_is_drawn(console, ap
 def test_rows_are_imported_and_edited_and_a_renamed_column_keeps_its_values(console, api):
     name, key = unique("table"), 2**63 - 1
     columns = {"id": {"type": "integer", "unique": True}, "total": {"type": "decimal"}}
+    columns["state"] = {"type": "text"}
     api.apply({"kind": "Database", "name": name, "columns": columns})
     page = console.open(f"/databases/{name}").page
     console.press("Import CSV")
@@ -120,8 +121,30 @@ def test_rows_are_imported_and_edited_and_a_renamed_column_keeps_its_values(cons
     console.confirm("Import CSV")
     console.press("Edit")
     console.field("total").fill("19.90")
+    meanwhile = {"match": [{"column": "id", "value": key}], "values": {"state": "shipped"}}
+    api.ok("PATCH", f"/v1/databases/{name}/rows", meanwhile)
+    api.run(set_("a", {}))  # Any run has the rows fetched again.
+    expect(page.locator("td", has_text="shipped")).to_be_attached()
     console.confirm("Save the row")
     console.tab("Settings")
     console.field("Columns key 2").fill("amount")
     console.save()
-    assert api.get(f"/v1/databases/{name}/rows")["items"] == [{"id": key, "amount": "19.90"}]
+    rows = api.get(f"/v1/databases/{name}/rows")["items"]
+    assert rows == [{"id": key, "amount": "19.90", "state": "shipped"}]
+
+
+def test_a_schedule_is_backfilled_and_one_of_its_runs_cancelled(console, api):
+    wait = {"id": "pause", "type": "wait", "seconds": 3600}
+    name = api.automation(wait, trigger={"mode": "schedule", "cron": "0 12 29 2 *"})
+    page = console.open(f"/automations/{name}?tab=firings").page
+    console.press("Backfill")
+    console.field("Start").fill("2024-03-05T00:00")
+    console.field("End").fill("2024-03-10T00:00")
+    console.button("Backfill", console.dialog).click()
+    expect(console.dialog).to_contain_text("no time in that range")
+    console.field("Start").fill("2024-02-20T00:00")
+    console.confirm("Backfill")
+    page.get_by_role("row").filter(has_text="Backfill").get_by_role("link").click()
+    console.press("Cancel the run")
+    console.confirm("Cancel the run")
+    expect(console.status).to_have_text("Cancelled")

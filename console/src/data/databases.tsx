@@ -98,9 +98,9 @@ function Table({ name, stored }: Saved) {
     const row = asObject(item);
     const key = matchOf(row, document);
     if (!key) return null;
-    const changesTo = (edited: JsonObject) =>
+    const changesTo = (edited: JsonObject, opened: JsonObject) =>
       types.flatMap(([column]) =>
-        isSame(row[column], edited[column] ?? null)
+        isSame(opened[column], edited[column] ?? null)
           ? []
           : [[column, edited[column] ?? null] as const],
       );
@@ -112,10 +112,10 @@ function Table({ name, stored }: Saved) {
           verb="Save the row"
           button={IN_ROW}
           initial={row}
-          submit={(edited) =>
+          submit={(edited, opened) =>
             api.patch(ROWS, {
               path,
-              body: { match: key, values: Object.fromEntries(changesTo(edited)) },
+              body: { match: key, values: Object.fromEntries(changesTo(edited, opened)) },
             })
           }
         />

@@ -23,7 +23,7 @@ interface FormProps<Body> {
   hints?: Record<string, Hint>;
   initial?: JsonObject;
   /** The server checks the values, so they are handed over as the request's own type. */
-  submit: (values: Body) => unknown;
+  submit: (values: Body, opened: JsonObject) => unknown;
   onDone?: () => void;
   /** Inputs that no schema describes. */
   children?: ReactNode;
@@ -32,13 +32,15 @@ interface FormProps<Body> {
 /** A form that makes one request, and shows why if that is refused. */
 export function RequestForm<Body>(props: FormProps<Body>) {
   const { verb, about, schema, hints = {}, initial = {}, submit, onDone, children } = props;
-  const [values, setValues] = useState(initial);
+  // A live update may change `initial` while the form is open.
+  const [opened] = useState(initial);
+  const [values, setValues] = useState(opened);
   const { mutate, isPending, error } = useMutation({
     async mutationFn() {
       const missing = schema.required?.find((key) => values[key] === undefined);
       if (missing)
         throw new ApiError(`Fill in "${hints[missing]?.label ?? inWords(missing)}".`, 422);
-      await submit(values as Body);
+      await submit(values as Body, opened);
     },
     onSuccess() {
       refreshAll();
