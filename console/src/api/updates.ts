@@ -1,4 +1,5 @@
 /** The server says what has changed, and whatever shows it is fetched again. */
+import { useDocumentVisibility } from "@mantine/hooks";
 import { useEffect, useState } from "react";
 
 import { queries, SESSION } from "./queries";
@@ -38,7 +39,11 @@ function apply(hints: Hint[]): void {
 /** Whether the stream is open. The browser resumes it by itself, unless the server refused it. */
 export function useUpdates(): boolean {
   const [isLive, setLive] = useState(true);
+  // Over HTTP/1.1 all tabs share six connections, so six streams would stall every request.
+  // A new stream begins with a reset, which catches up on what a hidden tab has missed.
+  const isHidden = useDocumentVisibility() === "hidden";
   useEffect(() => {
+    if (isHidden) return;
     let source: EventSource;
     let timer: number | undefined;
     function reopen() {
@@ -64,6 +69,6 @@ export function useUpdates(): boolean {
       source.close();
       clearTimeout(timer);
     };
-  }, []);
+  }, [isHidden]);
   return isLive;
 }
