@@ -17,6 +17,14 @@ _BACKLOG = 120
 """The next round waits until no more than this is open, so faults keep pace with the work."""
 _ROLES = ("worker", "postgres", "api", "temporal")
 _SORTS = [(action, role) for action in ("kill", "pause") for role in _ROLES]
+_AIMS = {
+    "guarded": load.GUARDED,
+    "each": "each/1/second",
+    "asking": "model",
+    "queued": "begin",
+    "taken": "delivery",
+}
+_AIMING_SECONDS = 20
 
 
 @dataclass
@@ -25,7 +33,8 @@ class Fault:
     role: str
     victims: slice
     """Of the members that have the role."""
-    after_arrivals: int
+    aim: str
+    """The sort of ticket whose effect is to be in flight, if the round has one."""
     seconds: float
     began: float = 0
     ended: float = 0
@@ -44,7 +53,8 @@ def plan(seed, count, longest):
         # A pause tells little unless a worker's lasts until its leases have run out.
         shortest = LEASE_SECONDS + 1 if (action, role) == ("pause", "worker") else 0
         seconds = max(shortest, chance.uniform(0, longest if action == "pause" else longest / 4))
-        faults.append(Fault(action, role, chance.choice(one_or_all), chance.randint(1, 8), seconds))
+        aim = chance.choice([*_AIMS, *["guarded"] * 3 * (role == "worker")])
+        faults.append(Fault(action, role, chance.choice(one_or_all), aim, seconds))
     return faults
 
 
@@ -77,17 +87,18 @@ def _cluster(folder, receiver):
 def _play(cluster, world, client, batch, fault):
     """What earlier faults left behind may still be recovering, and is hit again."""
     victims = cluster.having(fault.role)[fault.victims]
-    for member in (*cluster.having("postgres"), *victims):
+    # An API or a worker that finds no PostgreSQL as it starts gives up, and nothing here retries.
+    needed = cluster.members if fault.role == "postgres" else cluster.having("postgres") + victims
+    for member in needed:
         member.wait_until_ready()
     _while_moving(world, lambda: client.is_done() and evidence.count_open(cluster) <= _BACKLOG)
-    wanted = len(world.arrivals) + min(fault.after_arrivals, len(batch) // 2)
-    early = len(batch) * 2 // 3
+    early = len(batch) * 3 // 4
     for ticket in batch[:early]:
         client.send(ticket)
-    _while_moving(world, lambda: len(world.arrivals) >= wanted, every=0.01)
+    _await_effect(world, _AIMS[fault.aim] if fault.aim in {t.name for t in batch[:early]} else "")
     for ticket in batch[early:]:  # These are on their way when it strikes.
         client.send(ticket)
-    time.sleep(0.03)
+    time.sleep(0.02)
 
     fault.began = time.time()
     for member in victims:
@@ -98,14 +109,22 @@ def _play(cluster, world, client, batch, fault):
         member.start() if fault.action == "kill" else member.resume()
 
 
-def _while_moving(world, is_done, every=0.25):
+def _await_effect(world, prefix):
+    seen, deadline = len(world.arrivals), time.monotonic() + _AIMING_SECONDS
+    while time.monotonic() < deadline:
+        if any(each.effect.startswith(prefix) for each in world.arrivals[seen:]):
+            return
+        time.sleep(0.01)
+
+
+def _while_moving(world, is_done):
     """Gives up quietly once the receiver hears nothing more: the checker says what is stuck."""
     began = time.time()
     while not is_done():
         heard = world.arrivals[-1].at if world.arrivals else 0
         if time.time() - max(began, heard) > PATIENCE:
             return
-        time.sleep(every)
+        time.sleep(0.25)
 
 
 def _described(cluster, fault):

@@ -116,20 +116,22 @@ def _furnish(api, url):
 
 
 def _main():
-    parser = argparse.ArgumentParser(
-        prog="python -m tests.faults.fuzzing", epilog="Other options go to `schemathesis run`."
-    )
-    parser.add_argument("--seed", default=1)
-    parser.add_argument("--max-examples", default=100)
-    given, others = parser.parse_known_args()
+    parser = argparse.ArgumentParser(prog="python -m tests.faults.fuzzing")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=180, help="for random requests")
+    given = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="stepwell-fuzzing-"))
     print(f"The API's log is in {folder}, and stays there if anything is found.", flush=True)
     with target(folder) as fuzz:
-        options = ("--seed", given.seed, "--max-examples", given.max_examples, *others)
-        done = fuzz(*options, "--continue-on-failure", definitions=True)
-    if done.returncode == 0:
-        shutil.rmtree(folder)
-    sys.exit(done.returncode)
+        usual = (f"--seed={given.seed}", "--continue-on-failure")
+        passes = [
+            fuzz(*usual, "--phases=fuzzing", f"--max-time={given.seconds}", definitions=True),
+            # Every boundary of every field. Those of definitions are too many to go through.
+            fuzz(*usual, "--phases=examples,coverage"),
+        ]
+    if any(each.returncode for each in passes):
+        sys.exit(1)
+    shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

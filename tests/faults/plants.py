@@ -112,7 +112,7 @@ def a_step_runs_again_and_rewrites_its_record(evidence):
 def a_woken_worker_sends_what_had_ended_before_its_pause(evidence):
     arrival = _heard(evidence, "end", "each")
     began, ended = arrival.at + 1000, arrival.at + 1010
-    evidence.faults.append(Fault("pause", "worker", slice(1), 1, 10, began, ended))
+    evidence.faults.append(Fault("pause", "worker", slice(1), "each", 10, began, ended))
     evidence.arrivals.append(replace(arrival, at=ended + 0.1))
 
 
