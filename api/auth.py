@@ -59,7 +59,7 @@ async def identify(
         _require_own_origin(backend, request)
         given = request.headers.get("x-csrf-token", "")
         if not hmac.compare_digest(given.encode(), session.csrf_token.encode()):
-            raise Forbidden("X-CSRF-Token is missing, or is another session's. Reload the page.")
+            raise Forbidden("X-CSRF-Token is missing, or is another session's. Try again.")
     return session.caller, session
 
 
