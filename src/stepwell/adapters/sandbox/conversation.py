@@ -43,14 +43,18 @@ async def converse(channel: socket.socket, program: Program, guard: Guard) -> Js
         return await alongside(_talk(channel, program), serve_proxy(listener, guard))
 
 
+async def readable(descriptor: int) -> None:
+    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, is_ready.set)
+    try:
+        await is_ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
 async def _proxy_listener(channel: socket.socket) -> socket.socket:
     """Before any of the user's code runs, the sandbox hands over a socket on its own loopback."""
-    loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(channel.fileno(), readable.set)
-    try:
-        await readable.wait()
-    finally:
-        loop.remove_reader(channel.fileno())
+    await readable(channel.fileno())
     if not (descriptors := socket.recv_fds(channel, 1, 1)[1]):
         raise NeverStarted
     listener = socket.socket(fileno=descriptors[0])

@@ -7,14 +7,14 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.sandbox import bubblewrap
-from stepwell.adapters.sandbox.conversation import NeverStarted, converse
+from stepwell.adapters.sandbox.conversation import NeverStarted, converse, readable
 from stepwell.adapters.sandbox.program import Program, guest_bytecode
 from stepwell.adapters.sandbox.usage import check_usage
 from stepwell.adapters.sandbox.watchdog import Watchdog
@@ -145,11 +145,12 @@ class _Sandbox:
 
 
 async def _pump(pipe: IO[bytes], stream: str, log: Log) -> None:
-    decoder, reader = codecs.getincrementaldecoder("utf-8")("replace"), asyncio.StreamReader()
-    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(reader), pipe
-    )
-    with closing(transport):
-        while chunk := await reader.read(limits.MIB):
+    """Not through uvloop's pipes, which close the descriptor twice, when it may be another's."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    with pipe:
+        while True:
+            await readable(pipe.fileno())
+            if not (chunk := os.read(pipe.fileno(), limits.MIB)):
+                return
             if not log.is_cut:
                 log.feed(stream, decoder.decode(chunk))
