@@ -1,6 +1,7 @@
 """An earlier commit writes PostgreSQL, Temporal and files, and this one takes them over.
 
 The earlier code really runs, since Temporal's own state cannot be carried between its versions.
+It runs on the installed packages, so one that it imports must stay, if only for development.
 At each release, move EARLIER to the commit that was released.
 """
 
@@ -14,7 +15,7 @@ from tests.support.stack import ROOT, environment
 from tests.support.steps import approval, call, for_each, http, main, set_, wait
 from tests.support.waiting import later, until
 
-EARLIER = "1b392b88033aae89879f18321b60a70f66789d32"
+EARLIER = "6f35fb7265c4f64ce8269f7a5f08d496ed187468"
 MIGRATIONS = "src/stepwell/db/migrations"
 
 

@@ -18,8 +18,6 @@ _DYNAMIC_CONFIG = (
     "frontend.enableServerVersionCheck=false",
     # At the stock rate, every task waits about 50 ms for its turn.
     "history.transferProcessorMaxPollRPS=10000",
-    # An activity goes straight to the worker that asked for it.
-    "system.enableActivityEagerExecution=true",
 )
 
 
