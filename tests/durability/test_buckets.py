@@ -1,5 +1,6 @@
 """Buckets under workers that are killed and paused."""
 
+import threading
 import time
 from collections import Counter
 
@@ -21,23 +22,26 @@ def most_at_once(intervals):
 def test_200_jobs_on_two_workers_never_exceed_their_limit_although_one_is_killed(
     own_stack, receiver
 ):
-    stack, seen = own_stack.start(), {}
-    api, other = stack.api, stack.add_worker()
+    stack, seen, all_queued = own_stack.start(), {}, threading.Event()
+    # Work that the stack's own API accepts stays on its worker while that has slots.
+    api, other = stack.add_api(), stack.add_worker()
 
     def note(request):
+        all_queued.wait(60)  # Or most could be over before the last has been started.
         seen.setdefault(request.json, []).append(time.monotonic())
         return Reply()
 
     receiver.routes["/begin"] = receiver.routes["/end"] = note
     body = f"""
         import time
-        api.http.post("{receiver.url}/begin", body=f'"{{api.job.id}}"')
+        api.http.post("{receiver.url}/begin", body=f'"{{api.job.id}}"', timeout=90)
         time.sleep(0.1)
         api.http.post("{receiver.url}/end", body=f'"{{api.job.id}}"')
     """
     options = {"concurrency": {"key": "ledger", "limit": 3, "ttl": 5}}
     templates = [api.template(main(body), options=options) for _ in range(2)]
     jobs = [api.start_job(templates[n % 2]) for n in range(200)]
+    all_queued.set()
     receiver.wait_for("/begin", 100)
     until(lambda: any(child.name() == "bwrap" for child in other.children()))
     other.kill()
