@@ -11,6 +11,7 @@ from stepwell.core.phrases import megabytes
 
 Json: TypeAlias = Any
 
+_CONTAINERS = (list, dict)
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
@@ -59,12 +60,12 @@ def measure(value: Json, stop_at: float = math.inf) -> tuple[int, int]:
         for member in level:
             if isinstance(member, str):
                 size += len(member)
-            elif isinstance(member, list | dict):
+            elif isinstance(member, _CONTAINERS):
                 nests = True
                 size += len(member)
-                below.extend(member)
+                below += member
                 if isinstance(member, dict):
-                    below.extend(member.values())
+                    below += member.values()
             if size > stop_at:
                 return size, depth
         depth += nests

@@ -10,10 +10,9 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 import asyncpg
-import httpx
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
-from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.adapters.telemetry import metrics
 from stepwell.core.backoff import backoff
 from stepwell.core.cause import Cause
@@ -156,7 +155,7 @@ class _Attempt:
             }
         metrics.DELIVERY_ATTEMPTS.labels("failed" if self._error else "delivered").inc()
 
-    async def _build(self, request: WebhookRequest) -> httpx.Request:
+    async def _build(self, request: WebhookRequest) -> Request:
         await self._actor.executor()
         secrets = {name: await self._actor.secret(name) for name in request.secret_names}
         headers: Json = Variables({"secrets": secrets}, Notes()).resolve(request.headers)

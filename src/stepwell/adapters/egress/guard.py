@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -24,15 +25,20 @@ class Guard(ThreadedResolver):
     def __init__(self, policy: EgressPolicy) -> None:
         super().__init__()
         self._policy = policy
+        self._permits = lru_cache(maxsize=1024)(self._verdict)
+
+    def _verdict(self, host: str, port: int, address: str) -> bool:
+        try:
+            return self._policy.permits(host, port, ip_address(address))
+        except ValueError:
+            return False
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         """Only the permitted addresses. Raises EgressRefused if there are none."""
         found = await super().resolve(host, port, family)
-        permitted = [
-            each for each in found if self._policy.permits(host, port, ip_address(each["host"]))
-        ]
+        permitted = [each for each in found if self._permits(host, port, each["host"])]
         if not permitted:
             raise EgressRefused
         return permitted
@@ -53,13 +59,8 @@ class Guard(ThreadedResolver):
 
     def check_literal(self, host: str, port: int) -> None:
         """aiohttp asks no resolver about a host that looks like an address, as 2130706433 does."""
-        if ":" not in host and not host.replace(".", "").isdigit():
-            return
-        try:
-            address = ip_address(host)
-        except ValueError:
-            raise EgressRefused from None
-        if not self._policy.permits(host, port, address):
+        is_literal = ":" in host or host.replace(".", "").isdigit()
+        if is_literal and not self._permits(host, port, host):
             raise EgressRefused
 
 

@@ -4,13 +4,8 @@ import asyncio
 import os
 import socket
 import ssl
-import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
-from urllib.parse import quote, unquote_plus, urlencode
+from contextlib import asynccontextmanager
 
 import aiohttp
 import httpx
@@ -18,46 +13,15 @@ from opentelemetry.trace import SpanKind
 from yarl import URL
 
 from stepwell.adapters.egress.guard import EgressRefused, Guard
+from stepwell.adapters.egress.messages import Reply, Request, same_origin
 from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.phrases import megabytes
 
 _MOST_REDIRECTS = 10
-_LONGEST_RETRY_AFTER = 86400
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CROSS_ORIGIN_HEADERS = ("accept", "accept-encoding", "content-type", "user-agent")
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: httpx.Headers
-    content: bytes
-
-    @property
-    def charset(self) -> str | None:
-        return httpx.Response(self.status, headers=self.headers).charset_encoding
-
-    @property
-    def retry_after(self) -> float | None:
-        """The seconds for which the sender asks to be left alone."""
-        given = self.headers.get("retry-after", "").strip()
-        with suppress(ValueError, OverflowError):
-            if given.isdecimal():
-                return min(float(given), _LONGEST_RETRY_AFTER)
-            moment = parsedate_to_datetime(given)
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
-            return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
-        return None
-
-
-def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
-    """It replaces any of that name. The rest of the query keeps its spelling."""
-    pairs = filter(None, url.query.decode().split("&"))
-    others = [each for each in pairs if unquote_plus(each.partition("=")[0]) != name]
-    pair = urlencode({name: value}, quote_via=quote, errors="replace")
-    return url.copy_with(query="&".join([*others, pair]).encode())
 
 
 class Http:
@@ -84,7 +48,7 @@ class Http:
 
     async def send(
         self,
-        request: httpx.Request,
+        request: Request,
         *,
         timeout: float,
         follow_redirects: bool,
@@ -105,7 +69,7 @@ class Http:
         raise Failure("too_many_redirects", f"it was redirected more than {_MOST_REDIRECTS} times")
 
     async def deliver(
-        self, request: httpx.Request, timeout: float, enough: int, proxy: str | None
+        self, request: Request, timeout: float, enough: int, proxy: str | None
     ) -> Reply:
         """One exchange, of whose answer no more than about `enough` bytes are read."""
         if proxy and proxy not in self._proxies:
@@ -115,7 +79,7 @@ class Http:
                 await self._guard.resolve(request.url.raw_host.decode(), _port_of(request.url))
             return await self._exchange(request, proxy, enough)
 
-    async def _exchange(self, request: httpx.Request, proxy: str | None, enough: int) -> Reply:
+    async def _exchange(self, request: Request, proxy: str | None, enough: int) -> Reply:
         self._guard.check_literal(request.url.raw_host.decode(), _port_of(request.url))
         # No part of the URL is exported, since even its host may come from a secret.
         attributes = {"http.request.method": request.method}
@@ -132,12 +96,12 @@ class Http:
                 tracing.mark_failed(span, str(reply.status))
             return reply
 
-    async def _read(self, request: httpx.Request, proxy: str | None, enough: int) -> Reply:
+    async def _read(self, request: Request, proxy: str | None, enough: int) -> Reply:
         content = bytearray()
         async with (self._to_proxies if proxy else self._direct).request(
             request.method,
             URL(str(request.url), encoded=True),
-            headers=request.headers.multi_items(),
+            headers=request.headers,
             data=request.content or None,
             allow_redirects=False,
             proxy=self._proxies[proxy] if proxy else None,
@@ -177,7 +141,7 @@ async def explained(timeout: float) -> AsyncIterator[None]:
         raise Failure("connection_failed", _cause_of(error)) from None
 
 
-def _redirected(request: httpx.Request, reply: Reply) -> httpx.Request | None:
+def _redirected(request: Request, reply: Reply) -> Request | None:
     if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
         return None
     url = request.url.join(reply.headers["location"])
@@ -193,13 +157,8 @@ def _redirected(request: httpx.Request, reply: Reply) -> httpx.Request | None:
     )
     if becomes_get:
         headers.pop("content-type", None)
-        return httpx.Request("GET", url, headers=headers)
-    return httpx.Request(request.method, url, headers=headers, content=request.content)
-
-
-def same_origin(old: httpx.URL, new: httpx.URL) -> bool:
-    """Whether what was meant for the one may be sent to the other."""
-    return old.netloc == new.netloc and new.scheme in (old.scheme, "https")
+        return Request("GET", url, headers)
+    return Request(request.method, url, headers, request.content)
 
 
 def _cause_of(error: BaseException) -> str:

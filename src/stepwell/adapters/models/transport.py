@@ -4,6 +4,7 @@ import httpx
 import httpx2
 
 from stepwell.adapters.egress.http import Http
+from stepwell.adapters.egress.messages import Request
 from stepwell.core.errors import Failure
 
 _KEPT = ("accept", "content-type", "anthropic-version", "anthropic-beta")
@@ -24,7 +25,7 @@ class Transport(httpx2.AsyncBaseTransport):
         headers |= {"user-agent": "Stepwell", **self._credentials}
         content = await request.aread()
         self.bytes_sent = len(content)
-        onward = httpx.Request(request.method, str(request.url), headers=headers, content=content)
+        onward = Request(request.method, httpx.URL(str(request.url)), headers, content)
         try:
             reply = await self._http.send(onward, timeout=self._timeout, follow_redirects=False)
         except Failure as failure:

@@ -48,6 +48,17 @@ class Crew(Generic[K]):
 
     async def run(self, first: Iterable[K]) -> dict[K, Waiting]:
         """Returns those that are left waiting."""
+        ready = list(first)
+        try:
+            while len(ready) == 1:  # This needs no task, which would cost more than a quick step.
+                ready = list(await self._work(ready[0]))
+        except Waiting as waiting:
+            self._waiting[ready.pop()] = waiting
+        if ready or self._waiting:
+            await self._side_by_side(ready)
+        return self._waiting
+
+    async def _side_by_side(self, first: Iterable[K]) -> None:
         with first_error():
             async with self._group:
                 self._start(first)
@@ -55,7 +66,6 @@ class Crew(Generic[K]):
                     self._pause(each) < self._clock.patience for each in self._waiting
                 ):
                     await self._watch()
-        return self._waiting
 
     def _start(self, keys: Iterable[K]) -> None:
         for key in keys:

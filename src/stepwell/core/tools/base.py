@@ -84,8 +84,11 @@ class Tool(ABC):
         bounded([arguments])
         links = {location: _ANY_LINK for location, _, _ in linked_files(self.marks, arguments)}
         arguments = replaced(arguments, links)
-        if not (problems := self.problems(arguments, has_variables=False)):
-            return
+        if self.problems(arguments, has_variables=False):
+            raise self._refusal(arguments, masker)
+
+    def _refusal(self, arguments: dict[str, Json], masker: Masker) -> Failure:
+        problems = self.problems(arguments, has_variables=False)
         # A message may quote the start of a value, which could not be masked afterwards.
         masked = self.problems(masker.value(arguments), has_variables=False)
         said = {each.location: each.message for each in masked}
@@ -94,7 +97,7 @@ class Tool(ABC):
             for each in problems[:_MOST_MISTAKES]
         )
         message = f"{self.name} cannot take these arguments. {mistakes}"
-        raise Failure("invalid_arguments", message, is_permanent=True)
+        return Failure("invalid_arguments", message, is_permanent=True)
 
     def shut_to_model(self, fixed: Collection[str]) -> list[str]:
         """Beside the keys that an agent's author has fixed."""
@@ -144,6 +147,13 @@ class DeclaredTool(Tool):
     @cached_property
     def schema(self) -> dict[str, Json]:
         return self.model.model_json_schema()
+
+    def read(self, arguments: dict[str, Json], masker: Masker) -> ToolInput:
+        """Raises Failure."""
+        try:
+            return self.model.model_validate(bounded([arguments])[0])
+        except ValidationError:
+            raise self._refusal(arguments, masker) from None
 
     def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
         try:

@@ -62,12 +62,11 @@ def fill(marks: Marks, template: dict[str, Json], variables: Variables) -> dict[
     }
     # What was filled in is data, and must not be read for variables.
     arguments: Json = variables.resolve(replaced(template, dict.fromkeys(filled)))
-    # One variable may give a whole list or object, with fields for markup inside it.
-    filled |= {
-        at: text for at, text in escaped_markup(marks, arguments).items() if at not in written
-    }
     for location, kind, value in marks.among(arguments):
-        if kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
+        # One variable may give a whole list or object, with fields for markup inside it.
+        if kind in _ESCAPES and isinstance(value, str) and location not in written:
+            filled[location] = _ESCAPES[kind](value)
+        elif kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
             filled[location] = value[0]  # A step's whole output is a list.
     return dict(replaced(arguments, filled))
 

@@ -44,7 +44,7 @@ class Variables:
     memo: Memo = field(default_factory=Memo)
 
     def with_item(self, item: Json) -> "Variables":
-        return replace(self, roots={**self.roots, "item": item})
+        return Variables({**self.roots, "item": item}, self.notes, self.is_strict, self.memo)
 
     def look_up(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
         value, misses = self._follow(self.roots[path.root], path, 0)

@@ -1,9 +1,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-import httpx
-
-from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core.notes import Notes
 from stepwell.core.tools.http import DEFAULT_SECONDS
 from stepwell.effects.actor import Actor
@@ -34,7 +32,7 @@ class ToolCall:
         return self.timeout or DEFAULT_SECONDS
 
     async def send(
-        self, request: httpx.Request, timeout: float | None = None, *, follow_redirects: bool = True
+        self, request: Request, timeout: float | None = None, *, follow_redirects: bool = True
     ) -> Reply:
         """Through the egress guard, with the connection's credentials. Raises Failure."""
         await self.confirm()

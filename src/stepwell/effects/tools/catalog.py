@@ -103,12 +103,11 @@ async def _listed(actor: Actor, stored: Stored) -> Mapping[str, Tool]:
 
 async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> dict[str, Json]:
     """With links for the files in its URL fields, which are made only once the rest is right."""
-    if isinstance(tool, DeclaredTool):
-        tool.check(arguments, call.actor.masker)
-    else:
+    files = list(linked_files(tool.marks, arguments))
+    if files or not isinstance(tool, DeclaredTool):  # Otherwise, reading them is the check.
         await asyncio.to_thread(tool.check, arguments, call.actor.masker)
     links = {}
-    for location, kind, file in linked_files(tool.marks, arguments):
+    for location, kind, file in files:
         link = await public_link(call.actor, call.notes, file, as_jpeg=kind is FieldKind.JPEG_URL)
         call.actor.masker.learn(link)  # Whoever may read a run may not therefore read its files.
         links[location] = link
@@ -119,7 +118,7 @@ async def _run(
     tool: Tool, toolset: Toolset | None, arguments: dict[str, Json], call: ToolCall
 ) -> list[Json]:
     if isinstance(tool, DeclaredTool):
-        given = tool.model.model_validate(arguments)
+        given = tool.read(arguments, call.actor.masker)
         return await _BUILT_IN.get(tool.name, _run_plugin)(given, call)
     assert toolset
     if isinstance(tool, Operation) and toolset.openapi:

@@ -6,7 +6,7 @@ from typing import Self
 
 import httpx
 
-from stepwell.adapters.egress.http import Reply, with_parameter
+from stepwell.adapters.egress.messages import Reply, Request, with_parameter
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
@@ -53,11 +53,10 @@ class Connected:
     def covers(self, url: httpx.URL) -> bool:
         return self.definition.covers(url.scheme, url.raw_host.decode(), url.port)
 
-    async def send(
-        self, request: httpx.Request, *, timeout: float, follow_redirects: bool
-    ) -> Reply:
+    async def send(self, request: Request, *, timeout: float, follow_redirects: bool) -> Reply:
         # A Host header of the user's own could reach another site behind the same address.
-        if not self.covers(request.url) or request.headers["host"] != request.url.netloc.decode():
+        host = request.url.netloc.decode()
+        if not self.covers(request.url) or request.headers.get("host", host) != host:
             where = ", ".join([self.definition.base, *self.definition.hosts])
             message = f'the connection "{self.stored.name}" is only for {where}'
             raise Failure("connection_mismatch", message, is_permanent=True)
@@ -80,8 +79,8 @@ class Connected:
             reply = await send_with(await oauth.access_token(rejected=token))
         return reply
 
-    async def _signed(self, request: httpx.Request, token: str | None) -> httpx.Request:
-        url, headers = request.url, httpx.Headers(request.headers, "utf-8")
+    async def _signed(self, request: Request, token: str | None) -> Request:
+        url, headers = request.url, request.headers.copy()
         if token:
             headers["authorization"] = f"Bearer {self._note(token)}"
         elif basic := self.definition.basic:
@@ -95,8 +94,8 @@ class Connected:
             else:
                 usual = "" if key.header else "Bearer "
                 prefix = usual if key.prefix is None else key.prefix
-                headers[key.header or "authorization"] = prefix + value
-        return httpx.Request(request.method, url, headers=headers, content=request.content)
+                headers[(key.header or "authorization").lower()] = prefix + value
+        return Request(request.method, url, headers, request.content)
 
 
 async def usable(actor: Actor, kind: Kind, name: str) -> Stored:

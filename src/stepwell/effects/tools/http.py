@@ -3,11 +3,12 @@
 import base64
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import quote, urlencode
 
 import httpx
 
-from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core import cause
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode, encode
@@ -16,10 +17,11 @@ from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.tools.base import ToolCall
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _PASSING = (408, 409, 423, 425, 429)
 """The statuses below 500 that the same request may not get again."""
+_parse_url = lru_cache(maxsize=64)(httpx.URL)
 
 
 async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = None) -> list[Json]:
@@ -32,7 +34,9 @@ async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = No
         failure.args = (f"{given.method} {given.url} failed: {str(failure).rstrip('.')}.",)
         raise
     call.notes.detail.update(status=reply.status)
-    output = [{"status": reply.status, "headers": dict(reply.headers), **_body(reply, call)}]
+    output = [
+        {"status": reply.status, "headers": dict(reply.headers.items()), **_body(reply, call)}
+    ]
     if reply.status >= 400 and given.fail_on_error:
         raise status_failure(reply, f"{given.method} {given.url} answered {reply.status}.", output)
     return output
@@ -62,7 +66,7 @@ async def call_provider(
     return answer["body"] if isinstance(answer["body"], dict) else {}
 
 
-def build_request(given: HttpInput, call: ToolCall, content: bytes | None = None) -> httpx.Request:
+def build_request(given: HttpInput, call: ToolCall, content: bytes | None = None) -> Request:
     headers = {"user-agent": "Stepwell", "accept": "*/*", "accept-encoding": "gzip"}
     if call.idempotency_key:
         headers["idempotency-key"] = call.idempotency_key
@@ -85,16 +89,14 @@ def build_request(given: HttpInput, call: ToolCall, content: bytes | None = None
             call.actor.masker.learn(credentials)
             headers.setdefault("authorization", f"Basic {credentials}")
             url = url.copy_with(userinfo=b"")
-        return httpx.Request(
-            given.method, url, headers=httpx.Headers(headers, "utf-8"), content=content
-        )
+        return Request(given.method, url, headers, content or b"")
     except (httpx.InvalidURL, ValueError):
         raise Failure("invalid_url", "the URL is not valid") from None
 
 
 def address_of(given: HttpInput, call: ToolCall) -> httpx.URL:
     base = call.connection.definition.base if call.connection and given.url[:1] == "/" else ""
-    return httpx.URL(base + given.url)
+    return _parse_url(base + given.url)
 
 
 def _content(body: Json, headers: dict[str, str]) -> bytes | None:

@@ -11,7 +11,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import CallToolResult, TextContent
 
-from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core import cause
 from stepwell.core.errors import ClaimLost, Failure, Refusal
 from stepwell.core.jsonvalue import Json
@@ -40,12 +40,11 @@ class _Transport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:
             return httpx2.Response(405)  # One call has no use for a standing stream of news.
-        headers = httpx.Headers(request.headers.raw)
-        headers.update({"user-agent": "Stepwell", "accept-encoding": "gzip"})
+        headers = {**request.headers, "user-agent": "Stepwell", "accept-encoding": "gzip"}
         if self._call.actor.cause:
-            headers[cause.HEADER] = self._call.actor.cause.as_header()
+            headers[cause.HEADER.lower()] = self._call.actor.cause.as_header()
         content = await request.aread()
-        onward = httpx.Request(request.method, str(request.url), headers=headers, content=content)
+        onward = Request(request.method, httpx.URL(str(request.url)), headers, content)
         try:
             reply = await self._call.send(onward, follow_redirects=False)
         except (Failure, Refusal, ClaimLost) as error:

@@ -4,13 +4,13 @@ import asyncio
 import base64
 import time
 from contextlib import suppress
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 from uuid import UUID
 
 import asyncpg
 import httpx
 
-from stepwell.adapters.egress.http import Reply
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, decode
@@ -92,7 +92,11 @@ class OAuthClient:
         hidden = (fields.get(key) for key in ("code", "code_verifier", "refresh_token"))
         self._owner.masker.learn(*filter(None, hidden))
         secret = oauth.client_secret and (await self._owner.secret(oauth.client_secret)).strip()
-        headers = {"accept": "application/json", "user-agent": "Stepwell"}
+        headers = {
+            "accept": "application/json",
+            "content-type": "application/x-www-form-urlencoded",
+            "user-agent": "Stepwell",
+        }
         form = {**fields, "client_id": oauth.client_id}
         if secret and oauth.client_auth == "basic":
             pair = f"{quote_plus(form.pop('client_id'))}:{quote_plus(secret)}"
@@ -100,7 +104,9 @@ class OAuthClient:
             headers["authorization"] = f"Basic {credentials}"
         elif secret:
             form["client_secret"] = secret
-        request = httpx.Request("POST", oauth.settings.token_url, headers=headers, data=form)
+        request = Request(
+            "POST", httpx.URL(oauth.settings.token_url), headers, urlencode(form).encode()
+        )
         reply = await self._owner.outside.http.send(
             request, timeout=_REQUEST_SECONDS, follow_redirects=False
         )

@@ -5,7 +5,7 @@ from itertools import count
 
 import httpx
 
-from stepwell.adapters.egress.http import same_origin, with_parameter
+from stepwell.adapters.egress.messages import same_origin, with_parameter
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_text, describe, measure, output_too_large

@@ -1,0 +1,57 @@
+"""What is sent through the guard, and what comes back."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote, unquote_plus, urlencode
+
+import httpx
+
+_LONGEST_RETRY_AFTER = 86400
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: httpx.URL
+    headers: dict[str, str]
+    """Their names are in lower case."""
+    content: bytes = b""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx.Headers
+    content: bytes
+
+    @property
+    def charset(self) -> str | None:
+        return httpx.Response(self.status, headers=self.headers).charset_encoding
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds for which the sender asks to be left alone."""
+        given = self.headers.get("retry-after", "").strip()
+        with suppress(ValueError, OverflowError):
+            if given.isdecimal():
+                return min(float(given), _LONGEST_RETRY_AFTER)
+            moment = parsedate_to_datetime(given)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
+            return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+        return None
+
+
+def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
+    """It replaces any of that name. The rest of the query keeps its spelling."""
+    pairs = filter(None, url.query.decode().split("&"))
+    others = [each for each in pairs if unquote_plus(each.partition("=")[0]) != name]
+    pair = urlencode({name: value}, quote_via=quote, errors="replace")
+    return url.copy_with(query="&".join([*others, pair]).encode())
+
+
+def same_origin(old: httpx.URL, new: httpx.URL) -> bool:
+    """Whether what was meant for the one may be sent to the other."""
+    return old.netloc == new.netloc and new.scheme in (old.scheme, "https")
