@@ -26,7 +26,9 @@ class JobActivities:
             self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
         id_, details = str(job["id"]), details_of(self._backend, JOBS, job)
-        return Opened(id_, job["status"], labels_of(job), details, turn=await self.check(id_))
+        is_ready = wait_reason(job) == "dispatch" and not (job["start_by"] or job["wake_wanted_at"])
+        turn = Turn(job["status"]) if is_ready else await self.check(id_)
+        return Opened(id_, job["status"], labels_of(job), details, turn=turn)
 
     @activity.defn(name="CheckJob")
     async def check(self, job_id: str) -> Turn:

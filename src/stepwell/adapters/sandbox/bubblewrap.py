@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from stepwell.core import limits
@@ -39,11 +40,16 @@ def confine(bwrap: Path, memory_mib: int, packages: Path | None) -> list[str]:
         *("--uid", _NOBODY, "--gid", _NOBODY, "--hostname", "sandbox"),
         *("--die-with-parent", "--new-session"),
         *(*scratch, "/tmp"),
-        *_read_only(),
+        *_system(),
         *(("--ro-bind", str(packages), PACKAGES) if packages else ()),
         *("--dev", "/dev", *scratch, "/dev/shm", "--remount-ro", "/dev"),
         *("--remount-ro", "/", "--chdir", "/tmp", "--"),
     ]
+
+
+@cache
+def _system() -> list[str]:
+    return list(_read_only())
 
 
 def _read_only() -> Iterator[str]:

@@ -107,9 +107,8 @@ async def accept(
             f"This Idempotency-Key started {kind.noun} {stored['id']} with a different input. "
             "Use a new key for each request."
         )
-    row = await kind.get(sql, stored["id"])
-    dispatch(change, kind, row)
-    return row
+    dispatch(change, kind, stored)
+    return stored
 
 
 def dispatch(change: Change, kind: Executions, row: asyncpg.Record) -> None:

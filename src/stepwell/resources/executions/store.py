@@ -32,6 +32,9 @@ class Executions:
 
     @property
     def select(self) -> str:
+        return self._select_from(self.table)
+
+    def _select_from(self, rows: str) -> str:
         return f"""
             SELECT e.*, {self.subject} AS subject, statement_timestamp() AS now,
                 coalesce(d.kind, '{self.subject_kind}') AS subject_kind,
@@ -39,7 +42,7 @@ class Executions:
                 CASE WHEN d.kind <> 'agent' THEN d.owner_id ELSE e.initiator_id END
                     AS subject_owner_id,
                 initiator.name AS initiator, executor.name AS executor {self.more_columns}
-            FROM {self.table} e
+            FROM {rows} e
             LEFT JOIN definitions d ON d.id = e.definition_id
             LEFT JOIN definitions initiator ON initiator.id = e.initiator_id
             LEFT JOIN definitions executor ON executor.id = e.executor_id
@@ -57,15 +60,17 @@ class Executions:
         placeholders = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
         inserted = await sql.fetchrow(
             f"""
-            INSERT INTO {self.table} ({", ".join(columns)}) VALUES ({placeholders})
-            ON CONFLICT (start_key) DO NOTHING RETURNING id, request_hash
+            WITH inserted AS (
+                INSERT INTO {self.table} ({", ".join(columns)}) VALUES ({placeholders})
+                ON CONFLICT (start_key) DO NOTHING RETURNING *
+            )
+            {self._select_from("inserted")}
             """,
             *columns.values(),
         )
         if inserted:
             return inserted
-        query = f"SELECT id, request_hash FROM {self.table} WHERE start_key = $1"
-        [existing] = await sql.fetch(query, columns["start_key"])
+        [existing] = await sql.fetch(f"{self.select} WHERE e.start_key = $1", columns["start_key"])
         return existing
 
     async def newest_first(self, sql: Sql, ids: Collection[UUID]) -> list[UUID]:
