@@ -14,14 +14,15 @@ JOBS = 1_000_000
 LOAD = f"""
     INSERT INTO jobs (
         id, root_id, definition_id, status, cause_type, depth, workflow_id, attempt, hide_request,
-        error, created_at, scheduled_for, nominal_time, started_at, finished_at, deleted_at
+        error, created_at, scheduled_for, nominal_time, started_at, finished_at, deleted_at, trace
     )
     SELECT id, id, ($1::uuid[])[CASE WHEN n < 10 THEN 1 ELSE 2 + n % 9 END],
         CASE WHEN n = 1 THEN 'EXPIRED' WHEN n % 20 = 0 THEN 'ERROR' ELSE 'FINISHED' END,
         CASE WHEN n = 2 THEN 'event' WHEN n % 2 = 0 THEN 'api' ELSE 'schedule' END,
         0, 'job-' || id, 1, false,
         CASE WHEN n % 20 = 0 THEN '{{"code": "exception", "message": "No."}}'::json END,
-        at, at, at, at, at + random() * interval '5 s', CASE WHEN n = 3 THEN now() END
+        at, at, at, at, at + random() * interval '5 s', CASE WHEN n = 3 THEN now() END,
+        concat_ws('-', '00', md5(id::text), left(md5(n::text), 16), '00')
     FROM (
         SELECT n, gen_random_uuid() AS id, now() - interval '1 day' * (1 - n / {JOBS}.0) AS at
         FROM generate_series(1, {JOBS}) n

@@ -14,7 +14,15 @@ from benchmarks.speed.load import Receiver, compete
 from benchmarks.speed.workloads import WORKLOADS, Arena
 from tests.support.stack import Stack
 
-PROGRAMS = ("engine", "temporal", "postgres")
+METERS = {
+    "engine": "Engine, ms",
+    "temporal": "Temporal, ms",
+    "postgres": "PostgreSQL, ms",
+    "machine": "Machine, ms",
+    "commits": "Commits",
+    "wal": "WAL, kB",
+}
+HEADINGS = ["", "A second", "p50, ms", "p99, ms", "Lead in rate", "Lead at p50", *METERS.values()]
 
 
 def row(entry, first):
@@ -26,11 +34,16 @@ def row(entry, first):
         )
 
     (rate, p50, p99), (our_rate, our_p50, _) = figures(entry), figures(first)
-    cpu = [entry.median(32, lambda round_, p=p: round_.cpu_each(p)) for p in PROGRAMS]
-    return (
-        f"| {entry.name} | {rate:.3g} | {p50:.0f} | {p99:.0f} "
-        f"| {our_rate / rate:.2f} | {p50 / our_p50:.2f} | {' + '.join(f'{ms:.1f}' for ms in cpu)} |"
-    )
+    used = [entry.median(32, lambda round_, meter=meter: round_.each(meter)) for meter in METERS]
+    return [
+        entry.name,
+        f"{rate:.3g}",
+        f"{p50:.0f}",
+        f"{p99:.0f}",
+        f"{our_rate / rate:.2f}",
+        f"{p50 / our_p50:.2f}",
+        *(f"{each:.1f}" for each in used),
+    ]
 
 
 async def measure(name, options, folder):
@@ -40,11 +53,10 @@ async def measure(name, options, folder):
             servers.callback(stack.start().stop)
             arena = Arena(stack, receiver, None if options.alone else options.peers, servers)
             entries = await asyncio.to_thread(lambda: list(WORKLOADS[name](arena)))
-            await compete(entries, receiver, options.rounds, options.seconds)
+            await compete(entries, arena, options.rounds, options.seconds)
     print(f"\n{WORKLOADS[name].__doc__}\n")
-    print("| | A second | p50, ms | p99, ms | Lead in rate | Lead at p50 | CPU ms each |")
-    print("|---|---|---|---|---|---|---|")
-    print(*(row(entry, entries[0]) for entry in entries), sep="\n", flush=True)
+    for cells in (HEADINGS, ["---"] * len(HEADINGS), *(row(each, entries[0]) for each in entries)):
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
@@ -58,7 +70,7 @@ def main():
     if unknown := set(options.workloads) - WORKLOADS.keys():
         parser.error(f"there is no workload {unknown.pop()}")
     print(f"{psutil.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}")
-    print(f"CPU is {' + '.join(PROGRAMS)}. A lead is that of the first row.")
+    print("A lead is that of the first row. CPU and writes are for one call, at 32 in flight.")
     for name in options.workloads or WORKLOADS:
         with TemporaryDirectory() as folder:
             uvloop.run(measure(name, options, folder))

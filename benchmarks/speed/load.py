@@ -3,13 +3,16 @@
 import asyncio
 import statistics
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import aiohttp
-import psutil
 from aiohttp import web
+
+from benchmarks.speed.meters import meters
 
 
 class Receiver:
@@ -54,8 +57,8 @@ class Entry:
 class Round:
     seconds: float
     latencies: list[float]
-    cpu: dict[str, float]
-    """Seconds, by the name of the program."""
+    used: Counter
+    """How far each of the `meters` moved."""
 
     @property
     def rate(self):
@@ -65,23 +68,14 @@ class Round:
         ordered = sorted(self.latencies)
         return 1000 * ordered[min(len(ordered) - 1, len(ordered) * percentile // 100)]
 
-    def cpu_each(self, program):
-        return 1000 * self.cpu.get(program, 0) / len(self.latencies)
+    def each(self, meter):
+        return self.used[meter] / len(self.latencies)
 
 
-def cpu_by_program():
-    """Of everything that this process started, with the children that each has reaped."""
-    seconds = {}
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            name = process.name() if process.name() in ("postgres", "temporal") else "engine"
-            seconds[name] = seconds.get(name, 0) + sum(process.cpu_times()[:4])
-    return seconds
-
-
-async def drive(entry, receiver, in_flight, seconds):
+async def drive(entry, arena, in_flight, seconds):
     """Each caller starts its next as its last ends. The round lasts until all have ended."""
-    latencies, heard, cpu = [], receiver.count, cpu_by_program()
+    receiver, read = arena.receiver, partial(asyncio.to_thread, meters, arena.stack)
+    latencies, heard, before = [], receiver.count, await read()
     began = time.perf_counter()
 
     async def caller(session):
@@ -95,14 +89,14 @@ async def drive(entry, receiver, in_flight, seconds):
     elapsed = time.perf_counter() - began
     heard, expected = receiver.count - heard, entry.posts * len(latencies)
     assert heard == expected, f"{entry.name}: the receiver heard {heard}, not {expected}"
-    return Round(elapsed, latencies, {k: v - cpu.get(k, 0) for k, v in cpu_by_program().items()})
+    return Round(elapsed, latencies, await read() - before)
 
 
-async def compete(entries, receiver, rounds, seconds):
+async def compete(entries, arena, rounds, seconds):
     for entry in entries:
-        await drive(entry, receiver, 4, 3)
+        await drive(entry, arena, 4, 3)
     for _ in range(rounds):
         for number in (32, 1):
             for entry in entries:
-                result = await drive(entry, receiver, number, seconds)
+                result = await drive(entry, arena, number, seconds)
                 entry.rounds.setdefault(number, []).append(result)
