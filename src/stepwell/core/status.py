@@ -16,4 +16,7 @@ class Status(StrEnum):
 
     @property
     def is_terminal(self) -> bool:
-        return self not in (Status.SCHEDULED, Status.PENDING, Status.PROCESSING, Status.WAITING)
+        return self not in _OPEN
+
+
+_OPEN = (Status.SCHEDULED, Status.PENDING, Status.PROCESSING, Status.WAITING)

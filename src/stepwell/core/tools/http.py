@@ -25,9 +25,9 @@ class HttpInput(ToolInput):
     url: Url
     """With a connection, it may begin with `/`, and then follows the connection's `baseUrl`."""
     method: Method = "GET"
-    query: dict[str, Json] = {}
+    query: dict[str, Json] = Field(default_factory=dict)
     """Added to the URL's own query. A list repeats its key, and null leaves it out."""
-    headers: dict[str, Json] = {}
+    headers: dict[str, Json] = Field(default_factory=dict)
     body: Json = None
     """Text is sent as it is. Anything else is JSON, or a form if Content-Type says so."""
     timeout: float | None = Field(None, gt=0, le=3600)

@@ -118,7 +118,7 @@ class RunJournal:
             self._stored_early.remove(record.address)
         else:
             # A copy, since a record that has not settled goes on changing.
-            self._unwritten.append(copy(record))
+            self._unwritten.append(record if record.status.is_terminal else copy(record))
             self._unwritten_bytes += sum(len(each.unsaved or b"") for each in record.output)
             is_full = (
                 len(self._unwritten) >= _MOST_RECORDS_HELD

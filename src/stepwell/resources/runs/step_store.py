@@ -215,14 +215,19 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         record.branch,
         record.is_live,
         record.skip_reason,
-        record.error and encode(record.error).decode(),
-        encode(masker.value(record.notes.warnings)).decode(),
-        encode(masker.value(record.notes.detail)).decode(),
+        record.error and _json(record.error),
+        _json(masker.value(record.notes.warnings)),
+        _json(masker.value(record.notes.detail)),
         record.started_at,
         record.finished_at,
-        encode(record.state).decode(),
+        _json(record.state),
         record.has_acted,
     )
+
+
+def _json(container: Json) -> str:
+    """Most are empty, and those are spelt in JSON as in Python."""
+    return encode(container).decode() if container else str(container)
 
 
 def _array(payloads: Payloads) -> str:
