@@ -152,6 +152,19 @@ def test_yaml_that_the_server_was_too_busy_to_read_is_read_again_on_saving(conso
     assert api.get(f"/v1/automations/{name}")["description"] == "Kept"
 
 
+def test_what_is_typed_during_the_first_save_is_kept(console, api):
+    name, held = unique("project"), []
+    page = console.open(f"/new/projects?name={name}").page
+    page.route(f"**/v1/projects/{name}", lambda route: held.append(route), times=1)
+    console.press("Save")
+    console.field("Description").fill("Typed meanwhile")
+    held[0].continue_()
+    expect(console.button(f"Delete {name}")).to_be_visible()
+    console.save()
+    expect(page).to_have_url(re.compile(f"/projects/{name}"))
+    assert api.get(f"/v1/projects/{name}")["description"] == "Typed meanwhile"
+
+
 def test_going_back_to_where_a_deletion_led_asks_about_unsaved_changes(console, api):
     gone = api.automation(set_("a", {"n": 1}))
     page = console.open(f"/automations/{gone}").page

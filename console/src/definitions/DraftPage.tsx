@@ -37,7 +37,8 @@ export function DraftPage({ draft, problems, before, after, actions }: Props) {
   const navigate = useNavigate();
   const { pathname } = useLocation();
 
-  const isJustCreated = !!name && pathname.startsWith("/new/");
+  // Its own address opens it anew, which would lose whatever was typed while it was being saved.
+  const isJustCreated = !!name && !isDirty && pathname.startsWith("/new/");
   useEffect(() => {
     if (!isJustCreated) return;
     const search = new URLSearchParams(location.search);

@@ -108,7 +108,11 @@ export function MapField({ suggestions, member, renamed, ...props }: MapProps) {
             placeholder="Key"
             data={suggestions}
             value={key}
-            error={key && entries.findLastIndex(([other]) => other === key) > index && "Used twice"}
+            error={
+              key &&
+              entries.findLastIndex(([other]) => other === key) > index &&
+              "Used twice. Only the last is kept."
+            }
             onChange={(changed) => rename(index, key, changed, value)}
           />
           <Field
