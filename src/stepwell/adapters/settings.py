@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     package_cache: Path | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_check_smtp_url)] | None = None
     smtp_from: str = "Stepwell <stepwell@localhost>"
-    public_url: str = "http://127.0.0.1:8470"
+    public_url: str = Field("http://127.0.0.1:8470", pattern="^https?://")
     """Where people reach the API, for links."""
     temporal_ui_url: str | None = Field(None, pattern="^https?://")
     """Where people reach Temporal's Web UI, for the console's links."""
