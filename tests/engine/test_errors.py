@@ -68,6 +68,16 @@ def test_what_must_never_repeat_is_not_retried_after_a_timeout(api, receiver):
         assert (refused.status_code, "onInterrupt" in refused.text) == (409, True)
 
 
+def test_what_must_never_repeat_is_found_through_calls_that_went_well(api, receiver):
+    paying = api.automation(http("pay", receiver.url) | {"onInterrupt": "fail"})
+    steps = call("paid", api.automation(call("pay", paying))), code("then", "raise ValueError")
+    for step in (call("a", api.automation(*steps), retry=SOON), for_each("a", *steps, items=[1])):
+        receiver.requests.clear()
+        refused = api.send("POST", f"/v1/runs/{api.run(step)['id']}/retry", {})
+        assert (refused.status_code, "onInterrupt" in refused.text) == (409, True)
+        assert len(receiver.requests) == 1
+
+
 def test_timeouts_that_land_in_a_commit_leave_other_steps_alone(stack, api):
     busy = for_each(
         "busy", code("work", "pass"), items=list(range(2000)), timeout=0.1, onError="continue"

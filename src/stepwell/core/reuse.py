@@ -27,8 +27,8 @@ class Reuse:
     outcomes: Mapping[str, Outcome]
     chosen: Collection[str]
     """With none, every step that failed."""
-    interrupted: Collection[str] = ()
-    """The steps that failed after an effect that must not repeat may have happened."""
+    guarded: Collection[str]
+    """The steps that have, or lead to, an effect that must not repeat."""
 
     def reused(self) -> list[str]:
         """Raises Invalid or Conflict with the reason why this retry cannot be made."""
@@ -81,14 +81,11 @@ class Reuse:
 
     def _check_interrupted(self) -> None:
         """What must never repeat runs again only if it, or a step before it, is named."""
-        for id_, step in self.new.steps.items():
-            is_guarded = id_ in self.interrupted or any(
-                each.on_interrupt == "fail" for each in with_inner(step)
-            )
+        for id_ in self.new.steps:
             was_cut = id_ in self.outcomes and not self._has_settled(id_)
             is_named = not {id_, *self.new.graph.ancestors[id_]}.isdisjoint(self.chosen)
             if (
-                is_guarded
+                id_ in self.guarded
                 and not is_named
                 and (was_cut or (self._has_failed(id_) and not self.chosen))
             ):

@@ -23,6 +23,7 @@ from stepwell.resources.jobs import accepting as jobs
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import accepting as runs
 from stepwell.resources.runs import step_store, store
+from stepwell.resources.runs.guarding import leads_to_a_guard
 
 
 async def perform(step: ChildStep, call: StepCall) -> Result:
@@ -123,8 +124,8 @@ class Child:
             steps = walk((await store.automation_of(sql, child)).steps)
             failed = await step_store.first_failed_step(sql, child["id"])
             code = failed and failed["error"]["code"]
-            if code == INTERRUPTED or any(step.on_interrupt == "fail" for step in steps):
-                message += ' It has a step with "onInterrupt: fail", so it was not repeated.'
+            if code == INTERRUPTED or await leads_to_a_guard(sql, steps):
+                message += ' It leads to a step with "onInterrupt: fail", so it was not repeated.'
                 return Failure(INTERRUPTED, message, is_permanent=True)
             if code in BLOCKING:
                 return Failure(str(code), message)

@@ -14,6 +14,7 @@ from stepwell.core.model import Model
 from stepwell.core.reuse import Reuse
 from stepwell.core.status import Status
 from stepwell.core.steps.base import START_IDS
+from stepwell.core.steps.container import with_inner
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import parse
@@ -23,6 +24,7 @@ from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import accepting, step_store, store
+from stepwell.resources.runs.guarding import leads_to_a_guard
 from stepwell.resources.versions.store import Revision, revision_of
 
 
@@ -89,16 +91,18 @@ async def _of_automation(
     if revision is not current and stored.owner_id != old["executor_id"]:
         raise Conflict("The automation has another owner now. Retry on the current definition.")
     before, now = (parse(each.spec, Automation) for each in (original, revision))
-    outcomes, interrupted = (
-        await step_store.outcomes(sql, id_),
-        await step_store.interrupted(sql, id_),
-    )
-    reuse = Reuse(before.body, now.body, outcomes, request.chosen(now), interrupted)
+    outcomes = await step_store.outcomes(sql, id_)
+    finished = {step for step, outcome in outcomes.items() if outcome.status is Status.FINISHED}
+    guarded = await step_store.interrupted(sql, id_) + [
+        step_id
+        for step_id, step in now.body.steps.items()
+        if step_id not in finished and await leads_to_a_guard(sql, with_inner(step))
+    ]
+    reuse = Reuse(before.body, now.body, outcomes, request.chosen(now), guarded)
     reused = reuse.reused()
     keeping = dict(reuse.keeping_items()) if request.keep_items else {}
     if request.keep_items and not keeping:
         raise Invalid('"keepItems" is for a retry from a for_each step that had begun.')
-    finished = {step for step, outcome in outcomes.items() if outcome.status is Status.FINISHED}
     if start.caller and revision.spec != current.spec and not finished <= set(reused):
         await rights.require_old_version(sql, start.caller, stored)
 
