@@ -13,7 +13,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.observing import note_start
 from stepwell.resources.executions.starting import details_of, labels_of
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.runs import accepting, closing, step_store, store
 
 
@@ -25,7 +25,7 @@ class RunActivities:
     @activity.defn(name="OpenRun")
     async def open(self, arguments: str, first_run_id: str) -> Opened:
         run = await row_for(
-            self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
+            self._backend, RUNS_WITH_SPEC, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
             has_begun = await store.begin_if_ready(sql, run["id"])
@@ -49,13 +49,12 @@ class RunActivities:
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:
         progress = await sustained(
-            settle_leg(self._backend, self._outside, UUID(leg.run_id), leg.steps)
+            settle_leg(self._backend, self._outside, UUID(leg.run_id), leg.steps, leg.is_last)
         )
         if progress is None:
             return LegResult({}, is_run_closed=True)
         if progress.waiting is None:
-            status = await self.close(Closing(leg.run_id, "settled")) if leg.is_last else None
-            return LegResult(progress.outcomes, run_status=status)
+            return LegResult(progress.outcomes, run_status=progress.run_status)
         until = progress.waiting.until
         return LegResult(
             progress.outcomes,
@@ -65,10 +64,7 @@ class RunActivities:
 
     @activity.defn(name="CloseRun")
     async def close(self, how: Closing) -> str:
-        """The run's final status, which may be one that it had already."""
         id_ = UUID(how.id)
         async with changing(self._backend) as change:
             status, error = ENDINGS.get(how.reason) or await closing.verdict(change.sql, id_)
-            if await closing.close(change, await RUNS.get(change.sql, id_), status, error):
-                return status
-            return str((await RUNS.get(change.sql, id_))["status"])
+            return await closing.conclude(change, await RUNS.get(change.sql, id_), status, error)

@@ -15,7 +15,7 @@ from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
 from stepwell.core.interpreter.waiting import Crew, Waiting
 from stepwell.core.masking import Masker
-from stepwell.core.planner import Outcome
+from stepwell.core.planner import Outcome, Outcomes
 from stepwell.core.status import Status
 from stepwell.effects.actor import Actor
 from stepwell.effects.outside import Outside
@@ -24,7 +24,7 @@ from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.observing import working_on
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
 
@@ -34,15 +34,17 @@ class Progress:
     outcomes: dict[str, Outcome]
     waiting: Waiting | None
     """Of the first step that has no outcome. Those after it in a leg all follow it."""
+    run_status: Status | None = None
+    """If the run is closed now."""
 
 
 async def settle_leg(
-    backend: Backend, outside: Outside, run_id: UUID, step_ids: Sequence[str]
+    backend: Backend, outside: Outside, run_id: UUID, step_ids: Sequence[str], is_last: bool
 ) -> Progress | None:
     """None if the run is closed. Raises ClaimLost."""
     try:
         async with backend.db.connection() as sql:
-            run = await RUNS.get(sql, run_id)
+            run = await RUNS_WITH_SPEC.get(sql, run_id)
             if run["finished_at"]:
                 return None
             automation = await store.automation_of(sql, run)
@@ -55,7 +57,16 @@ async def settle_leg(
         backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker(), run["root_id"]
     )
     with working_on(RUNS, run):
-        return await _settle(run, automation, actor, owner, step_ids)
+        outcomes, waiting = await _settle(run, automation, actor, owner, step_ids)
+    own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
+    if waiting or not is_last:
+        return Progress(own, waiting)
+    async with changing(backend) as change:
+        has_failed = any(each.stops_the_rest for each in outcomes.values())
+        ending = (
+            await closing.verdict(change.sql, run_id) if has_failed else (Status.FINISHED, None)
+        )
+        return Progress(own, None, await closing.conclude(change, run, *ending))
 
 
 async def _settle(
@@ -64,7 +75,8 @@ async def _settle(
     actor: Actor,
     owner: Principal,
     step_ids: Sequence[str],
-) -> Progress:
+) -> tuple[Outcomes, Waiting | None]:
+    """The outcomes are all that the run has so far."""
     journal = RunJournal(actor.backend, run, actor.masker)
     world = RunWorld(run, automation, actor, owner, journal)
     for name in automation.secret_names.union(run["secret_names"]):
@@ -85,6 +97,4 @@ async def _settle(
         await journal.commit()
     finally:
         await journal.release()
-    return Progress(
-        {k: v for k, v in frame.outcomes.items() if k in step_ids}, next(iter(waits.values()), None)
-    )
+    return frame.outcomes, next(iter(waits.values()), None)

@@ -115,3 +115,7 @@ class StepRecord:
     @property
     def address(self) -> str:
         return f"{self.path}/{self.step_id}" if self.path else self.step_id
+
+
+def payloads_of(records: Iterable[StepRecord]) -> set[Payload]:
+    return {each for record in records for each in (*record.input, *record.output)}

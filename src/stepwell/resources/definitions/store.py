@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _LOCK = 0x5739_0002
 _SHAREABLE = (Kind.PROJECT, Kind.AGENT)
-_SELECT = """
+SELECT = """
     SELECT d.id, d.seq, d.kind, d.name, d.owner_id, owner.name AS owner, d.spec::text, d.version,
         d.created_at, d.updated_at, d.deleted_at
     FROM definitions d JOIN definitions owner ON owner.id = d.owner_id
@@ -57,7 +57,8 @@ class Stored:
 
     @classmethod
     def of(cls, row: asyncpg.Record) -> "Stored":
-        return cls(**{**row, "kind": Kind(row["kind"])})
+        own = {name: row[name] for name in cls.__annotations__ if name != "kind"}
+        return cls(**own, kind=Kind(row["kind"]))
 
     @property
     def resource(self) -> Resource:
@@ -79,7 +80,7 @@ async def lock(sql: Sql) -> None:
 
 
 async def _one(sql: Sql, where: str, *arguments: object) -> Stored | None:
-    row = await sql.fetchrow(f"{_SELECT} WHERE {where}", *arguments)
+    row = await sql.fetchrow(f"{SELECT} WHERE {where}", *arguments)
     return Stored.of(row) if row else None
 
 
@@ -111,7 +112,7 @@ async def policy(sql: Sql) -> InstancePolicy:
 async def resources(sql: Sql, kind: Kind, *, with_deleted: bool = False) -> dict[UUID, Resource]:
     where = "d.kind = $1 AND ($2 OR d.deleted_at IS NULL)"
     if kind in _SHAREABLE:
-        whole = await sql.fetch(f"{_SELECT} WHERE {where}", kind, with_deleted)
+        whole = await sql.fetch(f"{SELECT} WHERE {where}", kind, with_deleted)
         return {row["id"]: Stored.of(row).resource for row in whole}
     rows = await sql.fetch(
         f"SELECT id, name, owner_id FROM definitions d WHERE {where}", kind, with_deleted
@@ -130,7 +131,7 @@ async def page(
     where = {"d.kind = $": kind, "d.id = ANY($)": only, "(d.deleted_at IS NOT NULL) = $": deleted}
     return await fetch_page(
         sql,
-        _SELECT,
+        SELECT,
         where,
         window,
         lambda row: view(Stored.of(row)),
@@ -177,7 +178,7 @@ async def referring_to(sql: Sql, id_: UUID) -> list[Stored]:
     """Those that are not deleted."""
     rows = await sql.fetch(
         f"""
-        {_SELECT} JOIN definition_references r ON r.definition_id = d.id
+        {SELECT} JOIN definition_references r ON r.definition_id = d.id
         WHERE r.target_id = $1 AND d.deleted_at IS NULL ORDER BY d.seq
         """,
         id_,

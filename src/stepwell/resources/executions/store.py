@@ -1,7 +1,7 @@
 """The columns and queries that runs, jobs, deliveries and events share."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -127,6 +127,14 @@ RUNS = Executions(
         (SELECT coalesce(sum(credits), 0)::bigint FROM credit_entries WHERE run_id = e.id)
             AS credits""",
 )
+RUNS_WITH_SPEC = replace(
+    RUNS,
+    more_columns=""", (
+        SELECT spec::text FROM definition_revisions
+        WHERE definition_id = e.definition_id AND version = e.definition_version
+    ) AS spec""",
+)
+"""For working on a run rather than showing it."""
 JOBS = Executions(
     "job",
     "jobs",

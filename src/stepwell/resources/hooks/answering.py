@@ -15,7 +15,7 @@ from stepwell.core.view import Encoded, View
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import step_store, store
 
@@ -27,7 +27,7 @@ class Receipt(View):
 
 
 async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
-    run = await reading.awaited(backend, RUNS, None, run_id, wait)
+    run = await reading.awaited(backend, RUNS_WITH_SPEC if wait else RUNS, None, run_id, wait)
     if not wait or run["status"] != Status.FINISHED:
         return Receipt.of(run)
     async with backend.db.connection() as sql:

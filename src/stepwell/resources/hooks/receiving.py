@@ -43,8 +43,7 @@ class Inbox:
     async def at(cls, backend: Backend, address: str) -> "Inbox":
         async with backend.db.connection() as sql:
             hook = await store.find_at(sql, address)
-            stored = hook and await definitions.get(sql, hook["definition_id"])
-        if hook and stored and not stored.deleted_at:
+        if hook and not (stored := Stored.of(hook)).deleted_at:
             trigger = stored.read_as(Automation).trigger
             if isinstance(trigger, WebhookTrigger | AppTrigger):
                 return cls(backend, hook, stored, trigger)

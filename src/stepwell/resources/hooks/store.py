@@ -16,6 +16,7 @@ from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.triggers.pipeline import Dropped
 from stepwell.db.database import Sql
+from stepwell.resources.definitions import store as definitions
 
 DROPS_KEPT = 100
 
@@ -56,7 +57,12 @@ async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> asyncpg.
 
 
 async def find_at(sql: Sql, address: str) -> asyncpg.Record | None:
-    return await sql.fetchrow("SELECT *, now() FROM hooks WHERE address = $1", address)
+    """With the columns of its definition."""
+    query = f"""
+        SELECT *, now() FROM hooks JOIN ({definitions.SELECT}) d ON d.id = definition_id
+        WHERE address = $1
+    """
+    return await sql.fetchrow(query, address)
 
 
 async def set_keys(sql: Sql, keyring: Keyring, definition_id: UUID, keys: Keys) -> None:

@@ -27,6 +27,17 @@ def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> byte
     return data
 
 
+def insert(first: int) -> str:
+    """The statement. $1 is the execution, and its four arrays begin at this parameter."""
+    return f"""
+        INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
+        SELECT $1, * FROM unnest(
+            ${first}::uuid[], ${first + 1}::bytea[], ${first + 2}::bytea[], ${first + 3}::text[]
+        )
+        ON CONFLICT DO NOTHING
+    """
+
+
 @dataclass(frozen=True)
 class Vault:
     """Keeps the payloads of one execution, and the secrets in them out of sight.
@@ -40,19 +51,15 @@ class Vault:
     masker: Masker
 
     async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
+        if columns := await self.unsaved(payloads):
+            await sql.execute(insert(2), self.execution_id, *columns)
+
+    async def unsaved(self, payloads: Iterable[Payload]) -> list[Sequence[object]]:
+        """The four arrays that `insert` takes, or none if all are stored."""
         unsaved = {each: data for each in payloads if (data := each.unsaved) is not None}
-        if unsaved:
-            size = sum(map(len, unsaved.values()))
-            rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
-            await sql.execute(
-                """
-                INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
-                SELECT $1, * FROM unnest($2::uuid[], $3::bytea[], $4::bytea[], $5::text[])
-                ON CONFLICT DO NOTHING
-                """,
-                self.execution_id,
-                *zip(*rows, strict=True),
-            )
+        size = sum(map(len, unsaved.values()))
+        rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
+        return list(zip(*rows, strict=True))
 
     def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
         if not (secrets := self.masker.secrets_in(data)):

@@ -29,6 +29,13 @@ async def verdict(sql: Sql, id_: UUID) -> tuple[Status, Json]:
     return Status.FINISHED, None
 
 
+async def conclude(change: Change, run: asyncpg.Record, status: Status, error: Json) -> Status:
+    """The run's final status, which may be one that it had already."""
+    if await close(change, run, status, error):
+        return status
+    return Status((await RUNS.get(change.sql, run["id"]))["status"])
+
+
 async def close(change: Change, run: asyncpg.Record, status: Status, error: Json) -> bool:
     """Whether this closed it. Steps in flight lose their claims, and so stop."""
     sql, id_ = change.sql, run["id"]

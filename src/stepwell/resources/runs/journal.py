@@ -13,7 +13,7 @@ import asyncpg
 from stepwell.adapters.telemetry import metrics
 from stepwell.core import limits
 from stepwell.core.errors import ClaimLost, Unavailable
-from stepwell.core.interpreter.records import Payload, StepRecord
+from stepwell.core.interpreter.records import Payload, StepRecord, payloads_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
@@ -176,13 +176,11 @@ class RunJournal:
 
     async def _store_in(self, sql: Sql, records: list[StepRecord]) -> None:
         token = self._lease.token if self._lease else None
-        # Payloads go first: no step is locked while a large one is on its way.
-        await self._vault.save(sql, _payloads_of(records))
-        if not await step_store.settle_steps(sql, self._run_id, token, records, self._vault.masker):
+        if not await step_store.settle_steps(sql, self._run_id, token, records, self._vault):
             raise ClaimLost
 
     def _note_stored(self, records: list[StepRecord], from_queue: int) -> None:
-        for payload in _payloads_of(records):
+        for payload in payloads_of(records):
             payload.unsaved = None
         del self._unwritten[:from_queue]
         self._committed += from_queue
@@ -193,7 +191,3 @@ class RunJournal:
             with suppress(Unavailable):
                 async with self._backend.db.connection() as sql:
                     await step_store.extend_claim(sql, self._run_id, self._lease.token, 0)
-
-
-def _payloads_of(records: Iterable[StepRecord]) -> set[Payload]:
-    return {each for record in records for each in (*record.input, *record.output)}

@@ -6,12 +6,14 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.errors import INTERRUPTED
-from stepwell.core.interpreter.records import Payloads, StepRecord
+from stepwell.core.interpreter.records import Payloads, StepRecord, payloads_of
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
+from stepwell.resources.payloads import store as payloads
+from stepwell.resources.payloads.store import Vault
 
 # The lock makes a step wait for a run that is being closed, and then see that it is.
 _OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
@@ -160,12 +162,15 @@ async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool
 
 
 async def settle_steps(
-    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], masker: Masker
+    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], vault: Vault
 ) -> bool:
     """Whether every record landed. With a token, they land only while it holds its step."""
     landed = await sql.fetch(
         f"""
-        WITH run AS ({_OPEN_RUN}), allowed AS MATERIALIZED (
+        WITH saved AS ({payloads.insert(19)} RETURNING 1), run AS MATERIALIZED (
+            -- Payloads go first, so that nothing is locked while a large one is written.
+            SELECT id FROM ({_OPEN_RUN}) open WHERE (SELECT count(*) FROM saved) >= 0
+        ), allowed AS MATERIALIZED (
             SELECT id FROM run
             WHERE $2::uuid IS NULL
                 OR EXISTS (SELECT FROM run_steps WHERE {_HELD_STEP} AND run_id = run.id FOR SHARE)
@@ -199,7 +204,8 @@ async def settle_steps(
         """,
         id_,
         token,
-        *zip(*(_columns(record, masker) for record in records), strict=True),
+        *zip(*(_columns(record, vault.masker) for record in records), strict=True),
+        *(await vault.unsaved(payloads_of(records)) or [()] * 4),
     )
     return len(landed) == len(records)
 
@@ -230,5 +236,5 @@ def _json(container: Json) -> str:
     return encode(container).decode() if container else str(container)
 
 
-def _array(payloads: Payloads) -> str:
-    return f"{{{','.join(each.id.hex for each in payloads)}}}"
+def _array(held: Payloads) -> str:
+    return f"{{{','.join(each.id.hex for each in held)}}}"

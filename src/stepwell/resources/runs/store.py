@@ -51,7 +51,7 @@ def variables_of(run: asyncpg.Record) -> dict[str, str]:
 
 async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
     """The definition that the run started with."""
-    return await spec_at(sql, run["definition_id"], run["definition_version"])
+    return run.get("spec") or await spec_at(sql, run["definition_id"], run["definition_version"])
 
 
 async def automation_of(sql: Sql, run: asyncpg.Record) -> Automation:
