@@ -25,16 +25,16 @@ METERS = {
 HEADINGS = ["", "A second", "p50, ms", "p99, ms", "Lead in rate", "Lead at p50", *METERS.values()]
 
 
-def row(entry, first):
+def row(entry, first, busy):
     def figures(each):
         return (
-            each.median(32, lambda round_: round_.rate),
+            each.median(busy, lambda round_: round_.rate),
             each.median(1, lambda round_: round_.milliseconds(50)),
             each.median(1, lambda round_: round_.milliseconds(99)),
         )
 
     (rate, p50, p99), (our_rate, our_p50, _) = figures(entry), figures(first)
-    used = [entry.median(32, lambda round_, meter=meter: round_.each(meter)) for meter in METERS]
+    used = [entry.median(busy, lambda round_, meter=meter: round_.each(meter)) for meter in METERS]
     return [
         entry.name,
         f"{rate:.3g}",
@@ -48,14 +48,19 @@ def row(entry, first):
 
 async def measure(name, options, folder):
     stack = Stack(Path(folder, "data"))
+    busy = 4 if name == "batch" else 32  # n8n fails with 32 batches at once.
     async with Receiver().serving() as receiver:
         with ExitStack() as servers:
             servers.callback(stack.start().stop)
             arena = Arena(stack, receiver, None if options.alone else options.peers, servers)
             entries = await asyncio.to_thread(lambda: list(WORKLOADS[name](arena)))
-            await compete(entries, arena, options.rounds, options.seconds)
-    print(f"\n{WORKLOADS[name].__doc__}\n")
-    for cells in (HEADINGS, ["---"] * len(HEADINGS), *(row(each, entries[0]) for each in entries)):
+            await compete(entries, arena, busy, options.rounds, options.seconds)
+    print(f"\n{WORKLOADS[name].__doc__}, {busy} in flight\n")
+    for cells in (
+        HEADINGS,
+        ["---"] * len(HEADINGS),
+        *(row(each, entries[0], busy) for each in entries),
+    ):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -70,7 +75,7 @@ def main():
     if unknown := set(options.workloads) - WORKLOADS.keys():
         parser.error(f"there is no workload {unknown.pop()}")
     print(f"{psutil.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}")
-    print("A lead is that of the first row. CPU and writes are for one call, at 32 in flight.")
+    print("A lead is the first row's. CPU and writes are per call, and latency at 1 in flight.")
     for name in options.workloads or WORKLOADS:
         with TemporaryDirectory() as folder:
             uvloop.run(measure(name, options, folder))

@@ -92,11 +92,11 @@ async def drive(entry, arena, in_flight, seconds):
     return Round(elapsed, latencies, await read() - before)
 
 
-async def compete(entries, arena, rounds, seconds):
+async def compete(entries, arena, busy, rounds, seconds):
     for entry in entries:
         await drive(entry, arena, 4, 3)
     for _ in range(rounds):
-        for number in (32, 1):
+        for number in (busy, 1):
             for entry in entries:
                 result = await drive(entry, arena, number, seconds)
                 entry.rounds.setdefault(number, []).append(result)

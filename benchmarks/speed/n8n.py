@@ -49,7 +49,6 @@ def serving(stack, peers, is_tuned):
         "N8N_RUNNERS_BROKER_PORT": free_port(),
         "N8N_SECURE_COOKIE": "false",
         "DB_TYPE": "postgresdb",
-        "DB_POSTGRESDB_CONNECTION_TIMEOUT": 600_000,  # At the stock 20 s, 32 batches at once fail.
         "DB_POSTGRESDB_HOST": database.host,
         "DB_POSTGRESDB_PORT": database.port,
         "DB_POSTGRESDB_USER": database.username,

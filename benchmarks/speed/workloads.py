@@ -20,10 +20,7 @@ class Arena:
     servers: ExitStack
 
     def stepwell(self, workload):
-        yield workload("Stepwell", self.stack.api, self.receiver)
-        if self.peers:
-            self.servers.callback(self.stack.stop_others)
-            yield workload("Stepwell, API apart", self.stack.add_api(), self.receiver)
+        return workload("Stepwell", self.stack.api, self.receiver)
 
     def n8n(self, workload):
         for name, is_tuned in (("n8n", False), ("n8n, tuned", True)):
@@ -41,7 +38,7 @@ class Arena:
 
 def pipeline(arena):
     """Webhook, 8 pure steps, 1 code step, 1 POST"""
-    yield from arena.stepwell(ours.pipeline)
+    yield arena.stepwell(ours.pipeline)
     if arena.peers:
         yield from arena.n8n(n8n.pipeline)
         yield arena.dbos("pipeline", ORDER, 1)
@@ -49,7 +46,7 @@ def pipeline(arena):
 
 def batch(arena):
     """Filter 1,000 items, and POST the 500 that are left"""
-    yield ours.batch("Stepwell", arena.stack.api, arena.receiver)
+    yield arena.stepwell(ours.batch)
     if arena.peers:
         yield from arena.n8n(n8n.batch)
         yield arena.dbos("batch", ORDERS, len(ORDERS) // 2)
@@ -57,7 +54,7 @@ def batch(arena):
 
 def job(arena):
     """A job that does nothing, in its own sandbox"""
-    yield from arena.stepwell(ours.job)
+    yield arena.stepwell(ours.job)
     yield arena.bare("regular", 0)
     if arena.peers:
         yield arena.servers.enter_context(python_peers.prefect(arena.stack, arena.peers))
@@ -65,7 +62,7 @@ def job(arena):
 
 def delivery(arena):
     """An outbound webhook"""
-    yield from arena.stepwell(ours.delivery)
+    yield arena.stepwell(ours.delivery)
     yield arena.bare("local", 1)
 
 
@@ -74,4 +71,11 @@ def inbound(arena):
     return ours.inbound(arena.stack.api)
 
 
-WORKLOADS = {each.__name__: each for each in (pipeline, batch, job, delivery, inbound)}
+def apart(arena):
+    """With the API and the worker in separate processes, so that no workflow starts eagerly"""
+    api = arena.stack.add_api()
+    for workload in (ours.pipeline, ours.job, ours.delivery):
+        yield workload(workload.__name__, api, arena.receiver)
+
+
+WORKLOADS = {each.__name__: each for each in (pipeline, batch, job, delivery, inbound, apart)}
