@@ -10,8 +10,7 @@ import structlog
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
-from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from stepwell.activities.background import BackgroundActivities
 from stepwell.activities.jobs import JobActivities
@@ -41,8 +40,8 @@ from stepwell.workflows.timers import Firing, Poll
 log = structlog.get_logger()
 
 WORKFLOWS = [AutomationRun, Job, Delivery, Firing, Poll, Errand, Reconciler]
-# Workflow modules keep no state, so importing them anew for each workflow would buy nothing.
-RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("stepwell"))
+# Temporal's sandbox costs a millisecond for each workflow, so only the replay tests use it.
+RUNNER = UnsandboxedWorkflowRunner()
 
 _SLOTS = 500
 """Most of these wait on the network. With fewer, parallel steps would wait for each other."""

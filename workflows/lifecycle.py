@@ -89,14 +89,19 @@ class Wakeable:
 async def execution(
     noun: str, arguments: Sequence[Any], work: Callable[[Opened], Awaitable[str]]
 ) -> Ending:
-    """Open the row, do the work, and see that the row is closed however the work ends."""
+    """Open the row, and do the work."""
     opened = await _open(noun, json.dumps(arguments, default=repr))
     if Status(opened.status).is_terminal:  # It was cancelled early, or this is a reset.
         return {"id": opened.id, "status": opened.status}
+    return await seen_through(noun, opened.id, work(opened))
+
+
+async def seen_through(noun: str, id_: str, work: Awaitable[str]) -> Ending:
+    """See that the row is closed however the work ends."""
     try:
-        return {"id": opened.id, "status": await work(opened)}
+        return {"id": id_, "status": await work}
     except (asyncio.CancelledError, ActivityError) as error:
-        closing = Closing(opened.id, "cancelled" if is_cancelled_exception(error) else "broken")
+        closing = Closing(id_, "cancelled" if is_cancelled_exception(error) else "broken")
         await asyncio.shield(bookkeeping(f"Close{noun}", closing, result_type=str))
         raise
 

@@ -100,6 +100,11 @@ def test_bad_input_fails_the_workflow_with_the_cause(execute, arguments, expecte
     assert expected in execute("Job", *arguments)
 
 
+@pytest.mark.parametrize("plan", [5, [], [{"id": "a", "after": [{"source": "absent"}]}]])
+def test_a_plan_that_is_no_graph_fails_the_workflow(execute, plan):
+    assert "No run belongs" in execute("AutomationRun", {"id": "mine", "plan": plan})
+
+
 def test_a_template_that_runs_as_its_caller_refuses(execute, api):
     name = api.template(main("return 1"), principal={"mode": "caller"})
     assert "runs as its caller, so use the API" in execute("Job", {"template": name})

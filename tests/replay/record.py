@@ -44,6 +44,15 @@ def run_branches(stack, receiver):
     )["workflowId"]
 
 
+def run_that_brought_its_plan(stack, receiver):
+    return stack.api.run(
+        http("brief", receiver.url),
+        wait("pause", seconds=1.5),
+        code("full", "return 1", runtime="cpython", after=["brief"]),
+        set_("last", after=["pause", "full"]),
+    )["workflowId"]
+
+
 def run_cancelled_in_temporal(stack, receiver):
     receiver.hold("/held")
     run = stack.api.start(stack.api.automation(http("slow", f"{receiver.url}/held")))
@@ -150,6 +159,7 @@ SCENARIOS = [
     run_chain,
     run_of_brief_steps,
     run_branches,
+    run_that_brought_its_plan,
     run_cancelled_in_temporal,
     run_started_in_temporal,
     run_waiting_for_a_timer_and_a_child,

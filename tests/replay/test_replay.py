@@ -9,7 +9,7 @@ from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
 
 from stepwell.core import planner
-from stepwell.worker.worker import RUNNER, WORKFLOWS
+from stepwell.worker.worker import WORKFLOWS
 
 HISTORIES = Path(__file__).with_name("histories")
 
@@ -19,9 +19,8 @@ def load(file):
 
 
 def replay(file):
-    return asyncio.run(
-        Replayer(workflows=WORKFLOWS, workflow_runner=RUNNER).replay_workflow(load(file))
-    )
+    """In Temporal's sandbox, which refuses a workflow the clock, random numbers and I/O."""
+    return asyncio.run(Replayer(workflows=WORKFLOWS).replay_workflow(load(file)))
 
 
 @pytest.mark.parametrize("file", sorted(HISTORIES.glob("*.json")), ids=lambda file: file.stem)

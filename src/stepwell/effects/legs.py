@@ -23,7 +23,7 @@ from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
-from stepwell.resources.executions.observing import working_on
+from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
@@ -44,7 +44,9 @@ async def settle_leg(
     """None if the run is closed. Raises ClaimLost."""
     try:
         async with backend.db.connection() as sql:
-            run = await RUNS_WITH_SPEC.get(sql, run_id)
+            if begun := await store.begin_if_ready(sql, run_id):
+                note_start(RUNS, begun)
+            run = begun or await RUNS_WITH_SPEC.get(sql, run_id)
             if run["finished_at"]:
                 return None
             automation = await store.automation_of(sql, run)
@@ -56,8 +58,11 @@ async def settle_leg(
     actor = Actor(
         backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker(), run["root_id"]
     )
+    is_fresh = begun is not None and not run["retry_of"]
     with working_on(RUNS, run):
-        outcomes, waiting = await _settle(run, automation, actor, owner, step_ids)
+        outcomes, waiting = await _settle(
+            run, automation, actor, owner, step_ids, is_fresh=is_fresh
+        )
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
     if waiting or not is_last:
         return Progress(own, waiting)
@@ -75,6 +80,8 @@ async def _settle(
     actor: Actor,
     owner: Principal,
     step_ids: Sequence[str],
+    *,
+    is_fresh: bool,
 ) -> tuple[Outcomes, Waiting | None]:
     """The outcomes are all that the run has so far."""
     journal = RunJournal(actor.backend, run, actor.masker)
@@ -85,7 +92,7 @@ async def _settle(
             await world.secret(name)
     trigger = (journal.payload(run["input_id"]),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
-    frame = frame.holding(await journal.recall(""))
+    frame = frame if is_fresh else frame.holding(await journal.recall(""))
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
 
     async def settle_from(position: int) -> list[int]:

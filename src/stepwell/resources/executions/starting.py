@@ -73,8 +73,12 @@ async def accept(
     id_: UUID,
     input_: Json,
     columns: Mapping[str, Any],
+    plan: Json = None,
 ) -> asyncpg.Record:
-    """Store an execution with this id. A start that was seen before gives the earlier one."""
+    """Store an execution with this id. A start that was seen before gives the earlier one.
+
+    The workflow of a new one is given the `plan`.
+    """
     sql, (start_key, request_hash) = change.sql, start.hashes(subject)
     payload = None if input_ is None else Payload.of(input_)
     stored = await kind.insert_once(
@@ -107,13 +111,13 @@ async def accept(
             f"This Idempotency-Key started {kind.noun} {stored['id']} with a different input. "
             "Use a new key for each request."
         )
-    dispatch(change, kind, stored)
+    dispatch(change, kind, stored, plan if stored["id"] == id_ else None)
     return stored
 
 
-def dispatch(change: Change, kind: Executions, row: asyncpg.Record) -> None:
+def dispatch(change: Change, kind: Executions, row: asyncpg.Record, plan: Json = None) -> None:
     if row["status"] == "PENDING" and not row["is_dispatched"]:
-        change.followups.append(lambda: start_workflow(change.backend, kind, row))
+        change.followups.append(lambda: start_workflow(change.backend, kind, row, plan))
 
 
 def labels_of(row: asyncpg.Record) -> Labels:
@@ -127,9 +131,11 @@ def details_of(backend: Backend, kind: Executions, row: asyncpg.Record) -> str:
     return f"[Open this {kind.noun} in Stepwell]({page})"
 
 
-async def start_workflow(backend: Backend, kind: Executions, row: asyncpg.Record) -> None:
+async def start_workflow(
+    backend: Backend, kind: Executions, row: asyncpg.Record, plan: Json = None
+) -> None:
     """Raises Unavailable."""
-    argument = {"id": str(row["id"])}
+    argument = {"id": str(row["id"])} | ({"plan": plan} if plan else {})
     await backend.temporal.start_once(
         kind.workflow_type,
         row["workflow_id"],

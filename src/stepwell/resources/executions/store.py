@@ -32,9 +32,9 @@ class Executions:
 
     @property
     def select(self) -> str:
-        return self._select_from(self.table)
+        return self.select_from(self.table)
 
-    def _select_from(self, rows: str) -> str:
+    def select_from(self, rows: str) -> str:
         return f"""
             SELECT e.*, {self.subject} AS subject, statement_timestamp() AS now,
                 coalesce(d.kind, '{self.subject_kind}') AS subject_kind,
@@ -64,7 +64,7 @@ class Executions:
                 INSERT INTO {self.table} ({", ".join(columns)}) VALUES ({placeholders})
                 ON CONFLICT (start_key) DO NOTHING RETURNING *
             )
-            {self._select_from("inserted")}
+            {self.select_from("inserted")}
             """,
             *columns.values(),
         )

@@ -8,6 +8,7 @@ import asyncpg
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
+from stepwell.core.graph import Node
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.variables.resolver import Items
 from stepwell.resources.backend import Backend
@@ -38,7 +39,8 @@ async def accept(
         await rights.require_old_version(change.sql, request.caller, stored)
     revision = await revision_of(change.sql, stored, version)
     is_explicit = request.input is not None
-    input_ = request.input if is_explicit else parse(revision.spec, Automation).trigger.demo_data
+    automation = parse(revision.spec, Automation)
+    input_ = request.input if is_explicit else automation.trigger.demo_data
     columns = {
         "definition_version": revision.version,
         "saved_version": revision.number,
@@ -46,7 +48,8 @@ async def accept(
         "nominal_time": request.nominal_time,
         **lineage,
     }
-    return (await insert(change, stored, request, [] if input_ is None else input_, columns))[0]
+    input_, plan = [] if input_ is None else input_, list(automation.body.graph.nodes.values())
+    return (await insert(change, stored, request, input_, columns, plan))[0]
 
 
 async def accept_for_agent(
@@ -67,7 +70,12 @@ async def accept_for_agent(
 
 
 async def insert(
-    change: Change, stored: Stored, request: Start, input_: Json, columns: Mapping[str, Any]
+    change: Change,
+    stored: Stored,
+    request: Start,
+    input_: Json,
+    columns: Mapping[str, Any],
+    plan: list[Node] | None = None,
 ) -> tuple[asyncpg.Record, bool]:
     """The run, and whether it is new. Its owner and its bucket are the draft's."""
     id_ = uuid4()
@@ -80,7 +88,8 @@ async def insert(
             "bucket_limit": bucket.limit,
         }
     subject = Subject(stored.id, stored.resource)
-    run = await starting.accept(change, RUNS, subject, request, id_, input_, columns)
+    plan = None if bucket else plan
+    run = await starting.accept(change, RUNS, subject, request, id_, input_, columns, plan)
     if run["id"] == id_ and run["bucket"]:
         await buckets.lock(change.sql, run["bucket"])
         await buckets.fill(change, run)

@@ -15,18 +15,22 @@ from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 from stepwell.resources.definitions.store import parse, spec_at
+from stepwell.resources.executions.store import RUNS_WITH_SPEC
 
 
-async def begin_if_ready(sql: Sql, id_: UUID) -> bool:
-    begun = await sql.fetch(
-        """
-        UPDATE runs SET status = 'PROCESSING', started_at = clock_timestamp()
-        WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
-        RETURNING 1
+async def begin_if_ready(sql: Sql, id_: UUID) -> asyncpg.Record | None:
+    """The run, if this began it."""
+    return await sql.fetchrow(
+        f"""
+        WITH begun AS (
+            UPDATE runs SET status = 'PROCESSING', started_at = clock_timestamp()
+            WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
+            RETURNING *
+        )
+        {RUNS_WITH_SPEC.select_from("begun")}
         """,
         id_,
     )
-    return bool(begun)
 
 
 async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
