@@ -13,7 +13,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.observing import note_start
 from stepwell.resources.executions.starting import details_of, labels_of
-from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
+from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import accepting, closing, step_store, store
 
 
@@ -25,16 +25,16 @@ class RunActivities:
     @activity.defn(name="OpenRun")
     async def open(self, arguments: str, first_run_id: str) -> Opened:
         run = await row_for(
-            self._backend, RUNS_WITH_SPEC, "automation", accepting.start, arguments, first_run_id
+            self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
-            has_begun = await store.begin_if_ready(sql, run["id"])
-            graph = (await store.automation_of(sql, run)).body.graph
-            is_fresh = has_begun and not run["retry_of"]
+            begun = await store.begin_if_ready(sql, run["id"])
+            graph = (await store.automation_of(sql, begun or run)).body.graph
+            is_fresh = begun and not run["retry_of"]
             outcomes = {} if is_fresh else await step_store.outcomes(sql, run["id"])
-        if has_begun:
+        if begun:
             note_start(RUNS, run)
-        is_queued = run["status"] == Status.PENDING and not has_begun
+        is_queued = run["status"] == Status.PENDING and not begun
         nodes = list(graph.nodes.values())
         return Opened(
             str(run["id"]),

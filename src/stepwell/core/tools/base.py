@@ -84,11 +84,12 @@ class Tool(ABC):
         bounded([arguments])
         links = {location: _ANY_LINK for location, _, _ in linked_files(self.marks, arguments)}
         arguments = replaced(arguments, links)
-        if self.problems(arguments, has_variables=False):
-            raise self._refusal(arguments, masker)
+        if problems := self.problems(arguments, has_variables=False):
+            raise self._refusal(problems, arguments, masker)
 
-    def _refusal(self, arguments: dict[str, Json], masker: Masker) -> Failure:
-        problems = self.problems(arguments, has_variables=False)
+    def _refusal(
+        self, problems: list[Problem], arguments: dict[str, Json], masker: Masker
+    ) -> Failure:
         # A message may quote the start of a value, which could not be masked afterwards.
         masked = self.problems(masker.value(arguments), has_variables=False)
         said = {each.location: each.message for each in masked}
@@ -152,8 +153,8 @@ class DeclaredTool(Tool):
         """Raises Failure."""
         try:
             return self.model.model_validate(bounded([arguments])[0])
-        except ValidationError:
-            raise self._refusal(arguments, masker) from None
+        except ValidationError as error:
+            raise self._refusal(list(problems_in(error)), arguments, masker) from None
 
     def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
         try:
