@@ -49,7 +49,8 @@ def _problem(status: int, code: str, detail: str, problems: Sequence[Problem] = 
 
 
 def refusal_response(refusal: Refusal) -> Response:
-    response = _problem(_STATUSES[type(refusal)], refusal.code, str(refusal), refusal.problems)
+    status = next(status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+    response = _problem(status, refusal.code, str(refusal), refusal.problems)
     if isinstance(refusal, errors.Unauthenticated):
         response.headers["WWW-Authenticate"] = "Bearer"
     if isinstance(refusal, errors.Throttled):

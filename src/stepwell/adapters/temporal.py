@@ -56,12 +56,35 @@ class Labels:
         ]
 
 
+class StartRefused(Unavailable):
+    """Temporal will never accept this start as it stands, although it accepts others."""
+
+
 @contextmanager
 def reaching() -> Iterator[None]:
+    """Turn a failed call to Temporal into Unavailable, and let every other error through."""
     try:
         yield
-    except (RPCError, RuntimeError, TimeoutError) as error:  # RuntimeError: it did not connect.
-        raise Unavailable(f"Temporal is not available ({str(error)[:300]}).") from error
+    except RPCError as error:
+        raise _unavailable(error) from error
+
+
+def _unavailable(cause: Exception) -> Unavailable:
+    return Unavailable(f"Temporal is not available ({str(cause)[:300] or 'no answer'}).")
+
+
+def _is_refused_for_good(error: RPCError) -> bool:
+    """Tell a fault in one start from a fault in the installation, which an operator can mend.
+
+    Temporal gives both the same status, so only its message tells them apart.
+    """
+    message = error.message.lower()
+    if error.status is RPCStatusCode.RESOURCE_EXHAUSTED:
+        return "larger than max" in message  # Otherwise Temporal is only busy.
+    if error.status is not RPCStatusCode.INVALID_ARGUMENT or "namespace" in message:
+        return False
+    # Unless its value is too long, an attribute is unregistered or has the wrong type.
+    return "search attribute" not in message or "exceeds" in message
 
 
 @contextmanager
@@ -87,9 +110,11 @@ class Temporal:
     async def client(self) -> Client:
         """It connects when first used, so that a process can start while Temporal is down."""
         if self._client is None:
-            with reaching():
+            try:
                 async with asyncio.timeout(_PATIENCE.total_seconds()):
                     connected = await Client.connect(**self._config, data_converter=CONVERTER)
+            except (RuntimeError, TimeoutError) as error:  # The SDK has no narrower error for it.
+                raise _unavailable(error) from error
             self._client = self._client or connected
         return self._client
 
@@ -122,7 +147,10 @@ class Temporal:
     async def start_once(
         self, type_: str, id_: str, argument: Json, labels: Labels, task_queue: str, details: str
     ) -> None:
-        """A workflow with this id that is running, or that ever ran, counts as success."""
+        """Start a workflow. One with this id that is running, or that ever ran, counts as success.
+
+        Raises StartRefused if asking again with the same arguments can never help.
+        """
         client = await self.client()
         with reaching():
             try:
@@ -140,6 +168,12 @@ class Temporal:
                 )
             except WorkflowAlreadyStartedError:
                 return
+            except RPCError as error:
+                if _is_refused_for_good(error):
+                    raise StartRefused(
+                        f"Temporal refused to start the workflow ({error.message[:300]})."
+                    ) from error
+                raise
 
     async def start_errand(self, id_: str, kind: str) -> None:
         """Or wake it, if it is running already."""
