@@ -32,6 +32,7 @@ from stepwell.api.routes import (
     health,
     hooks,
     inbound,
+    incidents,
     jobs,
     links,
     notifications,
@@ -56,7 +57,7 @@ _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
     *(agents, credits, designer, mcp),
-    *(overview, updates, drafts),
+    *(overview, incidents, updates, drafts),
     *(secrets, accounts, sessions, notifications, audit, health),
 )
 _LAST_WAIT_SECONDS = 2

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from tests.support.api import Api, unique
+from tests.support.incidents import an_incident
 from tests.support.steps import approval, main, set_
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/schema.json"}
@@ -22,6 +23,7 @@ LISTS_WHAT_IS_SHARED = ("list_agents", "list_projects")
 OWN_AFFAIRS = {
     "get_me",
     "list_approvals",
+    "list_incidents",
     "list_balances",
     "report_usage",
     "list_tools",
@@ -55,6 +57,7 @@ def operations(stack):
         "tools": "http",
     }
     ids = {
+        "incidents": an_incident(api)["id"],
         "me": str(uuid4()),
         "event-history": api.publish("CUSTOM_OTHER")["id"],
         "webhooks": api.ok("POST", "/v1/webhooks", webhook)["id"],
@@ -132,6 +135,7 @@ def test_a_reader_changes_and_starts_nothing(api, operations):
     assert readable == {
         *("automations", "agents", "components", "job-templates", "providers", "toolsets"),
         *("runs", "approvals", "jobs", "schedules", "events", "event-history", "webhooks"),
+        "incidents",
     }
 
 

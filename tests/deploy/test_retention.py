@@ -16,13 +16,14 @@ GO_WITH_THEIR_OWNER = {
 PRUNE_THEMSELVES = {
     *("idempotency_markers", "sessions", "password_attempts", "oauth_authorizations"),
     *("polled_items", "dropped_deliveries", "errands", "notices", "event_groups"),
+    "cycle_counts",
 }
 ARE_NOT_HISTORY = {
     *("definitions", "definition_revisions", "definition_references", "component_versions"),
     *("automation_versions", "version_aliases", "dependency_locks", "toolset_listings"),
     *("api_keys", "passwords", "secrets", "oauth_grants", "notification_preferences"),
     *("timers", "subscriptions", "hooks", "storage_entries", "storage_versions"),
-    *("credit_days", "key_usage", "schema_migrations"),
+    *("credit_days", "key_usage", "schema_migrations", "repairs"),
 }
 
 
@@ -37,7 +38,9 @@ def test_every_table_has_been_thought_of(stack):
 
 def let_days_pass(installation, days):
     for table in (*store.HISTORY, *store.LEDGERS):
-        times = {table.time, "created_at"} if table.name != "audit_log" else {"at"}
+        times = (
+            {table.time} if table.name in ("audit_log", "incidents") else {table.time, "created_at"}
+        )
         moves = ", ".join(f"{each} = {each} - interval '{days} days'" for each in times)
         installation.sql(f"UPDATE {table.name} SET {moves}")
 

@@ -50,6 +50,10 @@ class Settings(BaseSettings):
     """Where people reach Temporal's Web UI, for the console's links."""
     session_seconds: float = Field(7 * 86400, ge=1, le=366 * 86400)
     digest_seconds: float = Field(900, gt=0)
+    repair_seconds: float = Field(5, gt=0, le=60)
+    """The pause between the reconciler's rounds."""
+    bucket_alert_seconds: float = Field(3600, gt=0)
+    """How long a run or job may wait for a slot in its bucket before that is an incident."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property

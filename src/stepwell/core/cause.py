@@ -1,16 +1,50 @@
-"""Why an execution started, and how long the chain behind it is."""
+"""Why an execution started, and the chain of executions behind it."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from stepwell.core import limits
 from stepwell.core.errors import Invalid
+from stepwell.core.jsonvalue import Json
 
 HEADER = "Stepwell-Cause"
 _HEADER_VALUE = re.compile(
     r"(run|job|delivery):([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12});depth=(\d{1,6})"
 )
+_EXECUTIONS = ("run", "job", "delivery", "event")
+
+
+@dataclass(frozen=True)
+class Chain:
+    """What has led to an execution, as far as it is needed to tell a cycle from fan-out."""
+
+    root_id: UUID
+    """The first execution, which all branches share."""
+    through: tuple[UUID, ...] = ()
+    """The automations, templates, agents and subscriptions on the way, in order."""
+    failures: int = 0
+    """How many events on the way told of a failure."""
+
+    def entering(self, *definition_ids: UUID | None) -> "Chain":
+        added = filter(None, definition_ids)
+        return replace(self, through=tuple(dict.fromkeys([*self.through, *added])))
+
+    @classmethod
+    def joined(cls, chains: Sequence["Chain"]) -> "Chain":
+        """The chain of work that several events start together. The longest gives the root."""
+        longest = max(chains, key=lambda each: len(each.through))
+        merged = longest.entering(*(id_ for each in chains for id_ in each.through))
+        return replace(merged, failures=max(each.failures for each in chains))
+
+    def as_json(self) -> Json:
+        through = list(map(str, self.through))
+        return {"root": str(self.root_id), "through": through, "failures": self.failures}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Chain":
+        return cls(UUID(stored["root"]), tuple(map(UUID, stored["through"])), stored["failures"])
 
 
 @dataclass(frozen=True)
@@ -20,6 +54,21 @@ class Cause:
     id: UUID | None = None
     depth: int = 0
     """The depth of whatever starts for this cause."""
+    asked_by: UUID | None = None
+    """The execution whose request this is, where `type` and `id` name something else."""
+    chain: Chain | None = None
+    """The parent's, if it is at hand. Otherwise it is looked up."""
+    subscription_id: UUID | None = None
+    """The subscription that is starting its target."""
+
+    @property
+    def parent_id(self) -> UUID | None:
+        """The execution whose chain this continues."""
+        return self.id if self.type in _EXECUTIONS else self.asked_by
+
+    def shown_as(self, type_: str, id_: UUID | None = None) -> "Cause":
+        """The same place in the same chain, which history shows under another cause."""
+        return Cause(type_, id_, self.depth, asked_by=self.parent_id)
 
     def check_depth(self) -> None:
         if self.depth > limits.CAUSE_DEPTH:

@@ -38,6 +38,11 @@ class PlatformEvent(StrEnum):
     JOB_CANCELLED = "JOB_CANCELLED"
     JOB_EXPIRED = "JOB_EXPIRED"
     RUN_ERROR = "RUN_ERROR"
+    INCIDENT_OPENED = "INCIDENT_OPENED"
+    INCIDENT_RESOLVED = "INCIDENT_RESOLVED"
+
+
+FAILURE_EVENTS = (PlatformEvent.RUN_ERROR, PlatformEvent.JOB_ERROR, PlatformEvent.JOB_EXPIRED)
 
 
 def _check_custom(type_: str) -> str:

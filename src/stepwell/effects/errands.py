@@ -19,6 +19,7 @@ from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
 from stepwell.resources.executions.waking import signal_run
+from stepwell.resources.incidents.announcing import announce_incident
 from stepwell.resources.retention.service import apply_retention, purge_history
 from stepwell.resources.storage import upkeep
 from stepwell.resources.storage.content import drop_blob
@@ -66,6 +67,7 @@ def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitab
         ),
         Errand.EXCHANGE_CODE: lambda: exchange_code(backend, outside, subject),
         Errand.READ_TOOLSET: lambda: read_toolset(backend, outside, subject),
+        Errand.ANNOUNCE_INCIDENT: lambda: announce_incident(backend, subject),
         Errand.FAN_OUT: lambda: fan_out(backend, subject),
         Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),

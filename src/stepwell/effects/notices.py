@@ -16,9 +16,16 @@ from stepwell.resources.approvals import store as approvals
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.incidents import store as incidents
 from stepwell.resources.notifications import store
 from stepwell.resources.notifications.service import is_eligible
-from stepwell.resources.notifications.wording import Wording, word, word_for_approval, word_for_run
+from stepwell.resources.notifications.wording import (
+    Wording,
+    word,
+    word_for_approval,
+    word_for_incident,
+    word_for_run,
+)
 
 log = structlog.get_logger()
 
@@ -83,6 +90,10 @@ async def _mail(backend: Backend, address: str, wording: Wording, id_: UUID) -> 
 
 
 async def _wording(sql: Sql, notice: asyncpg.Record, public_url: str) -> Wording:
+    if notice["incident_id"]:
+        incident = await incidents.find(sql, notice["incident_id"])
+        assert incident, "retention keeps an incident for its notices"
+        return word_for_incident(notice, incident, public_url)
     if notice["run_id"]:
         return word_for_run(notice, await RUNS.get(sql, notice["run_id"]), public_url)
     return word(notice, [await JOBS.get(sql, each) for each in notice["job_ids"]], public_url)

@@ -32,6 +32,7 @@ class Errand(StrEnum):
     ASK_APPROVER = "ask-approver"
     EXCHANGE_CODE = "exchange-code"
     READ_TOOLSET = "read-toolset"
+    ANNOUNCE_INCIDENT = "announce-incident"
 
     async def write(
         self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None

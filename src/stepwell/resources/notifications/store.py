@@ -28,8 +28,9 @@ class SystemMessage(View):
     body: Json
     job_ids: list[UUID]
     run_id: UUID | None
+    incident_id: UUID | None
     link: str
-    """To the run, or to the latest of the jobs."""
+    """To the run, the incident, or the latest of the jobs."""
     created_at: datetime
     read_at: datetime | None
 
@@ -55,13 +56,15 @@ async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> No
 
 
 async def queue(
-    sql: Sql, job_id: UUID | None, run_id: UUID | None, *, is_final: bool
+    sql: Sql, job_id: UUID | None, run_id: UUID | None, incident_id: UUID | None, *, is_final: bool
 ) -> list[asyncpg.Record]:
     """A notice for each subscriber and channel, or a place in a digest. Returns the new ones."""
     rows = await sql.fetch(
         f"""
-        INSERT INTO notices AS n (account_id, channel, job_ids, run_id, is_digest, is_open)
-        SELECT account_id, channel, array_remove(ARRAY[$1::uuid], NULL), $3, is_digest, is_digest
+        INSERT INTO notices AS n
+            (account_id, channel, job_ids, run_id, incident_id, is_digest, is_open)
+        SELECT account_id, channel, array_remove(ARRAY[$1::uuid], NULL), $3, $4,
+            is_digest, is_digest
         FROM notification_preferences,
             LATERAL (VALUES ('system', system_messages), ('email', email)) AS c (channel, is_on),
             LATERAL (SELECT NOT $2 AND intermediate_attempts = 'digest') AS d (is_digest)
@@ -75,6 +78,7 @@ async def queue(
         job_id,
         is_final,
         run_id,
+        incident_id,
     )
     return [row for row in rows if row["failures"] == 1]
 
@@ -91,8 +95,9 @@ async def drop(sql: Sql, id_: UUID) -> None:
 async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str, link: str) -> None:
     await sql.execute(
         """
-        INSERT INTO system_messages (id, account_id, job_ids, subject, body, link, run_id)
-        VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
+        INSERT INTO system_messages
+            (id, account_id, job_ids, subject, body, link, run_id, incident_id)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING
         """,
         notice["id"],
         notice["account_id"],
@@ -101,6 +106,7 @@ async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str,
         body,
         link,
         notice["run_id"],
+        notice["incident_id"],
     )
 
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import asyncpg
 
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.phrases import count
 from stepwell.core.view import timestamp
+from stepwell.resources.incidents.store import IncidentRow
+from stepwell.resources.incidents.views import link_to
 from stepwell.resources.jobs.views import processing_time
 
 _LONGEST_MESSAGE = 300
@@ -46,6 +49,21 @@ def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -
     ]
     verb = "expired" if run["status"] == "EXPIRED" else "failed"
     return Wording(f"A run of {run['subject']} {verb}", "\n".join(filter(None, lines)), link)
+
+
+def word_for_incident(notice: asyncpg.Record, incident: IncidentRow, public_url: str) -> Wording:
+    link, cause = link_to(public_url, incident.id), IncidentCause(incident.cause)
+    subject = f"{cause.headline}: {incident.kind}/{incident.name}"
+    lines = [
+        f"{subject} ({incident.error['code']})",
+        incident.error["message"][:_LONGEST_MESSAGE] if notice["channel"] != "email" else "",
+        f"Since: {timestamp(incident.opened_at)}",
+        "It stays open until someone acts."
+        if cause.needs_operator
+        else "It resolves itself at the next success. Until then, no more is sent about it.",
+        link,
+    ]
+    return Wording(subject, "\n".join(filter(None, lines)), link)
 
 
 def word_for_approval(approval: asyncpg.Record, public_url: str) -> Wording:

@@ -243,6 +243,11 @@ HISTORY: Sequence[Table] = (
         """,
     ),
     Table("system_messages", "created_at"),
+    Table(
+        "incidents",
+        "resolved_at",
+        f"e.announced IS DISTINCT FROM 'resolved' OR {_any('notices WHERE incident_id = e.id')}",
+    ),
 )
 LEDGERS: Sequence[Table] = (
     Table("audit_log", "at"),

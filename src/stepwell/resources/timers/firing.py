@@ -7,11 +7,14 @@ from uuid import UUID, uuid4
 import asyncpg
 
 from stepwell.core.cause import Cause
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.timing import CronTiming
+from stepwell.core.view import timestamp
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store
 from stepwell.resources.timers.wanted import timing_of
 from stepwell.resources.triggers.targets import Outcome, start_target
@@ -62,13 +65,32 @@ async def fire(
     *,
     outcome: Outcome | None = None,
     id_: UUID | None = None,
-    depth: int = 0,
+    asked: Cause | None = None,
     start_key: bytes | None = None,
 ) -> asyncpg.Record:
     """Start the target, unless the outcome is already known. The change holds the timer's lock."""
     id_ = id_ or uuid4()
-    cause = Cause("schedule", id_, depth)
+    cause = asked.shown_as("schedule", id_) if asked else Cause("schedule", id_)
     outcome = outcome or await start_target(change, stored, cause, nominal_time=nominal_time)
+    await _report(change, stored, nominal_time, outcome, cause)
     return await store.record(
         change.sql, id_, stored.id, nominal_time, origin, outcome.as_json(), start_key
     )
+
+
+async def _report(
+    change: Change, stored: Stored, nominal_time: datetime, outcome: Outcome, cause: Cause
+) -> None:
+    if outcome.status == "STARTED":
+        await reporting.resolve(change, stored.id, IncidentCause.FIRING, after=cause)
+    elif outcome.status == "ERROR":
+        message = f"The firing for {timestamp(nominal_time)} started nothing. {outcome.reason}"
+        await reporting.report(
+            change, stored.id, IncidentCause.FIRING, "not_started", message, cause
+        )
+    elif outcome.status == "MISSED":
+        message = (
+            f"The firing for {timestamp(nominal_time)} was missed. {outcome.reason} "
+            "Backfill the missed times if their work is still wanted, and resolve this."
+        )
+        await reporting.report(change, stored.id, IncidentCause.MISSED, "missed", message, cause)

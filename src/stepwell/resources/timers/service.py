@@ -9,6 +9,7 @@ import asyncpg
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.errors import Conflict, Invalid
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.view import View
 from stepwell.db.database import Sql
@@ -19,6 +20,7 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import Start, Subject
+from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import firing, store, wanted
 from stepwell.resources.timers.firing import Origin
 from stepwell.resources.triggers.targets import OutcomeView
@@ -93,7 +95,7 @@ async def trigger(backend: Backend, kind: Kind, name: str, start: Start) -> Firi
         key, _ = start.hashes(Subject(stored.id, stored.resource))
         if not (row := await store.firing_for(change.sql, key)):
             row = await firing.fire(
-                change, stored, datetime.now(UTC), "manual", depth=start.cause.depth, start_key=key
+                change, stored, datetime.now(UTC), "manual", asked=start.cause, start_key=key
             )
             await audit.record(change.sql, start.caller.name, "schedule.triggered", stored.resource)
     return _view(row)
@@ -126,6 +128,10 @@ async def backfill(
                     change, stored, moment, "backfill", id_=row["id"] if row else None
                 )
         firings.append(_view(row))
+    async with changing(backend) as change:
+        await store.find(change.sql, stored.id, lock=True)
+        if not await store.has_reported_misses(change.sql, stored.id):
+            await reporting.resolve(change, stored.id, IncidentCause.MISSED)
     return Page(items=firings)
 
 

@@ -89,6 +89,19 @@ async def record(
     return firing
 
 
+async def has_reported_misses(sql: Sql, definition_id: UUID) -> bool:
+    """Whether a time that its open incident tells of has still not been backfilled."""
+    query = """
+        SELECT EXISTS (
+            SELECT FROM definitions d JOIN incidents i USING (kind, name)
+            JOIN firings f ON f.definition_id = d.id AND f.created_at >= i.opened_at
+            WHERE d.id = $1 AND i.cause = 'missed' AND i.resolved_at IS NULL
+                AND f.origin <> 'manual' AND f.outcome->>'status' IN ('MISSED', 'ERROR')
+        )
+    """
+    return bool(await sql.fetchval(query, definition_id))
+
+
 async def is_busy(sql: Sql, definition_id: UUID) -> bool:
     """Whether the work that it last started, or a retry of that, is still open."""
     is_open: bool = await sql.fetchval(

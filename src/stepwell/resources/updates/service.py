@@ -9,6 +9,8 @@ from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions.store import DELIVERIES, EVENTS, JOBS, RUNS
+from stepwell.resources.incidents import store as incidents
+from stepwell.resources.incidents.service import may_read
 from stepwell.resources.updates import store
 
 _EXECUTIONS = {each.noun: each for each in (RUNS, JOBS, DELIVERIES, EVENTS)}
@@ -52,6 +54,10 @@ async def _visible(sql: Sql, caller: Principal, kind: str, ids: set[str]) -> Col
             return ids if caller.is_admin else listed
         case "approval":
             return await _approvals(sql, caller, ids)
+        case "incident":
+            return [
+                str(each.id) for each in await incidents.among(sql, ids) if may_read(caller, each)
+            ]
         case "message":
             return await store.messages_to(sql, caller.id, ids)
         case "key" | "audit":

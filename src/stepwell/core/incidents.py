@@ -1,0 +1,71 @@
+"""Incidents: how work that nobody attends says that it is failing."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from stepwell.core.access import Kind
+
+REPAIR = "repair"
+"""The kind of an incident about one of the reconciler's repairs, which no definition describes."""
+
+
+class IncidentCause(StrEnum):
+    """What is failing. A subject has at most one open incident for each."""
+
+    POLL = "poll"
+    APP_SUBSCRIPTION = "app_subscription"
+    SIGNING_SECRET = "signing_secret"
+    HELD = "held"
+    FIRING = "firing"
+    MISSED = "missed"
+    EVENT_TARGET = "event_target"
+    HANDLER = "handler"
+    CYCLE = "cycle"
+    TOOLSET = "toolset"
+    CONNECTION = "connection"
+    DESTINATION = "destination"
+    BUCKET = "bucket"
+    REPAIR = "repair"
+
+    @property
+    def needs_operator(self) -> bool:
+        """Whether work was left undone, which no later success makes up for."""
+        return self in (IncidentCause.HELD, IncidentCause.MISSED, IncidentCause.CYCLE)
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self]
+
+
+_HEADLINES = {
+    IncidentCause.POLL: "A poll is failing",
+    IncidentCause.APP_SUBSCRIPTION: "An app subscription is failing",
+    IncidentCause.SIGNING_SECRET: "Deliveries cannot be verified",
+    IncidentCause.HELD: "Items are held",
+    IncidentCause.FIRING: "A schedule cannot start its target",
+    IncidentCause.MISSED: "A schedule has missed a time",
+    IncidentCause.EVENT_TARGET: "A subscription cannot start its target",
+    IncidentCause.HANDLER: "A failure handler is failing",
+    IncidentCause.CYCLE: "A cycle was stopped",
+    IncidentCause.TOOLSET: "A toolset cannot be read",
+    IncidentCause.CONNECTION: "A connection was revoked",
+    IncidentCause.DESTINATION: "A webhook destination is failing",
+    IncidentCause.BUCKET: "Work is stuck behind a full bucket",
+    IncidentCause.REPAIR: "A repair is failing",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What an incident is about, where that is not a definition."""
+
+    kind: str
+    name: str
+
+    @classmethod
+    def destination(cls, host: str) -> "Subject":
+        return cls(Kind.WEBHOOK, host)
+
+    @classmethod
+    def repair(cls, name: str) -> "Subject":
+        return cls(REPAIR, name)

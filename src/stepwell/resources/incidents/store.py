@@ -1,0 +1,135 @@
+"""Incidents. Opening, counting and resolving one are each a single guarded statement."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.cause import Cause
+from stepwell.core.incidents import IncidentCause, Subject
+from stepwell.db.database import Sql
+
+About = UUID | Subject
+"""A definition's id, or a subject that is not a definition."""
+Announced = Literal["opened", "resolved"]
+
+
+@dataclass(frozen=True)
+class IncidentRow:
+    id: UUID
+    seq: int
+    kind: str
+    name: str
+    cause: str
+    error: dict[str, str]
+    count: int
+    opened_at: datetime
+    last_at: datetime
+    resolved_at: datetime | None
+    resolved_by: str | None
+    parent_id: UUID | None
+    depth: int
+    announced: Announced | None
+    owner_id: UUID | None
+    """The owner of its definition, if it is about one."""
+
+    @classmethod
+    def of(cls, row: asyncpg.Record | Mapping[str, Any]) -> "IncidentRow":
+        return cls(**row)
+
+
+SELECT = """
+    SELECT e.*, d.owner_id FROM incidents e
+    LEFT JOIN definitions d ON (d.kind, d.name) = (e.kind, e.name)
+"""
+# The subject's kind and name, from a definition's id in $1 or else from $2 and $3.
+_SUBJECT = """(
+    SELECT kind, name FROM definitions WHERE id = $1
+    UNION ALL SELECT $2::text, $3::text WHERE $1::uuid IS NULL
+)"""
+_IS_OPEN = f"resolved_at IS NULL AND (kind, name) = {_SUBJECT}"
+
+
+def _subject(about: About) -> tuple[UUID | None, str | None, str | None]:
+    return (about, None, None) if isinstance(about, UUID) else (None, about.kind, about.name)
+
+
+async def open_or_count(
+    sql: Sql, about: About, cause: IncidentCause, error: dict[str, str], after: Cause
+) -> UUID | None:
+    """Count a failure. Returns the incident's id if this failure opened it."""
+    id_: UUID | None = await sql.fetchval(
+        f"""
+        INSERT INTO incidents AS e (kind, name, cause, error, parent_id, depth)
+        SELECT kind, name, $4, $5, $6, $7 FROM {_SUBJECT} AS subject
+        ON CONFLICT (kind, name, cause) WHERE resolved_at IS NULL
+        DO UPDATE SET count = e.count + 1, error = $5, last_at = clock_timestamp()
+        RETURNING CASE count WHEN 1 THEN id END
+        """,
+        *_subject(about),
+        cause,
+        error,
+        after.parent_id,
+        after.depth,
+    )
+    return id_
+
+
+async def is_open(sql: Sql, about: About, cause: IncidentCause) -> bool:
+    query = f"SELECT EXISTS (SELECT FROM incidents WHERE {_IS_OPEN} AND cause = $4)"
+    return bool(await sql.fetchval(query, *_subject(about), cause))
+
+
+async def resolve_open(
+    sql: Sql, about: About, causes: Collection[IncidentCause], after: Cause
+) -> list[UUID]:
+    rows = await sql.fetch(
+        f"""
+        UPDATE incidents SET resolved_at = clock_timestamp(),
+            parent_id = coalesce($5, parent_id), depth = greatest($6, depth)
+        WHERE {_IS_OPEN} AND cause = ANY($4) RETURNING id
+        """,
+        *_subject(about),
+        causes,
+        after.parent_id,
+        after.depth,
+    )
+    return [row["id"] for row in rows]
+
+
+async def resolve_by_hand(sql: Sql, id_: UUID, account: str, after: Cause) -> bool:
+    query = """
+        UPDATE incidents SET resolved_at = clock_timestamp(), resolved_by = $2,
+            parent_id = $3, depth = $4
+        WHERE id = $1 AND resolved_at IS NULL RETURNING true
+    """
+    return bool(await sql.fetchval(query, id_, account, after.parent_id, after.depth))
+
+
+async def find(sql: Sql, id_: UUID, *, lock: bool = False) -> IncidentRow | None:
+    locking = "FOR NO KEY UPDATE OF e" if lock else ""
+    row = await sql.fetchrow(f"{SELECT} WHERE e.id = $1 {locking}", id_)
+    return IncidentRow.of(row) if row else None
+
+
+async def among(sql: Sql, ids: Collection[str]) -> list[IncidentRow]:
+    return list(map(IncidentRow.of, await sql.fetch(f"{SELECT} WHERE e.id = ANY($1)", ids)))
+
+
+async def all_open(sql: Sql) -> list[IncidentRow]:
+    """Every open incident, the one that failed last first."""
+    rows = await sql.fetch(f"{SELECT} WHERE e.resolved_at IS NULL ORDER BY e.last_at DESC")
+    return list(map(IncidentRow.of, rows))
+
+
+async def mark_announced(sql: Sql, id_: UUID, announced: Announced) -> None:
+    await sql.execute("UPDATE incidents SET announced = $2 WHERE id = $1", id_, announced)
+
+
+async def subjects(sql: Sql) -> list[tuple[str, str, UUID | None]]:
+    """The kind, name and owner of everything that has had an incident."""
+    rows = await sql.fetch(f"SELECT DISTINCT kind, name, owner_id FROM ({SELECT}) e")
+    return [(row["kind"], row["name"], row["owner_id"]) for row in rows]
