@@ -1,10 +1,12 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from stepwell.core.conditions.evaluate import holds
-from stepwell.core.conditions.model import POSITIVE_OF, Condition
+from stepwell.core.conditions.model import POSITIVE_OF, Condition, Operator
 from stepwell.core.errors import Failure
 from stepwell.core.notes import Notes
 from stepwell.core.variables.resolver import Variables
@@ -13,6 +15,7 @@ from tests.support.values import json_values
 
 CONDITION = TypeAdapter(Condition)
 MISSING = object()
+WITHOUT_VALUE = {"empty", "notEmpty", "exists", "notExists"}
 
 
 def decide(condition, field, **others):
@@ -134,10 +137,69 @@ def test_exists_does_not_warn_and_guards_what_follows():
     assert decide(guarded, MISSING) == (False, [])
 
 
-def test_an_unresolved_value_matches_nothing():
-    matched, [warning] = compare(None, "eq", "{{item.typo}}")
+@pytest.mark.parametrize("op", sorted(set(get_args(Operator)) - WITHOUT_VALUE))
+@pytest.mark.parametrize(
+    "value", ["{{item.typo}}", "x{{item.typo}}", ["b", "{{item.typo}}"], "{{item.rows[*].typo}}"]
+)
+def test_a_comparison_with_an_unresolved_value_never_passes(op, value):
+    test = where("item.f", op, value)
+    for condition in (test, {"not": test}, {"not": {"not": test}}, {"not": {"or": [test]}}):
+        matched, [warning] = decide(condition, "a", rows=[{"typo": "b"}, {}])
+        assert not matched
+        assert "typo" in warning
+
+
+def test_a_group_is_decided_by_its_other_members_where_they_are_enough():
+    unknown = where("item.f", "eq", "{{item.typo}}")
+    true, false = where("item.f", "eq", 1), where("item.f", "eq", 2)
+    assert decide({"or": [unknown, true]}, 1)[0]
+    assert decide({"not": {"and": [unknown, false]}}, 1)[0]
+    assert not decide({"not": {"and": [unknown, true]}}, 1)[0]
+    assert not decide({"not": {"or": [unknown, false]}}, 1)[0]
+
+
+def test_a_default_makes_a_block_list_optional():
+    assert compare("a", "notIn", "{{item.blocked | default([])}}") == (True, [])
+
+
+@pytest.mark.parametrize("blocked", [None, "a", [{"email": "a"}], [{"email": "a"}] * 40])
+def test_a_block_list_that_could_match_nothing_lets_nothing_through(blocked):
+    matched, [_warning] = decide(where("item.f", "notIn", "{{item.v}}"), "a", v=blocked)
     assert not matched
-    assert "typo" in warning
+
+
+def test_exists_does_not_excuse_a_field_of_several_items():
+    with pytest.raises(Failure, match="needs an index"):
+        decide(where("item.f.name", "exists"), [{"name": "a"}, {"name": "b"}])
+
+
+@pytest.mark.parametrize(
+    ("field", "op", "value"),
+    [("[]", "lengthGt", (0,)), ("[]", "notEmpty", ()), ({"a": 1}, "contains", ("a",))],
+)
+def test_strict_mode_keeps_to_a_declared_type(field, op, value):
+    with pytest.raises(Failure, match="it needs a list"):
+        compare(field, op, *value, type="list", strict=True)
+
+
+def test_text_has_no_length_as_a_list():
+    matched, [_warning] = compare("[]", "lengthGt", 0, type="list")
+    assert not matched
+    assert compare([1], "lengthGt", 0, type="list", strict=True) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "spelling"),
+    [("/^inv-[0-9]+$/i", "(?i)^inv-[0-9]+$"), ("/^a/", "^a"), ("/{{item.v}}/g", "{{item.v}}")],
+)
+def test_a_pattern_between_slashes_is_a_mistake_that_still_loads(pattern, spelling):
+    comparison = CONDITION.validate_python(where("item.f", "regex", pattern))
+    assert f"Write '{spelling}'" in comparison.value_mistake()
+
+
+@pytest.mark.parametrize("pattern", ["/api/", "/assets/img", "/orders/[0-9]+/", "^/a/i", r"/\$/"])
+def test_a_pattern_for_a_path_is_no_mistake(pattern):
+    assert CONDITION.validate_python(where("item.f", "regex", pattern)).value_mistake() is None
 
 
 def test_a_scalar_sought_in_a_list_of_objects_warns():
@@ -171,12 +233,15 @@ def outcome(op, field, value, **options):
     st.booleans(),
     st.booleans(),
 )
-def test_each_negative_operator_is_the_exact_opposite(negative, field, value, strict, sensitive):
+def test_a_negative_operator_is_the_opposite_unless_a_warning_says_why_neither_holds(
+    negative, field, value, strict, sensitive
+):
     options = {"strict": strict, "caseSensitive": sensitive}
-    positive = outcome(POSITIVE_OF[negative], field, value, **options)
-    assert outcome(negative, field, value, **options) == (
-        None if positive is None else not positive
-    )
+    both = {outcome(op, field, value, **options) for op in (negative, POSITIVE_OF[negative])}
+    if both == {False}:
+        assert decide(where("item.f", negative, "{{item.v}}", **options), field, v=value)[1]
+    else:
+        assert both in ({True, False}, {None})
 
 
 @given(

@@ -5,9 +5,13 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from stepwell.core.errors import Failure
+from stepwell.core.definitions.automation import RunBucket
+from stepwell.core.errors import Failure, Invalid
 from stepwell.core.notes import Notes
-from stepwell.core.variables.resolver import Items, Variables
+from stepwell.core.steps.wait import WaitStep
+from stepwell.core.variables.resolver import Items, Unresolved, Variables
+from stepwell.core.variables.strictly import key_of
+from stepwell.core.variables.syntax import parse_path
 from stepwell.core.variables.urls import resolve_url
 from tests.support.values import json_values, texts
 
@@ -32,12 +36,63 @@ def test_inside_text_values_become_json_and_null_becomes_nothing():
 def test_one_item_needs_no_index_and_several_do():
     assert variables({"a": 1}).resolve(["{{trigger.a}}", "{{trigger}}"]) == [1, [{"a": 1}]]
     several = variables({"a": 1}, {"a": 2})
-    assert several.resolve(["{{trigger.a}}", "{{trigger[1].a}}", "{{trigger[*].a}}"]) == [
-        None,
-        2,
-        [1, 2],
-    ]
-    assert "has 2 items, so it needs an index" in several.notes.warnings[0]
+    assert several.resolve(["{{trigger[1].a}}", "{{trigger[*].a}}"]) == [2, [1, 2]]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{trigger.a}}",
+        "Hi {{trigger.a}}",
+        "{{trigger.a | default(0)}}",
+        "{{trigger[0].lines.a}}",
+        "{{trigger[*].lines.a | length}}",
+    ],
+)
+def test_a_field_of_several_items_fails_and_names_the_cures(template):
+    item = {"a": 1, "lines": [{"a": 1}, {"a": 2}]}
+    cures = r"has 2 items.*\[0\]\.a.*\[\*\]\.a.*item\.a in a filter.*perItem.*for_each"
+    with pytest.raises(Failure, match=cures) as raised:
+        variables(item, item).resolve(template)
+    assert (raised.value.code, raised.value.is_permanent) == ("several_items", True)
+
+
+def test_a_field_of_no_items_is_only_missing():
+    assert variables().resolve(["{{trigger.a}}", "{{trigger.a | default(1)}}"]) == [None, 1]
+
+
+@pytest.mark.parametrize(
+    ("template", "message", "expected"),
+    [
+        ("{{message.t}}/{{message.c}}", {"t": "a", "c": 0}, "a/0"),
+        ("{{message.t}}/{{message.c}}", {"t": "a"}, None),
+        ("{{message.t}}/{{message.c}}", {"t": "a", "c": None}, None),
+        ("{{message.c}}", {"c": " "}, None),
+        ("{{message.c | json}}", {"c": None}, None),
+        ("{{message.c}}", [{"c": 1}, {"c": 2}], None),
+        ("{{message.c | length}}", {"c": []}, "0"),
+        ('{{message.t}}/{{message.c | default("")}}', {"t": "a"}, "a/"),
+        ("", {}, ""),
+    ],
+)
+def test_a_key_with_a_part_that_has_no_value_is_no_key(template, message, expected):
+    assert key_of(template, {"message": message}) == expected
+
+
+@pytest.mark.parametrize(
+    ("items", "cause"),
+    [([{"c": 1}, {"c": 2}], "trigger has 2 items"), ([{"c": " "}], "missing or empty")],
+)
+def test_a_concurrency_key_that_cannot_be_made_refuses_the_start(items, cause):
+    with pytest.raises(Invalid, match=cause):
+        RunBucket(key='shop/{{trigger.c | default("none")}}').key_for(Items(items))
+
+
+def test_a_wait_does_not_match_on_half_of_a_value():
+    event = {"type": "CUSTOM_PAID", "match": {"message.order": "{{trigger.shop}}/{{trigger.id}}"}}
+    step = WaitStep.model_validate({"type": "wait", "event": event})
+    with pytest.raises(Failure, match=r"trigger\.id}} is null"):
+        step.request(variables({"shop": "north", "id": None}))
 
 
 def test_quoted_keys_reach_dots_spaces_and_braces():
@@ -80,8 +135,8 @@ def test_any_key_can_be_reached_in_quotes(key, value):
 )
 def test_no_path_crashes_and_whatever_is_left_out_is_explained(item, segments):
     scope = variables(item)
-    resolved = scope.resolve({"key": f"{{{{trigger{''.join(segments)}}}}}"})
-    assert "key" in resolved or scope.notes.warnings
+    value = scope.look_up(parse_path("trigger" + "".join(segments)))
+    assert not isinstance(value, Unresolved) or scope.notes.warnings
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import Field, field_validator
 
-from stepwell.core.errors import Invalid
+from stepwell.core.errors import Failure, Invalid
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.notes import Notes
@@ -31,11 +31,14 @@ class Bucket(Model):
         return key
 
     def key_for(self, input_: Json) -> str:
-        """An empty value is refused too, or all that lack one would share a bucket."""
+        """Raises Invalid if a part has no value, or all that lack one would share a bucket."""
         variables, key = Variables({self.root: input_ or {}}, Notes()), ""
         for part in parse_text(self.key):
-            text = part if isinstance(part, str) else variables.text_of(part)
-            if isinstance(part, Path) and not text:
+            try:
+                text = part if isinstance(part, str) else variables.text_of(part)
+            except Failure as failure:
+                raise Invalid(f"The concurrency key cannot be made: {failure}") from None
+            if isinstance(part, Path) and not text.strip():
                 raise Invalid(f"The concurrency key needs {part.text}, which is missing or empty.")
             key += text
         return key

@@ -1,5 +1,7 @@
 """Deciding whether a condition holds."""
 
+from collections.abc import Iterable
+
 from stepwell.core.conditions.model import AllOf, AnyOf, Comparison, Condition, Not
 from stepwell.core.conditions.operators import Comparer, Mismatch
 from stepwell.core.errors import Failure
@@ -9,49 +11,82 @@ from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 
 
-def holds(
-    condition: Condition, variables: Variables, strict: bool = False, case_sensitive: bool = True
-) -> bool:
-    """Groups stop at the first member that decides them, so `exists` can guard what follows."""
+def holds(condition: Condition, variables: Variables) -> bool:
+    """Whether it is known to hold. One that cannot be decided does not, and nor does its `not`."""
+    return _verdict(condition, variables, strict=False, case_sensitive=True) is True
+
+
+def _verdict(
+    condition: Condition, variables: Variables, strict: bool, case_sensitive: bool
+) -> bool | None:
+    """None is undecided, and combines as SQL's unknown does."""
     if condition.strict is not None:
         strict = condition.strict
     if condition.case_sensitive is not None:
         case_sensitive = condition.case_sensitive
     match condition:
-        case AllOf():
-            return all(holds(each, variables, strict, case_sensitive) for each in condition.members)
-        case AnyOf():
-            return any(holds(each, variables, strict, case_sensitive) for each in condition.members)
+        case AllOf() | AnyOf():
+            members = (
+                _verdict(each, variables, strict, case_sensitive) for each in condition.members
+            )
+            return _combined(members, deciding=isinstance(condition, AnyOf))
         case Not():
-            return not holds(condition.member, variables, strict, case_sensitive)
+            return _negated(_verdict(condition.member, variables, strict, case_sensitive))
         case Comparison():
             comparer = Comparer(strict, case_sensitive, condition.type, variables.memo)
-            is_negative = condition.op != condition.positive
-            return _positive_holds(condition, variables, comparer) != is_negative
+            verdict = _positive_verdict(condition, variables, comparer)
+            return verdict if condition.op == condition.positive else _negated(verdict)
 
 
-def _positive_holds(comparison: Comparison, variables: Variables, comparer: Comparer) -> bool:
+def _combined(verdicts: Iterable[bool | None], deciding: bool) -> bool | None:
+    """A group stops at the first member that decides it, so `exists` can guard what follows."""
+    is_undecided = False
+    for verdict in verdicts:
+        if verdict is deciding:
+            return deciding
+        is_undecided |= verdict is None
+    return None if is_undecided else not deciding
+
+
+def _negated(verdict: bool | None) -> bool | None:
+    return None if verdict is None else not verdict
+
+
+def _positive_verdict(
+    comparison: Comparison, variables: Variables, comparer: Comparer
+) -> bool | None:
     op = comparison.positive
-    found = variables.look_up(parse_path(comparison.field), quietly=op == "exists")
+    found = variables.read(parse_path(comparison.field), quietly=op == "exists")
     is_missing = isinstance(found, Unresolved)
     field = None if is_missing else found
-    value = comparison.value if comparison.is_constant else variables.resolve(comparison.value)
+    value = comparison.value
+    if not comparison.is_constant:
+        value = variables.resolve_wholly(value)
     if isinstance(value, Unresolved):
-        return False
+        return None
     try:
         return comparer.holds(op, field, value)
     except Mismatch as mismatch:
+        action = (
+            f"cannot test {comparison.field}, which is {describe(field)}"
+            if op == "empty"
+            else f"cannot compare {comparison.field}, which is {describe(field)}, "
+            f"with {describe(value)}"
+        )
         message = (
-            f'"{comparison.op}" cannot compare {comparison.field}, which is {describe(field)}, '
-            f"with {describe(value)}: it needs {with_article(mismatch.wanted)}."
+            f'"{comparison.op}" {action}: it needs {with_article(mismatch.wanted)}.'
             f"{mismatch.advice}"
         )
         # Null is the absence of a value rather than a value of the wrong type.
         if comparer.is_strict and field is not None:
             raise Failure("type_mismatch", message) from None
-        if not is_missing:
+        # No field at all could match, so the opposite would let every item through.
+        is_futile = (
+            value is None or bool(mismatch.advice) or (op == "in" and not isinstance(value, list))
+        )
+        if is_futile or not is_missing:
             variables.notes.warn(message)
-        return False
+        return None if is_futile else False
 
 
 def why_filtered_out(condition: Condition | None, roots: dict[str, Json]) -> str | None:

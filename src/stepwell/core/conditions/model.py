@@ -1,5 +1,6 @@
 """Conditions as users write them."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Literal
@@ -30,6 +31,25 @@ POSITIVE_OF = {
 }
 
 
+_DELIMITED = re.compile(r"/(?P<pattern>.+)/(?P<flags>[gimsu]{0,5})", re.DOTALL)
+
+
+def delimiter_mistake(value: Json) -> str | None:
+    """Explain a pattern that is written as in JavaScript. One for a path, as /api/ is, passes."""
+    if not isinstance(value, str) or not (match := _DELIMITED.fullmatch(value)):
+        return None
+    pattern, flags = match["pattern"], match["flags"]
+    is_anchored = pattern.startswith("^") or (pattern.endswith("$") and pattern[-2:] != r"\$")
+    if not is_anchored and flags not in ("i", "g", "gi", "ig", "gm"):
+        return None
+    inline = "".join(flag for flag in "ims" if flag in flags)
+    spelling = f"(?{inline}){pattern}" if inline else pattern
+    return (
+        "a regular expression has no slashes around it and no flags after it. "
+        f"Write '{spelling}', or begin with [/] to match a slash."
+    )
+
+
 class _Options(Model):
     case_sensitive: bool | None = None
     """Left out, it is that of the enclosing group, or true."""
@@ -57,6 +77,8 @@ class Comparison(_Options):
         takes_value = self.positive not in ("empty", "exists")
         if takes_value != ("value" in self.model_fields_set):
             return f'"{self.op}" {"needs a" if takes_value else "takes no"} "value".'
+        if self.positive == "regex" and (mistake := delimiter_mistake(self.value)):
+            return mistake
         if not takes_value or holds_variable(self.value):
             return None
         if self.positive == "in" and not isinstance(self.value, list):
@@ -95,26 +117,26 @@ def _pick(data: dict[str, Json]) -> type[Model]:
 Condition = Annotated[Comparison | AllOf | AnyOf | Not, one_of(_pick, "a condition")]
 
 
-def _comparisons(condition: Condition, at: Location) -> Iterator[tuple[Location, Comparison]]:
+def comparisons_in(condition: Condition, at: Location) -> Iterator[tuple[Location, Comparison]]:
     match condition:
         case Comparison():
             yield at, condition
         case Not():
-            yield from _comparisons(condition.member, (*at, "not"))
+            yield from comparisons_in(condition.member, (*at, "not"))
         case _:
             key = "and" if isinstance(condition, AllOf) else "or"
             for index, member in enumerate(condition.members):
-                yield from _comparisons(member, (*at, key, index))
+                yield from comparisons_in(member, (*at, key, index))
 
 
 def condition_mentions(condition: Condition, *location: str | int) -> Iterator[Mention]:
-    for at, comparison in _comparisons(condition, location):
+    for at, comparison in comparisons_in(condition, location):
         yield Mention((*at, "field"), comparison.field, is_bare=True)
         yield from mentions_in(comparison.value, *at, "value")
 
 
 def condition_problems(condition: Condition, *location: str | int) -> Iterator[Problem]:
-    for at, comparison in _comparisons(condition, location):
+    for at, comparison in comparisons_in(condition, location):
         if sum(key in _GROUPS for key in at) > limits.CONDITION_NESTING:
             message = f"groups nest deeper than the limit of {limits.CONDITION_NESTING}."
             yield Problem(location, message)

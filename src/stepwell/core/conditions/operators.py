@@ -2,7 +2,8 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,6 +51,8 @@ class Comparer:
             if wanted not in ("number", "datetime", "string"):
                 raise Mismatch("number")
             return bool(_ORDERINGS[op](self._read(field, wanted), self._read(value, wanted)))
+        if op in _LENGTHS or (op == "empty" and self.is_strict):
+            field = self._as_declared(field)
         if op in _LENGTHS:
             if not isinstance(field, str | list | dict | None):
                 raise Mismatch("list")
@@ -62,6 +65,12 @@ class Comparer:
         if result is None:
             raise Mismatch(wanted)
         return self._fold(result) if wanted == "string" else result
+
+    def _as_declared(self, field: Json) -> Json:
+        """For operators that take text, a list or an object alike, unless `type` says which."""
+        if field is None or self.declared_type not in ("string", "list", "object"):
+            return field
+        return replace(self, case_sensitive=True)._read(field, self.declared_type)
 
     def _fold(self, text: str) -> str:
         return text if self.case_sensitive else text.casefold()
@@ -108,10 +117,11 @@ class Comparer:
 
     def _is_in(self, field: Json, value: Json) -> bool:
         members = self._candidates(self._read(value, "list"), field)
-        return self._for_members()._any_equal((field, member) for member in members)
+        with _advising(field, members):
+            return self._for_members()._any_equal((field, member) for member in members)
 
     def _contains(self, field: Json, value: Json) -> bool:
-        if isinstance(field, dict):
+        if isinstance(field, dict) and self.declared_type != "list":
             keys = (
                 field
                 if self.case_sensitive
@@ -121,16 +131,8 @@ class Comparer:
         if not isinstance(field, list) and self.declared_type != "list":
             return self._read(value, "string") in self._read(field, "string")
         members = self._candidates(self._read(field, "list"), value)
-        try:
+        with _advising(value, members):
             return self._for_members()._any_equal((member, value) for member in members)
-        except Mismatch as error:
-            if any(isinstance(member, dict) for member in members):
-                advice = (
-                    f" It looks for {describe(value)} in a list of objects: "
-                    "name a field of theirs, as in labels[*].name."
-                )
-                raise Mismatch(error.wanted, advice) from None
-            raise
 
     def _candidates(self, members: list[Json], sought: Json) -> list[Json]:
         if len(members) < WORTH_KEEPING:
@@ -157,6 +159,20 @@ class Comparer:
 
     def _is_before(self, field: Json, value: Json) -> bool:
         return bool(self._read(field, "datetime") < self._read(value, "datetime"))
+
+
+@contextmanager
+def _advising(sought: Json, members: list[Json]) -> Iterator[None]:
+    """Add the cure to a mismatch that comes of searching a list of objects."""
+    try:
+        yield
+    except Mismatch as error:
+        if any(isinstance(member, dict) for member in members):
+            error.advice = (
+                f" It looks for {describe(sought)} in a list of objects: "
+                "name a field of theirs, as in labels[*].name."
+            )
+        raise
 
 
 def _ordered_type(field: Json, value: Json) -> str:

@@ -11,6 +11,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.steps.base import TIMEOUT, EffectStep
 from stepwell.core.variables.resolver import Unresolved, Variables
+from stepwell.core.variables.strictly import first_gap
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 from stepwell.core.variables.templates import filter_problems, scope_problems
 
@@ -79,11 +80,13 @@ class WaitStep(EffectStep):
             )
         match = {path: variables.resolve_wholly(each) for path, each in self.event.match.items()}
         for path, value in match.items():
-            if value is None or isinstance(value, Unresolved):
+            gap = first_gap(self.event.match[path], variables)
+            if gap or value is None or isinstance(value, Unresolved):
                 message = (
                     f"There is no value to match {path} with, so no event could end this wait."
                 )
-                raise Failure("invalid_arguments", message, is_permanent=True)
+                cause = f" {gap}." if gap else ""
+                raise Failure("invalid_arguments", message + cause, is_permanent=True)
         return {"type": self.event.type, "match": match}
 
     def end(self, variables: Variables, began: datetime) -> datetime:

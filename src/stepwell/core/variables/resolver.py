@@ -1,6 +1,6 @@
 """Giving variables their values. Only definitions are read for variables; data never is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -35,6 +35,11 @@ class Unresolved:
 
 
 @dataclass(frozen=True)
+class Ambiguous(Unresolved):
+    """A field of several items, read with no index. That is a mistake, and not missing data."""
+
+
+@dataclass(frozen=True)
 class Variables:
     """The values in scope for one step."""
 
@@ -46,17 +51,34 @@ class Variables:
     def with_item(self, item: Json) -> "Variables":
         return Variables({**self.roots, "item": item}, self.notes, self.is_strict, self.memo)
 
+    def read(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
+        """Give a variable's value. Raises Failure if it reads a field of several items."""
+        value, misses = self.trace(path)
+        if mistake := next((each for each in misses if isinstance(each, Ambiguous)), None):
+            raise Failure("several_items", mistake.reason, is_permanent=True)
+        for unresolved in () if quietly else misses:
+            self._report(path, unresolved)
+        return value
+
     def look_up(self, path: Path, *, quietly: bool = False) -> Json | Unresolved:
+        """Probe data of any shape: unlike in `read`, a field of several items is unresolved."""
+        value, misses = self.trace(path)
+        for unresolved in () if quietly else misses:
+            self._report(path, unresolved)
+        return value
+
+    def trace(self, path: Path) -> tuple[Json | Unresolved, list[Unresolved]]:
+        """Give a variable's value and all that was missing on the way, and report nothing."""
         value, misses = self._follow(self.roots[path.root], path, 0)
+        if any(isinstance(each, Ambiguous) for each in misses):
+            return value, misses
         for each in path.filters:
             if each.name == "default" and isinstance(value, Unresolved):
                 value, misses = None, []
             if not isinstance(value, Unresolved):
                 value = _filtered(value, each)
                 misses = [value] if isinstance(value, Unresolved) else misses
-        for unresolved in () if quietly else misses:
-            self._report(path, unresolved)
-        return value
+        return value, misses
 
     def _follow(
         self, value: Json, path: Path, start: int
@@ -75,6 +97,10 @@ class Variables:
                     if len(value) < WORTH_KEEPING
                     else self.memo.of(value, (path, position), work)
                 )
+            members = value.members if isinstance(value, Items) else value
+            if isinstance(segment, str) and isinstance(members, list) and len(members) > 1:
+                value = Ambiguous(explain_several(path, position, f"has {len(members)} items"))
+                break
             value = _member(value, segment)
             if isinstance(value, _Miss):
                 value = Unresolved(f"{path.up_to(position)} {value.predicate}")
@@ -90,7 +116,7 @@ class Variables:
         )
 
     def _report(self, path: Path, unresolved: Unresolved) -> None:
-        message = f"{{{{{path.text}}}}} is unresolved: {unresolved.reason}."
+        message = f"{{{{{path.text}}}}} is unresolved: {unresolved.reason.rstrip('.')}."
         if self.is_strict:
             raise Failure("unresolved_variable", message)
         self.notes.warn(message)
@@ -99,7 +125,7 @@ class Variables:
         """Fill in every variable. Only a template that is one whole variable can be unresolved."""
         if holds_variable(template):
             path = whole_variable(template)
-            return self.look_up(path) if path else self.interpolate(template)
+            return self.read(path) if path else self.interpolate(template)
         if isinstance(template, list):
             members = map(self.resolve, template)
             return [None if isinstance(each, Unresolved) else each for each in members]
@@ -117,24 +143,41 @@ class Variables:
         return Unresolved(own.notes.warnings[0]) if own.notes.warnings else value
 
     def text_of(self, path: Path) -> str:
-        value = self.look_up(path)
+        value = self.read(path)
         if isinstance(value, Unresolved):
             return ""
         if not path.filters and any(map(is_file_reference, as_items(value)[:1])):
             self._report(path, Unresolved("text takes only a file's .name, .size or .mime"))
             return ""
-        formats = [each for each in path.filters if each.name != "default"]
-        return formats[-1].in_text(value) if formats else as_text(value)
+        return path.last_format.in_text(value) if path.last_format else as_text(value)
 
     def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
         """Always text. `escape` is for what the variables give, and not for what is around them."""
-        pieces, length = [], 0
-        for part in parse_text(template):
-            pieces.append(part if isinstance(part, str) else escape(self.text_of(part)))
-            length += len(pieces[-1])
-            if length > limits.OUTPUT_BYTES:
-                raise output_too_large()
-        return "".join(pieces)
+        return joined(
+            part if isinstance(part, str) else escape(self.text_of(part))
+            for part in parse_text(template)
+        )
+
+
+def joined(pieces: Iterable[str]) -> str:
+    """Join pieces of text, and fail as soon as they pass the limit on an output."""
+    kept, length = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        if (length := length + len(piece)) > limits.OUTPUT_BYTES:
+            raise output_too_large()
+    return "".join(kept)
+
+
+def explain_several(path: Path, position: int, predicate: str) -> str:
+    """Say how to mend a path whose segment at `position` is a field of several items."""
+    list_ = path.up_to(position)
+    rest = path.up_to(len(path.segments)).removeprefix(list_)
+    return (
+        f"{list_} {predicate}, so {list_}{rest} needs an index: {list_}[0]{rest} is the first, and "
+        f"{list_}[*]{rest} is a list of all. To go item by item, write item{rest} in a filter, in "
+        'a set with "perItem: true", or inside a for_each.'
+    )
 
 
 def _filtered(value: Json, filter_: Filter) -> Json | Unresolved:
@@ -151,9 +194,8 @@ class _Miss:
 
 def _member(value: Json, segment: Segment) -> Json | Unresolved | _Miss:
     if isinstance(value, Items):
-        if len(value.members) != 1:
-            advice = ", so it needs an index such as [0], or [*]" if value.members else ""
-            return _Miss(f"has {count(len(value.members), 'item')}{advice}")
+        if not value.members:
+            return _Miss(f"has {count(0, 'item')}")
         value = value.members[0]
     if isinstance(segment, str) and isinstance(value, dict):
         return value[segment] if segment in value else _Miss(f'has no "{segment}"')

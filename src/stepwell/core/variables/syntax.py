@@ -26,8 +26,21 @@ class Path:
     segments: tuple[Segment, ...]
     filters: tuple[Filter, ...] = ()
 
+    @property
+    def last_format(self) -> Filter | None:
+        """The last filter other than `default`, which decides how the value is spelt."""
+        return next((each for each in reversed(self.filters) if each.name != "default"), None)
+
     def ends_with(self, filter_name: str) -> bool:
-        return bool(self.filters) and self.filters[-1].name == filter_name
+        """Whether this filter spells the value. A `default` after it does not count."""
+        return self.last_format is not None and self.last_format.name == filter_name
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether its author accepts an empty value, by a `default` of null, "" or []."""
+        return any(
+            each.name == "default" and each.arguments[0] in (None, "", []) for each in self.filters
+        )
 
     def up_to(self, length: int) -> str:
         """The path as far as its first `length` segments, for a message."""
