@@ -50,12 +50,28 @@ def test_a_rule_without_its_value_matches_nothing_and_warns(api, database):
         rule("id", "eq", "a-{{trigger.typo}}"),
         rule("id", "eq", "a-{{trigger.null}}"),
         rule("owner", "startsWith", "team-{{trigger.blank}}"),
+        rule("owner", "ne", "team-{{trigger.spaces}}"),
+        rule("owner", "ne", "{{trigger.spaces}}"),
+        rule("owner", "ne", "{{trigger.typo | default(null)}}"),
+        rule("owner", "notIn", "{{trigger.none}}"),
+        rule("owner", "notIn", "{{trigger.people[*].typo}}"),
+        rule("owner", "startsWith", "team-{{trigger.none | default('red') | join}}"),
     ]
     old = rule("status", "eq", "old")
-    steps = [database.step(n, "delete", old, each) for n, each in enumerate(rules, 1)]
-    run = api.run(*steps, input={"null": None, "blank": ""})
+    steps = [
+        database.step(f"{operation}-{n}", operation, old, each, **fields)
+        for n, each in enumerate(rules)
+        for operation, fields in [
+            ("read", {}),
+            ("update", {"values": {"status": "x"}}),
+            ("delete", {}),
+        ]
+    ]
+    given = {"null": None, "blank": "", "spaces": "  ", "none": [], "people": [{"id": 1}]}
+    run = api.run(*steps, input=given)
     assert (run["status"], database.rows()) == ("FINISHED", ROWS)
     assert all("no row matches" in step["warnings"][-1] for step in run["steps"])
+    assert all(step["output"] == [] for step in run["steps"])
     assert "{{trigger.typo}} is unresolved" in run["steps"][0]["warnings"][0]
 
 
@@ -94,20 +110,17 @@ def test_if_a_read_finds_none_the_insert_runs(api, database):
     assert (run.output("find"), database.column("id")[-1]) == ([], "z")
 
 
-def test_a_read_stops_at_500_rows_and_a_loop_follows_its_cursor(api):
+def test_a_loop_follows_a_cursor_from_page_to_page(api):
     rows = [{"n": n, "group": n % 2 or None} for n in range(1100)]
     database = Database(api, {"n": "integer", "group": "integer"}, rows)
     cursor = "{{loop.steps.page.detail.nextCursor}}"
     page = database.step("page", "read", orderBy="group", cursor=cursor)
     run = api.run(
-        database.step("once", "read"),
         loop("all", page, until=where("steps.page.detail.hasMore", "eq", False), collect=True),
         strictVariables=True,
     )
-    once = run.step("once")
-    assert (once["output"], once["detail"]["hasMore"]) == (rows[:500], True)
-    assert "More than 500 rows" in once["warnings"][0]
     assert run.output("all") == rows[1::2] + rows[::2]
+    assert (run.step("all")["detail"]["passes"], run["warningCount"]) == (3, 0)
 
 
 def test_a_step_is_checked_against_the_real_columns_when_it_is_saved(api, database):
@@ -119,6 +132,8 @@ def test_a_step_is_checked_against_the_real_columns_when_it_is_saved(api, databa
         (database.step("a", "insert", values={"ownr": "{{trigger.x}}"}), 'Did you mean "owner"?'),
         (database.step("a", "upsert", values={"status": "x"}), "matches on a unique key"),
         (database.step("a", "read", orderBy="-day"), 'no column "day"'),
+        (database.step("a", "read", limit="{{trigger.n}}"), '"limit" must be a whole number'),
+        (database.step("a", "read", returning=False), '"read" takes no "returning"'),
     ]:
         response = api.try_apply({"kind": "Automation", "name": "checked", "steps": [step]})
         assert words in response.json()["detail"]

@@ -8,7 +8,7 @@ import asyncpg
 
 from stepwell.core.databases.cells import CELL_CHARACTERS
 from stepwell.resources.databases.table import hold_shape
-from tests.support.data import Database, rule
+from tests.support.data import Database
 from tests.support.waiting import until
 
 
@@ -25,10 +25,6 @@ def test_a_page_of_large_rows_ends_early_and_says_so(stack, api):
     written = api.ok("PUT", f"{database.path}/rows", {"rows": [{"n": 17 - n} for n in range(17)]})
     assert (written["count"], written["items"]) == (17, page["items"])
     assert len(database.export().splitlines()) == 18
-
-    run = api.run(database.step("drop", "delete", rule("n", "gt", 0)))
-    assert run.step("drop")["warnings"] == ["The output is the first 8 of 17 rows."]
-    assert database.rows() == []
 
 
 @contextmanager

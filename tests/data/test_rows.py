@@ -205,7 +205,7 @@ def test_code_upserts_in_bulk_and_reads_by_the_page(api, runtime):
             api.database.update(name, {{"column": "n", "op": "gt", "value": 1}}, {{"total": 0}}),
             api.database.delete(name, [{{"column": "n", "op": "gte", "value": 600}}]),
         ]
-        page = api.database.read(name, order_by="-n")
+        page = api.database.read(name, order_by="-n", cursor=None)
         last = api.database.read(name, order_by="-n", cursor=page["nextCursor"])
         return [*counts, last["items"][-2]]
     """

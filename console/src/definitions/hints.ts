@@ -84,6 +84,7 @@ const ROWS: [fields: string, hint: Hint][] = [
     "DatabaseStep.orderBy DatabaseStep.limit DatabaseStep.cursor",
     { when: when("operation", "read") },
   ],
+  ["DatabaseStep.returning", { when: when("operation", "insert", "update", "upsert", "delete") }],
   ["ProjectStep.file", { when: when("operation", "save") }],
   ["ProjectStep.limit", { when: when("operation", "get") }],
   ["ConditionStep.where Case.where", { label: "If" }],

@@ -27,6 +27,7 @@ class Log:
         self._masker = masker
         self._unfinished: dict[str, str] = {}
         self._lines: list[LogLine] = []
+        self._warned: set[str] = set()
         self._count = 0
         self._room = limits.LOG_BYTES
         self.is_cut = False
@@ -44,6 +45,12 @@ class Log:
             self._cut()
         elif rest:
             self._unfinished[stream] = rest
+
+    def warn(self, message: str) -> None:
+        """Add a warning of Stepwell's own, unless the log has it already."""
+        if not self.is_cut and message not in self._warned:
+            self._warned.add(message)
+            self.feed("system", f"warning: {message}\n")
 
     def close(self) -> None:
         for stream in list(self._unfinished):

@@ -146,6 +146,7 @@ class _Attempt:
                 evidence.load_input,
                 actor.secret,
                 evidence.report,
+                evidence.log.warn,
                 prepared.template_input,
             ),
             log=evidence.log,

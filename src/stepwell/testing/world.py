@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from stepwell.core.errors import Failure
@@ -15,6 +16,7 @@ from stepwell.core.steps.ai import RouterStep
 from stepwell.core.steps.base import TIMEOUT, BaseStep, ComputeStep, EffectStep, Result
 from stepwell.core.steps.child import ChildStep
 from stepwell.core.steps.code import CodeStep
+from stepwell.core.steps.database import DatabaseStep
 from stepwell.core.steps.filter import FilterStep
 from stepwell.core.steps.wait import WaitStep
 from stepwell.testing.code import CodeRunner
@@ -67,7 +69,8 @@ class StandInWorld:
         turn = (*indexes_of(record), record.try_number - 1)
         if name in self._stand_ins:
             self._requests[name][turn] = _request(step, occasion)
-            return _result(self._places[name].step, _answer(name, self._stand_ins[name], turn))
+            result = _result(self._places[name].step, _answer(name, self._stand_ins[name], turn))
+            return _of_database(step, record, result) if isinstance(step, DatabaseStep) else result
         if isinstance(step, CodeStep):
             return await self._code.run(step, occasion, self.secret)
         if isinstance(step, WaitStep) and not step.event:
@@ -107,6 +110,13 @@ def _result(step: BaseStep, answer: Answer) -> Result:
         return Result(branch=answer.branch)
     is_dead_end = isinstance(step, FilterStep) and not (items or step.continue_on_empty)
     return Result(items, answer.branch, is_live=not is_dead_end)
+
+
+def _of_database(step: DatabaseStep, record: StepRecord, result: Result) -> Result:
+    """A stand-in gives the rows that were read or written, which the step counts."""
+    rows = list(result.items or ())
+    record.notes.detail.update(count=len(rows))
+    return replace(result, items=rows if step.returning else [])
 
 
 def _passes_input_on(step: BaseStep, branch: str | None) -> bool:

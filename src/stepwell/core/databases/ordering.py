@@ -12,9 +12,9 @@ from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import decode, encode
 
 ROWS = 500
-"""The most that one read gives, or one write shows."""
+"""The most rows in a page."""
 PAGE_BYTES = 32 * limits.MIB
-"""Either ends early, with the row that takes its text and JSON past this."""
+"""A page ends early, with the row that takes its text and JSON past this."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
+from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.matching import EXACT, RULES, WITHOUT_VALUE, Rule
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.definitions.base import Name, Reference
@@ -12,8 +13,7 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep
 from stepwell.core.variables.resolver import Unresolved, Variables
-from stepwell.core.variables.strictly import has_gap
-from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in, whole_variable
 
 _OPERATIONS_OF = {
     "match": ("read", "update", "upsert", "delete"),
@@ -21,6 +21,7 @@ _OPERATIONS_OF = {
     "orderBy": ("read",),
     "limit": ("read",),
     "cursor": ("read",),
+    "returning": ("insert", "update", "upsert", "delete"),
 }
 
 
@@ -36,9 +37,17 @@ class DatabaseStep(EffectStep):
     """By column, or one variable that gives such an object or a list of them."""
     order_by: str | list[str] = []
     """Columns, each with "-" before it for descending order."""
-    limit: int = Field(ROWS, ge=1, le=ROWS)
+    limit: int | None = Field(None, ge=1, le=ROWS)
+    """The most rows to give. With neither this nor `cursor`, a read gives every row."""
     cursor: str | None = None
-    """The `detail.nextCursor` of an earlier read."""
+    """Read a page of up to 500 rows, from the `detail.nextCursor` of an earlier read."""
+    returning: bool = True
+    """With `false`, a write gives no rows, only their number in `detail.count`."""
+
+    @property
+    def is_paged(self) -> bool:
+        """Whether it has the key `cursor`, with a value or not: the first page has no cursor."""
+        return "cursor" in self.model_fields_set
 
     @property
     def is_brief(self) -> bool:
@@ -101,7 +110,8 @@ class DatabaseStep(EffectStep):
         if self.values:
             request["values"] = self._values(variables)
         if self.operation == "read":
-            request.update(orderBy=self.order_by, limit=self.limit, cursor=self._cursor(variables))
+            limit = self.limit or (ROWS if self.is_paged else None)
+            request.update(orderBy=self.order_by, limit=limit, cursor=self._cursor(variables))
         return request
 
     def _values(self, variables: Variables) -> Json:
@@ -125,5 +135,16 @@ class DatabaseStep(EffectStep):
 
 def _value_of(rule: Rule, variables: Variables) -> Json:
     value = variables.resolve_wholly(rule.value)
-    gaps = [None] if rule.op in EXACT else [None, ""]
-    return None if isinstance(value, Unresolved) or has_gap(rule.value, variables, gaps) else value
+    return None if isinstance(value, Unresolved) or _has_gap(rule, variables) else value
+
+
+def _has_gap(rule: Rule, variables: Variables) -> bool:
+    """Whether a variable within longer text adds nothing to it, so that other rows would match."""
+    for mention in mentions_in(rule.value):
+        for path in () if whole_variable(mention.text) else mention.paths():
+            value = variables.look_up(path, quietly=True)
+            fallbacks = [each.arguments[0] for each in path.filters if each.name == "default"]
+            is_missing = value is None if rule.op in EXACT else is_blank(value)
+            if is_missing and value not in fallbacks:
+                return True
+    return False

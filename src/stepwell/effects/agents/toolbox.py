@@ -117,6 +117,8 @@ class Toolbox:
         try:
             return await call_tool(allowed.label, arguments, tool_call, allowed.entry.connection)
         finally:
+            for warning in notes.warnings:
+                call.notes.warn(f'In tool "{allowed.label}": {warning}')
             if files := notes.detail.get("files"):
                 call.notes.detail.setdefault("files", []).extend(files)
 

@@ -10,7 +10,6 @@ from stepwell.core.code_calls import Progress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.notes import Notes
 from stepwell.core.tools.http import HttpInput
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import database, files, idempotency, starting, storage
@@ -21,7 +20,7 @@ from stepwell.resources.executions.lease import Lease
 
 
 async def _http(call: Call, given: HttpInput) -> Json:
-    return (await call_http(given, ToolCall(call.actor, Notes())))[0]
+    return (await call_http(given, ToolCall(call.actor, call.notes)))[0]
 
 
 _CALLS: dict[str, tuple[type[Model], Callable[[Call, Any], Awaitable[Json]]]] = {
@@ -60,13 +59,17 @@ class CodeApi:
     load_input: Callable[[], Awaitable[Json]]
     read_secret: Callable[[str], Awaitable[str]]
     report: Callable[[dict[str, Json]], None]
+    warn: Callable[[str], None]
     template_input: Json = None
 
     async def __call__(self, name: str, arguments: list[Json]) -> Json:
         call = Call(self.actor, uuid4(), self.definition_id, self.identity)
         await self.lease.confirm()
         with refusals_as_failures():
-            return await self.lease.insist(lambda: self._answer(call, name, arguments))
+            answer = await self.lease.insist(lambda: self._answer(call, name, arguments))
+        for warning in call.notes.warnings:
+            self.warn(f"api.{name}: {warning}")
+        return answer
 
     async def _answer(self, call: Call, name: str, arguments: list[Json]) -> Json:
         match name, arguments:

@@ -1,11 +1,12 @@
 """One call on the `api` object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from stepwell.core import limits
 from stepwell.core.errors import TooLarge
 from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.notes import Notes
 from stepwell.core.phrases import megabytes
 from stepwell.effects.actor import Actor
 from stepwell.resources.executions.starting import Start
@@ -19,6 +20,7 @@ class Call:
     definition_id: UUID
     identity: UUID
     """The same each time that this work is repeated or retried."""
+    notes: Notes = field(default_factory=Notes)
 
     async def start(self, input_: Json, idempotency_key: str | None) -> Start:
         """What starting anything on the executor's behalf takes."""

@@ -4,9 +4,9 @@ from uuid import uuid4
 
 from stepwell.core.databases import requests
 from stepwell.core.definitions.base import Name
+from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.notes import Notes
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.files import file_user
 from stepwell.resources.databases import service
@@ -44,7 +44,11 @@ class Delete(requests.Delete, _Named):
 
 async def read(call: Call, given: Read) -> Json:
     executor = await call.actor.executor()
-    page = await service.read(call.actor.backend, executor, given.database, given, Notes())
+    try:
+        page = await service.read(call.actor.backend, executor, given.database, given, call.notes)
+    except Failure as too_large:
+        cure = "Narrow the match, or read a page at a time, beginning with cursor=None."
+        raise Failure(too_large.code, f"{too_large} {cure}") from None
     return {"items": page.items, "nextCursor": page.next_cursor}
 
 
@@ -57,5 +61,5 @@ async def write(call: Call, given: Insert | Upsert | Update | Delete) -> Json:
             change.sql, uuid4(), _REMEMBERED_SECONDS
         ):
             return len(given.rows)
-        writer = await Writer.to(change, given.database, user, Notes(), actor.masker)
-        return (await writer.write(given)).count
+        writer = await Writer.to(change, given.database, user, call.notes, actor.masker)
+        return (await writer.write(given, requests.Extent.NONE)).count

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from stepwell.adapters.blobs import one_chunk
 from stepwell.core.definitions.base import Name
-from stepwell.core.errors import Invalid
+from stepwell.core.errors import Invalid, TooLarge
 from stepwell.core.file_references import Claim
 from stepwell.core.files import FILES_PER_GET, FileName, Place, mime_type_of
 from stepwell.core.jsonvalue import Json, encode
@@ -20,6 +20,8 @@ from stepwell.resources.files import store
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects import service as projects
 from stepwell.resources.storage.content import receive
+
+_MOST_FILES_LISTED = 100_000
 
 
 class Read(Piece):
@@ -35,7 +37,7 @@ class Create(Model):
 class Get(Model):
     project: Name
     path: Place | None = None
-    limit: int = Field(FILES_PER_GET, ge=1, le=FILES_PER_GET)
+    limit: int | None = Field(None, ge=1, le=FILES_PER_GET)
 
 
 class Save(Model):
@@ -66,8 +68,12 @@ async def create(call: Call, given: Create) -> Json:
 
 
 async def get(call: Call, given: Get) -> Json:
-    executor, window = await call.actor.executor(), Window(limit=given.limit)
+    executor, window = await call.actor.executor(), Window(limit=given.limit or _MOST_FILES_LISTED)
     page = await projects.newest(call.actor.backend, executor, given.project, given.path, window)
+    if page.next_cursor and not given.limit:
+        raise TooLarge(
+            f"There are more than {_MOST_FILES_LISTED:,} files. Give a narrower path, or a limit."
+        )
     return [File.of(row).reference for row in page.items]
 
 

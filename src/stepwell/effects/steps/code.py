@@ -48,4 +48,5 @@ async def _api_for(call: StepCall) -> CodeApi:
         load_input,
         call.read_secret,
         lambda each: call.notes.detail.update(progress=each),
+        call.notes.warn,
     )

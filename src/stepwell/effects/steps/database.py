@@ -1,12 +1,15 @@
+from functools import partial
+
 from stepwell.core.databases.cells import is_blank
-from stepwell.core.databases.ordering import ROWS
-from stepwell.core.databases.requests import Delete, Insert, Read, Update, Upsert, Write
+from stepwell.core.databases.requests import Delete, Extent, Insert, Read, Update, Upsert, Write
 from stepwell.core.definitions.database import Database
-from stepwell.core.errors import Invalid
-from stepwell.core.jsonvalue import Json, as_items, describe
+from stepwell.core.errors import Failure, Invalid
+from stepwell.core.jsonvalue import Json, as_items, describe, rough_size
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.database import DatabaseStep
+from stepwell.core.together import off_the_loop
 from stepwell.core.variables.strictly import has_gap
+from stepwell.db.transactions import kept_alive
 from stepwell.effects.files import file_user
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.databases import service
@@ -15,40 +18,51 @@ from stepwell.resources.databases.service import Row
 from stepwell.resources.databases.writing import Writer
 from stepwell.resources.executions.change import Change
 
+_READ_LESS = 'Narrow "match", or read a page at a time with "cursor".'
+_RETURN_NONE = (
+    'The write was rolled back. Give the step "returning: false", so that it gives no rows.'
+)
+
 
 async def perform(step: DatabaseStep, call: StepCall) -> Result:
-    request, notes = step.request(call.variables), call.notes
-    if step.operation == "read":
-        return await _read(step, call, request)
-    user = await file_user(call.actor)
-
-    async def write(change: Change) -> list[Json]:
-        writer = await Writer.to(change, step.database, user, notes, call.actor.masker)
-        written = await writer.write(_write_for(step, call, request, writer.table.definition))
-        notes.detail.update(count=written.count)
-        if written.count > len(written.items):
-            notes.warn(f"The output is the first {len(written.items)} of {written.count} rows.")
-        return written.items
-
-    async with seat_at(call.actor.backend, step.database):
-        return await call.exactly_once(write)
+    request = step.request(call.variables)
+    carry_out, cure = (_read, _READ_LESS) if step.operation == "read" else (_write, _RETURN_NONE)
+    try:
+        return await carry_out(step, call, request)
+    except Failure as failure:
+        if failure.code != "output_too_large":
+            raise
+        call.notes.detail.clear()
+        raise Failure(failure.code, f"{failure} {cure}", is_permanent=True) from None
 
 
 async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
     if not isinstance(cursor := request["cursor"], str | None):
         raise Invalid(f'"cursor" must be text, not {describe(cursor)}.')
-    read = Read(
-        match=request.get("match", []), orderBy=step.order_by, limit=step.limit, cursor=cursor
-    )
+    paging: Json = {"cursor": cursor} if step.is_paged else {}
+    read = Read(match=request.get("match", []), orderBy=step.order_by, limit=step.limit, **paging)
     page = await service.read(call.actor.backend, call.owner, step.database, read, call.notes)
     call.notes.detail.update(
         count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
     )
-    # Reaching a smaller limit, or having a cursor, shows that its author expects there to be more.
-    size = len(page.items)
-    if page.next_cursor and not step.cursor and (size == ROWS or size < step.limit):
-        call.notes.warn(f'More than {size} rows match. Follow "detail.nextCursor" for the rest.')
-    return Result(page.items)
+    # Only encoding the rows tells their exact size, and a failure there needs the cure too.
+    await call.occasion.finish(result := Result(page.items))
+    return result
+
+
+async def _write(step: DatabaseStep, call: StepCall, request: Json) -> Result:
+    user, extent = await file_user(call.actor), Extent.WHOLE if step.returning else Extent.NONE
+
+    async def write(change: Change) -> list[Json]:
+        writer = await Writer.to(change, step.database, user, call.notes, call.actor.masker)
+        preparing = partial(_write_for, step, call, request, writer.table.definition)
+        wanted = await kept_alive(change.sql, off_the_loop(preparing, rough_size(request)))
+        written = await writer.write(wanted, extent)
+        call.notes.detail.update(count=written.count)
+        return written.items
+
+    async with seat_at(call.actor.backend, step.database):
+        return await call.exactly_once(write)
 
 
 def _write_for(step: DatabaseStep, call: StepCall, request: Json, database: Database) -> Write:

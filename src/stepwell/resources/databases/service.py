@@ -11,8 +11,10 @@ from stepwell.core.databases.ordering import Order, Place
 from stepwell.core.databases.requests import Read
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes
+from stepwell.core.together import off_the_loop
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
@@ -21,6 +23,8 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.files import store as files
 
 Row = dict[str, Json]
+
+_FILES_AT_ONCE = 5000
 
 
 class RowPage(Page[Json]):
@@ -36,6 +40,7 @@ async def table_for(sql: Sql, account: Principal, action: Action, name: str) -> 
 async def read(
     backend: Backend, account: Principal, name: str, request: Read, notes: Notes
 ) -> RowPage:
+    """Raises Failure if rows that were asked for whole do not fit in a step's output."""
     async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, account, Action.READ, name)
         order = Order.parse(table.definition, request.order_by)
@@ -43,24 +48,32 @@ async def read(
         comparisons = comparisons_for(table.definition, request.match, notes)
         if comparisons is None:
             return RowPage(items=[], warnings=notes.warnings)
-        found = await store.read(sql, table, comparisons, order, place, request.limit)
-        rows = await shown(sql, table, found.first)
+        found = await store.read(
+            sql, table, comparisons, order, place, request.limit, request.extent
+        )
+        rows = await shown(sql, table, found.records)
     cursor = None
     if found.count > len(rows):
         cells = [rows[-1][name] for name in order.is_descending]
-        cursor = order.cursor_at(Place(cells, found.first[-1][0]))
+        cursor = order.cursor_at(Place(cells, found.records[-1][0]))
     return RowPage(items=rows, next_cursor=cursor, warnings=notes.warnings)
 
 
 async def shown(sql: Sql, table: Table, records: Sequence[asyncpg.Record]) -> list[Row]:
     """Rows as JSON, from `table.selection`."""
-    definition = table.definition
-    rows = [
-        {name: to_json(record[at]) for at, name in enumerate(definition.columns, start=1)}
-        for record in records
-    ]
-    cells = [(row, name) for row in rows for name in definition.file_columns if row[name]]
-    found = await files.find(sql, {row[name] for row, name in cells}) if cells else {}
-    for row, name in cells:
-        row[name] = found[row[name]].reference
+    columns, file_columns = table.definition.columns, table.definition.file_columns
+
+    def as_json() -> list[Row]:
+        return [
+            {name: to_json(record[at]) for at, name in enumerate(columns, start=1)}
+            for record in records
+        ]
+
+    rows = await kept_alive(sql, off_the_loop(as_json, len(records) * table.key_bytes))
+    for name in file_columns:
+        for start in range(0, len(rows), _FILES_AT_ONCE):
+            holders = [row for row in rows[start : start + _FILES_AT_ONCE] if row[name]]
+            found = await files.find(sql, {row[name] for row in holders}) if holders else {}
+            for row in holders:
+                row[name] = found[row[name]].reference
     return rows

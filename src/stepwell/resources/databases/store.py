@@ -6,10 +6,13 @@ from itertools import groupby
 
 import asyncpg
 
+from stepwell.core import limits
 from stepwell.core.databases.cells import Cell
 from stepwell.core.databases.matching import Comparison
 from stepwell.core.databases.ordering import PAGE_BYTES, ROWS, Order, Place
+from stepwell.core.databases.requests import Extent
 from stepwell.core.definitions.database import Key
+from stepwell.core.jsonvalue import output_too_large
 from stepwell.db.database import Sql
 from stepwell.resources.databases.table import ROW_NUMBER, Table, column
 from stepwell.resources.files import store as files
@@ -38,8 +41,8 @@ _CONDITIONS = {
 @dataclass(frozen=True)
 class Found:
     count: int
-    first: Sequence[asyncpg.Record] = ()
-    """Those that fit in a page. Each begins with `table.selection`."""
+    records: Sequence[asyncpg.Record] = ()
+    """As many as the extent allows. Each begins with `table.selection`."""
 
 
 class _Arguments(list[Cell]):
@@ -82,9 +85,12 @@ async def read(
     comparisons: Sequence[Comparison],
     order: Order,
     place: Place | None,
-    limit: int,
+    limit: int | None,
+    extent: Extent,
 ) -> Found:
-    """It counts no further than one past the limit."""
+    """Read in one statement, and so from one snapshot. It counts up to one past the limit."""
+    # With no limit, it stops where the keys alone would be too large for an output.
+    limit = limit or (ROWS if extent is Extent.PAGE else limits.OUTPUT_BYTES // table.key_bytes + 1)
     arguments = _Arguments(table)
     terms = [
         f"{column(name)} {'DESC' if is_descending else 'ASC'} NULLS LAST"
@@ -96,16 +102,16 @@ async def read(
         SELECT {table.selection} FROM {table} WHERE {arguments.passing(comparisons)} AND {is_later}
         ORDER BY {order_by} LIMIT {limit + 1}
     """
-    return await _found(sql, table, query, arguments, order_by, limit)
+    return await _found(sql, table, query, arguments, extent, order_by, limit)
 
 
-async def numbered(sql: Sql, table: Table, numbers: Sequence[int]) -> Found:
+async def numbered(sql: Sql, table: Table, numbers: Sequence[int], extent: Extent) -> Found:
     query = f"""
         SELECT {table.selection}, " place" FROM {table}
         JOIN unnest($1::bigint[]) WITH ORDINALITY AS wanted ({ROW_NUMBER}, " place")
         USING ({ROW_NUMBER})
     """
-    return await _found(sql, table, query, [numbers], '" place"')
+    return await _found(sql, table, query, [numbers], extent, '" place"')
 
 
 async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[int]:
@@ -123,17 +129,21 @@ async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[i
     return [number for [number] in written]
 
 
-async def update(sql: Sql, table: Table, comparisons: Sequence[Comparison], cells: Cells) -> Found:
+async def update(
+    sql: Sql, table: Table, comparisons: Sequence[Comparison], cells: Cells, extent: Extent
+) -> Found:
     arguments = _Arguments(table)
     changes = ", ".join(f"{column(name)} = {arguments.add(name, cells[name])}" for name in cells)
     statement = f"UPDATE {table} SET {changes} WHERE {arguments.passing(comparisons)}"
-    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments)
+    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments, extent)
 
 
-async def delete(sql: Sql, table: Table, comparisons: Sequence[Comparison]) -> Found:
+async def delete(
+    sql: Sql, table: Table, comparisons: Sequence[Comparison], extent: Extent
+) -> Found:
     arguments = _Arguments(table)
     statement = f"DELETE FROM {table} WHERE {arguments.passing(comparisons)}"
-    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments)
+    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments, extent)
 
 
 async def _found(
@@ -141,23 +151,48 @@ async def _found(
     table: Table,
     statement: str,
     arguments: Sequence[Cell],
+    extent: Extent,
     order_by: str = ROW_NUMBER,
-    limit: int = ROWS,
+    limit: int | None = None,
 ) -> Found:
-    """The page is cut in PostgreSQL, so that large rows beyond it never reach this process."""
-    rows = await sql.fetch(
-        f"""
-        WITH found AS ({statement}), page AS (
+    """Rows are measured in PostgreSQL, so that those which do not fit never reach this process."""
+    found = f"WITH found AS ({statement})"
+    if extent is Extent.NONE:
+        return Found(await sql.fetchval(f"{found} SELECT count(*) FROM found", *arguments))
+    if extent is Extent.PAGE:
+        rows = await sql.fetch(f"{found}, {_page(table, order_by, limit or ROWS)}", *arguments)
+        return Found(rows[0][-1] if rows else 0, rows)
+    rows = await sql.fetch(f"{found}, {_whole(table, order_by, limit)}", *arguments)
+    count, first_row_number = rows[0][-1], rows[0][0]
+    if count and first_row_number is None:
+        raise output_too_large()
+    return Found(count, rows if count else ())
+
+
+def _page(table: Table, order_by: str, limit: int) -> str:
+    """The rows of `found` that fit in a page, each followed by the count of them all."""
+    return f"""
+        page AS (
             SELECT *, sum({table.row_size}) OVER earlier AS " bytes"
             FROM (SELECT * FROM found ORDER BY {order_by} LIMIT {limit}) AS first
             WINDOW earlier AS (ORDER BY {order_by} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
         )
         SELECT *, (SELECT count(*) FROM found) AS " count" FROM page
         WHERE coalesce(" bytes", 0) < {PAGE_BYTES} ORDER BY {order_by}
-        """,
-        *arguments,
-    )
-    return Found(rows[0][-1] if rows else 0, rows)
+    """
+
+
+def _whole(table: Table, order_by: str, limit: int | None) -> str:
+    """The rows of `found`, each followed by the count of them all.
+
+    If there are none, or they are too large for an output, it is one row with only the count.
+    """
+    return f"""
+        wanted AS (SELECT * FROM found ORDER BY {order_by} LIMIT {limit or "ALL"})
+        SELECT wanted.*, " count" FROM (SELECT count(*) AS " count" FROM found) AS total
+        LEFT JOIN wanted ON (SELECT sum({table.encoded_size}) FROM wanted) <= {limits.OUTPUT_BYTES}
+        ORDER BY {order_by}
+    """
 
 
 async def take_turn(sql: Sql, table: Table) -> None:

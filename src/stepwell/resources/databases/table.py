@@ -22,6 +22,17 @@ SQL_TYPES: dict[ColumnType, str] = {
     "file": "uuid",
 }
 
+_ENCODED_BYTES: dict[ColumnType, str] = {
+    "text": "octet_length({cell}) + 2",
+    "integer": "length({cell}::text)",
+    "decimal": "length({cell}::text) + 2",
+    "boolean": "length({cell}::text)",
+    "datetime": "CASE WHEN {cell} IS NOT NULL THEN 29 END",
+    "json": "octet_length({cell}::text)",
+    "file": "CASE WHEN {cell} IS NOT NULL THEN 80 END",
+}
+"""The least that a cell which is not null takes as JSON."""
+
 _TAKEN = (ROW_NUMBER, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
@@ -83,3 +94,17 @@ class Table:
             if each.type in ("text", "json")
         )
         return " + ".join(["0::bigint", *sizes])
+
+    @property
+    def key_bytes(self) -> int:
+        """What each row takes in a JSON list besides its cells: the keys and the punctuation."""
+        return sum(len(encode(name)) + 2 for name in self.definition.columns) + 2
+
+    @property
+    def encoded_size(self) -> str:
+        """A close lower bound on the bytes that a row takes in a JSON list."""
+        sizes = (
+            f"coalesce({_ENCODED_BYTES[each.type].format(cell=column(name))}, length('null'))"
+            for name, each in self.definition.columns.items()
+        )
+        return " + ".join([f"{self.key_bytes}::bigint", *sizes])

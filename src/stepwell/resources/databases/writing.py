@@ -11,7 +11,7 @@ from stepwell.core.access import Action, Principal
 from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.matching import comparisons_for
 from stepwell.core.databases.ordering import ROWS
-from stepwell.core.databases.requests import Delete, Insert, Update, Upsert, Write
+from stepwell.core.databases.requests import Delete, Extent, Insert, Update, Upsert, Write
 from stepwell.core.definitions.database import Key
 from stepwell.core.errors import Conflict, Invalid, Refusal
 from stepwell.core.jsonvalue import Json, as_items, encode
@@ -39,7 +39,7 @@ _REFUSED = (asyncpg.UniqueViolationError, asyncpg.ProgramLimitExceededError)
 class Written(View):
     count: int
     items: list[Json]
-    """The first 500 of the rows, as they are now, or were when they were deleted."""
+    """The first page of the rows, as they are now, or were when they were deleted."""
     warnings: list[str]
 
 
@@ -58,11 +58,15 @@ class Writer:
         table = await table_for(change.sql, user.account, Action.WRITE, name)
         return cls(change, table, user, notes, masker)
 
-    async def write(self, request: Write) -> Written:
-        found = await (self._add(request) if isinstance(request, Insert) else self._change(request))
+    async def write(self, request: Write, extent: Extent) -> Written:
+        """Raises Failure if rows that are wanted whole do not fit in a step's output."""
+        if isinstance(request, Insert):
+            found = await self._add(request, extent)
+        else:
+            found = await self._change(request, extent)
         if isinstance(request, Upsert | Update | Delete):
             await self.release_files()
-        items = await shown(self.change.sql, self.table, found.first)
+        items = await shown(self.change.sql, self.table, found.records)
         return Written(count=found.count, items=items, warnings=self.notes.warnings)
 
     async def release_files(self) -> None:
@@ -70,7 +74,7 @@ class Writer:
         if self.table.definition.file_columns:
             await Errand.RELEASE_CELL_FILES.send(self.change, self.table.id)
 
-    async def _add(self, request: Insert) -> Found:
+    async def _add(self, request: Insert, extent: Extent) -> Found:
         rows, definition, key = request.rows, self.table.definition, Key()
         if isinstance(request, Upsert) and request.key:
             key = definition.key_named(as_items(request.key))
@@ -83,8 +87,11 @@ class Writer:
             numbered = enumerate(rows[start : start + BATCH], start + 1)
             batch = [(f"Row {number}: " * (len(rows) > 1), row) for number, row in numbered]
             numbers += await self.put(batch, key)
-        found = await store.numbered(self.change.sql, self.table, numbers[:ROWS])
-        return Found(len(rows), found.first)
+        if extent is Extent.NONE:
+            return Found(len(rows))
+        wanted = numbers[:ROWS] if extent is Extent.PAGE else numbers
+        found = await store.numbered(self.change.sql, self.table, wanted, extent)
+        return Found(len(rows), found.records)
 
     async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[int]:
         """Each row comes with the words that begin a message about it."""
@@ -104,17 +111,17 @@ class Writer:
                 raise self._explain(error, where) from None
         return written
 
-    async def _change(self, request: Delete) -> Found:
+    async def _change(self, request: Delete, extent: Extent) -> Found:
         sql, table = self.change.sql, self.table
         cells = self._cells(request.values, (), "") if isinstance(request, Update) else None
         comparisons = comparisons_for(table.definition, request.match, self.notes)
         if not comparisons:
             return Found(0)
         if cells is None:
-            return await store.delete(sql, table, comparisons)
+            return await store.delete(sql, table, comparisons, extent)
         await self._copy_files([cells])
         try:
-            return await store.update(sql, table, comparisons, cells)
+            return await store.update(sql, table, comparisons, cells, extent)
         except _REFUSED as error:
             raise self._explain(error, "") from None
 
@@ -162,7 +169,7 @@ async def write(backend: Backend, caller: Principal, name: str, request: Write) 
     """For a caller of the API."""
     async with seat_at(backend, name), changing(backend) as change:
         writer = await Writer.to(change, name, FileUser(caller), Notes(), Masker())
-        written = await writer.write(request)
+        written = await writer.write(request, Extent.PAGE)
         action = f"rows.{type(request).__name__.lower()}"
         await audit.record(change.sql, caller.name, action, f"database/{name}", count=written.count)
     return written
