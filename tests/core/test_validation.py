@@ -60,7 +60,7 @@ def reads(variable):
         ([condition("a", where("trigger.x", "eq"))], 'needs a "value"'),
         ([condition("a", where("trigger.x", "regex", r"(a)\1"))], "not valid RE2"),
         ([condition("a", where("trigger.x", "before", "01/02/2027"))], "needs a date"),
-        ([loop("a", set_("b"), maxPasses=101)], "less than or equal to 100"),
+        ([loop("a", set_("b"), maxPasses=100_001)], "less than or equal to 100000"),
         ([http("a", "https://h.example", metod="POST")], 'Did you mean "method"?'),
         ([http("a", 5)], "Put it in quotes"),
         ([{"type": "tool", "tool": "http"}], '"url" is required'),

@@ -105,7 +105,9 @@ class RunWorld:
         await self._journal.lease().confirm()
         await self._journal.commit()
         async with changing(self._actor.backend) as change:
-            await step_store.cancel_steps_under(change.sql, self._run["id"], record.address)
+            # Looking costs as much as the run has records, and a loop may retry in every pass.
+            if record.type in ("loop", "for_each"):
+                await step_store.cancel_steps_under(change.sql, self._run["id"], record.address)
             await children.call_off(change, self._run["id"], record.address)
 
     async def take_items(

@@ -10,12 +10,13 @@ from stepwell.core.interpreter.frames import Binder, Frame
 from stepwell.core.interpreter.ports import Journal, Occasion, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_for_each, run_loop
-from stepwell.core.interpreter.trying import Trying
+from stepwell.core.interpreter.trying import Deadline, Trying
 from stepwell.core.interpreter.waiting import Crew, Waiting
-from stepwell.core.jsonvalue import output_too_large, rough_size
+from stepwell.core.jsonvalue import Json, output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.steps.base import ERROR, OK, BaseStep, ComputeStep, EffectStep, Result
+from stepwell.core.steps.container import ContainerStep
 from stepwell.core.steps.for_each import ForEachStep
 from stepwell.core.steps.loop import LoopStep
 from stepwell.core.together import off_the_loop
@@ -36,6 +37,11 @@ class Interpreter:
         """Settle each step as soon as its own parents have. Raises Waiting once all that are left
         wait, or follow one that does."""
         frame = frame.holding(await self.journal.recall(frame.path))
+        await self.settle_rest(frame)
+        return frame
+
+    async def settle_rest(self, frame: Frame) -> None:
+        """Do as `settle_all` does, in a frame that holds its recalled records already."""
         graph, unstarted = frame.body.graph, frame.body.steps.keys() - frame.records.keys()
 
         def ready(nodes: Iterable[Node]) -> list[str]:
@@ -53,7 +59,6 @@ class Interpreter:
 
         if waits := await Crew(settle_one, self.world).run(ready(graph.nodes.values())):
             raise Waiting.for_first(waits.values())
-        return frame
 
     async def settle(self, frame: Frame, step_id: str) -> None:
         """Its parents must have settled. A settled step is left as it is. Raises Waiting."""
@@ -63,6 +68,8 @@ class Interpreter:
         record = StepRecord(frame.path, step_id, step.type)
         if earlier := frame.begun.get(step_id):
             record.state, record.started_at = earlier.state.copy(), earlier.started_at
+            if isinstance(step, ContainerStep):  # It does not go back over what has ended.
+                record.notes.warnings = earlier.notes.warnings.copy()
         outcomes = frame.outcomes
         if reason := planner.skip_reason(frame.body.graph, node, outcomes):
             record.status, record.skip_reason = Status.SKIPPED, reason
@@ -97,14 +104,17 @@ class Interpreter:
             raise
 
     async def _compute(self, frame: Frame, step: ComputeStep, record: StepRecord) -> None:
-        await self.journal.load(record.input)
-        variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
-        await self._take(
-            step,
-            record,
-            lambda: step.compute(items_of(record.input), variables),
-            size + size_of(record.input),
-        )
+        async def work(items: Callable[[], list[Json]]) -> None:
+            await self.journal.load(record.input)
+            variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
+            size += size_of(record.input)
+            await self._take(step, record, lambda: step.compute(items(), variables), size)
+
+        if step.timeout is None:
+            await work(lambda: items_of(record.input))
+        else:
+            deadline = Deadline(step.timeout)
+            await deadline.keep(work(lambda: deadline.watching(items_of(record.input))))
 
     async def _carry_out(self, frame: Frame, step: BaseStep, record: StepRecord) -> None:
         await self.journal.load(record.input)

@@ -68,6 +68,9 @@ class StepState(TypedDict, total=False):
     items_begun: int
     open_items: list[int]
     is_stopping: bool
+    # A loop: the pass that waits, and the size of what the passes before it have collected.
+    open_pass: int
+    collected_bytes: int
     # A wait for an event.
     has_looked_back: bool
     # An AI step: the revision and owner of its agent, and its provider's outage.

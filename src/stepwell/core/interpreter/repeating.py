@@ -37,16 +37,17 @@ class _Iterations:
         self._inside = replace(frame, body=step.body, outer=frame.upstream_of(record.step_id))
         self._results: dict[int, Json] = {}
         self._kept: dict[int, list[Json]] = {}
-        self._kept_size = 0
+        self.kept_size = 0
         self.failures: dict[int, StepRecord] = {}
 
     async def run(self, index: int, entry: Payloads, **changes: Json) -> Frame:
         path = f"{self._record.address}/{index}"
         frame = replace(self._inside, path=path, entry=entry, **changes)
-        frame = await self._interpreter.settle_all(frame)
-        for id_ in frame.body.steps:
-            for warning in frame.records[id_].notes.warnings:
-                self._record.notes.warn(f'In step "{id_}": {warning}')
+        frame = frame.holding(await self._interpreter.journal.recall(path))
+        try:
+            await self._interpreter.settle_rest(frame)
+        finally:
+            warning_count = self._repeat_warnings(frame)
         result: dict[str, Json]
         if failed := frame.failure:
             self.failures[index] = replace(failed, input=(), output=())
@@ -56,17 +57,32 @@ class _Iterations:
         else:
             await self._interpreter.journal.load(frame.output)
             result = {"status": Status.FINISHED, "outputCount": len(items_of(frame.output))}
+        if warning_count:
+            result["warningCount"] = warning_count
         self._results[index] = {"index": index, **result}
         return frame
+
+    def _repeat_warnings(self, frame: Frame) -> int:
+        """Give the enclosing step the warnings of one item or pass so far, and count them."""
+        records = frame.begun | frame.records
+        warnings = [
+            f'In step "{id_}": {warning}'
+            for id_ in frame.body.steps
+            if id_ in records
+            for warning in records[id_].notes.warnings
+        ]
+        for warning in warnings:
+            self._record.notes.warn(warning)
+        return len(warnings)
 
     def keep(self, index: int, frame: Frame) -> None:
         self._kept[index] = items_of(frame.output)
         # Less the brackets, which the joined list has only once.
-        self._kept_size += size_of(frame.output) - 2 * len(frame.output)
+        self.kept_size += size_of(frame.output) - 2 * len(frame.output)
 
     @property
     def is_too_large(self) -> bool:
-        return self._kept_size > limits.OUTPUT_BYTES
+        return self.kept_size > limits.OUTPUT_BYTES
 
     def output(self) -> Payloads:
         if self.is_too_large:
@@ -178,14 +194,30 @@ async def run_loop(
     variables: Variables,
 ) -> Payloads:
     iterations = _Iterations(interpreter, frame, step, record)
-    current = Pass(0, _initial(step, variables), {})
-    detail = record.notes.detail
-    for index in range(step.max_passes):
+    initial, detail = _initial(step, variables), record.notes.detail
+
+    async def recall_pass(index: int) -> Frame:
+        """For a pass that ended before a wait, this only reads its records."""
+        return await iterations.run(index, ())
+
+    # After a wait, the passes that had ended are left alone until the loop does.
+    first = record.state.get("open_pass", 0)
+    iterations.kept_size = record.state.get("collected_bytes", 0)
+    current = Pass(0, initial, {})
+    if first:
+        done = await recall_pass(first - 1)
+        current = Pass(first, done.output, done.records)
+        detail.update(passes=first, capReached=False)
+    for index in range(first, step.max_passes):
         entry = record.input if current.previous is None else current.previous
-        done = await iterations.run(index, entry, current_pass=current)
-        detail.update(passes=index + 1, capReached=False, results=iterations.results())
+        try:
+            done = await iterations.run(index, entry, current_pass=current)
+        except Waiting:
+            record.state.update({"open_pass": index, "collected_bytes": iterations.kept_size})
+            raise
+        detail.update(passes=index + 1, capReached=False)
         if done.failure:
-            raise iterations.failure("Pass")
+            break
         if step.collect:
             iterations.keep(index, done)
         after_pass, _ = await interpreter.variables(done, None, step.until_paths, record.notes)
@@ -195,6 +227,15 @@ async def run_loop(
     else:
         detail.update(capReached=True)
         record.notes.warn(f"The loop stopped at its cap of {step.max_passes} passes.")
+
+    iterations.kept_size -= record.state.get("collected_bytes", 0)
+    for index in range(first):
+        earlier = await recall_pass(index)
+        if step.collect:
+            iterations.keep(index, earlier)
+    detail.update(results=iterations.results())
+    if done.failure:
+        raise iterations.failure("Pass")
     return iterations.output() if step.collect else done.output
 
 

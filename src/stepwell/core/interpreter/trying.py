@@ -1,7 +1,8 @@
 """A step's `retry`, `timeout` and `onInterrupt`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -10,6 +11,7 @@ from stepwell.core.errors import INTERRUPTED, Failure
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
+from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.child import ChildStep
@@ -95,7 +97,47 @@ class Trying:
         except TimeoutError:
             if self.record.status is Status.FINISHED:  # Its write was committing just then.
                 return None
-        raise Failure("timeout", f"The step ran past its timeout of {seconds:g} s.")
+        raise _timed_out(seconds)
+
+
+class Deadline:
+    """The `timeout` of a pure step, whose work never awaits and so cannot be cancelled."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._ends = time.monotonic() + seconds
+
+    async def keep(self, work: Awaitable[None]) -> None:
+        """Raises Failure at the deadline, or after work that could not be left until then."""
+        try:
+            async with asyncio.timeout(self._seconds):
+                await work
+        except TimeoutError:
+            raise _timed_out(self._seconds) from None
+        self.check()
+
+    def check(self) -> None:
+        if time.monotonic() >= self._ends:
+            raise _timed_out(self._seconds)
+
+    def watching(self, items: list[Json]) -> list[Json]:
+        """The same items, but going through them fails once the time is up, which ends the work."""
+        return _WatchedItems(items, self)
+
+
+class _WatchedItems(list[Json]):
+    def __init__(self, items: list[Json], deadline: Deadline) -> None:
+        super().__init__(items)
+        self._deadline = deadline
+
+    def __iter__(self) -> Iterator[Json]:
+        for item in super().__iter__():
+            self._deadline.check()
+            yield item
+
+
+def _timed_out(seconds: float) -> Failure:
+    return Failure("timeout", f"The step ran past its timeout of {seconds:g} s.")
 
 
 def _interrupted(cause: str) -> Failure:

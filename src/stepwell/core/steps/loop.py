@@ -18,7 +18,8 @@ class LoopStep(ContainerStep):
     type: Literal["loop"]
     until: Condition | None = None
     """Tested after each pass, with that pass's steps in scope."""
-    max_passes: int = Field(limits.LOOP_PASSES, ge=1, le=limits.LOOP_PASSES)
+    max_passes: int = Field(100, ge=1, le=limits.LOOP_PASSES)
+    """Reaching it is a normal finish, with a warning."""
     initial: Json = None
     """What `loop.previous` is in the first pass."""
     collect: bool = False

@@ -59,13 +59,13 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> a
     return wait
 
 
-def _waits_before(body: Body, address: str, at: str = "") -> Iterator[str]:
-    """The addresses of the steps and passes before this one that may wait for events."""
+def _waits_before(body: Body, address: str, at: str = "") -> Iterator[store.Earlier]:
+    """The steps and passes before this one that may wait for events."""
     step_id, index, *rest = [*address.split("/", 2), "", ""]
     for id_ in body.graph.ancestors[step_id]:
         if any(isinstance(each, WaitStep) and each.event for each in with_inner(body.steps[id_])):
-            yield at + id_
+            yield store.Earlier(at + id_)
     if isinstance(step := body.steps[step_id], ContainerStep):
-        passes = range(int(index) if isinstance(step, LoopStep) else 0)
-        yield from (f"{at}{step_id}/{number}" for number in passes)
+        if isinstance(step, LoopStep) and int(index):
+            yield store.Earlier(at + step_id, passes=int(index))
         yield from _waits_before(step.body, rest[0], f"{at}{step_id}/{index}/")

@@ -1,7 +1,7 @@
 """What steps wait for, other than time. A wait ends once: it is answered, or it is called off."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import asyncpg
@@ -13,6 +13,13 @@ _EVENTS = """
     SELECT id, type, metadata, input_id, created_at FROM events e
     WHERE type = $1 AND created_at >= $2
 """
+
+
+class Earlier(NamedTuple):
+    """A step that came before a wait or, with `passes`, that many of a loop's first passes."""
+
+    address: str
+    passes: int | None = None
 
 
 async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
@@ -39,7 +46,11 @@ async def insert(sql: Sql, run_id: UUID, **columns: Any) -> asyncpg.Record:
 async def end_if_open(sql: Sql, id_: UUID) -> asyncpg.Record:
     """The wait as it ended, by this or by an answer that came just before."""
     [wait] = await sql.fetch(
-        "UPDATE run_waits SET ended_at = coalesce(ended_at, now()) WHERE id = $1 RETURNING *", id_
+        """
+        UPDATE run_waits SET ended_at = coalesce(ended_at, now()), events_used = '{}'
+        WHERE id = $1 RETURNING *
+        """,
+        id_,
     )
     return wait
 
@@ -106,9 +117,10 @@ async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[asyn
 
 
 async def take_event(sql: Sql, id_: UUID, event: asyncpg.Record) -> bool:
+    """A wait that has ended forgets `events_used`, which in a loop grows with every pass."""
     taken = await sql.fetch(
         """
-        UPDATE run_waits SET ended_at = now(), subject_id = $2
+        UPDATE run_waits SET ended_at = now(), subject_id = $2, events_used = '{}'
         WHERE id = $1 AND ended_at IS NULL AND $2 <> ALL(events_used)
             AND $3 BETWEEN events_since AND coalesce(expires_at, 'infinity')
         RETURNING 1
@@ -135,16 +147,21 @@ async def attempts_up_to(sql: Sql, run: asyncpg.Record) -> dict[UUID, datetime]:
     return {row["id"]: row["created_at"] for row in rows}
 
 
-async def events_taken(sql: Sql, run_ids: list[UUID], addresses: list[str]) -> list[UUID]:
-    """By the steps at these addresses, or inside them."""
+async def events_taken(sql: Sql, run_ids: list[UUID], places: list[Earlier]) -> list[UUID]:
+    """The events that ended the waits at these places, or inside them."""
     rows = await sql.fetch(
         """
-        SELECT DISTINCT subject_id FROM run_waits
-        WHERE run_id = ANY($1) AND kind = 'event' AND subject_id IS NOT NULL
-            AND (address || '/') ^@ ANY($2)
+        SELECT DISTINCT subject_id
+        FROM run_waits, unnest($2::text[], $3::integer[]) AS earlier (prefix, passes)
+        WHERE run_id = ANY($1) AND kind = 'event' AND subject_id IS NOT NULL AND CASE
+            WHEN NOT (address || '/') ^@ prefix THEN false
+            WHEN passes IS NULL THEN true
+            ELSE substring(substr(address, length(prefix) + 1) FROM '^[0-9]+')::integer < passes
+        END
         """,
         run_ids,
-        [f"{each}/" for each in addresses],
+        [f"{each.address}/" for each in places],
+        [each.passes for each in places],
     )
     return [row["subject_id"] for row in rows]
 
@@ -175,7 +192,9 @@ async def matching_events(sql: Sql, wait: asyncpg.Record) -> list[asyncpg.Record
     return await sql.fetch(
         f"""
         {_EVENTS} AND id IN (SELECT event_id FROM event_digests WHERE paths = $3 AND digest = $4)
+            AND id NOT IN (SELECT unnest(events_used) FROM run_waits WHERE id = $5)
         ORDER BY created_at, seq
         """,
         *(wait["event_type"], wait["events_since"], wait["event_paths"], wait["event_digest"]),
+        wait["id"],
     )
