@@ -575,6 +575,7 @@ class Run(_message.Message):
     CONCURRENCY_KEY_JSON_FIELD_NUMBER: _builtins.int
     RETRY_OF_FIELD_NUMBER: _builtins.int
     ROOT_ID_FIELD_NUMBER: _builtins.int
+    WARNING_COUNT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     initiator: _builtins.str
@@ -597,6 +598,8 @@ class Run(_message.Message):
     concurrency_key_json: _builtins.str
     retry_of: _builtins.str
     root_id: _builtins.str
+    warning_count: _builtins.int
+    """The warnings of all its steps. One that items or passes repeat counts once."""
     @_builtins.property
     def error(self) -> Global___Error: ...
     @_builtins.property
@@ -638,10 +641,11 @@ class Run(_message.Message):
         concurrency_key_json: _builtins.str = ...,
         retry_of: _builtins.str | None = ...,
         root_id: _builtins.str = ...,
+        warning_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "cause", b"cause", "created_at", b"created_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "nominal_time", b"nominal_time", "retry_of", b"retry_of", "saved_version", b"saved_version", "started_at", b"started_at", "wait_reason", b"wait_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "automation_version", b"automation_version", "cause", b"cause", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "credits", b"credits", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_json", b"input_json", "input_source", b"input_source", "nominal_time", b"nominal_time", "retry_of", b"retry_of", "root_id", b"root_id", "saved_version", b"saved_version", "started_at", b"started_at", "status", b"status", "steps", b"steps", "wait_reason", b"wait_reason", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "automation_version", b"automation_version", "cause", b"cause", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "credits", b"credits", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_json", b"input_json", "input_source", b"input_source", "nominal_time", b"nominal_time", "retry_of", b"retry_of", "root_id", b"root_id", "saved_version", b"saved_version", "started_at", b"started_at", "status", b"status", "steps", b"steps", "wait_reason", b"wait_reason", "warning_count", b"warning_count", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent: _TypeAlias = _typing.Literal["agent"]  # noqa: Y015
     _WhichOneofArgType__agent: _TypeAlias = _typing.Literal["_agent", b"_agent"]  # noqa: Y015

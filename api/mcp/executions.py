@@ -21,7 +21,16 @@ from stepwell.resources.runs.retrying import RetryRequest, retry
 from stepwell.resources.runs.views import RunView, StepView
 
 _LOG_LINES = 200
-_IN_LISTS = ("id", "automation", "agent", "template", "status", "createdAt", "finishedAt")
+_IN_LISTS = (
+    "id",
+    "automation",
+    "agent",
+    "template",
+    "status",
+    "warningCount",
+    "createdAt",
+    "finishedAt",
+)
 
 Id = Annotated[UUID, Field(strict=False)]
 AnyStatus = Annotated[Status, Field(strict=False)] | None

@@ -3,8 +3,9 @@ import { Activity } from "lucide-react";
 import { Related } from "@/ui/links";
 import { List } from "@/ui/List";
 import { Page } from "@/ui/Page";
+import { Tag } from "@/ui/Status";
 import { Time } from "@/ui/Time";
-import { shortId, took } from "@/ui/words";
+import { count, shortId, took } from "@/ui/words";
 
 import { byStatus, StatusCell } from "./executions";
 
@@ -22,6 +23,8 @@ export function RunList({ of }: { of?: { automation: string } | { agent: string 
         Run: ({ id }) => <code>{shortId(id)}</code>,
         ...(!of && { Of: ({ automation, agent }) => automation ?? `Agent ${agent ?? ""}` }),
         Status: (run) => <StatusCell {...run} why={run.waitReason && "Waits for its bucket"} />,
+        Warnings: ({ warningCount }) =>
+          warningCount > 0 && <Tag tone="amber">{count(warningCount, "warning")}</Tag>,
         Origin: ({ cause }) => <Related to={cause} />,
         Initiator: ({ initiator }) => initiator,
         Accepted: ({ createdAt }) => <Time at={createdAt} />,

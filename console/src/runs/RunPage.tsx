@@ -12,8 +12,8 @@ import { useParameter, usePathPart } from "@/ui/address";
 import { TemporalLink } from "@/ui/links";
 import { Page } from "@/ui/Page";
 import { Loaded } from "@/ui/states";
-import { Status } from "@/ui/Status";
-import { shortId } from "@/ui/words";
+import { Status, Tag } from "@/ui/Status";
+import { count, shortId } from "@/ui/words";
 
 import { CancelRun, RetryRun } from "./actions";
 import { type Iterations, type Recorded, useRecords, useRunMarks } from "./records";
@@ -69,7 +69,12 @@ function Run({
     <Page
       title={`Run ${shortId(run.id)}`}
       parent={{ label: subject, to: `${home}?tab=runs` }}
-      badges={<Status of={run.status} />}
+      badges={
+        <>
+          <Status of={run.status} />
+          {run.warningCount > 0 && <Tag tone="amber">{count(run.warningCount, "warning")}</Tag>}
+        </>
+      }
       actions={
         <>
           <TemporalLink workflowId={run.workflowId} />

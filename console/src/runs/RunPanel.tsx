@@ -1,4 +1,4 @@
-import { Button, Group, NumberInput, Text, Title } from "@mantine/core";
+import { Button, Group, NumberInput, Stack, Text, Title } from "@mantine/core";
 import { Activity } from "lucide-react";
 
 import { SidePanel } from "@/canvas/Workbench";
@@ -7,15 +7,15 @@ import { lookOfStep } from "@/graph/catalogue";
 import { asList, asObject, asText, type JsonObject } from "@/json/value";
 import { Id } from "@/ui/links";
 import { Facts } from "@/ui/Page";
-import { Empty } from "@/ui/states";
+import { Empty, Notice } from "@/ui/states";
 import { lookOf } from "@/ui/Status";
 import { exactTime } from "@/ui/Time";
-import { took } from "@/ui/words";
+import { count, took } from "@/ui/words";
 
 import { RetryRun } from "./actions";
 import { RunApprovals } from "./approvals";
 import { factsOf, Failure, hasFailed } from "./executions";
-import type { Recorded } from "./records";
+import { notableIn, type Recorded } from "./records";
 import { Items, StepRecordView } from "./StepRecordView";
 
 export function RunPanel({ run, select }: Recorded & { select: (address: string) => void }) {
@@ -34,6 +34,9 @@ export function RunPanel({ run, select }: Recorded & { select: (address: string)
           </Button>
         ))}
       <RunApprovals run={run} />
+      {run.steps.map(({ id, warnings }) => (
+        <StepWarnings key={id} id={id} warnings={asList(warnings).map(asText)} select={select} />
+      ))}
       <Facts
         of={{
           ...factsOf(run),
@@ -50,6 +53,31 @@ export function RunPanel({ run, select }: Recorded & { select: (address: string)
         items={run.input}
       />
     </SidePanel>
+  );
+}
+
+const MOST_WARNINGS_SHOWN = 3;
+
+/** A container's warnings include those of the steps inside it. */
+function StepWarnings({
+  id,
+  warnings,
+  select,
+}: {
+  id: string;
+  warnings: string[];
+  select: (address: string) => void;
+}) {
+  if (warnings.length === 0) return null;
+  return (
+    <Notice tone="amber" title={`${count(warnings.length, "warning")} in "${id}"`}>
+      <Stack gap={8} align="flex-start">
+        <span>{warnings.slice(0, MOST_WARNINGS_SHOWN).join("\n")}</span>
+        <Button variant="default" onClick={() => select(id)}>
+          See the warnings of {id}
+        </Button>
+      </Stack>
+    </Notice>
   );
 }
 
@@ -97,14 +125,19 @@ export function StepPanel({ document, address, ...props }: Props) {
 function IterationPicker({ steps, iterations, address, choose }: Omit<Props, "document">) {
   const [record, index] = [steps[address], iterations[address]];
   if (!record || index === undefined) return null;
-  const { items, passes, results } = asObject(record.detail);
+  const { items, passes } = asObject(record.detail);
   const total = items ?? passes;
   if (total === 0) return null;
-  const failed = asList(results)
-    .map(asObject)
-    .filter(({ status }) => status === "ERROR")
-    .map((each) => Number(each.index));
-  const nextFailed = failed.find((each) => each > index) ?? failed[0];
+  const { failed, warned } = notableIn(record);
+  const nextOf = (indexes: number[], label: string) => {
+    const next = indexes.find((each) => each > index) ?? indexes[0];
+    if (next === undefined || next === index) return null;
+    return (
+      <Button variant="default" onClick={() => choose(address, next)}>
+        {label}
+      </Button>
+    );
+  };
   const noun = record.type === "loop" ? "Pass" : "Item";
   return (
     <Group gap={8}>
@@ -124,11 +157,8 @@ function IterationPicker({ steps, iterations, address, choose }: Omit<Props, "do
         of {record.id}
         {typeof total === "number" && `, from 0 to ${total - 1}`}
       </Text>
-      {nextFailed !== undefined && nextFailed !== index && (
-        <Button variant="default" onClick={() => choose(address, nextFailed)}>
-          Next failure
-        </Button>
-      )}
+      {nextOf(failed, "Next failure")}
+      {nextOf(warned, "Next warning")}
     </Group>
   );
 }

@@ -6,7 +6,7 @@ import { api, hasStatus } from "@/api/client";
 import type { Schemas } from "@/api/types";
 import type { Marks } from "@/canvas/elements";
 import { addressIn, isContainer, START } from "@/graph/body";
-import { asList, asObject } from "@/json/value";
+import { asList, asObject, type JsonObject } from "@/json/value";
 import { count, took } from "@/ui/words";
 
 export type Run = Schemas["RunView"];
@@ -23,12 +23,20 @@ export interface Recorded {
 /** The server sends no update for the steps inside a container, which may be thousands a second. */
 const INSIDE_REFRESH_MS = 1000;
 
-/** Unless one is chosen, a container shows its first failure, or else its first item. */
-function telling({ detail }: StepRecord): number {
-  const failed = asList(asObject(detail).results)
-    .map(asObject)
-    .find(({ status }) => status === "ERROR");
-  return Number(failed?.index ?? 0);
+/** The indexes of a container's items or passes that failed, and of those that have warnings. */
+export function notableIn({ detail }: StepRecord): { failed: number[]; warned: number[] } {
+  const results = asList(asObject(detail).results).map(asObject);
+  const indexes = (some: JsonObject[]) => some.map(({ index }) => Number(index));
+  return {
+    failed: indexes(results.filter(({ status }) => status === "ERROR")),
+    warned: indexes(results.filter(({ warningCount }) => warningCount)),
+  };
+}
+
+/** Unless one is chosen, a container shows its first failure, warning or item, in that order. */
+function telling(step: StepRecord): number {
+  const { failed, warned } = notableIn(step);
+  return failed[0] ?? warned[0] ?? 0;
 }
 
 async function fetchRecords(id: string, chosen: Iterations): Promise<Recorded> {

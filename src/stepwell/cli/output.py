@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stepwell.core.jsonvalue import Json, as_text, to_text
+from stepwell.core.phrases import count
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _STYLES = {
@@ -130,7 +131,8 @@ def show_ending(kind: str, record: Json) -> None:
             datetime.fromisoformat(record[key]) for key in ("startedAt", "finishedAt")
         )
         took = f"in {(finished - started).total_seconds():.2f} s"
-    show_status(kind, record, took)
+    warned = record.get("warningCount") and f"with {count(record['warningCount'], 'warning')}"
+    show_status(kind, record, took, warned or "")
     if record["error"]:
         say(plain(f"{record['error']['code']}: {record['error']['message']}", "red"))
     elif record.get("resultHidden"):

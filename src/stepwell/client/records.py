@@ -112,6 +112,7 @@ class RunSummary(Execution):
     input_source: str
     nominal_time: datetime | None
     credits: int
+    warning_count: int
     wait_reason: str | None
     concurrency_key: Json
     retry_of: str | None

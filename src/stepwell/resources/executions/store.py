@@ -125,7 +125,10 @@ RUNS = Executions(
     Kind.AUTOMATION,
     more_columns=f""", {RUN_IS_WAITING} AS is_waiting,
         (SELECT coalesce(sum(credits), 0)::bigint FROM credit_entries WHERE run_id = e.id)
-            AS credits""",
+            AS credits,
+        -- A loop or a for_each repeats the warnings of the steps inside it.
+        (SELECT coalesce(sum(json_array_length(warnings)), 0) FROM run_steps
+            WHERE run_id = e.id AND path = '') AS warning_count""",
 )
 RUNS_WITH_SPEC = replace(
     RUNS,

@@ -19,6 +19,7 @@ from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.core.together import to_the_end
 from stepwell.db.database import Sql
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
@@ -89,7 +90,7 @@ class RunJournal:
         if record.path:
             return await work()
         await self.commit()
-        lease = Lease(self._backend.settings.lease_seconds, self._renew)
+        lease = Lease(self._backend.settings.lease_seconds, self._renewal_of(record))
         async with self._backend.db.connection() as sql:
             claim = await step_store.claim_step(
                 sql, self._run_id, record, lease.token, lease.seconds
@@ -104,9 +105,20 @@ class RunJournal:
         assert self._lease, "effects happen only inside a claimed step"
         return self._lease
 
-    async def _renew(self, lease: Lease) -> bool:
-        async with self._backend.db.connection() as sql:
-            return await step_store.extend_claim(sql, self._run_id, lease.token, lease.seconds)
+    def _renewal_of(self, record: StepRecord) -> Callable[[Lease], Awaitable[bool]]:
+        """It also stores new warnings, which a long step then shows, and keeps if cancelled."""
+        run_id, number_stored = self._run_id, len(record.notes.warnings)
+
+        async def renew(lease: Lease) -> bool:
+            nonlocal number_stored
+            async with self._backend.db.connection() as sql:
+                if (number := len(record.notes.warnings)) > number_stored:
+                    masker = self._vault.masker
+                    await step_store.note_warnings(sql, run_id, lease.token, record, masker)
+                    number_stored = number
+                return await step_store.extend_claim(sql, run_id, lease.token, lease.seconds)
+
+        return renew
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
         self._may_have_records |= record.status is Status.WAITING
@@ -149,7 +161,7 @@ class RunJournal:
                 result = await work(change)
                 is_working = False
                 if settle:
-                    await settle(result)
+                    await kept_alive(change.sql, settle(result))
                 await self._store_in(change.sql, records)
             self._note_stored(records, len(records) - 1)
             self._stored_early.add(record.address)

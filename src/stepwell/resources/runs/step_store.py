@@ -12,6 +12,7 @@ from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.payloads import store as payloads
 from stepwell.resources.payloads.store import Vault
 
@@ -161,6 +162,14 @@ async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool
     return bool(held)
 
 
+async def note_warnings(
+    sql: Sql, id_: UUID, token: UUID, record: StepRecord, masker: Masker
+) -> None:
+    """Store the warnings that the held step has so far."""
+    query = f"UPDATE run_steps SET warnings = $3 WHERE {_HELD_STEP}"
+    await sql.execute(query, id_, token, _masked_warnings(record, masker))
+
+
 async def settle_steps(
     sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], vault: Vault
 ) -> bool:
@@ -205,7 +214,7 @@ async def settle_steps(
         id_,
         token,
         *zip(*(_columns(record, vault.masker) for record in records), strict=True),
-        *(await vault.unsaved(payloads_of(records)) or [()] * 4),
+        *(await kept_alive(sql, vault.unsaved(payloads_of(records))) or [()] * 4),
     )
     return len(landed) == len(records)
 
@@ -222,13 +231,18 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         record.is_live,
         record.skip_reason,
         record.error and _json(record.error),
-        _json(masker.value(record.notes.warnings)),
+        _json(_masked_warnings(record, masker)),
         _json(masker.value(record.notes.detail)),
         record.started_at,
         record.finished_at,
         _json(record.state),
         record.has_acted,
     )
+
+
+def _masked_warnings(record: StepRecord, masker: Masker) -> list[str]:
+    """A step that goes on after a wait may have a warning twice: as it was stored, and unmasked."""
+    return list(dict.fromkeys(masker.value(record.notes.warnings)))
 
 
 def _json(container: Json) -> str:

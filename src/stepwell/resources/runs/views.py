@@ -46,6 +46,8 @@ class RunSummary(ExecutionView):
     """For a scheduled run, the time that it is for."""
     credits: int
     """What its own AI steps have cost, in millionths of a US dollar."""
+    warning_count: int
+    """The warnings of all its steps. One that items or passes repeat counts once."""
     saved_version: int | None
     """Null if it ran the draft."""
     wait_reason: Literal["concurrency"] | None
