@@ -7,8 +7,9 @@ from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
 from stepwell.api.errors import ProblemDocument
+from stepwell.api.queries import QueryCheck
 from stepwell.core import limits
-from stepwell.core.errors import Malformed, TooLarge
+from stepwell.core.errors import Invalid, Malformed, TooLarge
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.phrases import megabytes
 from stepwell.core.together import off_the_loop
@@ -30,12 +31,26 @@ class _ParsedRequest(Request):
 
 
 class _JsonRoute(APIRoute):
+    """A route under /v1. It refuses whatever part of a request it would otherwise ignore."""
+
     def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
         handle = super().get_route_handler()
         # The limit on nesting is on what users send, not on the envelope around it.
         envelope = 2 if self.path.endswith("/apply") else 1
         # Anyone at all can send this one.
         most = limits.MIB if self.path == "/v1/session" else limits.REQUEST_BYTES
+
+        query = QueryCheck(self)
+        # A route that is handed the request reads its body itself, as an upload does.
+        takes_no_body = self.methods != {"GET"} and not self.dependant.request_param_name
+
+        async def check_then_handle(request: Request) -> Response:
+            query.check(request)
+            if self.body_field:
+                return await parse_then_handle(request)
+            if takes_no_body:
+                await _require_empty_body(request)
+            return await handle(request)
 
         async def parse_then_handle(request: Request) -> Response:
             data = (await read_body(request, most)).strip() or b"{}"
@@ -47,7 +62,13 @@ class _JsonRoute(APIRoute):
                 raise Malformed(f"The body is not valid JSON: {error}.") from None
             return await handle(_ParsedRequest(request, data, value))
 
-        return parse_then_handle if self.body_field else handle
+        return check_then_handle
+
+
+async def _require_empty_body(request: Request) -> None:
+    """Some clients always send JSON, so `{}` and `null` count as empty."""
+    if b"".join((await read_body(request, limits.MIB)).split()) not in (b"", b"{}", b"null"):
+        raise Invalid("This route takes no body. Its parameters are in /openapi.json.")
 
 
 async def read_body(request: Request, limit: int = limits.REQUEST_BYTES) -> bytes:

@@ -11,7 +11,7 @@ from stepwell.core import cause
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.jsonvalue import Json
-from stepwell.db.paging import Window
+from stepwell.db.paging import Portion, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.starting import Start
 
@@ -38,9 +38,17 @@ def window_of(default: int, most: int) -> Callable[..., Awaitable[Window]]:
     return window
 
 
+async def _portion(
+    cursor: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+    limit: Annotated[int | None, Query(ge=1, description="Left out, there is one page.")] = None,
+) -> Portion:
+    return Portion(cursor, limit)
+
+
 Services = Annotated[Backend, Depends(_backend)]
 Caller = Annotated[Principal, Depends(_caller)]
 Paging = Annotated[Window, Depends(window_of(50, 500))]
+Portioning = Annotated[Portion, Depends(_portion)]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for a terminal status.")]
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services
+from stepwell.api.parameters import Caller, Paging, Portioning, Services
 from stepwell.api.responses import answer
 from stepwell.core.definitions.base import Name
 from stepwell.db.paging import Page
@@ -16,8 +16,8 @@ router = router_for("Credits")
 
 
 @router.get("/credits", response_model=Page[Balance])
-async def list_balances(backend: Services, caller: Caller) -> Response:
-    return answer(await service.list_balances(backend, caller))
+async def list_balances(backend: Services, caller: Caller, portion: Portioning) -> Response:
+    return answer(portion.of(await service.list_balances(backend, caller)))
 
 
 @router.get("/credits/{name}", response_model=Balance)
@@ -41,6 +41,7 @@ async def list_ledger_entries(
 async def report_usage(
     backend: Services,
     caller: Caller,
+    portion: Portioning,
     by: Grouping = "day",
     account: Name | None = None,
     since: date | None = None,
@@ -48,4 +49,4 @@ async def report_usage(
 ) -> Response:
     """`since` and `until` are days in UTC, and both count."""
     period = since or date.min, until or date.max
-    return answer(await service.report(backend, caller, account, *period, by))
+    return answer(portion.of(await service.report(backend, caller, account, *period, by)))

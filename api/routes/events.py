@@ -4,7 +4,7 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.parameters import Caller, Paging, Portioning, Services, Starter, Wait
 from stepwell.api.responses import answer
 from stepwell.core.events import EventRequest, EventType
 from stepwell.core.model import Time
@@ -23,9 +23,9 @@ async def publish_event(backend: Services, starter: Starter, body: EventRequest)
 
 
 @router.get("/event-types", response_model=Page[EventTypeView])
-async def list_event_types(backend: Services, caller: Caller) -> Response:
+async def list_event_types(backend: Services, caller: Caller, portion: Portioning) -> Response:
     """The platform's, and the custom ones that were published or are subscribed to."""
-    return answer(await list_types(backend, caller))
+    return answer(portion.of(await list_types(backend, caller)))
 
 
 @router.get("/event-history", response_model=Page[EventSummary])

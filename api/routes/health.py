@@ -17,7 +17,7 @@ async def check_health() -> dict[str, str]:
 
 @router.get("/readyz")
 async def check_readiness(backend: Services, response: Response) -> dict[str, str]:
-    """PostgreSQL and Temporal both answer. Without Temporal, starts are accepted and wait."""
+    """PostgreSQL takes writes, and Temporal answers. Without Temporal, starts only wait."""
     states = await backend.states()
     response.status_code = 200 if set(states.values()) == {"ok"} else 503
     return states

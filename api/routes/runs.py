@@ -4,7 +4,7 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.parameters import Caller, Paging, Portioning, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.core.definitions.base import Name
 from stepwell.core.jsonvalue import Json
@@ -62,10 +62,11 @@ async def list_steps(
     backend: Services,
     caller: Caller,
     id: UUID,
+    portion: Portioning,
     path: Annotated[str, Query(pattern=r"^[\w/-]*$")] = "",
 ) -> Response:
     """The steps of one item or pass. `path=each/3` is item 3 of the step `each`."""
-    return answer(await service.list_steps(backend, caller, id, path))
+    return answer(portion.of(await service.list_steps(backend, caller, id, path)))
 
 
 @router.post("/runs/{id}/cancel", response_model=RunView)

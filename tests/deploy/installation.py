@@ -37,13 +37,19 @@ class Installation:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def start(self, key=None, only=(), worker_under=()):
+    def start(self, key=None, only=(), worker_under=(), worker_options=()):
         """An API and a worker. With no key, the database is set up first."""
         if not key:
             self.cli("migrate")
         commands = [
             [STEPWELL, "api", "--port", str(self.port)],
-            [*worker_under, STEPWELL, "worker", *(f"--only={work}" for work in only)],
+            [
+                *worker_under,
+                STEPWELL,
+                "worker",
+                *worker_options,
+                *(f"--only={work}" for work in only),
+            ],
         ]
         with self.log.open("w") as log:
             options = {"stdout": log, "stderr": log, "env": environment(**self.env)}

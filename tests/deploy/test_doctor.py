@@ -39,6 +39,18 @@ def test_it_finds_the_local_stack_or_says_why_not(stack, tmp_path):
     assert (stopped.returncode, "is not running" in stopped.stdout) == (1, True)
 
 
+def test_from_another_shell_it_checks_the_settings_that_the_stack_runs_with(own_stack):
+    mailbox = Mailbox()
+    own_stack.env |= {"STEPWELL_SMTP_URL": mailbox.url, "STEPWELL_SMTP_FROM": "Jo's <jo@mail.test>"}
+    own_stack.start()
+    findings = json.loads(own_stack.cli("doctor", "--json").stdout)["findings"]
+    mailbox.close()
+    said = {each["check"]: each["message"] for each in findings}
+    assert said["smtp"] == "The server lets Stepwell in. No mail was sent."
+    assert own_stack.env.items() <= own_stack.server_env.items()
+    assert (own_stack.folder / "server.env").stat().st_mode == 0o100600
+
+
 def test_it_answers_when_everything_hangs_and_shows_no_secret(install, silent):
     findings = install().doctor(
         STEPWELL_DATABASE_URL=f"postgresql://stepwell:hunter2@{silent}/stepwell",

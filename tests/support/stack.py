@@ -72,8 +72,8 @@ class Stack:
 
     @property
     def server_env(self):
-        lines = (self.folder / "server.env").read_text().splitlines()
-        return dict(shlex.split(line)[1].split("=", 1) for line in lines)
+        words = shlex.split((self.folder / "server.env").read_text())
+        return dict(word.split("=", 1) for word in words if word != "export")
 
     def spawn(self, *arguments, ready, **env):
         """Another process on this stack's PostgreSQL and Temporal."""

@@ -27,10 +27,12 @@ class Blobs:
         return LocalStore(self._location, mkdir=True)
 
     async def put(self, id_: UUID, chunks: AsyncIterable[bytes]) -> None:
-        with _reaching():
+        """Store the chunks. If their source fails, its error is raised as it is."""
+        source = _Source(chunks)
+        with source.own_error_first(), _reaching():
             # Two parts in flight keep memory small, whatever the file's size.
             await obstore.put_async(
-                self._store, _key(id_), chunks, chunk_size=5 * limits.MIB, max_concurrency=2
+                self._store, _key(id_), source.read(), chunk_size=5 * limits.MIB, max_concurrency=2
             )
             if isinstance(self._store, LocalStore):
                 await asyncio.to_thread(_flush, Path(self._store.prefix or "", _key(id_)))
@@ -50,6 +52,31 @@ class Blobs:
     async def delete(self, id_: UUID) -> None:
         with _reaching(), suppress(FileNotFoundError):
             await obstore.delete_async(self._store, _key(id_))
+
+
+class _Source:
+    """Chunks on their way in, which may come from a download that breaks off."""
+
+    def __init__(self, chunks: AsyncIterable[bytes]) -> None:
+        self._chunks = chunks
+        self._error: Exception | None = None
+
+    async def read(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._chunks:
+                yield chunk
+        except Exception as error:
+            self._error = error
+            raise
+
+    @contextmanager
+    def own_error_first(self) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable:
+            if self._error:
+                raise self._error from None
+            raise
 
 
 async def one_chunk(content: bytes) -> AsyncGenerator[bytes]:

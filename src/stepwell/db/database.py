@@ -1,6 +1,7 @@
 """The connection pool."""
 
 import json
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeAlias
@@ -26,6 +27,8 @@ CONNECTION_ERRORS = (
     asyncpg.InsufficientResourcesError,
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
+    asyncpg.ReadOnlySQLTransactionError,
 )
 
 
@@ -70,18 +73,34 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Sql]:
+        """Lend a connection. An error of the borrower's own passes through as it is."""
+        is_connected = False
         try:
             async with self._pool.acquire() as sql:
+                is_connected = True
                 yield sql
-        except CONNECTION_ERRORS as error:
-            if isinstance(error, ValueError):  # A bad query argument is an InterfaceError too.
+        except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
+            if is_connected and not _is_outage(error):
                 raise
+            if isinstance(error, asyncpg.ReadOnlySQLTransactionError):
+                await self._pool.expire_connections()  # New ones may reach the new primary.
             raise Unavailable(f"PostgreSQL is not available ({type(error).__name__}).") from error
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Sql]:
         async with self.connection() as sql, sql.transaction():
             yield sql
+
+
+def _is_outage(error: Exception) -> bool:
+    """Tell the database's own failures from others that arise while a connection is held."""
+    if isinstance(error, OSError):  # Reading a file raises these too, and so does any timeout.
+        frames = traceback.walk_tb(error.__traceback__)
+        return any(frame.f_globals.get("__package__") == "asyncpg" for frame, _ in frames)
+    if isinstance(error, asyncpg.InterfaceError):  # So does a query with the wrong arguments.
+        is_lost = "is closed" in str(error) or "released back to the pool" in str(error)
+        return is_lost and not isinstance(error, ValueError)
+    return isinstance(error, CONNECTION_ERRORS)
 
 
 async def _use_exact_json(sql: Sql) -> None:

@@ -28,6 +28,19 @@ class Window:
     limit: int = 50
 
 
+@dataclass(frozen=True)
+class Portion:
+    """A part of a short list that is worked out whole. With no limit, it is all the rest."""
+
+    cursor: int = 0
+    limit: int | None = None
+
+    def of(self, whole: Page[T]) -> Page[T]:
+        end = self.cursor + (self.limit or len(whole.items))
+        cursor = str(end) if end < len(whole.items) else None
+        return Page(items=whole.items[self.cursor : end], next_cursor=cursor)
+
+
 async def fetch_page(
     sql: Sql,
     select: str,

@@ -83,8 +83,13 @@ async def public_url(backend: Backend) -> str:
     if not is_json or "postgres" not in (states := response.json()):
         raise Fault(f"{url} answers {response.status_code}, but not as Stepwell.", API_REMEDY)
     if not response.is_success:
-        lacking = " and ".join(name for name, state in states.items() if state != "ok")
-        raise Fault(f"The API at {url} lacks {lacking}.", "Check that process's own settings.")
+        wrong = " and ".join(
+            f"{name} is {state}" for name, state in states.items() if state != "ok"
+        )
+        raise Fault(
+            f"The API at {url} says that {wrong}.",
+            "See to that service. If it is sound, check the API's own settings.",
+        )
     if url.startswith("http://") and urlsplit(url).hostname not in ("localhost", "127.0.0.1"):
         raise Doubt(f"Keys and passwords travel to {url} in the clear.", "Put TLS in front of it.")
     return f"The API is ready at {url}."

@@ -8,6 +8,7 @@ import asyncpg
 from stepwell.core.errors import SetupError
 from stepwell.core.phrases import count
 from stepwell.db.migrate import require_current
+from stepwell.db.readiness import has_room
 from stepwell.doctor.findings import Doubt, Fault
 from stepwell.resources.backend import Backend
 from stepwell.resources.recovery.store import key_ids
@@ -65,6 +66,8 @@ async def server(backend: Backend) -> str:
             )
         if await sql.fetchval("SHOW transaction_read_only") == "on":
             raise Fault("The database is read-only.", "Connect to the primary, not to a standby.")
+        if not await has_room(sql):
+            raise Fault("PostgreSQL's disk is full.", "Free some space on it, or enlarge it.")
     finally:
         sql.terminate()
     return f"PostgreSQL {version} answers."

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shlex
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -16,7 +15,7 @@ from stepwell.api.grpc.server import serving_grpc
 from stepwell.core.errors import SetupError, Unauthenticated
 from stepwell.core.together import alongside, together
 from stepwell.db.migrate import migrate
-from stepwell.local import installing
+from stepwell.local import installing, server_env
 from stepwell.local.child import Child, clear_leftovers
 from stepwell.local.postgres import postgres
 from stepwell.local.state import State
@@ -118,18 +117,7 @@ async def _ensure_key(state: State, backend: Backend) -> None:
 
 
 def _publish(state: State, settings: Settings) -> Addresses:
-    environment = {
-        "STEPWELL_DATABASE_URL": state.database_url,
-        "STEPWELL_ENCRYPTION_KEYS": settings.encryption_keys.get_secret_value(),
-        "STEPWELL_EGRESS_DENY": settings.egress_deny,
-        "STEPWELL_PUBLIC_URL": settings.public_url,
-        "STEPWELL_STORAGE": settings.storage,
-        "STEPWELL_TEMPORAL_UI_URL": state.temporal_ui_url,
-        "TEMPORAL_ADDRESS": state.temporal_address,
-    }
-    state.write(
-        "server.env", "\n".join(f"export {k}={shlex.quote(v)}" for k, v in environment.items())
-    )
+    server_env.write(state, settings)
     addresses: Addresses = {
         "url": f"http://127.0.0.1:{state.ports['api']}",
         "apiKey": state.api_key,

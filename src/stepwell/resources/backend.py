@@ -12,6 +12,7 @@ from stepwell.adapters.temporal import Temporal
 from stepwell.core.errors import Unavailable
 from stepwell.db.database import Database
 from stepwell.db.notifications import Notifications
+from stepwell.db.readiness import Readiness
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Backend:
     keyring: Keyring
     notifications: Notifications
     blobs: Blobs
+    readiness: Readiness
 
     @classmethod
     @asynccontextmanager
@@ -33,13 +35,15 @@ class Backend:
         temporal = Temporal(temporal_address)
         url = settings.database_url.get_secret_value()
         async with Database.open(url, settings.database_pool_size) as db:
-            yield cls(settings, db, temporal, keyring, Notifications(url), Blobs(settings.storage))
+            blobs = Blobs(settings.storage)
+            yield cls(settings, db, temporal, keyring, Notifications(url), blobs, Readiness(db))
 
     async def states(self) -> dict[str, str]:
-        states = {"postgres": "unavailable", "temporal": "unavailable"}
-        with suppress(Unavailable):
-            async with self.db.connection() as sql:
-                states["postgres"] = await sql.fetchval("SELECT 'ok'", timeout=2)
+        """Say of each service that it is "ok", or else what is wrong with it."""
+        states: dict[str, str] = {
+            "postgres": await self.readiness.state(),
+            "temporal": "unavailable",
+        }
         with suppress(Unavailable):
             await self.temporal.check()
             states["temporal"] = "ok"
