@@ -90,7 +90,7 @@ def test_sigterm_stops_everything_and_hands_work_over(own_stack, receiver):
 def test_a_start_accepted_while_temporal_is_down_runs_when_it_returns(own_stack, receiver):
     stack = own_stack.start()
     stack.process.suspend()  # Or it would bring Temporal straight back.
-    stack.child("temporal").kill()
+    stack.kill_server("temporal")
     api = stack.add_api()
     name = api.automation(http("get", receiver.url))
     run = api.start(name)
@@ -113,9 +113,8 @@ def test_a_server_that_is_killed_comes_back_and_work_in_flight_goes_on(own_stack
     )
     job = api.start_job(api.template(main(f"return api.http.get('{receiver.url}')['status']")))
     receiver.wait_for("/", 2)
-    killed = stack.child(server)
-    killed.kill()
-    until(lambda: not killed.is_running() and api.send("GET", "/readyz").is_success)
+    stack.kill_server(server)
+    until(lambda: api.send("GET", "/readyz").is_success)
     gate.set()
     assert (api.finish(run)["status"], api.finish(job)["result"]) == ("FINISHED", 200)
     assert receiver.counts() == {"/": 2, "/next": 1}

@@ -92,7 +92,23 @@ class Stack:
         return Api(re.findall(r"The API is at (\S+)", self.log.read_text())[-1], self.api.key)
 
     def child(self, name):
-        return next(each for each in self.process.children() if each.name() == name)
+        for each in self.process.children():
+            with suppress(psutil.NoSuchProcess):  # Sandboxes come and go.
+                if each.name() == name:
+                    return each
+        raise AssertionError(f"The stack runs no {name}.")
+
+    def kill_server(self, name):
+        """`kill -9` one server, and wait until it has let go of its ports."""
+        (server := self.child(name)).kill()
+
+        def is_gone():
+            try:
+                return server.status() == psutil.STATUS_ZOMBIE and server.num_threads() == 1
+            except psutil.NoSuchProcess:
+                return True
+
+        until(is_gone)
 
     def kill(self):
         """`kill -9` every process at once."""

@@ -120,7 +120,8 @@ class Temporal:
 
     async def check(self) -> None:
         with reaching():
-            await (await self.client()).service_client.check_health(timeout=_PATIENCE)
+            if not await (await self.client()).service_client.check_health(timeout=_PATIENCE):
+                raise Unavailable("Temporal is not available (it is starting or stopping).")
 
     async def register_search_attributes(self) -> None:
         client = await self.client()

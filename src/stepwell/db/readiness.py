@@ -11,7 +11,7 @@ from stepwell.db.database import Database, Sql
 
 State = Literal["ok", "read-only", "full", "unavailable"]
 
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 3
 _FRESH_SECONDS = 2
 # On a full disk an update may still fit in its page, so only a file that has to grow tells.
 # This one grows by about 70 kB. The commit empties it in place, which leaves nothing to vacuum.

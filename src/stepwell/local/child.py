@@ -22,6 +22,7 @@ log = structlog.get_logger()
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 _START_SECONDS = 120
+_LONGEST_PAUSE_SECONDS = 30
 
 
 def _stop_with_parent() -> None:
@@ -86,7 +87,18 @@ class Child:
                 log.warning(
                     "A server stopped, and is started again", server=self.name, status=status
                 )
-                await self.start()
+                await self._restart()
+
+    async def _restart(self) -> None:
+        """Go on trying, since the rest of the stack is still of use and the cause may pass."""
+        pause = 0.5
+        while True:
+            try:
+                return await self.start()
+            except SetupError as error:
+                log.error("A server did not come back", cause=str(error), next_try_in=pause)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     async def stop(self) -> None:
         if self._process:

@@ -1,5 +1,6 @@
 """A private Temporal server, with its Web UI."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from stepwell.local.child import Child
 from stepwell.local.state import State
 
 _RETENTION = Duration(seconds=14 * 24 * 3600)
+_PROBE_SECONDS = 5
 _DYNAMIC_CONFIG = (
     "frontend.enableServerVersionCheck=false",
     # At the stock rate, every task waits about 50 ms for its turn.
@@ -35,13 +37,15 @@ def temporal(state: State, program: Path) -> Child:
 
     async def probe() -> None:
         try:
-            client = await Client.connect(state.temporal_address)
-            await client.count_workflows()
-            config = NamespaceConfig(workflow_execution_retention_ttl=_RETENTION)
-            await client.workflow_service.update_namespace(
-                UpdateNamespaceRequest(namespace=client.namespace, config=config)
-            )
-        except (RuntimeError, RPCError) as error:
+            # The client would otherwise go on asking a server that has died meanwhile.
+            async with asyncio.timeout(_PROBE_SECONDS):
+                client = await Client.connect(state.temporal_address)
+                await client.count_workflows()
+                config = NamespaceConfig(workflow_execution_retention_ttl=_RETENTION)
+                await client.workflow_service.update_namespace(
+                    UpdateNamespaceRequest(namespace=client.namespace, config=config)
+                )
+        except (RuntimeError, RPCError, TimeoutError) as error:
             raise Unavailable(str(error)) from None
 
     return Child("Temporal", command, folder, state.folder / "temporal.log", environment, probe)

@@ -1,7 +1,8 @@
 """The connections that every service works with."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from stepwell.adapters.blobs import Blobs
@@ -40,11 +41,12 @@ class Backend:
 
     async def states(self) -> dict[str, str]:
         """Say of each service that it is "ok", or else what is wrong with it."""
-        states: dict[str, str] = {
-            "postgres": await self.readiness.state(),
-            "temporal": "unavailable",
-        }
-        with suppress(Unavailable):
+        postgres, temporal = await asyncio.gather(self.readiness.state(), self._temporal_state())
+        return {"postgres": postgres, "temporal": temporal}
+
+    async def _temporal_state(self) -> str:
+        try:
             await self.temporal.check()
-            states["temporal"] = "ok"
-        return states
+        except Unavailable:
+            return "unavailable"
+        return "ok"
