@@ -87,7 +87,7 @@ class GetDefinition(McpTool):
 
     async def answer(self, asker: Asker) -> Json:
         view = await service.get(asker.backend, asker.caller, self.kind, self.name)
-        document = {**(view.model_extra or {}), "version": view.version}
+        document = {**view.document, "version": view.version}
         # It is never cut, since saving what is left would lose the rest.
         text = b"".join(pieces_of(_Read(definition=document, **_beside(view)))).decode()
         if len(text) > _LARGEST_DEFINITION:

@@ -8,7 +8,7 @@ import type { JsonObject } from "@/json/value";
 import { useParameter } from "@/ui/address";
 import { Loaded } from "@/ui/states";
 
-import type { Stored } from "./document";
+import { nameOf, type Stored } from "./document";
 import { ALTERNATIVES, HINTS } from "./hints";
 import { KINDS, type Plural } from "./kinds";
 import { gettingModels } from "./models";
@@ -36,7 +36,9 @@ export function Opened(props: Props) {
         <FormScope models={all} hints={HINTS} alternatives={ALTERNATIVES}>
           {name ? (
             <Loaded query={stored}>
-              {(each) => <Editing key={each.id} {...props} stored={each} />}
+              {(each) => (
+                <Editing key={`${props.plural}/${nameOf(each)}`} {...props} stored={each} />
+              )}
             </Loaded>
           ) : (
             <Editing key={props.plural} {...props} />

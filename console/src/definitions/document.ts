@@ -17,10 +17,14 @@ const BESIDE = [
   "hook",
   "warnings",
 ];
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** The definition alone, as a file would hold it. */
 export function documentOf(stored: Stored): JsonObject {
-  return without(stored as unknown as JsonObject, BESIDE);
+  const shown = stored as unknown as JsonObject;
+  // A provider's own `id` is a path, and stands in the place of its record's.
+  const hasOwnId = shown.kind === "Provider" && !UUID.test(stored.id);
+  return without(shown, hasOwnId ? BESIDE.filter((key) => key !== "id") : BESIDE);
 }
 
 export function nameOf(stored: Stored): string {

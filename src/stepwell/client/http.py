@@ -7,6 +7,7 @@ from stepwell.client.errors import ApiError as ApiError
 from stepwell.client.location import url_and_key
 from stepwell.client.session import Request, Session
 from stepwell.client.wire import Blocking, complete, drain
+from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 
 _RETRIES = 2
@@ -55,4 +56,5 @@ class Client:
 def document_in(view: dict[str, Json]) -> dict[str, Json]:
     """A definition as `apply` takes it, without what the server shows beside it."""
     beside = ("id", "version", "createdAt", "updatedAt", "deletedAt", "schedule", "hook")
-    return {key: value for key, value in view.items() if key not in beside}
+    own_id = {"id": view["id"]} if has_own_id(view) else {}
+    return {key: value for key, value in view.items() if key not in beside} | own_id

@@ -15,6 +15,7 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.demo_data import propose_demo_data
 from stepwell.core.definitions.kinds import MODELS
+from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem
 from stepwell.core.jsonvalue import Json
@@ -39,7 +40,8 @@ class DefinitionView(View):
 
     model_config = ConfigDict(extra="allow")
 
-    id: UUID
+    id: UUID | str
+    """That of its record, unless it is a provider that has the key `id` itself."""
     version: int
     """The save token. It changes whenever the definition does."""
     created_at: datetime
@@ -49,6 +51,12 @@ class DefinitionView(View):
     """On reading one that has a schedule, or polls."""
     hook: HookView | None = None
     """On reading an automation with an inbound trigger, for those who may edit it."""
+
+    @property
+    def document(self) -> dict[str, Json]:
+        """The definition alone, as `apply` takes it."""
+        own_id = {} if isinstance(self.id, UUID) else {"id": self.id}
+        return {**(self.model_extra or {}), **own_id}
 
 
 class SavedView(DefinitionView):
@@ -67,7 +75,8 @@ _MODEL_NAMES = {model.resource_kind: model.__name__ for model in MODELS}
 
 def _view(stored: Stored) -> DefinitionView:
     own = {key: value for key, value in vars(stored).items() if key in DefinitionView.model_fields}
-    return DefinitionView.of(own, **stored.document())
+    document = stored.document()
+    return DefinitionView.of(own | document, id=document.get("id") or stored.id)
 
 
 async def _whole_view(
@@ -107,7 +116,8 @@ async def put(
 ) -> SavedView:
     """Takes what `get` gave."""
     named = {"kind": _MODEL_NAMES[kind], "name": name}
-    document = named | {key: each for key, each in given.items() if key not in _SHOWN_BESIDE}
+    beside = _SHOWN_BESIDE - {"id"} if has_own_id(named | given) else _SHOWN_BESIDE
+    document = named | {key: each for key, each in given.items() if key not in beside}
     async with changing(backend) as change:
         stored = await store.find(change.sql, kind, name)
         caller.require(Action.WRITE, stored.resource if stored else Resource(kind, name))
