@@ -1,16 +1,25 @@
 """Managing an automation's inbound address. What arrives there is in `inbound.py`."""
 
-from fastapi import Response
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Depends, Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services
+from stepwell.api.parameters import Caller, Paging, Services, window_of
 from stepwell.api.responses import answer
 from stepwell.core.definitions.base import Name
-from stepwell.db.paging import Page
+from stepwell.core.triggers.pipeline import Stage
+from stepwell.db.paging import Page, Window
+from stepwell.resources.drops import service as drops
+from stepwell.resources.drops.service import DropView
 from stepwell.resources.hooks import service
-from stepwell.resources.hooks.service import DropView, HookView
+from stepwell.resources.hooks.service import HookView
 
 router = router_for("Inbound triggers")
+
+_DROPPED = "/automations/{name}/hook/dropped"
+_Batch = Annotated[Window, Depends(window_of(500, 500))]
 
 
 @router.post("/automations/{name}/hook/rotate", response_model=HookView)
@@ -30,9 +39,46 @@ async def reset_polling(backend: Services, caller: Caller, name: Name) -> Respon
     return answer(await service.reset_polling(backend, caller, name))
 
 
-@router.get("/automations/{name}/hook/dropped", response_model=Page[DropView])
+@router.get(_DROPPED, response_model=Page[DropView])
 async def list_dropped_deliveries(
-    backend: Services, caller: Caller, name: Name, window: Paging
+    backend: Services,
+    caller: Caller,
+    name: Name,
+    window: Paging,
+    stage: Stage | None = None,
+    kept: Annotated[bool | None, Query(description="Whether it can be replayed.")] = None,
 ) -> Response:
-    """The latest hundred, and why each made no run."""
-    return answer(await service.list_dropped(backend, caller, name, window))
+    """Deliveries and polled items that made no run, newest first, and why."""
+    return answer(await drops.list_dropped(backend, caller, name, stage, kept, window))
+
+
+@router.post(f"{_DROPPED}/replay", response_model=Page[DropView])
+async def replay_dropped_deliveries(
+    backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
+) -> Response:
+    """Put what is kept through the trigger again, oldest first. `nextCursor` leads to the rest."""
+    return answer(await drops.replay_all(backend, caller, name, stage, window))
+
+
+@router.post(f"{_DROPPED}/discard", response_model=Page[DropView])
+async def discard_dropped_deliveries(
+    backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
+) -> Response:
+    """Give up what is kept, oldest first. `nextCursor` leads to the rest."""
+    return answer(await drops.discard_all(backend, caller, name, stage, window))
+
+
+@router.post(f"{_DROPPED}/{{id}}/replay", response_model=DropView)
+async def replay_dropped_delivery(
+    backend: Services, caller: Caller, name: Name, id: UUID
+) -> Response:
+    """Put it through the trigger again. If it is dropped again, it stays, with the new reason."""
+    return answer(await drops.replay_one(backend, caller, name, id))
+
+
+@router.post(f"{_DROPPED}/{{id}}/discard", response_model=DropView)
+async def discard_dropped_delivery(
+    backend: Services, caller: Caller, name: Name, id: UUID
+) -> Response:
+    """Give it up, so that it never runs."""
+    return answer(await drops.discard_one(backend, caller, name, id))

@@ -15,56 +15,71 @@ from stepwell.api.parameters import Services, Wait
 from stepwell.api.responses import answer
 from stepwell.core import cause, limits
 from stepwell.core.cause import Cause
-from stepwell.core.errors import Malformed, TooLarge, Unauthenticated
+from stepwell.core.errors import Malformed, Purged, TooLarge, Unauthenticated
 from stepwell.core.jsonvalue import Json, decode, encode
+from stepwell.core.status import Status
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped
 from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks.answering import Receipt, receipt_for
-from stepwell.resources.hooks.receiving import KEY_HEADER, Inbox
+from stepwell.resources.hooks.inbox import KEY_HEADER, Inbox
+from stepwell.resources.hooks.receiving import receive_from_app
 from stepwell.resources.hooks.uploads import Uploads
 
 router = APIRouter(tags=["Inbound triggers"])
 
 
-@router.post(f"{HOOKS}{{address}}", response_model=Receipt, status_code=202)
+@router.post(
+    f"{HOOKS}{{address}}",
+    response_model=Receipt,
+    status_code=202,
+    responses={500: {"model": Receipt, "description": "The run that was waited for has failed"}},
+)
 async def receive_delivery(
     backend: Services,
     request: Request,
     address: Annotated[str, Path(pattern=r"^\w+$")],
     wait: Wait = 0,
 ) -> Response:
-    """A webhook trigger answers with its run. An app trigger answers 200, whatever came of it."""
+    """A webhook trigger answers with its run. An app trigger answers 200, also for a drop."""
     inbox = await Inbox.at(backend, address)
     caused_by = Cause.from_header(request.headers.get(cause.HEADER))
     if isinstance(inbox.trigger, AppTrigger):
-        reply = await _from_app(inbox, request, caused_by.depth)
+        reply = await _from_app(inbox, inbox.trigger, request, caused_by.shown_as("app"))
         return Response(encode(reply), media_type="application/json")
     try:
         inbox.check_key(request.headers.get(KEY_HEADER, ""))
     except Unauthenticated:
-        await inbox.drop(Dropped("signature", f"{KEY_HEADER} is missing or wrong."))
+        await inbox.note(Dropped("signature", f"{KEY_HEADER} is missing or wrong."))
         raise
     caused_by = caused_by if caused_by.id else replace(caused_by, type="hook")
     key = request.headers.get("idempotency-key") or None
     uploads = Uploads(inbox, caused_by, key)
     input_ = await _input_in(request, uploads)
-    async with changing(backend) as change:
-        run = await inbox.start(change, input_, caused_by, key)
-        await uploads.hand_to(change.sql, run)
-    receipt = await receipt_for(backend, run["id"], wait)
-    return answer(receipt, 200 if wait and receipt.status.is_terminal else 202)
+    try:
+        async with changing(backend) as change:
+            run = await inbox.start(change, input_, caused_by, key)
+            await uploads.hand_to(change.sql, run)
+    except Purged as first:
+        return _answer(Receipt(id=first.id, status=Status(first.status)), wait)
+    return _answer(await receipt_for(backend, run["id"], wait), wait)
 
 
-async def _from_app(inbox: Inbox, request: Request, depth: int) -> Json:
+def _answer(receipt: Receipt, wait: float) -> Response:
+    if not wait or not receipt.status.is_terminal:
+        return answer(receipt, 202)
+    return answer(receipt, 200 if receipt.status is Status.FINISHED else 500)
+
+
+async def _from_app(inbox: Inbox, trigger: AppTrigger, request: Request, caused_by: Cause) -> Json:
     try:
         raw = await read_body(request)
     except TooLarge as refusal:
-        await inbox.drop(Dropped("body", str(refusal)))
+        await inbox.note(Dropped("body", str(refusal)))
         return {"runs": []}
-    return await inbox.receive_from_app(dict(request.headers), raw, depth)
+    return await receive_from_app(inbox, trigger, dict(request.headers), raw, caused_by)
 
 
 async def _input_in(request: Request, uploads: Uploads) -> Json:

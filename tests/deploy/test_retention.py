@@ -16,6 +16,7 @@ GO_WITH_THEIR_OWNER = {
 PRUNE_THEMSELVES = {
     *("idempotency_markers", "sessions", "password_attempts", "oauth_authorizations"),
     *("polled_items", "dropped_deliveries", "errands", "notices", "event_groups"),
+    *("kept_arrivals", "tombstones"),
     "cycle_counts",
 }
 ARE_NOT_HISTORY = {
@@ -23,7 +24,7 @@ ARE_NOT_HISTORY = {
     *("automation_versions", "version_aliases", "dependency_locks", "toolset_listings"),
     *("api_keys", "passwords", "secrets", "oauth_grants", "notification_preferences"),
     *("timers", "subscriptions", "hooks", "storage_entries", "storage_versions"),
-    *("credit_days", "key_usage", "schema_migrations", "repairs"),
+    *("credit_days", "key_usage", "drop_shelves", "schema_migrations", "repairs"),
 }
 
 

@@ -1,7 +1,12 @@
 """An automation with an inbound trigger, as a caller or a provider sees it."""
 
+import hmac
+import json
+from uuid import uuid4
+
 import httpx
 
+from tests.support.incidents import incidents_of
 from tests.support.steps import set_
 
 
@@ -26,5 +31,31 @@ class Hook:
     def inputs(self):
         return [run["input"] for run in self.api.runs_of(self.name)]
 
-    def dropped(self):
-        return self.api.get(f"{self.path}/hook/dropped", limit=500)["items"][::-1]
+    def dropped(self, **query):
+        return self.api.get(f"{self.path}/hook/dropped", limit=500, **query)["items"][::-1]
+
+    def replay(self, **query):
+        """Replay all that is kept, and return the status of each drop afterwards."""
+        replayed = self.api.ok("POST", f"{self.path}/hook/dropped/replay", **query)["items"]
+        return [each["status"] for each in replayed]
+
+    def open_incidents(self):
+        return [each["cause"] for each in incidents_of(self.api, self.name, open=True)]
+
+
+class SignedHook(Hook):
+    """An app trigger whose provider signs as GitHub does."""
+
+    def __init__(self, api, trigger=None, secret="the right secret", **fields):
+        self.secret = api.secret(secret)
+        self.trigger = {"mode": "app", "provider": "github", "secret": self.secret}
+        super().__init__(api, self.trigger | (trigger or {}), **fields)
+
+    def set_secret(self, value="the right secret"):
+        self.api.ok("PUT", f"/v1/secrets/{self.secret}", {"value": value})
+
+    def deliver(self, body, id_=None, secret="the right secret"):
+        raw = json.dumps(body).encode()
+        signature = hmac.new(secret.encode(), raw, "sha256").hexdigest()
+        headers = {"X-Hub-Signature-256": f"sha256={signature}", "X-GitHub-Event": "push"}
+        return self.post(headers | {"X-GitHub-Delivery": id_ or uuid4().hex}, content=raw)

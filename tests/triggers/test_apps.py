@@ -173,14 +173,6 @@ def test_a_users_provider_matches_a_batch_element_by_element(api):
     assert api.account(roles=["AUTOMATION_ADMIN"]).try_apply(provider).status_code == 403
 
 
-def test_the_log_of_dropped_deliveries_is_bounded(api):
-    hook = app(api, "stripe", events="wanted")
-    body = json.dumps([{"type": f"other.{n}"} for n in range(130)]).encode()
-    for _ in range(2):
-        hook.post(stripe_headers(body, int(time.time())), content=body)
-    assert [each["event"] for each in hook.dropped()] == [f"other.{n}" for n in range(30, 130)]
-
-
 def test_a_trigger_needs_a_secret_that_its_owner_may_use(api):
     definition = {
         "kind": "Automation",
@@ -220,8 +212,10 @@ def test_github_is_subscribed_to_again_after_a_failure_or_a_change_and_unsubscri
     trigger = subscribing(api, receiver, "github", events="issues.opened, push")
     hook = Hook(api, trigger)
     assert "answered 500" in until(lambda: hook.state["error"])
+    assert hook.open_incidents() == ["app_subscription"]
     receiver.routes[hooks] = Reply({"id": 7}, 201)
     until(lambda: hook.state["subscriptionId"] == 7 and not hook.state["error"])
+    assert hook.open_incidents() == []
     request = receiver.requests[-1]
     assert (request.json["events"], request.json["config"]["url"]) == (["issues", "push"], hook.url)
     assert request.headers["Authorization"] == "Bearer t0ken"
@@ -260,3 +254,34 @@ def test_a_signed_request_with_no_id_runs_once(api):
     for at in (now, now, now - 1):
         hook.post(slack(body, at), content=body)
     assert len(hook.inputs()) == 2
+
+
+@pytest.mark.parametrize("provider", ["stripe", "slack", "standard-webhooks"])
+def test_a_replay_holds_the_timestamp_against_the_arrival(stack, api, provider):
+    hook, now = app(api, provider, "whsec_d3Jvbmc="), int(time.time())
+    for at in (now - 600, now - 3600):
+        hook.post(SIGNERS[provider](ODD_JSON, at=at), content=ODD_JSON)
+    stack.sql(
+        "UPDATE kept_arrivals SET arrived_at = arrived_at - interval '10 minutes' "
+        "WHERE definition_id = $1",
+        api.get(hook.path)["id"],
+    )
+    hook.edit({"mode": "app", "provider": provider, "secret": api.secret(SECRET)})
+    assert hook.replay() == ["REPLAYED", "KEPT"]
+    assert (len(hook.inputs()), "timestamp" in hook.dropped()[1]["reason"]) == (1, True)
+
+
+def test_a_subscription_whose_provider_is_deleted_is_an_incident(api, receiver):
+    request = {"url": receiver.url, "method": "POST"}
+    provider = {
+        "kind": "Provider",
+        "name": unique("shop"),
+        "signature": {"header": "X-Signature"},
+        "subscribe": {"request": request, "cancel": request},
+    }
+    api.apply(provider)
+    hook = Hook(api, {"mode": "app", "provider": provider["name"], "subscribe": True})
+    api.ok("DELETE", f"/v1/providers/{provider['name']}")
+    assert until(hook.open_incidents) == ["app_subscription"]
+    api.ok("POST", f"/v1/providers/{provider['name']}/restore")
+    until(lambda: not hook.open_incidents())

@@ -112,7 +112,9 @@ def test_a_caller_that_waits_gets_the_declared_response_and_never_the_steps(api)
         load,
         code("half", "return {'n': 8 // api.input('n')}"),
     )
-    good, bad = (hook.post(json={"n": n}, params={"wait": 60}).json() for n in (2, 0))
+    answers = [hook.post(json={"n": n}, params={"wait": 60}) for n in (2, 0)]
+    assert [each.status_code for each in answers] == [200, 500]
+    good, bad = (each.json() for each in answers)
     assert good == {"id": good["id"], "status": "FINISHED", "response": {"half": 4, "leak": "***"}}
     assert bad == {"id": bad["id"], "status": "ERROR", "response": None}
     definition = {

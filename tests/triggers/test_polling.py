@@ -2,7 +2,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.support.api import unique
 from tests.support.hooks import Hook
+from tests.support.incidents import open_incident
 from tests.support.receiver import Reply
 from tests.support.steps import where
 from tests.support.waiting import until
@@ -52,8 +54,8 @@ def source(receiver):
 def polling(api):
     hooks = []
 
-    def make(trigger):
-        hooks.append(Hook(api, trigger))
+    def make(trigger, **fields):
+        hooks.append(Hook(api, trigger, **fields))
         until(lambda: hooks[-1].state["polledAt"] or hooks[-1].state["error"])
         return hooks[-1]
 
@@ -101,8 +103,10 @@ def test_a_failure_partway_is_shown_and_moves_no_cursor(receiver, source, pollin
     )
     source.items = [{"id": n, "at": f"2020-05-01T17:0{9 - n}:00Z"} for n in range(3)]
     assert "answered 500" in until(lambda: hook.state["error"])
+    assert "answered 500" in open_incident(hook.api, hook.name, "poll")["error"]["message"]
     receiver.routes["/"] = source.answer
     assert (sorted(ids_after_a_whole_poll(hook)), hook.state["error"]) == ([0, 1, 2], None)
+    assert hook.open_incidents() == []
 
 
 def test_what_the_first_poll_skips_is_logged_and_a_reset_forgets_it(api, source, polling):
@@ -125,3 +129,124 @@ def test_a_cursor_that_cannot_be_ordered_is_reported(source, polling):
     source.add("a", "17:00")
     hook = polling(source.trigger(poll={"cursor": "item.id"}))
     assert hook.state["error"] == "item.id is not a time or a number in any item."
+    source.add("b", "17:01")
+    assert ids_after_a_whole_poll(hook) == ["b"]
+
+
+def plain(receiver, **poll):
+    """A trigger with no cursor, whose source lists its items under `rows`."""
+    poll = {"request": {"url": receiver.url}, "every": 1, "items": "body.rows", **poll}
+    return {"mode": "app", "provider": "polling", "poll": poll}
+
+
+def rows(*ids, **reply):
+    return Reply({"rows": [{"id": each} for each in ids]}, **reply)
+
+
+def test_an_item_that_cannot_start_is_held_and_blocks_no_other(api, receiver, polling):
+    items = [{"id": n, "team": None if n == 1 else "a"} for n in range(10)]
+    receiver.routes["/"] = Reply({"rows": items})
+    trigger = plain(receiver, existing="run")
+    hook = polling(trigger, concurrency={"key": "{{trigger.team}}", "limit": 10})
+    assert ids_after_a_whole_poll(hook) == [0, *range(2, 10)]
+    [drop] = hook.dropped()
+    assert (drop["stage"], drop["status"], "team" in drop["reason"]) == ("start", "HELD", True)
+    assert (hook.replay(), hook.open_incidents()) == (["HELD"], ["held"])
+    hook.edit(trigger)
+    assert (hook.replay(), hook.replay(), hook.open_incidents()) == (["REPLAYED"], [], [])
+    assert ids_after_a_whole_poll(hook)[9:] == [1]
+
+
+def test_what_a_late_first_poll_finds_is_held_until_an_operator_acts(api, receiver, polling):
+    receiver.routes["/"] = Reply(status=503)
+    hook = polling(plain(receiver))
+    receiver.routes["/"] = rows(*range(150))
+    assert ids_after_a_whole_poll(hook) == []
+    assert hook.open_incidents() == ["held"]
+    assert "150 items" in open_incident(api, hook.name, "held")["error"]["message"]
+    assert [each["status"] for each in hook.dropped()] == ["HELD"] * 150
+    assert (hook.replay(limit=2), hook.open_incidents()) == (["REPLAYED"] * 2, ["held"])
+    assert len(api.ok("POST", f"{hook.path}/hook/dropped/discard")["items"]) == 148
+    assert (hook.replay(), hook.open_incidents()) == ([], [])
+    assert ids_after_a_whole_poll(hook) == [0, 1]
+
+
+def test_what_a_first_poll_skipped_runs_once_even_after_a_reset(stack, api, receiver, polling):
+    receiver.routes["/"] = Reply({"rows": [{"id": 1, "link": (token := unique("token"))}]})
+    hook = polling(plain(receiver) | {"token": api.secret(token)})
+    api.ok("POST", f"{hook.path}/hook/reset")
+    until(lambda: len(hook.dropped()) == 2)
+    assert (hook.replay(), hook.open_incidents()) == (["REPLAYED"], [])
+    assert (hook.inputs(), stack.places_holding(token)) == ([{"id": 1, "link": "***"}], [])
+
+
+def test_an_item_with_no_id_is_listed_once_and_runs_once_when_the_path_is_mended(receiver, polling):
+    receiver.routes["/"] = Reply({"rows": [{"number": 7}]})
+    hook = polling(plain(receiver, existing="run"))
+    assert ids_after_a_whole_poll(hook) == []
+    assert hook.replay() == ["HELD"]
+    hook.edit(plain(receiver, id="item.number"))
+    until(hook.inputs)
+    assert (hook.replay(), hook.inputs()) == (["DUPLICATE"], [{"number": 7}])
+
+
+def test_a_list_that_is_left_out_is_empty(receiver, polling):
+    receiver.routes["/"] = Reply({"resultSizeEstimate": 0})
+    hook = polling(plain(receiver))
+    assert hook.state["error"] is None
+    receiver.routes["/"] = rows("first")
+    assert ids_after_a_whole_poll(hook) == ["first"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (Reply({"tickets": [{"id": 1}]}), 'Did you mean "items: body.tickets"?'),
+        (Reply({"ok": False, "error": "invalid_auth"}), "invalid_auth"),
+        (Reply(b"Back soon", headers={"Content-Type": "text/html"}), "Back soon"),
+        (Reply({"rows": [{"key": 1}, {"key": 2}]}), "No item has item.id"),
+    ],
+)
+def test_a_wrong_path_or_a_refusal_is_not_taken_for_an_empty_list(
+    receiver, polling, reply, expected
+):
+    receiver.routes["/"] = reply
+    state = polling(plain(receiver)).state
+    assert (expected in state["error"], state["polledAt"]) == (True, None)
+
+
+def test_a_link_header_is_followed_to_its_next_page(receiver, polling):
+    links = {
+        "1": f'<{receiver.url}/?p=3>; rel="last", <{receiver.url}/?p=2>; rel="next"',
+        "2": '<?p=3>; rel="next"',
+        "3": f'<{receiver.url}/?p=2>; rel="prev"',
+    }
+    receiver.routes["/"] = lambda request: rows(
+        page := request.query.get("p", "1"), headers={"Link": links[page]}
+    )
+    hook = polling(plain(receiver, nextPage="headers.link", existing="run", every=3600))
+    assert ([each["id"] for each in hook.inputs()], hook.state["error"]) == (["1", "2", "3"], None)
+    assert len(receiver.requests) == 3
+
+
+@pytest.mark.parametrize("onward", [lambda n: "same", lambda n: "/", lambda n: n])
+def test_a_next_page_that_repeats_itself_is_reported_at_once(receiver, polling, onward):
+    receiver.routes["/"] = lambda _: Reply(
+        {"rows": [{"id": 1}], "next": onward(len(receiver.requests))}
+    )
+    hook = polling(plain(receiver, nextPage="body.next", existing="run", every=3600))
+    assert "leads back" in hook.state["error"]
+    assert (len(receiver.requests), hook.inputs()) == (2, [{"id": 1}])
+
+
+def test_a_poll_that_cannot_begin_is_an_incident_until_it_can(api, receiver, polling):
+    receiver.routes["/"] = rows()
+    provider, owner = unique("desk"), api.account(roles=["AUTOMATION_ADMIN"])
+    api.apply({"kind": "Provider", "name": provider, "poll": plain(receiver)["poll"]})
+    hook = polling({"mode": "app", "provider": provider}, owner=owner.name)
+    api.ok("DELETE", f"/v1/providers/{provider}")
+    assert open_incident(api, hook.name, "poll")["error"]["code"] == "no_provider"
+    api.ok("POST", f"/v1/providers/{provider}/restore")
+    until(lambda: not hook.open_incidents())
+    api.apply({"kind": "User", "name": owner.name, "disabled": True})
+    assert "is disabled" in open_incident(api, hook.name, "poll")["error"]["message"]

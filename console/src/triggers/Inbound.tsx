@@ -1,11 +1,15 @@
 import { Group } from "@mantine/core";
-import { KeyRound, RadioTower, RotateCcw } from "lucide-react";
+import { KeyRound, Play, RadioTower, RotateCcw, Trash2 } from "lucide-react";
 
 import { api } from "@/api/client";
+import type { Schemas } from "@/api/types";
 import type { Saved } from "@/definitions/DefinitionPage";
 import { asText } from "@/json/value";
-import { Action } from "@/ui/Action";
+import { useRights } from "@/shell/session";
+import { Action, announce, complain } from "@/ui/Action";
+import { useParameter } from "@/ui/address";
 import { Copy, Copyable } from "@/ui/Copy";
+import { Id } from "@/ui/links";
 import { List } from "@/ui/List";
 import { Facts } from "@/ui/Page";
 import { Notice } from "@/ui/states";
@@ -64,18 +68,122 @@ export function Hook({ name, stored: { hook } }: Saved) {
   );
 }
 
+const STAGES = [
+  "signature",
+  "body",
+  "event",
+  "filter",
+  "duplicate",
+  "start",
+  "poll",
+  "held",
+] as const;
+
+type Drop = Schemas["DropView"];
+
+function isKept({ status }: Drop): boolean {
+  return status === "KEPT" || status === "HELD";
+}
+
+/** What made no run, and the way to put it through the trigger again. */
 export function Dropped({ name }: Saved) {
+  const rights = useRights();
+  const [mayReplay, mayDiscard] = [
+    rights.may("run", "automation", name),
+    rights.may("write", "automation", name),
+  ];
+  const [chosen] = useParameter("stage");
+  const stage = STAGES.find((each) => each === chosen);
+  const scope = stage ? `All that is kept from the stage “${stage}”` : "All that is kept";
+
+  async function actOnAll(action: "replay" | "discard"): Promise<Drop[]> {
+    const drops: Drop[] = [];
+    let cursor: number | undefined;
+    do {
+      const page = await api.post(`/v1/automations/{name}/hook/dropped/${action}`, {
+        path: { name },
+        query: { stage, cursor },
+      });
+      drops.push(...page.items);
+      cursor = page.nextCursor ? Number(page.nextCursor) : undefined;
+    } while (cursor);
+    return drops;
+  }
+
+  async function replayAll() {
+    const drops = await actOnAll("replay");
+    const runs = drops.flatMap(({ runIds }) => runIds).length;
+    announce(`Runs started: ${runs}. Dropped again: ${drops.filter(isKept).length}.`);
+  }
+
+  async function replay(id: string) {
+    const request = { path: { name, id } };
+    const drop = await api.post("/v1/automations/{name}/hook/dropped/{id}/replay", request);
+    if (isKept(drop)) complain({ message: `It was dropped again. ${asText(drop.reason)}` });
+  }
+
   return (
     <List
-      title="Deliveries that made no run"
+      title="Deliveries and items that made no run"
       route="/v1/automations/{name}/hook/dropped"
       request={{ path: { name } }}
+      filters={[
+        { name: "stage", label: "Stage", input: STAGES },
+        { name: "kept", label: "Only those that can be replayed", input: "switch" },
+      ]}
+      tools={
+        <Group gap={8}>
+          {mayReplay && (
+            <Action
+              label="Replay all"
+              icon={Play}
+              confirm={`${scope} goes through the trigger as it is saved now, and what passes runs.`}
+              run={replayAll}
+            />
+          )}
+          {mayDiscard && (
+            <Action
+              label="Discard all"
+              icon={Trash2}
+              confirm={`${scope} is given up, and can never run.`}
+              run={() => actOnAll("discard")}
+            />
+          )}
+        </Group>
+      }
       columns={{
         Received: ({ at }) => <Time at={at} />,
         Stage: ({ stage }) => <Tag tone="amber">{inWords(stage)}</Tag>,
         Event: ({ event }) => asText(event),
         Reason: ({ reason }) => <span className="wraps">{asText(reason)}</span>,
+        Status: ({ status, runIds }) => (
+          <Group gap={8}>
+            {inWords(status)}
+            {runIds.slice(0, 3).map((id) => (
+              <Id key={id} page="runs" id={id} />
+            ))}
+          </Group>
+        ),
       }}
+      actions={(drop) =>
+        isKept(drop) && (
+          <>
+            {mayReplay && <Action label="Replay" size="compact-sm" run={() => replay(drop.id)} />}
+            {mayDiscard && (
+              <Action
+                label="Discard"
+                size="compact-sm"
+                confirm="It is given up, and can never run."
+                run={() =>
+                  api.post("/v1/automations/{name}/hook/dropped/{id}/discard", {
+                    path: { name, id: drop.id },
+                  })
+                }
+              />
+            )}
+          </>
+        )
+      }
       empty={{
         title: "Nothing was dropped",
         advice: "If an event that you expect starts no run, look here for the reason.",

@@ -1,7 +1,8 @@
 """Commands for schedules, events, inbound hooks and outbound webhooks."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import typer
 
@@ -11,6 +12,8 @@ from stepwell.cli.executions import AsJson, read_input
 app = typer.Typer()
 
 _FIRING_COLUMNS = ("nominalTime", "origin", "status", "started", "reason")
+_DROP_COLUMNS = ("id", "at", "status", "stage", "event", "reason")
+_ACTED_COLUMNS = ("id", "status", "runIds", "stage", "reason")
 Key = Annotated[str | None, typer.Option(help="Sending again with one key does nothing more.")]
 JsonOption = Annotated[str | None, typer.Option(help="JSON, or @FILE.")]
 
@@ -98,19 +101,51 @@ def publish(
         output.show_table(event["targets"], ("subscription", "status", "started", "reason"))
 
 
+def _drops(method: str, automation: str, suffix: str, stage: str | None) -> Iterator[Any]:
+    """Yield the drops that a request lists or acts on, page after page."""
+    path, cursor = f"/hook/dropped{suffix}", None
+    while True:
+        page = _request(method, ["automation"], automation, path, stage=stage, cursor=cursor)
+        yield from page["items"]
+        if not (cursor := page["nextCursor"]):
+            return
+
+
 @app.command()
 def hook(
-    action: Literal["show", "dropped", "capture", "rotate", "reset"],
+    action: Literal["show", "dropped", "replay", "discard", "capture", "rotate", "reset"],
     automation: Annotated[str, typer.Argument(autocompletion=completing.names("automation"))],
+    drop: Annotated[
+        UUID | None, typer.Argument(help="For replay and discard: an id that `dropped` lists.")
+    ] = None,
+    all_: Annotated[
+        bool, typer.Option("--all", help="For replay and discard: all that is kept.")
+    ] = False,
+    stage: Annotated[
+        str | None, typer.Option(help="For dropped and --all: only those of this stage.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, help="For dropped: how many.")] = 100,
     as_json: AsJson = False,
 ) -> None:
-    """Show an automation's address or drops, capture an event, change its key or reset polling."""
+    """Show an automation's address, list or replay its drops, or manage its key and polling."""
     from stepwell.cli import output
-    from stepwell.cli.listing import show_list
+    from stepwell.cli.listing import show_list, show_one
 
-    if action == "dropped":
-        dropped = _request("GET", ["automation"], automation, "/hook/dropped")
-        show_list(dropped["items"], ("at", "stage", "event", "reason"), as_json)
+    if action in ("replay", "discard"):
+        if bool(drop) == all_:
+            raise typer.BadParameter(f"to {action}, give either the id of a drop or --all.")
+        if drop:
+            suffix = f"/hook/dropped/{drop}/{action}"
+            after = _request("POST", ["automation"], automation, suffix)
+            show_one(after, _ACTED_COLUMNS, as_json)
+            if after["status"] in ("KEPT", "HELD"):
+                raise typer.Exit(1)
+        else:
+            show_list(_drops("POST", automation, f"/{action}", stage), _ACTED_COLUMNS, as_json)
+    elif drop or all_:
+        raise typer.BadParameter("an id or --all goes only with replay and discard.")
+    elif action == "dropped":
+        show_list(_drops("GET", automation, "", stage), _DROP_COLUMNS, as_json, limit)
     elif action != "show":
         output.show_json(_request("POST", ["automation"], automation, f"/hook/{action}"))
     elif shown := _request("GET", ["automation"], automation, "")["hook"]:

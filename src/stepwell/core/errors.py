@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
+from uuid import UUID
 
 Location = tuple[str | int, ...]
 
@@ -61,6 +62,15 @@ class OutOfRange(Refusal):
 
 class Conflict(Refusal):
     code = "conflict"
+
+
+class Purged(Conflict):
+    """A start was repeated after the execution that it first made had been purged."""
+
+    def __init__(self, message: str, id_: UUID, status: str) -> None:
+        super().__init__(message)
+        self.id = id_
+        self.status = status
 
 
 class Throttled(Refusal):

@@ -1,34 +1,40 @@
 """One poll of a source. Items are remembered by id, so seeing them again is harmless."""
 
-from collections.abc import AsyncIterator
+from datetime import timedelta
 from decimal import Decimal
-from urllib.parse import urljoin, urlsplit
 from uuid import UUID
 
 from stepwell.core.cause import Cause
 from stepwell.core.conditions.values import to_instant
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.provider import Poll, Provider
-from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json, as_text, describe
+from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.incidents import IncidentCause
+from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.triggers import cursor, pipeline
 from stepwell.core.triggers.modes import AppTrigger
-from stepwell.core.triggers.pipeline import Dropped, read_path
+from stepwell.core.triggers.pipeline import Dropped, Match, read_path
 from stepwell.effects.outside import Outside
+from stepwell.effects.poll_pages import Page, pages_of
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.drops import keeping
+from stepwell.resources.drops.arrivals import PolledItem, PolledPage
+from stepwell.resources.drops.store import Entry
 from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store
-from stepwell.resources.hooks.receiving import Inbox, as_input
+from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers
 from stepwell.resources.triggers.checks import provider_named
 
-_MOST_PAGES = 1000
+_PROMPT = timedelta(minutes=1)
+"""What a first poll finds within this time of the save is taken to have been there before."""
 
 
 async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> int:
-    """How many runs it made. A failure is shown on the hook, and the next poll tries again."""
+    """Return how many runs it made. A failure is an incident, and the next poll tries again."""
     async with backend.db.connection() as sql:
         hook = await store.find(sql, definition_id)
         timer = await timers.find(sql, definition_id)
@@ -41,18 +47,30 @@ async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> 
         provider = await provider_named(sql, trigger.provider)
     if not provider or not (poll := trigger.polling(provider)):
         return 0
-    inbox = Inbox(backend, hook, stored, trigger)
     calls = ProviderCalls.of(backend, outside, stored)
-    polling = _Polling(inbox, calls, trigger, provider, poll)
+    polling = _Polling(Inbox(backend, hook, stored, trigger), calls, trigger, provider, poll)
+    progress: dict[str, Json] = {}
+    failure = None
     try:
-        reached = await polling.run()
-        state = {"cursor": reached, "polled_at": hook["now"], "error": None}
-    except Failure as failure:
-        state = {"error": calls.actor.masker.brief(str(failure))}
-    async with backend.db.transaction() as sql:
-        current = await store.find(sql, definition_id, lock=True)
-        if current and current["polling_since"] == hook["polling_since"]:  # Or else it was reset.
-            await store.update(sql, definition_id, **state)
+        with refusals_as_failures():
+            progress = {"cursor": await polling.run(), "polled_at": hook["now"]}
+        polling.check_cursor()
+    except Failure as raised:
+        failure = raised
+    async with changing(backend) as change:
+        current = await store.find(change.sql, definition_id, lock=True)
+        timer = await timers.find(change.sql, definition_id)
+        is_reset = not current or current["polling_since"] != hook["polling_since"]
+        if is_reset or not timer or timer["rule"] != "poll":
+            return polling.started
+        error = failure and calls.actor.masker.brief(str(failure))
+        await store.update(change.sql, definition_id, error=error, **progress)
+        if failure:
+            await reporting.report(
+                change, definition_id, IncidentCause.POLL, failure.code, str(error)
+            )
+        else:
+            await reporting.resolve(change, definition_id, IncidentCause.POLL)
     return polling.started
 
 
@@ -71,55 +89,34 @@ class _Polling:
         self._provider = provider
         self._poll = poll
         self._is_by_item = bool(poll.cursor and poll.cursor.startswith("item"))
+        self._found = self._with_id = self._with_cursor = 0
         self.started = 0
 
     async def run(self) -> Json:
-        """The cursor moves only once every page has been handled, so a crash skips nothing."""
-        reached = self._inbox.hook["cursor"]
-        since = cursor.behind(reached, self._poll.lookback) if self._is_by_item else reached
-        async for answer in self._pages(since):
-            items = read_path(self._poll.items, **answer)
-            if not isinstance(items, list):
-                raise Failure(
-                    "poll", f"{self._poll.items} is {describe(items)} in the answer, not a list."
-                )
-            if self._is_by_item and items and all(self._rank_of(each) is None for each in items):
-                raise Failure("poll", f"{self._poll.cursor} is not a time or a number in any item.")
-            await self._handle(items, answer)
+        """Return the cursor. It moves only once every page is handled, so a crash skips nothing."""
+        hook, poll = self._inbox.hook, self._poll
+        reached = hook["cursor"]
+        roots = {
+            "cursor": cursor.behind(reached, poll.lookback) if self._is_by_item else reached,
+            "with": self._provider.defaults | self._trigger.settings,
+        }
+        async for page in pages_of(self._calls, poll, self._trigger.token, roots):
+            await self._handle(page)
             if self._is_by_item:
-                reached = cursor.highest(
-                    [reached, *map(self._cursor_of, items)], self._inbox.hook["now"]
-                )
+                reached = cursor.highest([reached, *map(self._cursor_of, page.items)], hook["now"])
             else:
-                reached = read_path(self._poll.cursor, **answer) or reached
+                reached = read_path(poll.cursor, **page.answer) or reached
+        # Were this to count as the first poll, mending the path would run all that is old.
+        if self._found > 1 and not self._with_id:
+            raise Failure("poll", f'No item has {poll.id}. Set "id" to what tells items apart.')
         async with self._inbox.backend.db.connection() as sql:
             await store.forget_old_items(sql, self._inbox.stored.id)
         return reached
 
-    async def _pages(self, since: Json) -> AsyncIterator[dict[str, Json]]:
-        roots = {
-            "cursor": since,
-            "page": None,
-            "with": self._provider.defaults | self._trigger.settings,
-        }
-        first = request = await self._calls.prepare(self._poll.request, self._trigger.token, roots)
-        for _ in range(_MOST_PAGES):
-            yield (answer := await self._calls.send(request))
-            page = read_path(self._poll.next_page, **answer)
-            if page in (None, "", False):
-                return
-            if isinstance(page, str) and page.startswith(("http://", "https://", "/")):
-                url = urljoin(request.url, page)
-                if urlsplit(url)[:2] != urlsplit(first.url)[:2]:
-                    raise Failure(
-                        "poll", "The next page is on another host, which gets no credentials."
-                    )
-                request = first.model_copy(update={"url": url, "query": {}})
-            else:
-                request = await self._calls.prepare(
-                    self._poll.request, self._trigger.token, roots | {"page": page}
-                )
-        raise Failure("poll", f"The source has more than the limit of {_MOST_PAGES} pages.")
+    def check_cursor(self) -> None:
+        """Raise Failure if the cursor cannot move. The items have been handled all the same."""
+        if self._is_by_item and self._found and not self._with_cursor:
+            raise Failure("poll", f"{self._poll.cursor} is not a time or a number in any item.")
 
     def _cursor_of(self, item: Json) -> Json:
         return read_path(self._poll.cursor, item=item) if self._is_by_item else None
@@ -127,40 +124,66 @@ class _Polling:
     def _rank_of(self, item: Json) -> Decimal | None:
         return cursor.rank(self._cursor_of(item))
 
-    async def _handle(self, items: list[Json], answer: dict[str, Json]) -> None:
-        inbox = self._inbox
-        by_key = {as_text(read_path(self._poll.id, item=item)): item for item in items}
-        if "" in by_key:
-            del by_key[""]
-            reason = f"An item has no {self._poll.id}, so it cannot be told from others."
-            await inbox.drop(Dropped("poll", reason))
+    async def _handle(self, page: Page) -> None:
+        """Start the new items, oldest first. Each is marked as seen together with its outcome."""
+        inbox, masker = self._inbox, self._calls.actor.masker
+        ids = [pipeline.id_of_polled(self._poll, item) for item in page.items]
+        self._found += len(ids)
+        self._with_id += sum(map(bool, ids))
+        self._with_cursor += sum(self._rank_of(item) is not None for item in page.items)
+        # An item with no id is known by its content, so that it is listed once.
+        by_key = {
+            id_ or as_text([None, item]): (id_, item)
+            for id_, item in zip(ids, page.items, strict=True)
+        }
         async with inbox.backend.db.connection() as sql:
             new = await store.unseen(sql, inbox.stored.id, list(by_key))
-        in_order = sorted(
-            (key for key in by_key if key in new),
-            key=lambda key: self._rank_of(by_key[key]) or 0,
-        )
-        for key in in_order:
-            await self._take(key, by_key[key], answer)
-
-    async def _take(self, key: str, item: Json, answer: dict[str, Json]) -> None:
-        """An item is marked as seen in the transaction that accepts its run."""
-        inbox, masker = self._inbox, self._calls.actor.masker
-        result = pipeline.match(self._trigger, self._provider, item, key, **answer)
-        if self._was_there_before(item):
-            reason = f'Item {masker.text(key)} was there at the first poll, and "existing" is skip.'
-            result = Dropped("poll", reason)
-        async with changing(inbox.backend) as change:
-            if not await store.mark_seen(change.sql, inbox.stored.id, key):
-                return
-            if isinstance(result, Dropped):
-                await store.log_drops(change.sql, inbox.stored.id, [result])
+        drops: dict[str, tuple[PolledItem, Dropped]] = {}
+        for key in sorted(
+            filter(new.__contains__, by_key), key=lambda key: self._rank_of(by_key[key][1]) or 0
+        ):
+            id_, value = by_key[key]
+            item = PolledItem(id_, pipeline.event_of(self._provider, value, **page.answer), value)
+            result = self._match(item)
+            if isinstance(result, Match):
+                outcome = await inbox.start_item_alone(result, Cause("poll"), masker, polled_id=key)
             else:
-                await inbox.start(change, as_input(item), Cause("poll"), None, masker)
+                outcome = result.masked(masker)
+            if isinstance(outcome, UUID):
                 self.started += 1
+            elif outcome.stage != "duplicate":
+                drops[key] = item, outcome
+        if drops:
+            await self._keep(drops)
 
-    def _was_there_before(self, item: Json) -> bool:
+    def _match(self, item: PolledItem) -> Match | Dropped:
         hook = self._inbox.hook
+        if not item.id:
+            return pipeline.without_id(self._poll.id)
+        result = pipeline.match(self._trigger, item.value, item.event, None)
         if hook["polled_at"] or self._poll.existing == "run":
-            return False
-        return (to_instant(self._cursor_of(item)) or 0) < int(hook["polling_since"].timestamp())
+            return result
+        made_at = to_instant(self._cursor_of(item.value))
+        if made_at is not None and made_at >= int(hook["polling_since"].timestamp()):
+            return result
+        if made_at is None and (hook["error"] or hook["now"] - hook["polling_since"] > _PROMPT):
+            if isinstance(result, Dropped):
+                return result
+            reason = (
+                f"No poll worked when the trigger was saved, so item {item.id} may be old or new."
+            )
+            return Dropped("held", reason, item.event, is_held=True)
+        reason = f'Item {item.id} was there at the first poll, and "existing" is skip.'
+        return Dropped("poll", reason, item.event)
+
+    async def _keep(self, drops: dict[str, tuple[PolledItem, Dropped]]) -> None:
+        inbox = self._inbox
+        async with changing(inbox.backend) as change:
+            keys = await store.mark_seen(change.sql, inbox.stored.id, list(drops))
+            entries = [
+                Entry(drops[key][1], position, store.digest_of(key))
+                for position, key in enumerate(keys)
+            ]
+            items = [drops[key][0] for key in keys]
+            kept = PolledPage(inbox.hook["now"], items, self._calls.actor.masker)
+            await keeping.record(change, inbox.stored, entries, kept)

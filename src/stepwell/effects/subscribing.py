@@ -8,42 +8,51 @@ import asyncpg
 
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.provider import Provider
-from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.incidents import IncidentCause
+from stepwell.core.jsonvalue import encode
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.outside import Outside
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.service import url_of
+from stepwell.resources.incidents import reporting
 from stepwell.resources.triggers.checks import provider_named
 
 
 async def sync_subscription(
     backend: Backend, outside: Outside, definition_id: UUID, attempt_key: UUID
 ) -> None:
-    """Raises Failure, which the hook shows until a later try works."""
+    """Raises Failure, which the hook and an incident show until a later try works."""
     async with backend.db.connection() as sql:
         stored = await definitions.get(sql, definition_id)
         hook = await store.find(sql, definition_id)
         trigger = stored.read_as(Automation).trigger
-        provider = None
+        wanted = None
         if isinstance(trigger, AppTrigger) and trigger.subscribe and not stored.deleted_at:
-            provider = await provider_named(sql, trigger.provider)
+            wanted = trigger
+        provider = wanted and await provider_named(sql, wanted.provider)
     assert hook
     syncing = _Syncing(backend, ProviderCalls.of(backend, outside, stored), hook)
     try:
-        if provider and provider.subscribe and isinstance(trigger, AppTrigger):
-            await syncing.subscribe(trigger, provider, attempt_key)
-        else:
+        with refusals_as_failures():
+            if wanted and provider and provider.subscribe:
+                await syncing.subscribe(wanted, provider, attempt_key)
+                return await syncing.report(None)
             await syncing.cancel()
-        await syncing.keep(error=None)
     except Failure as failure:
-        await syncing.keep(error=syncing.calls.actor.masker.brief(str(failure)))
+        await syncing.report(failure)
         # This one is logged, and the other quotes a URL.
         raise Failure(failure.code, f'The hook of "{stored.name}" shows why.') from None
+    if not wanted:
+        return await syncing.report(None)
+    # Trying again would not help. Saving or restoring the provider sends this errand anew.
+    message = f'The provider "{wanted.provider}" is deleted, or has no "subscribe".'
+    return await syncing.report(Failure("no_provider", message))
 
 
 class _Syncing:
@@ -52,9 +61,16 @@ class _Syncing:
         self.calls = calls
         self._hook = hook
 
-    async def keep(self, **columns: Json) -> None:
-        async with self._backend.db.connection() as sql:
-            await store.update(sql, self._hook["definition_id"], **columns)
+    async def report(self, failure: Failure | None) -> None:
+        """Show how the latest try went, on the hook and as an incident."""
+        id_, cause = self._hook["definition_id"], IncidentCause.APP_SUBSCRIPTION
+        error = failure and self.calls.actor.masker.brief(str(failure))
+        async with changing(self._backend) as change:
+            await store.update(change.sql, id_, error=error)
+            if failure:
+                await reporting.report(change, id_, cause, failure.code, str(error))
+            else:
+                await reporting.resolve(change, id_, cause)
 
     async def subscribe(self, trigger: AppTrigger, provider: Provider, attempt_key: UUID) -> None:
         assert provider.subscribe
@@ -103,7 +119,8 @@ class _Syncing:
             except Failure as failure:
                 if not failure.output or failure.output[0]["status"] not in (404, 410):
                     raise
-        await self.keep(subscription=None)
+        async with self._backend.db.connection() as sql:
+            await store.update(sql, self._hook["definition_id"], subscription=None)
 
 
 def _events(patterns: list[str]) -> dict[str, list[str]]:

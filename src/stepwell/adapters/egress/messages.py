@@ -44,6 +44,12 @@ class Reply:
         return None
 
 
+def next_link(header: str) -> str | None:
+    """Return the URL that a Link header gives as `rel="next"`, which may be relative."""
+    links = httpx.Response(200, headers=httpx.Headers({"link": header}, "utf-8")).links.values()
+    return next((each["url"] for each in links if "next" in each.get("rel", "").split()), None)
+
+
 def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
     """It replaces any of that name. The rest of the query keeps its spelling."""
     pairs = filter(None, url.query.decode().split("&"))

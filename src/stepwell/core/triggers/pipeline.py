@@ -4,28 +4,39 @@ import base64
 import binascii
 import codecs
 import hmac
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qsl
 
 from stepwell.core.conditions.evaluate import holds, why_filtered_out
-from stepwell.core.definitions.provider import Provider, Signature
+from stepwell.core.definitions.provider import Poll, Provider, Signature
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
+from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 
-Stage = Literal["signature", "body", "event", "filter", "duplicate", "start", "poll"]
+Stage = Literal["signature", "body", "event", "filter", "duplicate", "start", "poll", "held"]
 
 
 class Dropped(Exception):
-    def __init__(self, stage: Stage, reason: str, event: str | None = None) -> None:
+    """Why a delivery, or one item, made no run."""
+
+    def __init__(
+        self, stage: Stage, reason: str, event: str | None = None, *, is_held: bool = False
+    ) -> None:
         super().__init__(reason)
         self.stage = stage
         self.event = event
+        self.is_held = is_held
+        """The trigger did not turn it down, so an operator has to decide what becomes of it."""
+
+    def masked(self, masker: Masker) -> "Dropped":
+        event = self.event and masker.text(self.event)
+        return Dropped(self.stage, masker.brief(str(self)), event, is_held=self.is_held)
 
 
 @dataclass(frozen=True)
@@ -108,47 +119,62 @@ def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json
         inner = fields.get(provider.form_field or "")
         return decode(inner) if isinstance(inner, str) else fields
     except ValueError as error:
-        raise Dropped("body", f"The body cannot be read: {error}.") from None
+        raise Dropped("body", f"The body cannot be read: {error}.", is_held=True) from None
 
 
 def challenge_answer(provider: Provider, headers: dict[str, str], body: Json) -> Json:
     """None unless the delivery is the provider's check of the address."""
     variables = Variables({"headers": headers, "body": body}, Notes())
-    if provider.challenge and holds(provider.challenge.when, variables):
-        return variables.resolve(provider.challenge.respond)
+    with suppress(Failure):  # A body that the condition cannot read, such as a batch, is none.
+        if provider.challenge and holds(provider.challenge.when, variables):
+            return variables.resolve(provider.challenge.respond)
     return None
 
 
 def matches(
     trigger: AppTrigger, provider: Provider, headers: dict[str, str], body: Json
-) -> Iterator[Match | Dropped]:
-    """What becomes of each element of a delivery."""
-    items = as_items(read_path(provider.items, headers=headers, body=body))
-    if not items:
-        yield Dropped("body", f"There are no items at {provider.items}.")
+) -> list[Match | Dropped]:
+    """Return what becomes of each element of a delivery. Raises Dropped if it has none."""
+    if not (items := as_items(read_path(provider.items, headers=headers, body=body))):
+        raise Dropped("body", f"There are no items at {provider.items}.")
     is_own_id = bool(provider.id and parse_path(provider.id).root == "item")
     signature = provider.signature
     # With no id, a signature that covers a timestamp still tells one request from another.
     stamp = signature and signature.timestamp and headers.get(signature.header.lower())
+    results = []
     for position, item in enumerate(items):
         id_ = read_path(provider.id, headers=headers, body=body, item=item)
         if id_ in (None, ""):
             key = as_text([stamp, position]) if stamp else None
         else:
             key = as_text(id_ if is_own_id else [id_, position])
-        yield match(trigger, provider, item, key, headers=headers, body=body)
+        event = event_of(provider, item, headers=headers, body=body)
+        results.append(match(trigger, item, event, key))
+    return results
 
 
-def match(
-    trigger: AppTrigger, provider: Provider, item: Json, key: str | None, **roots: Json
-) -> Match | Dropped:
+def event_of(provider: Provider, item: Json, **roots: Json) -> str:
     names = (as_text(read_path(path, item=item, **roots)) for path in provider.event)
-    event = ".".join(filter(None, names))
+    return ".".join(filter(None, names))
+
+
+def match(trigger: AppTrigger, item: Json, event: str, key: str | None) -> Match | Dropped:
     if not trigger.wants(event):
         return Dropped("event", f'It is not among "{trigger.events}".', event)
     try:
         if reason := why_filtered_out(trigger.filter, {"item": item}):
             return Dropped("filter", reason, event)
     except Failure as failure:
-        return Dropped("filter", str(failure), event)
+        return Dropped("filter", str(failure), event, is_held=True)
     return Match(item, event, key)
+
+
+def id_of_polled(poll: Poll, item: Json) -> str:
+    """Return the item's id, or empty text if it has none."""
+    return as_text(read_path(poll.id, item=item))
+
+
+def without_id(path: str) -> Dropped:
+    return Dropped(
+        "poll", f"An item has no {path}, so it cannot be told from others.", is_held=True
+    )

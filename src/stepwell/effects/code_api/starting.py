@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from stepwell.core.definitions.base import Name
+from stepwell.core.errors import Purged
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, Time, is_input
@@ -36,13 +37,19 @@ class WebhookStart(WebhookRequest, _Once):
 async def start_job(call: Call, given: JobStart) -> Json:
     start = await call.start(given.input, given.idempotency_key)
     timing = jobs.Timing(given.scheduled_for, given.start_by)
-    return str((await jobs.start(call.actor.backend, given.template, start, timing))["id"])
+    try:
+        return str((await jobs.start(call.actor.backend, given.template, start, timing))["id"])
+    except Purged as first:
+        return str(first.id)
 
 
 async def publish_event(call: Call, given: EventStart) -> Json:
     start = await call.start(given.message, given.idempotency_key)
-    async with changing(call.actor.backend) as change:
-        return str(await publishing.publish(change, given, start))
+    try:
+        async with changing(call.actor.backend) as change:
+            return str(await publishing.publish(change, given, start))
+    except Purged as first:
+        return str(first.id)
 
 
 async def send_webhook(call: Call, given: WebhookStart) -> Json:
@@ -50,4 +57,7 @@ async def send_webhook(call: Call, given: WebhookStart) -> Json:
     request = WebhookRequest.model_validate(
         {k: v for k, v in given.as_written().items() if k != "idempotencyKey"}
     )
-    return str(await deliveries.send(call.actor.backend, request, start))
+    try:
+        return str(await deliveries.send(call.actor.backend, request, start))
+    except Purged as first:
+        return str(first.id)

@@ -5,7 +5,7 @@ from itertools import count
 
 import httpx
 
-from stepwell.adapters.egress.messages import same_origin, with_parameter
+from stepwell.adapters.egress.messages import next_link, same_origin, with_parameter
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_text, describe, measure, output_too_large
@@ -63,9 +63,7 @@ def _onward(answer: dict[str, Json], paging: Paging, number: int, page: list[Jso
     if paging.by == "page":
         return paging.first_page + number if page else None
     if paging.by == "link":
-        header = {"link": answer["headers"].get("link", "")}
-        links = httpx.Response(200, headers=httpx.Headers(header, "utf-8")).links.values()
-        return next((each["url"] for each in links if "next" in each.get("rel", "").split()), None)
+        return next_link(answer["headers"].get("link", ""))
     onward = read_path(paging.next, **answer)
     return None if onward is False or onward == "" else onward
 

@@ -3,7 +3,7 @@
 import hashlib
 
 from stepwell.core import limits
-from stepwell.core.errors import TooLarge
+from stepwell.core.errors import Purged, TooLarge
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.phrases import megabytes
 from stepwell.core.tools.starting import EventInput, WebhookInput
@@ -16,13 +16,19 @@ from stepwell.resources.executions.starting import Start
 
 async def send_webhook(given: WebhookInput, call: ToolCall) -> list[Json]:
     start = await _start(call, given.as_written())
-    return [{"id": str(await deliveries.send(call.actor.backend, given.as_request(), start))}]
+    try:
+        return [{"id": str(await deliveries.send(call.actor.backend, given.as_request(), start))}]
+    except Purged as first:
+        return [{"id": str(first.id)}]
 
 
 async def publish_event(given: EventInput, call: ToolCall) -> list[Json]:
     start = await _start(call, given.as_written())
-    async with changing(call.actor.backend) as change:
-        return [{"id": str(await publishing.publish(change, given, start))}]
+    try:
+        async with changing(call.actor.backend) as change:
+            return [{"id": str(await publishing.publish(change, given, start))}]
+    except Purged as first:
+        return [{"id": str(first.id)}]
 
 
 async def _start(call: ToolCall, request: Json) -> Start:

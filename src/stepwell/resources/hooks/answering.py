@@ -5,13 +5,14 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.triggers.modes import WebhookTrigger
 from stepwell.core.variables.resolver import Items, Unresolved, Variables
 from stepwell.core.variables.syntax import mentions_in
-from stepwell.core.view import Encoded, View
+from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
@@ -26,6 +27,12 @@ class Receipt(View):
     response: Json = None
 
 
+class _FaultyReceipt(Receipt):
+    """The run has had its effects, so this is no failure that a caller should try again."""
+
+    response_error: ErrorView
+
+
 async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
     run = await reading.awaited(backend, RUNS_WITH_SPEC if wait else RUNS, None, run_id, wait)
     if not wait or run["status"] != Status.FINISHED:
@@ -35,7 +42,12 @@ async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
         template = trigger.response if isinstance(trigger, WebhookTrigger) else None
         if template is None:
             return Receipt.of(run)
-        response = Variables(await _roots(sql, run, template), Notes()).resolve(template)
+        roots = await _roots(sql, run, template)
+    try:
+        response = Variables(roots, Notes()).resolve(template)
+    except Failure as failure:
+        message = 'The run finished, but its "response" cannot be made. Its author must mend it.'
+        return _FaultyReceipt.of(run, response_error=ErrorView(code=failure.code, message=message))
     return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
 
 

@@ -1,158 +1,144 @@
-"""What comes in at an automation's address."""
+"""A provider's delivery, from its signature to its runs."""
 
-import hmac
-import time
-from dataclasses import dataclass
+from dataclasses import replace
+from datetime import UTC, datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.cause import Cause
-from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.provider import Provider
-from stepwell.core.errors import Conflict, Failure, Invalid, NotFound, Unauthenticated, Unavailable
+from stepwell.core.definitions.provider import Provider, Signature
+from stepwell.core.errors import Failure, Unavailable
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
-from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.accounts import service as accounts
-from stepwell.resources.audit import store as audit
-from stepwell.resources.backend import Backend
-from stepwell.resources.definitions import store as definitions
-from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import Change, Followup, changing, follow_up
-from stepwell.resources.executions.starting import Start
+from stepwell.resources.drops import keeping
+from stepwell.resources.drops.arrivals import Delivery
+from stepwell.resources.drops.store import Entry
+from stepwell.resources.executions.change import Followup, changing, follow_up
 from stepwell.resources.hooks import store
-from stepwell.resources.runs import accepting as runs
+from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.incidents import reporting
 from stepwell.resources.secrets import service as secrets
 from stepwell.resources.triggers.checks import provider_named
 
-KEY_HEADER = "X-Stepwell-Key"
+_NO_RUNS: Json = {"runs": []}
 
 
-@dataclass(frozen=True)
-class Inbox:
-    backend: Backend
-    hook: asyncpg.Record
-    stored: Stored
-    trigger: WebhookTrigger | AppTrigger
+async def receive_from_app(
+    inbox: Inbox, trigger: AppTrigger, headers: dict[str, str], raw: bytes, cause: Cause
+) -> Json:
+    """Return the answer for the provider. Whatever it says was stored first.
 
-    @classmethod
-    async def at(cls, backend: Backend, address: str) -> "Inbox":
-        async with backend.db.connection() as sql:
-            hook = await store.find_at(sql, address)
-        if hook and not (stored := Stored.of(hook)).deleted_at:
-            trigger = stored.read_as(Automation).trigger
-            if isinstance(trigger, WebhookTrigger | AppTrigger):
-                return cls(backend, hook, stored, trigger)
-        raise NotFound("No automation listens at this address.")
-
-    def _keys(self) -> store.Keys:
-        try:
-            return store.keys_of(self.hook, self.backend.keyring)
-        except Failure as failure:
-            raise Unavailable("This server lacks the encryption key for this address.") from failure
-
-    def check_key(self, given: str) -> None:
-        if not hmac.compare_digest(given.encode(), self._keys().key.encode()):
-            raise Unauthenticated(f"Send this automation's key in the header {KEY_HEADER}.")
-
-    async def start(
-        self,
-        change: Change,
-        input_: Json,
-        cause: Cause,
-        key: str | None,
-        masker: Masker | None = None,
-    ) -> asyncpg.Record:
-        start = Start(None, cause, input_, key, masker=masker or Masker())
-        run = await runs.accept(change, self.stored.name, start)
-        if self.hook["capture_until"] and self.hook["capture_until"] > self.hook["now"]:
-            await self._capture(change, start.masker.value(input_))
-        return run
-
-    async def _capture(self, change: Change, input_: Json) -> None:
-        sql = change.sql
-        await definitions.lock(sql)
-        if await store.take_capture(sql, self.stored.id):
-            current = await definitions.get(sql, self.stored.id)
-            automation = current.read_as(Automation)
-            trigger = automation.trigger.model_copy(update={"demo_data": input_})
-            spec = automation.model_copy(update={"trigger": trigger}).as_written()
-            await definitions.save(sql, current.id, current.resource, spec)
-            await audit.record(
-                sql, self.hook["capture_by"], "definition.captured", current.resource
-            )
-
-    async def drop(self, *drops: Dropped) -> None:
-        if drops:
-            async with self.backend.db.connection() as sql:
-                await store.log_drops(sql, self.stored.id, drops)
-
-    async def receive_from_app(self, headers: dict[str, str], raw: bytes, depth: int) -> Json:
-        """The answer for the provider. Whatever it says was stored first."""
-        assert isinstance(self.trigger, AppTrigger)
-        trigger = self.trigger
-        try:
-            provider, secret = await self._provider_and_secret(trigger)
-            assert provider.signature
-            pipeline.verify(provider.signature, secret, headers, raw, time.time())
-            body = await off_the_loop(lambda: pipeline.parse_body(provider, headers, raw), len(raw))
-        except Dropped as dropped:
-            await self.drop(dropped)
-            return {"runs": []}
+    Raises Unavailable if the signature cannot be checked, so that the provider tries again.
+    """
+    delivery = Delivery(datetime.now(UTC), headers, raw)
+    async with inbox.backend.db.connection() as sql:
+        provider = await provider_named(sql, trigger.provider)
+    if trigger.poll or (provider and provider.poll):
+        await inbox.note(Dropped("signature", "This trigger polls, and takes no deliveries."))
+        return _NO_RUNS
+    try:
+        signature, secret = await signing_secret(inbox, trigger, provider)
+    except Failure as failure:
+        await _report_unverifiable(inbox, provider, delivery, failure)
+        raise Unavailable("This address cannot check signatures now. Try again later.") from None
+    assert provider
+    await reporting.resolve_if_open(inbox.backend, inbox.stored.id, IncidentCause.SIGNING_SECRET)
+    if not await _is_genuine(inbox, signature, secret, delivery):
+        return _NO_RUNS
+    try:
+        body = await off_the_loop(lambda: pipeline.parse_body(provider, headers, raw), len(raw))
         if (answer := pipeline.challenge_answer(provider, headers, body)) is not None:
             return answer
         results = await off_the_loop(
-            lambda: list(pipeline.matches(trigger, provider, headers, body)), len(raw)
+            lambda: pipeline.matches(trigger, provider, headers, body), len(raw)
         )
-        later: list[Followup] = []
-        outcomes = [
-            each if isinstance(each, Dropped) else await self._start_match(each, depth, later)
-            for each in results
-        ]
-        await follow_up(later)
-        await self.drop(*(each for each in outcomes if isinstance(each, Dropped)))
-        return {"runs": [str(each) for each in outcomes if isinstance(each, UUID)]}
-
-    async def _provider_and_secret(self, trigger: AppTrigger) -> tuple[Provider, str]:
-        """Raises Dropped."""
-        try:
-            async with self.backend.db.connection() as sql:
-                provider = await provider_named(sql, trigger.provider)
-                owner = await accounts.executor(sql, self.stored.owner_id)
-            if not provider or not provider.signature or trigger.polling(provider):
-                raise Dropped(
-                    "signature",
-                    f'The provider "{trigger.provider}" is deleted, or takes no deliveries here.',
-                )
-            keys = self._keys()
-            if trigger.subscribe and keys.provider_secret:
-                return provider, keys.provider_secret
-            if trigger.secret:
-                return provider, await secrets.reveal(self.backend, owner, trigger.secret)
-            return provider, keys.key
-        except Failure as failure:
-            raise Dropped("signature", str(failure)) from None
-
-    async def _start_match(self, match: Match, depth: int, later: list[Followup]) -> UUID | Dropped:
-        try:
-            async with changing(self.backend, later) as change:
-                run = await self.start(
-                    change, as_input(match.item), Cause("app", None, depth), match.key
-                )
-                # A run that this transaction did not write is the one from the first delivery.
-                if run["created_at"] == await change.sql.fetchval("SELECT now()"):
-                    return UUID(str(run["id"]))
-        except Conflict:  # Providers may change a detail when they send something again.
-            pass
-        except (Invalid, NotFound) as refusal:
-            return Dropped("start", str(refusal), match.event)
-        return Dropped("duplicate", "It was delivered before.", match.event)
+    except Dropped as dropped:
+        async with changing(inbox.backend) as change:
+            await keeping.record(change, inbox.stored, [Entry(dropped)], delivery)
+        return _NO_RUNS
+    run_ids = await _start_all(inbox, results, replace(delivery, items_path=provider.items), cause)
+    return {"runs": list(map(str, run_ids))}
 
 
-def as_input(item: Json) -> Json:
-    """One item, whatever it is."""
-    return item if isinstance(item, dict) else [item]
+async def signing_secret(
+    inbox: Inbox, trigger: AppTrigger, provider: Provider | None
+) -> tuple[Signature, str]:
+    """Return how deliveries are signed, and with what. Raises Failure."""
+    if not provider or not provider.signature:
+        message = f'The provider "{trigger.provider}" is deleted, or has no "signature".'
+        raise Failure("no_provider", message)
+    async with inbox.backend.db.connection() as sql:
+        owner = await accounts.executor(sql, inbox.stored.owner_id)
+    keys = store.keys_of(inbox.hook, inbox.backend.keyring)
+    if trigger.subscribe and keys.provider_secret:
+        return provider.signature, keys.provider_secret
+    if trigger.secret:
+        return provider.signature, await secrets.reveal(inbox.backend, owner, trigger.secret)
+    return provider.signature, keys.key
+
+
+async def _report_unverifiable(
+    inbox: Inbox, provider: Provider | None, delivery: Delivery, failure: Failure
+) -> None:
+    """Keep the delivery too, since not every provider tries again.
+
+    One with no id is not kept: a replay could not be told from the provider's next try.
+    """
+    signature = provider and provider.signature
+    is_kept = (not signature or signature.values_in(delivery.headers)) and (
+        not provider or provider.id
+    )
+    message = (
+        f"Deliveries are answered with 503. {failure} Mend that, and then run those that were "
+        f"kept with `stepwell hook replay {inbox.stored.name} --all`."
+    )
+    async with changing(inbox.backend) as change:
+        entry = Entry(Dropped("signature", str(failure)))
+        await keeping.record(change, inbox.stored, [entry], delivery if is_kept else None)
+        await reporting.report(
+            change, inbox.stored.id, IncidentCause.SIGNING_SECRET, failure.code, message
+        )
+
+
+async def _is_genuine(inbox: Inbox, signature: Signature, secret: str, delivery: Delivery) -> bool:
+    """Check its signature, and store the drop if that fails."""
+    headers, stored = delivery.headers, inbox.stored
+    try:
+        pipeline.verify(signature, secret, headers, delivery.raw, delivery.arrived_at.timestamp())
+    except Dropped as dropped:
+        if not signature.values_in(headers):
+            await inbox.note(dropped)
+            return False
+        async with changing(inbox.backend) as change:
+            await keeping.record(change, stored, [Entry(dropped)], delivery)
+        return False
+    if inbox.hook["signature_failures"]:
+        async with inbox.backend.db.connection() as sql:
+            await store.update(sql, stored.id, signature_failures=0)
+    return True
+
+
+async def _start_all(
+    inbox: Inbox, results: list[Match | Dropped], delivery: Delivery, cause: Cause
+) -> list[UUID]:
+    """Give each item a transaction of its own, so that one which is refused holds up no other."""
+    later: list[Followup] = []
+    run_ids, drops = [], []
+    for position, result in enumerate(results):
+        outcome: UUID | Match | Dropped = result
+        if isinstance(result, Match):
+            outcome = await inbox.start_item_alone(result, cause, Masker(), later=later)
+        if isinstance(outcome, UUID):
+            run_ids.append(outcome)
+        elif isinstance(outcome, Dropped):
+            drops.append(Entry(outcome, position))
+    if drops:
+        async with changing(inbox.backend, later) as change:
+            await keeping.record(change, inbox.stored, drops, delivery)
+    await follow_up(later)
+    return run_ids

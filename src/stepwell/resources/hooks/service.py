@@ -10,10 +10,8 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
 from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
-from stepwell.core.triggers.pipeline import Stage
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
@@ -35,13 +33,6 @@ class HookView(View):
     polled_at: datetime | None
     error: Json
     """Why subscribing or polling last failed, until it works."""
-
-
-class DropView(View):
-    at: datetime
-    stage: Stage
-    reason: Json
-    event: Json
 
 
 def url_of(backend: Backend, hook: asyncpg.Record) -> str:
@@ -96,15 +87,3 @@ async def reset_polling(backend: Backend, caller: Principal, name: str) -> HookV
         await store.reset_polling(sql, stored.id)
         await audit.record(sql, caller.name, "hook.reset", stored.resource)
         return await hook_of(backend, sql, caller, stored)
-
-
-async def list_dropped(
-    backend: Backend, caller: Principal, name: str, window: Window
-) -> Page[DropView]:
-    async with backend.db.connection() as sql:
-        stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
-        select = "SELECT * FROM dropped_deliveries"
-        where = {"definition_id = $": stored.id}
-        return await fetch_page(
-            sql, select, where, window, lambda row: DropView.of(row, **row["detail"])
-        )

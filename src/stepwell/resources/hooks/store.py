@@ -1,4 +1,4 @@
-"""An automation's inbound side: its address, key, subscription, cursor and dropped deliveries.
+"""An automation's inbound side: its address, key, subscription, cursor and the ids it has polled.
 
 The row is never removed, so the address outlives every edit, deletion and restore.
 """
@@ -14,11 +14,10 @@ import asyncpg
 
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
-from stepwell.core.triggers.pipeline import Dropped
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import store as definitions
 
-DROPS_KEPT = 100
+_SIGNATURE_FAILURES_REPORTED = 3
 
 
 @dataclass(frozen=True)
@@ -87,30 +86,27 @@ async def take_capture(sql: Sql, definition_id: UUID) -> bool:
     return bool(await sql.fetch(query, definition_id))
 
 
-async def log_drops(sql: Sql, definition_id: UUID, drops: Sequence[Dropped]) -> None:
-    """The log is a ring: each entry takes the place of the one a hundred before it."""
-    for drop in drops[-DROPS_KEPT:]:
-        await sql.execute(
-            f"""
-            WITH counted AS (
-                UPDATE hooks SET drop_count = drop_count + 1
-                WHERE definition_id = $1 RETURNING drop_count
-            )
-            INSERT INTO dropped_deliveries (definition_id, slot, seq, detail)
-            SELECT $1, drop_count % {DROPS_KEPT}, drop_count, $2 FROM counted
-            ON CONFLICT (definition_id, slot) DO UPDATE
-            SET seq = excluded.seq, at = now(), detail = $2
-            """,
-            definition_id,
-            {
-                "stage": drop.stage,
-                "reason": str(drop)[:500],
-                "event": drop.event and drop.event[:200],
-            },
-        )
+async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
+    """Count one, and return whether it is time to tell operators.
+
+    Anyone who knows the address can cause these, so it takes several with no good delivery in
+    between, and they are told of at most once a day.
+    """
+    is_due: bool = await sql.fetchval(
+        """
+        UPDATE hooks SET signature_failures = least(signature_failures + 1, $2),
+            signature_reported_at = CASE WHEN signature_failures + 1 >= $2
+                AND (signature_reported_at > now() - interval '1 day') IS NOT TRUE
+                THEN now() ELSE signature_reported_at END
+        WHERE definition_id = $1 RETURNING (signature_reported_at = now()) IS TRUE
+        """,
+        definition_id,
+        _SIGNATURE_FAILURES_REPORTED,
+    )
+    return is_due
 
 
-def _digest(key: str) -> bytes:
+def digest_of(key: str) -> bytes:
     return hashlib.sha256(encode(key)).digest()
 
 
@@ -122,18 +118,34 @@ async def unseen(sql: Sql, definition_id: UUID, keys: Sequence[str]) -> set[str]
         WHERE definition_id = $1 AND digest = ANY($2) RETURNING digest
         """,
         definition_id,
-        list(map(_digest, keys)),
+        list(map(digest_of, keys)),
     )
     seen = {row["digest"] for row in rows}
-    return {key for key in keys if _digest(key) not in seen}
+    return {key for key in keys if digest_of(key) not in seen}
 
 
-async def mark_seen(sql: Sql, definition_id: UUID, key: str) -> bool:
-    query = """
-        INSERT INTO polled_items (definition_id, digest) VALUES ($1, $2)
-        ON CONFLICT DO NOTHING RETURNING 1
+async def mark_seen(sql: Sql, definition_id: UUID, keys: Sequence[str]) -> list[str]:
+    """Remember these polled items, and return those that were new.
+
+    An item that is new again, as after a reset, takes the place of any copy that was kept of it.
     """
-    return bool(await sql.fetch(query, definition_id, _digest(key)))
+    rows = await sql.fetch(
+        """
+        WITH new AS (
+            INSERT INTO polled_items (definition_id, digest) SELECT $1, unnest($2::bytea[])
+            ON CONFLICT DO NOTHING RETURNING digest
+        ), superseded AS (
+            UPDATE dropped_deliveries SET arrival_id = NULL, resolution = 'DUPLICATE'
+            WHERE definition_id = $1 AND arrival_id IS NOT NULL
+                AND digest = ANY(ARRAY(SELECT digest FROM new))
+        )
+        SELECT digest FROM new
+        """,
+        definition_id,
+        list(map(digest_of, keys)),
+    )
+    new = {row["digest"] for row in rows}
+    return [key for key in keys if digest_of(key) in new]
 
 
 async def forget_old_items(sql: Sql, definition_id: UUID) -> None:
@@ -148,7 +160,7 @@ async def reset_polling(sql: Sql, definition_id: UUID) -> None:
     await sql.execute(
         """
         WITH forgotten AS (DELETE FROM polled_items WHERE definition_id = $1)
-        UPDATE hooks SET cursor = NULL, polled_at = NULL, polling_since = now()
+        UPDATE hooks SET cursor = NULL, polled_at = NULL, error = NULL, polling_since = now()
         WHERE definition_id = $1
         """,
         definition_id,

@@ -17,7 +17,7 @@ from stepwell.db.database import Sql
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.files import store as files
 from stepwell.resources.files.store import File, Home
-from stepwell.resources.hooks.receiving import Inbox
+from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.storage import service, store, writing
 
 _NO_RUN_YET = UUID(int=0)

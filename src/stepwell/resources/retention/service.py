@@ -14,10 +14,12 @@ import structlog
 from stepwell.core.definitions.instance_policy import Retention
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.drops import store as drops
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import changing
 from stepwell.resources.retention import store
 from stepwell.resources.retention.store import Table
+from stepwell.resources.tombstones import store as tombstones
 
 log = structlog.get_logger()
 
@@ -29,6 +31,13 @@ _THE_INSTANCE = UUID(int=0)
 async def purge_history(backend: Backend, older_than: float) -> None:
     async for _ in _purging(backend, store.HISTORY, older_than):
         pass
+
+
+async def forget_expired(backend: Backend) -> None:
+    """Remove some of what is kept only for a fixed time, whatever the policy says."""
+    async with backend.db.connection() as sql:
+        await tombstones.forget_old(sql)
+        await drops.forget_old_arrivals(sql)
 
 
 async def follow_policy(backend: Backend) -> None:

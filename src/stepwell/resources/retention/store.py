@@ -6,6 +6,7 @@ In these statements `e` is the old row, and $1 the time before which a row is ol
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from uuid import UUID
 
 import asyncpg
 
@@ -13,10 +14,13 @@ from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.files import store as files
+from stepwell.resources.tombstones import store as tombstones
+from stepwell.resources.tombstones.store import Tombstone
 
 PAGE = 200
 BATCH_ROWS = 10_000
 """One transaction removes about this many rows, unless a single lineage has more."""
+_REMEMBERED = "id, start_key, request_hash, status"
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,16 @@ class Executions(Table):
     """Each row has payloads of its own."""
 
     async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
-        return await _remove_payloads(sql, await self._delete(sql, before, batch, "id"))
+        return await _clear_up_after(sql, await self._delete(sql, before, batch, _REMEMBERED))
+
+
+class Firings(Table):
+    """One that started something is remembered, or a backfill would start it again."""
+
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+        gone = await self._delete(sql, before, batch, "*")
+        await tombstones.add(sql, filter(None, map(_tombstone_of_firing, gone)))
+        return len(gone)
 
 
 class Backlog(Table):
@@ -131,14 +144,14 @@ class Lineages(Table):
             f"""
             DELETE FROM {self.name} WHERE root_id = ANY(ARRAY(
                 SELECT root FROM unnest($2::uuid[]) AS root WHERE {self._is_done("root")}
-            )) RETURNING id, root_id
+            )) RETURNING root_id, {_REMEMBERED}
             """,
             before,
             roots,
         )
         theirs = "home = 'execution' AND home_id = ANY($2)"
         await files.release(sql, timedelta(0), theirs, list({row["root_id"] for row in gone}))
-        return await _remove_payloads(sql, gone)
+        return await _clear_up_after(sql, gone)
 
     def _is_done(self, root: str) -> str:
         return f"""(
@@ -157,7 +170,25 @@ def _span_of(batch: Sequence[asyncpg.Record]) -> tuple[object, ...]:
     return batch[0]["time"], batch[0]["seq"], batch[-1]["time"], batch[-1]["seq"]
 
 
-async def _remove_payloads(sql: Sql, gone: Sequence[asyncpg.Record]) -> int:
+def _tombstone_of_firing(firing: asyncpg.Record) -> Tombstone | None:
+    key, outcome = firing["start_key"], firing["outcome"]
+    if firing["origin"] != "manual":
+        key = tombstones.key_of_time(firing["definition_id"], firing["nominal_time"])
+    if not key or outcome["status"] != "STARTED":
+        return None
+    return Tombstone(key, None, UUID(outcome["started"]["id"]), outcome["status"])
+
+
+async def _clear_up_after(sql: Sql, gone: Sequence[asyncpg.Record]) -> int:
+    """Remove the payloads of these executions, and remember the keys that started them."""
+    await tombstones.add(
+        sql,
+        (
+            Tombstone(row["start_key"], row["request_hash"], row["id"], row["status"])
+            for row in gone
+            if row["start_key"]
+        ),
+    )
     await sql.execute("DELETE FROM payloads WHERE execution_id = ANY($1)", [r["id"] for r in gone])
     return len(gone)
 
@@ -232,7 +263,7 @@ HISTORY: Sequence[Table] = (
         among="e.status = 'DONE'",
     ),
     # Catching up starts from a timer's latest firing, and `overlap` asks about the open ones.
-    Table(
+    Firings(
         "firings",
         "created_at",
         f"""

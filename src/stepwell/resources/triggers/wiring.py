@@ -8,14 +8,12 @@ from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.provider import Provider
 from stepwell.core.definitions.schedule import Schedule
 from stepwell.core.events import PlatformEvent
-from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import store as events
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions.change import Change
-from stepwell.resources.hooks import store as hooks
+from stepwell.resources.hooks import upkeep as hooks
 from stepwell.resources.sessions import store as sessions
 from stepwell.resources.timers import wanted
 
@@ -35,13 +33,8 @@ async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
             )
         case Schedule():
             await wanted.refresh(change, stored)
-        case Automation(trigger=trigger):
-            if isinstance(trigger, WebhookTrigger | AppTrigger):
-                await hooks.ensure(change.sql, change.backend.keyring, stored.id)
-            hook = await hooks.find(change.sql, stored.id)
-            subscribes = isinstance(trigger, AppTrigger) and trigger.subscribe
-            if subscribes or (hook and hook["subscription"]):
-                await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
+        case Automation():
+            await hooks.follow_definition(change, stored)
             await wanted.refresh(change, stored)
         case Provider():
             for automation in await definitions.referring_to(change.sql, stored.id):

@@ -1,0 +1,149 @@
+"""Putting what was kept through the trigger as it is now.
+
+A drop is locked while its runs are accepted, and settled in the same transaction, so it runs once.
+Its runs have the keys that a delivery's would, so a provider's own redelivery cannot double them.
+"""
+
+from dataclasses import dataclass, field, replace
+from uuid import UUID
+
+from stepwell.core.cause import Cause
+from stepwell.core.definitions.provider import Provider
+from stepwell.core.errors import Failure, Unavailable
+from stepwell.core.masking import Masker
+from stepwell.core.together import off_the_loop
+from stepwell.core.triggers import pipeline
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.pipeline import Dropped, Match
+from stepwell.core.variables.syntax import parse_path
+from stepwell.resources.drops import arrivals, keeping, store
+from stepwell.resources.drops.arrivals import Arrival, Delivery, PolledItem, PolledPage
+from stepwell.resources.drops.store import DropRow, Entry, Resolution
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.hooks.receiving import signing_secret
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """What the trigger makes of each item of one arrival, or why it refuses the whole."""
+
+    arrival: Arrival
+    results: list[Match | Dropped] = field(default_factory=list)
+    refusal: Dropped | None = None
+
+
+class Replay:
+    """One operator's request, for any number of one automation's drops."""
+
+    def __init__(self, inbox: Inbox, trigger: AppTrigger, provider: Provider) -> None:
+        self._inbox = inbox
+        self._trigger = trigger
+        self._provider = provider
+        self._latest: tuple[UUID, _Verdict] | None = None
+        """Drops that share an arrival stand side by side, so it is read once for all of them."""
+
+    async def run(self, drop: DropRow) -> DropRow | None:
+        """Return the drop as it is afterwards, or None if it was not there to be run."""
+        if not (verdict := await self._verdict_on(drop.arrival_id)):
+            return None
+        stored = self._inbox.stored
+        async with changing(self._inbox.backend) as change:
+            locked = await store.find(change.sql, stored.id, drop.id, lock=True)
+            if not locked or not locked.arrival_id:
+                return None
+            if verdict.refusal:
+                return await store.restate(change.sql, drop.id, verdict.refusal)
+            return await self._run(change, locked, verdict)
+
+    async def _run(self, change: Change, drop: DropRow, verdict: _Verdict) -> DropRow:
+        arrival, position = verdict.arrival, drop.position
+        if isinstance(arrival, Delivery) and arrival.items_path != self._provider.items:
+            position = None
+        positions = range(len(verdict.results)) if position is None else [position]
+        outcomes = {at: await self._start(change, drop, verdict, at) for at in positions}
+        run_ids = [each for each in outcomes.values() if isinstance(each, UUID)]
+        left = [
+            Entry(each, at)
+            for at, each in outcomes.items()
+            if isinstance(each, Dropped) and each.stage != "duplicate"
+        ]
+        if left and position is not None:
+            return await store.restate(change.sql, drop.id, left[0].dropped)
+        if left:  # The delivery as a whole has passed, and those items are drops of their own.
+            assert isinstance(arrival, Delivery)
+            counted = replace(arrival, items_path=self._provider.items)
+            await keeping.record(change, self._inbox.stored, left, counted)
+        resolution: Resolution = "DUPLICATE" if outcomes and not run_ids + left else "REPLAYED"
+        return await store.settle(change.sql, drop, resolution, run_ids)
+
+    async def _start(
+        self, change: Change, drop: DropRow, verdict: _Verdict, position: int
+    ) -> UUID | Dropped:
+        inbox, arrival, result = self._inbox, verdict.arrival, verdict.results[position]
+        if isinstance(result, Dropped):
+            return result
+        if isinstance(arrival, Delivery):
+            key = result.key or f"kept/{drop.arrival_id}/{position}"
+            return await inbox.start_item(change, replace(result, key=key), Cause("app"), Masker())
+        # With a mended `id` the item has another, under which a poll may run it too.
+        new_id = result.key if result.key != arrival.items[position].id else None
+        match = replace(result, key=None)
+        return await inbox.start_item(change, match, Cause("poll"), arrival.masker, new_id)
+
+    async def _verdict_on(self, arrival_id: UUID | None) -> _Verdict | None:
+        if self._latest and self._latest[0] == arrival_id:
+            return self._latest[1]
+        backend = self._inbox.backend
+        async with backend.db.connection() as sql:
+            if not arrival_id or not (kept := await store.arrival(sql, arrival_id)):
+                return None
+        size = len(kept.sealed)
+        try:
+            arrival = await off_the_loop(
+                lambda: arrivals.unseal(backend.keyring, kept.sealed, kept.key_id, kept.arrived_at),
+                size,
+            )
+        except Failure as failure:
+            raise Unavailable(str(failure)) from None
+        if isinstance(arrival, PolledPage):
+            results = await off_the_loop(
+                lambda: [self._match_polled(item) for item in arrival.items], size
+            )
+            verdict = _Verdict(arrival, [_masked(each, arrival.masker) for each in results])
+        else:
+            verdict = await self._verdict_on_delivery(arrival)
+        self._latest = arrival_id, verdict
+        return verdict
+
+    async def _verdict_on_delivery(self, delivery: Delivery) -> _Verdict:
+        provider, headers, raw = self._provider, delivery.headers, delivery.raw
+
+        def results() -> list[Match | Dropped]:
+            body = pipeline.parse_body(provider, headers, raw)
+            if pipeline.challenge_answer(provider, headers, body) is not None:
+                return []
+            return pipeline.matches(self._trigger, provider, headers, body)
+
+        try:
+            signature, secret = await signing_secret(self._inbox, self._trigger, provider)
+            pipeline.verify(signature, secret, headers, raw, delivery.arrived_at.timestamp())
+            return _Verdict(delivery, await off_the_loop(results, len(raw)))
+        except Failure as failure:
+            return _Verdict(delivery, refusal=Dropped("signature", str(failure)))
+        except Dropped as dropped:
+            return _Verdict(delivery, refusal=dropped)
+
+    def _match_polled(self, item: PolledItem) -> Match | Dropped:
+        poll = self._trigger.polling(self._provider)
+        id_ = item.id or (poll and pipeline.id_of_polled(poll, item.value))
+        if not id_:
+            return pipeline.without_id(poll.id if poll else "id")
+        # The rest of the answer is not kept, so a name that was read from there stays as it was.
+        is_own = all(parse_path(path).root == "item" for path in self._provider.event)
+        event = pipeline.event_of(self._provider, item.value) if is_own else item.event
+        return pipeline.match(self._trigger, item.value, event, id_)
+
+
+def _masked(result: Match | Dropped, masker: Masker) -> Match | Dropped:
+    return result.masked(masker) if isinstance(result, Dropped) else result

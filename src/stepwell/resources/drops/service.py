@@ -1,0 +1,148 @@
+"""What operators do with an automation's drops: list, replay and discard them."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import Conflict, NotFound
+from stepwell.core.jsonvalue import Json
+from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.pipeline import Stage
+from stepwell.core.view import View
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import rights
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.drops import keeping, store
+from stepwell.resources.drops.replaying import Replay
+from stepwell.resources.drops.store import DropRow
+from stepwell.resources.executions.change import changing
+from stepwell.resources.hooks import store as hooks
+from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.triggers.checks import provider_named
+
+_NOTHING_TO_DO = {
+    "REPLAYED": "It has been replayed already.",
+    "DUPLICATE": "It came again, and was dealt with then.",
+    "DISCARDED": "It has been discarded.",
+    None: "Nothing of it is kept. Ask the provider to send it again.",
+}
+
+
+class DropView(View):
+    id: UUID
+    at: datetime
+    """When it arrived."""
+    status: Literal["KEPT", "HELD", "REPLAYED", "DUPLICATE", "DISCARDED", "NOT_KEPT"]
+    """One that is KEPT or HELD can be replayed. An incident is open for those that are HELD."""
+    stage: Stage
+    reason: Json
+    """Why it made no run, when it was last tried."""
+    event: Json
+    run_ids: list[UUID]
+    """The runs that replaying it made."""
+
+
+def _view(drop: DropRow) -> DropView:
+    if drop.arrival_id:
+        return DropView.of(vars(drop), status="HELD" if drop.is_held else "KEPT")
+    return DropView.of(vars(drop), status=drop.resolution or "NOT_KEPT")
+
+
+async def list_dropped(
+    backend: Backend,
+    caller: Principal,
+    name: str,
+    stage: Stage | None,
+    is_kept: bool | None,
+    window: Window,
+) -> Page[DropView]:
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
+        page = await store.page(sql, stored.id, stage, is_kept, window)
+    return Page(items=list(map(_view, page.items)), next_cursor=page.next_cursor)
+
+
+async def replay_one(backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.RUN, Kind.AUTOMATION, name)
+        drop = await _kept(sql, stored, id_)
+    if not (replayed := await _replay(backend, caller, stored, [drop])):
+        raise Conflict("Another request has replayed or discarded it meanwhile.")
+    return replayed[0]
+
+
+async def replay_all(
+    backend: Backend, caller: Principal, name: str, stage: Stage | None, window: Window
+) -> Page[DropView]:
+    """Replay one page of what is kept, oldest first."""
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.RUN, Kind.AUTOMATION, name)
+        kept = await store.page(sql, stored.id, stage, True, window, newest_first=False)
+    replayed = await _replay(backend, caller, stored, kept.items)
+    return Page(items=replayed, next_cursor=kept.next_cursor)
+
+
+async def discard_one(backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        drop = await _kept(sql, stored, id_)
+    if not (discarded := await _discard(backend, caller, stored, [drop])):
+        raise Conflict("Another request has replayed or discarded it meanwhile.")
+    return discarded[0]
+
+
+async def discard_all(
+    backend: Backend, caller: Principal, name: str, stage: Stage | None, window: Window
+) -> Page[DropView]:
+    """Discard one page of what is kept, oldest first."""
+    async with backend.db.connection() as sql:
+        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
+        kept = await store.page(sql, stored.id, stage, True, window, newest_first=False)
+    discarded = await _discard(backend, caller, stored, kept.items)
+    return Page(items=discarded, next_cursor=kept.next_cursor)
+
+
+async def _kept(sql: Sql, stored: Stored, id_: UUID) -> DropRow:
+    if not (drop := await store.find(sql, stored.id, id_)):
+        raise NotFound(f'The automation "{stored.name}" lists no drop {id_}.')
+    if not drop.arrival_id:
+        raise Conflict(_NOTHING_TO_DO[drop.resolution])
+    return drop
+
+
+async def _replay(
+    backend: Backend, caller: Principal, stored: Stored, drops: list[DropRow]
+) -> list[DropView]:
+    async with backend.db.connection() as sql:
+        hook, trigger = await hooks.find(sql, stored.id), stored.read_as(Automation).trigger
+        if not hook or not isinstance(trigger, AppTrigger):
+            raise Conflict(f'The automation "{stored.name}" has no app trigger to replay through.')
+        if not (provider := await provider_named(sql, trigger.provider)):
+            raise Conflict(f'The provider "{trigger.provider}" is deleted. Restore it first.')
+        await audit.record(sql, caller.name, "hook.replayed", stored.resource, drops=len(drops))
+    replay = Replay(Inbox(backend, hook, stored, trigger), trigger, provider)
+    replayed = [after for drop in drops if (after := await replay.run(drop))]
+    async with changing(backend) as change:
+        await keeping.resolve_unless_held(change, stored.id)
+    return list(map(_view, replayed))
+
+
+async def _discard(
+    backend: Backend, caller: Principal, stored: Stored, drops: list[DropRow]
+) -> list[DropView]:
+    discarded = []
+    async with changing(backend) as change:
+        for drop in drops:
+            locked = await store.find(change.sql, stored.id, drop.id, lock=True)
+            if locked and locked.arrival_id:
+                discarded.append(await store.settle(change.sql, locked, "DISCARDED"))
+        await audit.record(
+            change.sql, caller.name, "hook.discarded", stored.resource, drops=len(discarded)
+        )
+        await keeping.resolve_unless_held(change, stored.id)
+    return list(map(_view, discarded))

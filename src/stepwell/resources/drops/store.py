@@ -1,0 +1,255 @@
+"""Deliveries and polled items that made no run, and what is kept of them.
+
+An automation's drops stand on four shelves. Each keeps its latest entries within bounds of its own,
+so that a flood of one sort never pushes out another.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Literal
+from uuid import UUID, uuid4
+
+import asyncpg
+
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.limits import MIB
+from stepwell.core.triggers.pipeline import Dropped, Stage
+from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, fetch_page
+
+Resolution = Literal["REPLAYED", "DUPLICATE", "DISCARDED"]
+
+LIFETIME = timedelta(days=30)
+_FORGOTTEN_AT_ONCE = 5000
+_LONGEST_REASON = 500
+_LONGEST_EVENT = 200
+
+
+class Shelf(StrEnum):
+    JUNK = "junk"
+    """There is nothing to run: it bore no signature, was too large, or is a duplicate."""
+    UNVERIFIED = "unverified"
+    """Its signature did not hold, so anyone may have sent it."""
+    UNWANTED = "unwanted"
+    """It is genuine, and the trigger said no."""
+    HELD = "held"
+    """It is genuine, and may well be wanted."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    entries: int
+    bytes: int
+
+
+BOUNDS = {
+    Shelf.JUNK: Bounds(100, 0),
+    Shelf.UNVERIFIED: Bounds(10_000, 128 * MIB),
+    Shelf.UNWANTED: Bounds(10_000, 128 * MIB),
+    Shelf.HELD: Bounds(100_000, 512 * MIB),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A drop that is about to be stored."""
+
+    dropped: Dropped
+    position: int | None = None
+    """Which of its arrival's items it is. None stands for all of them."""
+    digest: bytes | None = None
+    """What a poll remembers it by."""
+
+
+@dataclass(frozen=True)
+class DropRow:
+    id: UUID
+    at: datetime
+    shelf: str
+    stage: Stage
+    reason: Json
+    event: Json
+    is_held: bool
+    arrival_id: UUID | None
+    """None if there is nothing left to run."""
+    position: int | None
+    resolution: Resolution | None
+    run_ids: list[UUID]
+
+    @classmethod
+    def of(cls, row: asyncpg.Record) -> "DropRow":
+        columns = {**row["detail"], **row}
+        return cls(**{field.name: columns[field.name] for field in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """An arrival as it is stored."""
+
+    sealed: bytes
+    key_id: str
+    arrived_at: datetime
+
+
+async def shelve(
+    sql: Sql, definition_id: UUID, shelf: Shelf, entries: Sequence[Entry], arrival: Sealed | None
+) -> None:
+    """Add the entries, and remove the oldest beyond the bounds. It needs a transaction."""
+    bounds, size = BOUNDS[shelf], len(arrival.sealed) if arrival else 0
+    entries = entries[-bounds.entries :]
+    [(last_entry, total_bytes)] = await sql.fetch(
+        """
+        INSERT INTO drop_shelves AS s VALUES ($1, $2, $3, $4)
+        ON CONFLICT (definition_id, shelf)
+        DO UPDATE SET entries = s.entries + $3, bytes = s.bytes + $4 RETURNING entries, bytes
+        """,
+        definition_id,
+        shelf,
+        len(entries),
+        size,
+    )
+    # The shelf's row is locked from here on, so this statement sees all that came before.
+    await sql.execute(
+        """
+        WITH old_drops AS (
+            DELETE FROM dropped_deliveries WHERE definition_id = $1 AND shelf = $2 AND entry <= $5
+        ), old_arrivals AS (
+            DELETE FROM kept_arrivals WHERE id = ANY(ARRAY(
+                SELECT id FROM kept_arrivals
+                WHERE definition_id = $1 AND shelf = $2 AND last_entry <= $5
+                UNION ALL
+                SELECT id FROM kept_arrivals
+                WHERE definition_id = $1 AND shelf = $2 AND bytes_before < $6
+            ))
+        ), arrival AS (
+            INSERT INTO kept_arrivals
+                (id, definition_id, shelf, last_entry, bytes_before, sealed, key_id, arrived_at)
+            SELECT $7, $1, $2, $3, $4, $8, $9, $10 WHERE $7::uuid IS NOT NULL
+        )
+        INSERT INTO dropped_deliveries
+            (definition_id, shelf, entry, arrival_id, at, is_held, stage, detail, position, digest)
+        SELECT $1, $2, $3 - cardinality($11) + number, $7, coalesce($10, now()), $2 = 'held',
+            stage, detail::json, position, digest
+        FROM unnest($11::text[], $12::text[], $13::integer[], $14::bytea[])
+            WITH ORDINALITY AS given (stage, detail, position, digest, number)
+        ORDER BY number
+        """,
+        definition_id,
+        shelf,
+        last_entry,
+        total_bytes - size,
+        last_entry - bounds.entries,
+        total_bytes - bounds.bytes,
+        *(
+            (uuid4(), arrival.sealed, arrival.key_id, arrival.arrived_at)
+            if arrival
+            else (None,) * 4
+        ),
+        [each.dropped.stage for each in entries],
+        [encode(_detail_of(each.dropped)).decode() for each in entries],
+        [each.position for each in entries],
+        [each.digest for each in entries],
+    )
+
+
+def _detail_of(dropped: Dropped) -> Json:
+    event = dropped.event and dropped.event[:_LONGEST_EVENT]
+    return {"reason": str(dropped)[:_LONGEST_REASON], "event": event}
+
+
+async def find(sql: Sql, definition_id: UUID, id_: UUID, *, lock: bool = False) -> DropRow | None:
+    locking = "FOR UPDATE" if lock else ""
+    query = f"SELECT * FROM dropped_deliveries WHERE definition_id = $1 AND id = $2 {locking}"
+    row = await sql.fetchrow(query, definition_id, id_)
+    return DropRow.of(row) if row else None
+
+
+async def page(
+    sql: Sql,
+    definition_id: UUID,
+    stage: Stage | None,
+    is_kept: bool | None,
+    window: Window,
+    *,
+    newest_first: bool = True,
+) -> Page[DropRow]:
+    where = {
+        "definition_id = $": definition_id,
+        "stage = $": stage,
+        "(arrival_id IS NOT NULL) = $": is_kept,
+    }
+    select = "SELECT * FROM dropped_deliveries"
+    return await fetch_page(sql, select, where, window, DropRow.of, newest_first=newest_first)
+
+
+async def arrival(sql: Sql, id_: UUID) -> Sealed | None:
+    query = "SELECT sealed, key_id, arrived_at FROM kept_arrivals WHERE id = $1"
+    row = await sql.fetchrow(query, id_)
+    return Sealed(*row) if row else None
+
+
+async def restate(sql: Sql, id_: UUID, dropped: Dropped) -> DropRow:
+    """Say why a replay dropped it again. One that the trigger turns down is held no more."""
+    is_turned_down = dropped.stage in ("event", "filter") and not dropped.is_held
+    [row] = await sql.fetch(
+        """
+        UPDATE dropped_deliveries SET stage = $2, detail = $3, is_held = is_held AND NOT $4
+        WHERE id = $1 RETURNING *
+        """,
+        id_,
+        dropped.stage,
+        _detail_of(dropped),
+        is_turned_down,
+    )
+    return DropRow.of(row)
+
+
+async def settle(
+    sql: Sql, drop: DropRow, resolution: Resolution, run_ids: Sequence[UUID] = ()
+) -> DropRow:
+    """Close a drop that is locked. Its arrival goes with the last drop that needs it."""
+    [row] = await sql.fetch(
+        """
+        UPDATE dropped_deliveries SET arrival_id = NULL, resolution = $2, run_ids = $3
+        WHERE id = $1 RETURNING *
+        """,
+        drop.id,
+        resolution,
+        run_ids,
+    )
+    await sql.execute(
+        """
+        DELETE FROM kept_arrivals
+        WHERE id = $1 AND NOT EXISTS (SELECT FROM dropped_deliveries WHERE arrival_id = $1)
+        """,
+        drop.arrival_id,
+    )
+    return DropRow.of(row)
+
+
+async def holds_any(sql: Sql, definition_id: UUID) -> bool:
+    """Whether an item is held. None can be added until the transaction ends."""
+    await sql.execute(
+        "SELECT FROM drop_shelves WHERE definition_id = $1 AND shelf = 'held' FOR UPDATE",
+        definition_id,
+    )
+    query = """
+        SELECT FROM dropped_deliveries
+        WHERE definition_id = $1 AND is_held AND arrival_id IS NOT NULL LIMIT 1
+    """
+    return bool(await sql.fetch(query, definition_id))
+
+
+async def forget_old_arrivals(sql: Sql) -> None:
+    """Their drops stay in the list, with nothing left to run."""
+    await sql.execute(
+        """
+        DELETE FROM kept_arrivals WHERE id = ANY(ARRAY(
+            SELECT id FROM kept_arrivals WHERE arrived_at < now() - $1::interval LIMIT $2
+        ))
+        """,
+        LIFETIME,
+        _FORGOTTEN_AT_ONCE,
+    )

@@ -1,0 +1,146 @@
+"""An automation's inbound side, which turns what arrives into runs."""
+
+import hmac
+from dataclasses import dataclass
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.cause import Cause
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.errors import Conflict, Failure, NotFound, Refusal, Unauthenticated, Unavailable
+from stepwell.core.jsonvalue import Json
+from stepwell.core.masking import Masker
+from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.core.triggers.pipeline import Dropped, Match
+from stepwell.resources.audit import store as audit
+from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.drops import keeping
+from stepwell.resources.drops.store import Entry
+from stepwell.resources.executions.change import Change, Followup, changing
+from stepwell.resources.executions.starting import Start
+from stepwell.resources.hooks import store
+from stepwell.resources.runs import accepting as runs
+
+KEY_HEADER = "X-Stepwell-Key"
+
+
+@dataclass(frozen=True)
+class Inbox:
+    backend: Backend
+    hook: asyncpg.Record
+    stored: Stored
+    trigger: WebhookTrigger | AppTrigger
+
+    @classmethod
+    async def at(cls, backend: Backend, address: str) -> "Inbox":
+        async with backend.db.connection() as sql:
+            hook = await store.find_at(sql, address)
+        if hook and not (stored := Stored.of(hook)).deleted_at:
+            trigger = stored.read_as(Automation).trigger
+            if isinstance(trigger, WebhookTrigger | AppTrigger):
+                return cls(backend, hook, stored, trigger)
+        raise NotFound("No automation listens at this address.")
+
+    def _keys(self) -> store.Keys:
+        try:
+            return store.keys_of(self.hook, self.backend.keyring)
+        except Failure as failure:
+            raise Unavailable("This server lacks the encryption key for this address.") from failure
+
+    def check_key(self, given: str) -> None:
+        if not hmac.compare_digest(given.encode(), self._keys().key.encode()):
+            raise Unauthenticated(f"Send this automation's key in the header {KEY_HEADER}.")
+
+    async def start(
+        self,
+        change: Change,
+        input_: Json,
+        cause: Cause,
+        key: str | None,
+        masker: Masker | None = None,
+    ) -> asyncpg.Record:
+        start = Start(None, cause, input_, key, masker=masker or Masker())
+        run = await runs.accept(change, self.stored.name, start)
+        if self.hook["capture_until"] and self.hook["capture_until"] > self.hook["now"]:
+            await self._capture(change, start.masker.value(input_))
+        return run
+
+    async def _capture(self, change: Change, input_: Json) -> None:
+        sql = change.sql
+        await definitions.lock(sql)
+        if await store.take_capture(sql, self.stored.id):
+            current = await definitions.get(sql, self.stored.id)
+            automation = current.read_as(Automation)
+            trigger = automation.trigger.model_copy(update={"demo_data": input_})
+            spec = automation.model_copy(update={"trigger": trigger}).as_written()
+            await definitions.save(sql, current.id, current.resource, spec)
+            await audit.record(
+                sql, self.hook["capture_by"], "definition.captured", current.resource
+            )
+
+    async def note(self, dropped: Dropped) -> None:
+        """List a drop of which nothing is kept."""
+        async with changing(self.backend) as change:
+            await keeping.record(change, self.stored, [Entry(dropped)])
+
+    async def start_item_alone(
+        self,
+        match: Match,
+        cause: Cause,
+        masker: Masker,
+        polled_id: str | None = None,
+        later: list[Followup] | None = None,
+    ) -> UUID | Dropped:
+        """Accept an item's run in a transaction of its own, or return why there is none."""
+        try:
+            async with changing(self.backend, later) as change:
+                return await self._start_item(change, match, cause, masker, polled_id)
+        except Dropped as dropped:
+            return dropped
+
+    async def start_item(
+        self,
+        change: Change,
+        match: Match,
+        cause: Cause,
+        masker: Masker,
+        polled_id: str | None = None,
+    ) -> UUID | Dropped:
+        """Do the same within a change, of which an item that is dropped undoes nothing else."""
+        inner = Change(self.backend, change.sql)
+        try:
+            async with change.sql.transaction():
+                run_id = await self._start_item(inner, match, cause, masker, polled_id)
+        except Dropped as dropped:
+            return dropped
+        change.followups.extend(inner.followups)
+        return run_id
+
+    async def _start_item(
+        self, change: Change, match: Match, cause: Cause, masker: Masker, polled_id: str | None
+    ) -> UUID:
+        """Raises Dropped. With `polled_id`, the item is marked as seen, and runs only if new."""
+        duplicate = Dropped("duplicate", "It was delivered before.", match.event)
+        if polled_id and not await store.mark_seen(change.sql, self.stored.id, [polled_id]):
+            raise duplicate
+        try:
+            run = await self.start(change, _as_input(match.item), cause, match.key, masker)
+        except Unavailable:
+            raise
+        except (Refusal, Failure) as refusal:
+            # Providers may change a detail when they send something again.
+            if isinstance(refusal, Conflict) and match.key:
+                raise duplicate from None
+            raise Dropped("start", str(refusal), match.event, is_held=True).masked(masker) from None
+        # A run that this transaction did not write is the one from the first delivery.
+        if match.key and run["created_at"] != await change.sql.fetchval("SELECT now()"):
+            raise duplicate
+        return UUID(str(run["id"]))
+
+
+def _as_input(item: Json) -> Json:
+    """One item, whatever it is."""
+    return item if isinstance(item, dict) else [item]

@@ -1,0 +1,41 @@
+"""Keeping an automation's hook and its incidents in line with the definition."""
+
+from stepwell.core.definitions.automation import Automation
+from stepwell.core.incidents import IncidentCause
+from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.resources.definitions.store import Stored
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.change import Change
+from stepwell.resources.hooks import store
+from stepwell.resources.incidents import reporting
+from stepwell.resources.timers import store as timers
+from stepwell.resources.triggers.checks import provider_named
+
+
+async def follow_definition(change: Change, stored: Stored) -> None:
+    """Call it before the automation's timer is refreshed, which shows whether it was polling."""
+    sql, trigger = change.sql, stored.read_as(Automation).trigger
+    if isinstance(trigger, WebhookTrigger | AppTrigger):
+        await store.ensure(sql, change.backend.keyring, stored.id)
+    if not (hook := await store.find(sql, stored.id)):
+        return
+    if (isinstance(trigger, AppTrigger) and trigger.subscribe) or hook["subscription"]:
+        await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
+    else:
+        await reporting.resolve(change, stored.id, IncidentCause.APP_SUBSCRIPTION)
+    if stored.deleted_at or not isinstance(trigger, AppTrigger):
+        await reporting.resolve(change, stored.id, IncidentCause.POLL, IncidentCause.SIGNING_SECRET)
+        return
+    timer = await timers.find(sql, stored.id)
+    was_polling = bool(timer and timer["rule"] == "poll")
+    if not (provider := await provider_named(sql, trigger.provider)):
+        if was_polling:  # Its timer is about to go, so no poll will ever say this.
+            message = f'The provider "{trigger.provider}" is deleted, so nothing is polled.'
+            await store.update(sql, stored.id, error=message)
+            await reporting.report(change, stored.id, IncidentCause.POLL, "no_provider", message)
+    elif not trigger.polling(provider):
+        await reporting.resolve(change, stored.id, IncidentCause.POLL)
+    else:
+        await reporting.resolve(change, stored.id, IncidentCause.SIGNING_SECRET)
+        if not was_polling and not hook["polled_at"] and not hook["error"]:
+            await store.update(sql, stored.id, polling_since=hook["now"])

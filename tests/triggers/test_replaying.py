@@ -1,0 +1,170 @@
+"""Deliveries that made no run: what is kept of them, and running them later."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from stepwell.resources.drops.store import BOUNDS, Shelf
+from tests.support.api import unique
+from tests.support.hooks import SignedHook
+from tests.support.steps import where
+
+NEVER = {"filter": where("item.never", "exists")}
+
+
+def batching(api, **provider):
+    """The trigger keys for a provider whose deliveries are lists."""
+    signature = {"header": "X-Hub-Signature-256", "prefix": "sha256="}
+    api.apply(
+        {"kind": "Provider", "name": (name := unique("shop")), "signature": signature, **provider}
+    )
+    return {"provider": name}
+
+
+def statuses(hook):
+    return [each["status"] for each in hook.dropped()]
+
+
+def test_what_a_wrong_secret_dropped_runs_once_it_is_mended_and_a_forgery_never(stack, api):
+    hook, text = SignedHook(api, secret="a wrong secret"), unique("private")
+    assert hook.deliver({"text": text}, "first").status_code == 200
+    hook.deliver({"forged": True}, secret="a guess")
+    assert (hook.replay(), hook.inputs(), stack.places_holding(text)) == (["KEPT"] * 2, [], [])
+    hook.set_secret()
+    assert (hook.replay(), hook.replay()) == (["REPLAYED", "KEPT"], ["KEPT"])
+    assert hook.deliver({"text": text}, "first").json() == {"runs": []}
+    [run] = api.runs_of(hook.name)
+    assert (run["input"], hook.dropped()[0]["runIds"]) == ({"text": text}, [run["id"]])
+
+
+def test_a_replay_after_the_providers_own_redelivery_makes_no_second_run(api):
+    hook = SignedHook(api, {"events": "issues.*"})
+    hook.deliver({"n": 1}, "first")
+    hook.edit(hook.trigger)
+    hook.deliver({"n": 1}, "first")
+    assert (hook.replay(), hook.inputs()) == (["DUPLICATE"], [{"n": 1}])
+
+
+def test_requests_at_once_run_a_drop_once_even_if_it_has_no_id(api):
+    trigger = batching(api)
+    hook = SignedHook(api, trigger | NEVER)
+    hook.deliver({"n": 1})
+    hook.edit(hook.trigger | trigger)
+    path = f"{hook.path}/hook/dropped/{hook.dropped()[0]['id']}/replay"
+    with ThreadPoolExecutor(6) as pool:
+        codes = sorted(pool.map(lambda _: api.send("POST", path).status_code, range(6)))
+    assert (codes, hook.inputs()) == ([200] + [409] * 5, [{"n": 1}])
+
+
+def test_a_filtered_delivery_does_not_run_once_its_secret_has_been_replaced(api):
+    hook = SignedHook(api, NEVER)
+    hook.deliver({"n": 1})
+    hook.edit(hook.trigger)
+    hook.set_secret("its successor")
+    assert (hook.replay(), hook.inputs()) == (["KEPT"], [])
+
+
+def test_a_batch_is_replayed_item_by_item_and_a_bad_item_blocks_none(stack, api):
+    trigger = batching(api, id="item.id")
+    small = {"filter": where("item.id", "lt", 3)}
+    hook = SignedHook(
+        api, trigger | small, "a wrong secret", concurrency={"key": "{{trigger.team}}"}
+    )
+    items = [{"id": 0, "team": "a"}, {"id": 1}, {"id": 2, "team": "b"}, {"id": 3, "team": "c"}]
+    hook.deliver(items)
+    hook.set_secret()
+    assert (hook.replay(), hook.inputs()) == (["REPLAYED"], [items[0], items[2]])
+    assert (statuses(hook), hook.open_incidents()) == (["REPLAYED", "HELD", "KEPT"], ["held"])
+    hook.edit(hook.trigger | trigger)
+    assert (hook.replay(stage="filter"), hook.open_incidents()) == (["REPLAYED"], ["held"])
+    assert (hook.replay(), hook.open_incidents()) == (["REPLAYED"], [])
+    assert [each["id"] for each in hook.inputs()] == [0, 2, 3, 1]
+    id_ = api.get(hook.path)["id"]
+    assert stack.sql("SELECT FROM kept_arrivals WHERE definition_id = $1", id_) == []
+
+
+def test_an_item_of_a_live_batch_that_cannot_start_or_be_filtered_is_held(api):
+    strict = {"filter": where("item.n", "gt", 0) | {"strict": True}}
+    hook = SignedHook(api, batching(api) | strict, concurrency={"key": "{{trigger.team}}"})
+    answer = hook.deliver([{"n": 1}, {"n": "two", "team": "a"}, {"n": 3, "team": "a"}])
+    assert (len(answer.json()["runs"]), hook.open_incidents()) == (1, ["held"])
+    assert [(each["stage"], each["status"]) for each in hook.dropped()] == [
+        ("start", "HELD"),
+        ("filter", "HELD"),
+    ]
+
+
+def test_a_mended_path_to_the_items_gives_every_one_of_them(api):
+    trigger = batching(api)
+    hook = SignedHook(api, trigger | {"filter": where("item.n", "exists")})
+    hook.deliver({"events": [{"n": 1}, {"n": 2}]})
+    path = f"/v1/providers/{trigger['provider']}"
+    api.ok("PUT", path, api.get(path) | {"items": "body.events"})
+    assert (hook.replay(), hook.inputs()) == (["REPLAYED"], [{"n": 1}, {"n": 2}])
+
+
+def test_a_missing_secret_is_503_and_an_incident_and_the_delivery_is_kept(api):
+    hook = SignedHook(api)
+    api.ok("DELETE", f"/v1/secrets/{hook.secret}")
+    answer = hook.deliver({"n": 1})
+    assert (answer.status_code, hook.secret in answer.text) == (503, False)
+    assert hook.open_incidents() == ["signing_secret"]
+    hook.set_secret()
+    hook.deliver({"n": 2})
+    assert (hook.open_incidents(), hook.replay()) == ([], ["REPLAYED"])
+    assert hook.inputs() == [{"n": 2}, {"n": 1}]
+
+
+def test_junk_pushes_out_only_its_own_sort(stack, api):
+    hook = SignedHook(api, NEVER)
+    hook.deliver({"n": 1})
+    hook.deliver({}, secret="wrong")
+    with httpx.Client(trust_env=False) as stranger:
+        for _ in range(BOUNDS[Shelf.JUNK].entries + 5):
+            stranger.post(hook.url, content=b"junk")
+    assert statuses(hook) == ["KEPT", "KEPT"] + ["NOT_KEPT"] * BOUNDS[Shelf.JUNK].entries
+
+    def flood(column, amount):
+        """Move the shelf's count on, as if so many forgeries had come, and send one more."""
+        stack.sql(
+            f"UPDATE drop_shelves SET {column} = {column} + $2 "
+            "WHERE definition_id = $1 AND shelf = 'unverified'",
+            api.get(hook.path)["id"],
+            amount,
+        )
+        hook.deliver({}, secret="wrong")
+        return [each["status"] for each in hook.dropped() if "not match. Is" in each["reason"]]
+
+    assert flood("bytes", BOUNDS[Shelf.UNVERIFIED].bytes) == ["NOT_KEPT", "KEPT"]
+    assert flood("entries", BOUNDS[Shelf.UNVERIFIED].entries - 2) == ["KEPT", "KEPT"]
+    hook.edit(hook.trigger)
+    assert (hook.replay(stage="filter"), hook.inputs()) == (["REPLAYED"], [{"n": 1}])
+
+
+def test_replaying_takes_the_right_to_run_and_discarding_the_right_to_edit(api):
+    hook = SignedHook(api, NEVER)
+    hook.deliver({})
+    dropped = f"{hook.path}/hook/dropped"
+    reader = api.account(roles=["AUTOMATION_READ"])
+    runner = api.account(grants=[f"automation:{hook.name}:run"])
+    one = f"{dropped}/{reader.get(dropped)['items'][0]['id']}"
+    for path in (dropped, one):
+        assert reader.send("POST", f"{path}/replay").status_code == 403
+        assert runner.send("POST", f"{path}/discard").status_code == 403
+        assert runner.send("POST", f"{path}/replay").status_code == 200
+    other = SignedHook(api)
+    assert api.send("POST", f"{one}/replay".replace(hook.name, other.name)).status_code == 404
+
+
+def test_the_command_line_lists_replays_and_discards(stack, api):
+    hook = SignedHook(api, NEVER)
+    for n in range(3):
+        hook.deliver({"n": n})
+    last, _, first = json.loads(stack.cli("hook", "dropped", hook.name, "--json").stdout)
+    assert stack.cli("hook", "replay", hook.name, first["id"]).returncode == 1
+    assert "DISCARDED" in stack.cli("hook", "discard", hook.name, last["id"]).stdout
+    hook.edit(hook.trigger)
+    assert stack.cli("hook", "replay", hook.name).returncode == 2
+    assert stack.cli("hook", "replay", hook.name, "--all").stdout.count("REPLAYED") == 2
+    assert hook.inputs() == [{"n": 0}, {"n": 1}]
