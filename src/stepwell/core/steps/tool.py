@@ -9,7 +9,7 @@ from stepwell.core.errors import Failure, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.steps.base import EffectStep
-from stepwell.core.tools.fields import fill
+from stepwell.core.tools.arguments import arguments_for
 from stepwell.core.tools.installed import BUILT_IN, explain_unknown, installed_tool, toolset_of
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
@@ -56,5 +56,5 @@ class ToolStep(EffectStep):
     def request(self, variables: Variables) -> Json:
         if not (tool := installed_tool(self.tool)):
             return variables.resolve(self.arguments)
-        tool.check(arguments := fill(tool.marks, self.arguments, variables), Masker())
+        tool.check(arguments := arguments_for(tool, self.arguments, variables), Masker())
         return arguments

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WithJsonSchema
 
 from stepwell.core.errors import Failure, Location, Problem
-from stepwell.core.jsonvalue import Json, as_items, bounded
+from stepwell.core.jsonvalue import Json, as_items, as_text, bounded
 from stepwell.core.masking import Masker
 from stepwell.core.model import Model, problems_in
 from stepwell.core.tools.fields import escaped_markup, linked_files, replaced
@@ -22,6 +22,13 @@ _ANY_LINK = "https://example.com/file"
 
 def marked_as(kind: FieldKind) -> Any:
     return Field(json_schema_extra={MARKER: kind.value})
+
+
+def content_type_in(headers: Json) -> str:
+    """The Content-Type among a request's `headers`, or "" if there is none."""
+    given = headers.items() if isinstance(headers, dict) else ()
+    types = [each for name, each in given if name.lower() == "content-type" and each is not None]
+    return as_text(types[-1]) if types else ""
 
 
 def _check_file(value: Json) -> Json:
@@ -74,6 +81,19 @@ class Tool(ABC):
     @cached_property
     def marks(self) -> Marks:
         return Marks(self.schema)
+
+    @property
+    def target_keys(self) -> Collection[str]:
+        """The arguments that make up the URL of its request, and so say what it acts on."""
+        return ()
+
+    def method_for(self, given: Json) -> str:
+        """The HTTP method of its request, when its `method` argument has this value."""
+        return "GET"
+
+    def content_type_for(self, headers: Json) -> str:
+        """The type under which a `body` of text is sent as it is, or "" if there is none."""
+        return ""
 
     @abstractmethod
     def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
@@ -148,6 +168,19 @@ class DeclaredTool(Tool):
     @cached_property
     def schema(self) -> dict[str, Json]:
         return self.model.model_json_schema()
+
+    @cached_property
+    def target_keys(self) -> Collection[str]:
+        fields = self.schema.get("properties", {})
+        urls = [key for key, field in fields.items() if field.get(MARKER) == FieldKind.URL]
+        return [*urls, "query"] if urls and "method" in fields else []
+
+    def method_for(self, given: Json) -> str:
+        field = self.model.model_fields.get("method")
+        return (given if isinstance(given, str) else str(field.default) if field else "GET").upper()
+
+    def content_type_for(self, headers: Json) -> str:
+        return content_type_in(headers)
 
     def read(self, arguments: dict[str, Json], masker: Masker) -> ToolInput:
         """Raises Failure."""

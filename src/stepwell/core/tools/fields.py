@@ -52,11 +52,10 @@ def linked_files(marks: Marks, arguments: Json) -> Marked:
 
 
 def fill(marks: Marks, template: dict[str, Json], variables: Variables) -> dict[str, Json]:
-    """The arguments that a step's `with` comes to."""
+    """Give each field its value. `arguments_for` adds what depends on the request as a whole."""
     written = {location: (kind, text) for location, kind, text in marks.among(template)}
-    is_a_change = str(template.get("method", "GET")).upper() not in ("GET", "HEAD")
     filled = {
-        location: _fill_text(kind, text, variables, is_a_change)
+        location: _fill_text(kind, text, variables)
         for location, (kind, text) in written.items()
         if holds_variable(text) and _makes_text(kind, text, variables)
     }
@@ -81,11 +80,11 @@ def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
     return isinstance(value, str)
 
 
-def _fill_text(kind: FieldKind, text: str, variables: Variables, is_a_change: bool) -> str:
+def _fill_text(kind: FieldKind, text: str, variables: Variables) -> str:
     if kind is FieldKind.TEXT:
         return variables.interpolate(text)
     if kind is FieldKind.HTML:
         return variables.interpolate(text, _ESCAPES[kind])
     if kind is FieldKind.SLACK:
         return resolve_slack_text(text, variables)
-    return resolve_url(text, variables, is_a_change=is_a_change)
+    return resolve_url(text, variables)

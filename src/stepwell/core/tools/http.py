@@ -4,9 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from stepwell.core.jsonvalue import Json
+from stepwell.core.file_references import is_file_reference
+from stepwell.core.jsonvalue import Json, as_items, as_text
 from stepwell.core.model import Model
-from stepwell.core.tools.base import DeclaredTool, ToolInput, Url
+from stepwell.core.tools.base import DeclaredTool, ToolInput, Url, content_type_in
+from stepwell.core.variables.bodies import syntax_of
 from stepwell.core.variables.syntax import parse_path
 
 DEFAULT_SECONDS = 30
@@ -15,6 +17,20 @@ Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
     BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
 ]
+
+
+def file_in_body(body: Json, headers: dict[str, Json]) -> Json:
+    """The file reference whose bytes are the body, or None if the body is data like any other."""
+    files = as_items(body)
+    if not files or not all(map(is_file_reference, files)):
+        return None
+    if not (content_type := content_type_in(headers).lower()):
+        # A list of files is a listing, however few it happens to hold.
+        return body if isinstance(body, dict) else None
+    if syntax_of(content_type) == "JSON":
+        is_json_file = isinstance(body, dict) and syntax_of(as_text(body["mime"])) == "JSON"
+        return body if is_json_file else None
+    return None if syntax_of(content_type) == "form" or "multipart/" in content_type else body
 
 
 class HttpInput(ToolInput):
@@ -26,10 +42,10 @@ class HttpInput(ToolInput):
     """With a connection, it may begin with `/`, and then follows the connection's `baseUrl`."""
     method: Method = "GET"
     query: dict[str, Json] = Field(default_factory=dict)
-    """Added to the URL's own query. A list repeats its key, and null leaves it out."""
+    """Added to the URL's own query. A list repeats its key. `default(null)` makes one optional."""
     headers: dict[str, Json] = Field(default_factory=dict)
     body: Json = None
-    """Text is sent as it is. Anything else is JSON, or a form if Content-Type says so."""
+    """Text, a file, or else JSON or a form. In text, variables are escaped for its Content-Type."""
     timeout: float | None = Field(None, gt=0, le=3600)
     """Seconds for the whole exchange. Left out, it is the step's `timeout`, or else 30."""
     fail_on_error: bool = True

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -97,6 +97,17 @@ class Operation(Tool):
             is_taken = name in parameters or name == "body"
             parameters[f"{place}_{name}" if is_taken else name] = Parameter(name, place, spec)
         return parameters
+
+    @cached_property
+    def target_keys(self) -> Collection[str]:
+        return [key for key, each in self.parameters.items() if each.place in ("path", "query")]
+
+    def method_for(self, given: Json) -> str:
+        return self.method
+
+    def content_type_for(self, headers: Json) -> str:
+        """Text for an operation that takes JSON is encoded as a whole, as one string."""
+        return "" if is_json(self.media_type or "") else self.media_type or ""
 
     @cached_property
     def _request_body(self) -> dict[str, Json]:

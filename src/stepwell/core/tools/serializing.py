@@ -20,7 +20,7 @@ def target_of(operation: Operation, arguments: dict[str, Json]) -> str:
 
     def filled(name: str) -> str:
         # An empty one would turn a request about one thing into one about the whole collection.
-        if in_path.get(name, "") in ("", ".", ".."):
+        if in_path.get(name, "").strip() in ("", ".", ".."):
             message = f'"{name}" is part of the path, so it cannot be empty, "." or "..".'
             raise Failure("unsafe_url", message, is_permanent=True)
         return quote(in_path[name], safe=",:@", errors="replace")

@@ -1,15 +1,17 @@
 """The inputs of `webhook.send` and `event.publish`."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json, as_text
-from stepwell.core.tools.base import ToolInput, marked_as
+from stepwell.core.tools.base import ToolInput, content_type_in, marked_as
+from stepwell.core.tools.http import file_in_body
 from stepwell.core.tools.marks import FieldKind
+from stepwell.core.variables.bodies import syntax_of
 from stepwell.core.variables.syntax import Mention
 from stepwell.core.webhooks import WebhookRequest
 
@@ -25,6 +27,13 @@ class WebhookInput(WebhookRequest, ToolInput):
     headers: dict[str, Json] = {}
     url_secret: SkipJsonSchema[None] = Field(None, exclude=True)
     """Arguments may come from a model, which must not be able to name a secret and have it sent."""
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        content_type = content_type_in(self.headers) or "application/json"
+        if syntax_of(content_type) != "JSON" and file_in_body(self.body, self.headers):
+            raise ValueError('a webhook cannot carry a file. Send its bytes with the "http" tool.')
+        return self
 
     def _mentions(self) -> Iterator[Mention]:
         return iter(())

@@ -1,7 +1,6 @@
 """For values that pick something out, where a missing piece would pick out something else."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.notes import Notes
@@ -33,7 +32,7 @@ def _gap_at(path: Path, variables: Variables) -> str | None:
     names = [each.name for each in path.filters]
     for applied in range(len(names) + 1):
         if {"default", "length"}.isdisjoint(names[applied:]):
-            value = variables.trace(replace(path, filters=path.filters[:applied]))[0]
+            value = variables.trace(path.before_filter(applied))[0]
             if emptiness := _emptiness(value):
                 return f"is {emptiness}"
             if "json" not in names[applied:] and _holds_empty(value):

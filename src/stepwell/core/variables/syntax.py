@@ -42,6 +42,10 @@ class Path:
             each.name == "default" and each.arguments[0] in (None, "", []) for each in self.filters
         )
 
+    def before_filter(self, index: int) -> "Path":
+        """The variable that gives what the filter at this index is given."""
+        return replace(self, filters=self.filters[:index])
+
     def up_to(self, length: int) -> str:
         """The path as far as its first `length` segments, for a message."""
         return self.root + "".join(map(_spell, self.segments[:length]))

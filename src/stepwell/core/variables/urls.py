@@ -12,20 +12,18 @@ KEPT = _KEPT_IN_HOST, _KEPT_IN_PATH, _KEPT_IN_QUERY = (":", "/", "")
 
 _IN_PATH = re.compile(r"[^/]*//[^/]*/|/(?!/)")
 _ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
+_ENDS_WITH_PARAMETER = re.compile(r"[?&][^?&=#]++=$")
 
 
-def resolve_url(template: str, variables: Variables, *, is_a_change: bool = False) -> str:
+def resolve_url(template: str, variables: Variables) -> str:
     """A variable that begins the URL is the author's choice of address, and is taken as it is."""
-    parts = parse_text(template.strip())
+    parts = _without_absent_parameters(parse_text(template.strip()), variables)
     url, fills_path = "", False
     for position, part in enumerate(parts):
         if isinstance(part, str):
             url += part
             continue
         text = variables.text_of(part)
-        if is_a_change and not text and _is_a_segment(url, parts[position + 1 :]):
-            message = f"{{{{{part.text}}}}} is empty, so the request would change something else."
-            raise Failure("unsafe_url", message, is_permanent=True)
         if position == 0:
             url = text.strip()
         elif part.ends_with("urlencode"):
@@ -43,10 +41,53 @@ def resolve_url(template: str, variables: Variables, *, is_a_change: bool = Fals
     return url
 
 
-def _is_a_segment(url: str, rest: tuple[str | Path, ...]) -> bool:
-    """As in `/orders/{{id}}`, which without its id would be every order."""
-    is_last = not rest or (isinstance(rest[0], str) and rest[0].startswith(tuple("/?#")))
-    return is_last and url.endswith("/") and not {"?", "#"} & set(url)
+def check_segments(template: str, variables: Variables) -> None:
+    """Fail if variables leave a segment of the path empty: `/orders/{{id}}` would be every order.
+
+    No `default` makes a whole segment optional.
+    """
+    before, empty = "", None
+    for position, part in enumerate([*parse_text(template.strip()), "#"]):
+        if {"?", "#"} & set(before):
+            return
+        if isinstance(part, str):
+            if empty and part.startswith(tuple("/?#")):
+                message = (
+                    f"{{{{{empty.text}}}}} is empty, so the request would change something else."
+                )
+                raise Failure("unsafe_url", message, is_permanent=True)
+            before, empty = before + part, None
+        elif (text := variables.text_of(part)).replace("/", "").strip():
+            before, empty = before + (text if position == 0 else "x"), None
+        elif before.endswith("/"):
+            empty = part
+
+
+def _without_absent_parameters(
+    parts: tuple[str | Path, ...], variables: Variables
+) -> tuple[str | Path, ...]:
+    """Leave out each `name={{value | default(null)}}` of the query whose value is null."""
+    kept: list[str | Path] = []
+    waiting = list(reversed(parts))
+    while waiting:
+        part = waiting.pop()
+        before, after = kept[-1] if kept else None, waiting[-1] if waiting else ""
+        if (
+            isinstance(part, Path)
+            and isinstance(before, str)
+            and isinstance(after, str)
+            and after[:1] in ("", "&", "#")
+            and (name := _ENDS_WITH_PARAMETER.search(before))
+            and any("?" in each for each in kept if isinstance(each, str))
+            and part.is_optional
+            and variables.read(part, quietly=True) is None
+        ):
+            separator = name[0][0] if after.startswith("&") else ""
+            kept[-1] = before[: name.start()] + separator + after.removeprefix("&")
+            del waiting[-1:]
+        else:
+            kept.append(part)
+    return tuple(filter(None, kept))
 
 
 def _begins_path(url: str, rest: tuple[str | Path, ...], variable: Path, text: str) -> bool:

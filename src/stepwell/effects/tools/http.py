@@ -9,11 +9,13 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from stepwell.adapters.egress.messages import Reply, Request
-from stepwell.core import cause
+from stepwell.core import cause, limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode, encode
-from stepwell.core.tools.http import HttpInput
+from stepwell.core.tools.base import content_type_in
+from stepwell.core.tools.http import HttpInput, file_in_body
 from stepwell.core.triggers.pipeline import read_path
+from stepwell.effects.files import Attachment, attachments
 from stepwell.effects.tools.base import ToolCall
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -21,12 +23,20 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _PASSING = (408, 409, 423, 425, 429)
 """The statuses below 500 that the same request may not get again."""
+_UPLOAD_BYTES = 25 * limits.MIB
 _parse_url = lru_cache(maxsize=64)(httpx.URL)
 
 
 async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = None) -> list[Json]:
     """One request. `content` stands for a body that is neither text nor JSON."""
     call.notes.detail.update(method=given.method, url=given.url)
+    if content is None and (reference := file_in_body(given.body, given.headers)):
+        [file] = await uploads([reference], call)
+        content = file.content
+        if not content_type_in(given.headers):
+            given = given.model_copy(
+                update={"headers": given.headers | {"content-type": file.mime}}
+            )
     try:
         request = build_request(given, call, content)
         reply = await call.send(request, given.timeout, follow_redirects=given.follow_redirects)
@@ -40,6 +50,11 @@ async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = No
     if reply.status >= 400 and given.fail_on_error:
         raise status_failure(reply, f"{given.method} {given.url} answered {reply.status}.", output)
     return output
+
+
+async def uploads(references: list[Json], call: ToolCall) -> list[Attachment]:
+    """Read the files that one request is to carry. Raises Failure."""
+    return await attachments(call.actor, call.notes, references, _UPLOAD_BYTES, "an upload")
 
 
 def status_failure(reply: Reply, message: str, output: Sequence[Json] = ()) -> Failure:

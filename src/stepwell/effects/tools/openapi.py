@@ -5,7 +5,6 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 
 import httpx
 
-from stepwell.core import limits
 from stepwell.core.definitions.toolset import OpenApi
 from stepwell.core.errors import Failure, Location
 from stepwell.core.file_references import is_file_reference
@@ -14,11 +13,8 @@ from stepwell.core.tools.http import HttpInput
 from stepwell.core.tools.marks import FieldKind
 from stepwell.core.tools.openapi import FORM, MULTIPART, Operation, is_json
 from stepwell.core.tools.serializing import Pairs, encoded, form_of, headers_of, target_of
-from stepwell.effects.files import Attachment, attachments
 from stepwell.effects.tools.base import ToolCall
-from stepwell.effects.tools.http import call_http
-
-_UPLOAD_BYTES = 25 * limits.MIB
+from stepwell.effects.tools.http import call_http, uploads
 
 
 async def call_operation(
@@ -51,7 +47,7 @@ async def _content(operation: Operation, body: Json, call: ToolCall) -> tuple[st
     fields = operation.marks.among({"body": body})
     file_fields = {at[1:2] for at, kind, _ in fields if kind is FieldKind.FILE}
     if () in file_fields:
-        [file] = await _files([body], call)
+        [file] = await uploads([body], call)
         return file.mime if "*" in media_type else media_type, file.content
     if isinstance(body, dict) and (file_fields or MULTIPART in media_type):
         return await _multipart(form_of(operation, body), file_fields, call)
@@ -73,7 +69,7 @@ async def _multipart(
         else:
             mime = "application/json" if isinstance(value, dict | list) else None
             parts.append((name, (None, as_text(value).encode(errors="replace"), mime)))
-    files = await _files([reference for _, reference in references], call)
+    files = await uploads([reference for _, reference in references], call)
     for (name, _), file in zip(references, files, strict=True):
         parts.append((name, (file.name, file.content, file.mime)))
     # The same boundary each time, since a request with the same key must be the same.
@@ -81,7 +77,3 @@ async def _multipart(
     content_type = f"{MULTIPART}; boundary={boundary.hex}"
     form = httpx.Request("POST", "/", headers={"content-type": content_type}, files=parts)
     return content_type, form.read()
-
-
-async def _files(references: list[Json], call: ToolCall) -> list[Attachment]:
-    return await attachments(call.actor, call.notes, references, _UPLOAD_BYTES, "an upload")
