@@ -9,7 +9,7 @@ demo: install
 test: WANTED := chromium
 test: lint
 	$(BIN)/python scripts/console.py check
-	$(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 --durations 15 $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks.speed $(ARGS)

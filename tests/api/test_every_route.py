@@ -18,9 +18,8 @@ FOR_ANY_ACCOUNT = {
     *("validate_draft", "read_yaml", "propose_demo_data", "try_event"),
 }
 """These answer with only what the caller may read, as tests/live shows."""
-LISTS_WHAT_IS_SHARED = ("list_agents", "list_projects")
-"""Refused only while no test has shared one."""
 OWN_AFFAIRS = {
+    *("list_agents", "list_projects"),  # These show what is shared with everyone.
     "get_me",
     "list_approvals",
     "list_incidents",
@@ -48,6 +47,13 @@ def operations(stack):
         "Agent": {"model": "openai:any"},
     }
     api.apply(*({"kind": kind, "name": flow, **fields} for kind, fields in defined.items()))
+    # Whether anything is shared must not depend on which tests came before.
+    api.apply(
+        *(
+            {"kind": kind, "name": unique("shared"), "shared": True, **defined[kind]}
+            for kind in ("Agent", "Project")
+        )
+    )
     run, webhook = api.waiting(api.start(flow)), {"url": f"{api.url}/healthz", "method": "GET"}
     names = {
         **dict.fromkeys(("components", "job-templates"), task),
@@ -118,8 +124,6 @@ def test_every_route_refuses_a_request_with_no_key_or_a_wrong_one(api, operation
 def test_an_account_with_no_rights_sees_only_its_own_affairs(api, operations):
     answers = statuses(api.account(), operations)
     allowed = {id_: status for id_, status in answers.items() if status != 403}
-    for id_ in LISTS_WHAT_IS_SHARED:
-        allowed.pop(id_, None)
     assert allowed == dict.fromkeys(OWN_AFFAIRS, 200)
 
 

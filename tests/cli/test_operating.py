@@ -114,10 +114,15 @@ def test_a_message_is_marked_as_read(api):
     user = api.account(roles=["AUTOMATION_ADMIN"])
     cli = Cli(user)
     cli("notifications", "--system-messages")
-    user.start_job(api.template(main("raise ValueError")))
-    [message] = until(lambda: cli.json("get", "messages", "--unread"))
+    job = user.start_job(api.template(main("raise ValueError")))
+
+    def unread():
+        messages = cli.json("get", "messages", "--unread")
+        return [each for each in messages if each["jobIds"] == [job["id"]]]
+
+    [message] = until(unread)
     cli("mark-read", message["id"])
-    assert cli.json("get", "messages", "--unread") == []
+    assert unread() == []
 
 
 def test_rows_are_added_updated_and_deleted(cli, api):

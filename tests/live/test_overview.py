@@ -88,5 +88,5 @@ def test_failed_deliveries_are_shown_by_host(api, receiver):
     receiver.routes["/down"] = Reply(status=500)
     request = {"url": f"{receiver.url}/down", "maxRetries": 0}
     delivery = api.ok("POST", "/v1/webhooks", request, wait=60)
-    [failing] = api.account(grants=["webhook:127.*:read"]).get("/v1/overview")["failing"]
+    [failing] = api.account(grants=["webhook:127.0.0.1:read"]).get("/v1/overview")["failing"]
     assert (failing["name"], failing["lastId"]) == ("127.0.0.1", delivery["id"])

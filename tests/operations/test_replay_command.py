@@ -2,6 +2,7 @@ import json
 
 from tests.support.stack import ROOT, stepwell
 from tests.support.steps import http, set_
+from tests.support.waiting import until
 
 HISTORIES = ROOT / "tests/replay/histories"
 
@@ -11,6 +12,7 @@ def test_ids_a_query_and_an_exported_file_are_replayed(stack, api, receiver, tmp
     exported = tmp_path / "saved on Windows.json"
     exported.write_text(stack.history(run).to_json(), encoding="utf-8-sig", newline="\r\n")
     query = f"StepwellDefinition = 'automation/{run['automation']}'"
+    until(lambda: stack.temporal(lambda client: client.count_workflows(query)).count)
     done = stack.cli("replay", run["workflowId"], f"run/{run['id']}", exported, "--query", query)
     assert (done.returncode, done.stdout) == (0, "4 workflows replayed, and 0 diverged.\n")
 

@@ -25,7 +25,7 @@ def test_workers_take_only_their_own_work_and_drain_on_sigterm(stack, env, recei
     jobs = stack.spawn(
         "worker", "--only", "jobs", "--port", "0", ready="The worker is ready", **env
     )
-    [probes] = re.findall(r"Its metrics are at (\S+)/metrics", stack.log.read_text())
+    *_, probes = re.findall(r"Its metrics are at (\S+)/metrics", stack.log.read_text())
     run = api.start(api.automation(set_("a")))
     delivery = api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/hook"})
     assert api.job(main("return 1"))["status"] == "FINISHED"

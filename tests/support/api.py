@@ -8,6 +8,10 @@ import httpx
 from tests.support.waiting import until
 
 
+_TLS = httpx.create_ssl_context()
+"""Each client would otherwise spend 20 ms on loading certificates."""
+
+
 def unique(prefix):
     return f"{prefix}-{uuid4().hex[:10]}"
 
@@ -32,7 +36,11 @@ class Api:
     def __init__(self, url, key, name="admin"):
         self.url, self.key, self.name = url, key, name
         self.http = httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=150, trust_env=False
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=150,
+            trust_env=False,
+            verify=_TLS,
         )
 
     def send(self, method, path, /, body=None, headers=None, **query):

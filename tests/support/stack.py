@@ -151,10 +151,13 @@ class Stack:
         ).status.name
 
     def sql(self, query, *arguments):
+        return self._connected(lambda connection: connection.fetch(query, *arguments))
+
+    def _connected(self, use):
         async def run():
             connection = await asyncpg.connect(self.server_env["STEPWELL_DATABASE_URL"])
             try:
-                return await connection.fetch(query, *arguments)
+                return await use(connection)
             finally:
                 await connection.close()
 
@@ -162,12 +165,18 @@ class Stack:
 
     def places_holding(self, text, *records):
         """Which of the tables, the logs and these records' Temporal histories hold the text."""
-        needle, found = text.encode(), []
-        for (table,) in self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
-            query = (
-                f"SELECT FROM {table} t WHERE strpos(t::text, $1) > 0 OR strpos(t::text, $2) > 0"
-            )
-            found += [table] if self.sql(query, text, needle.hex()) else []
+        needle = text.encode()
+
+        async def tables_holding(connection):
+            listing = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+            search = "SELECT FROM {} t WHERE strpos(t::text, $1) > 0 OR strpos(t::text, $2) > 0"
+            return [
+                table
+                for (table,) in await connection.fetch(listing)
+                if await connection.fetch(search.format(table), text, needle.hex())
+            ]
+
+        found = self._connected(tables_holding)
         for log in (self.log, self.folder / "temporal.log", self.folder / "postgres.log"):
             found += [log.name] if needle in log.read_bytes() else []
         for record in records:

@@ -105,16 +105,14 @@ def test_retention_removes_a_file_and_its_content(stack, api):
     entry = api.upload(unique("brief"), marker := unique("content").encode(), retention=1)
     until(lambda: events_of(api, entry)[-1]["type"] == "STORAGE_DELETED")
     assert api.send("POST", f"/v1/storage/{entry['id']}/restore").status_code == 404
-    files = (stack.folder / "storage").rglob
-    until(
-        lambda: (
-            not [
-                each
-                for each in files("*/*")
-                if each.stat().st_size == len(marker) and each.read_bytes() == marker
-            ]
-        )
-    )
+
+    def holds_marker(file):
+        try:
+            return file.stat().st_size == len(marker) and file.read_bytes() == marker
+        except FileNotFoundError:  # Files are removed during the search, other tests' too.
+            return False
+
+    until(lambda: not any(map(holds_marker, stack.folder.glob("storage/*/*"))))
 
 
 @pytest.mark.parametrize("path", ["", "/root", "a/../b", "a//b", "a\0b", "x" * 2000])
