@@ -7,7 +7,6 @@ import httpx
 
 from tests.support.waiting import until
 
-
 _TLS = httpx.create_ssl_context()
 """Each client would otherwise spend 20 ms on loading certificates."""
 
