@@ -64,7 +64,7 @@ def operations(stack):
     }
     ids = {
         "incidents": an_incident(api)["id"],
-        "me": str(uuid4()),
+        **dict.fromkeys(("me", "automations"), str(uuid4())),
         "event-history": api.publish("CUSTOM_OTHER")["id"],
         "webhooks": api.ok("POST", "/v1/webhooks", webhook)["id"],
         "storage": api.upload(unique("file"), b"")["id"],
