@@ -34,7 +34,21 @@ def _client() -> "Client":
 def _ask(prompt: str, *, twice: bool = False) -> str:
     if sys.stdin.isatty():
         return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice))
-    return sys.stdin.read().removesuffix("\n").removesuffix("\r")
+    return _piped()
+
+
+def _piped() -> str:
+    """Standard input, less what editors add: a byte order mark, and blank lines at the end."""
+    try:
+        text = sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        sys.exit("error: standard input is not UTF-8 text. Save the file as UTF-8.")
+    if "\0" in text:
+        sys.exit("error: standard input holds NUL characters, as UTF-16 does. Save it as UTF-8.")
+    lines = text.split("\n")
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return "\n".join(lines).removesuffix("\r")
 
 
 @secret.command("set")
@@ -100,10 +114,14 @@ def password(user: User = None) -> None:
     client = _client()
     me = client.get("/v1/me")
     user, current = user or me["name"], None
-    if user == me["name"] and "INSTANCE_ADMIN" not in me["roles"]:
-        is_typed = sys.stdin.isatty()
-        current = _ask("Current password") if is_typed else sys.stdin.readline().rstrip("\r\n")
-    body = {"password": _ask("New password", twice=True), "currentPassword": current}
+    needs_current = user == me["name"] and "INSTANCE_ADMIN" not in me["roles"]
+    if needs_current and not sys.stdin.isatty():
+        first_line, _, new = _piped().partition("\n")
+        current = first_line.removesuffix("\r")
+    else:
+        current = _ask("Current password") if needs_current else None
+        new = _ask("New password", twice=True)
+    body = {"password": new, "currentPassword": current}
     client.request("PUT", f"{_account(user)}/password", body)
     print(f"user/{user} has a new password, and is signed out everywhere")
 
