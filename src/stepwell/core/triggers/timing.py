@@ -17,7 +17,7 @@ class CronTiming(Model):
     missed: Literal["latest", "all", "none"] = "latest"
     """Which firings run when they are late, as after an outage."""
     paused: bool | None = None
-    """Left out, it stays as `pause` and `resume` leave it."""
+    """A save that changes this pauses or resumes it. Others leave it as `pause` or `resume` did."""
 
     @property
     def times(self) -> Cron:

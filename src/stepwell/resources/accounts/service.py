@@ -1,10 +1,11 @@
 """Accounts as principals."""
 
+from collections.abc import Iterable
 from uuid import UUID, uuid4
 
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import Account
-from stepwell.core.errors import Failure
+from stepwell.core.errors import Conflict, Failure
 from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
 from stepwell.resources.definitions import store as definitions
@@ -37,11 +38,35 @@ async def acting(sql: Sql, account_id: UUID, must_run: Resource | None = None) -
     raise Failure("principal_denied", f'It acts as the account "{stored.name}", which {state}.')
 
 
+def _administers(stored: Stored) -> bool:
+    principal = active_principal(stored) if stored.kind.is_account else None
+    return principal is not None and principal.is_instance_admin
+
+
+async def require_an_administrator(sql: Sql, changed: Iterable[Stored]) -> None:
+    """Refuse a change that leaves no administrator. `changed` are the definitions as they were.
+
+    The caller holds the lock on definitions, so two administrators cannot remove each other.
+    """
+    if not (former := list(filter(_administers, changed))):
+        return
+    accounts = [each.id for each in former]
+    for kind in (Kind.USER, Kind.SERVICE_ACCOUNT):
+        accounts += await definitions.resources(sql, kind)
+    for id_ in accounts:
+        if _administers(await definitions.get(sql, id_)):
+            return
+    raise Conflict(
+        f'Nothing was changed, since without "{former[0].name}" no active account would have the '
+        "role INSTANCE_ADMIN. Give that role to another account first."
+    )
+
+
 async def ensure_admin(sql: Sql) -> Stored:
     """Create the user `admin`, or give it back its role. In a transaction."""
     await definitions.lock(sql)
     stored = await definitions.find_account(sql, ADMIN)
-    if stored and (principal := active_principal(stored)) and principal.is_instance_admin:
+    if stored and _administers(stored):
         return stored
     id_ = stored.id if stored else uuid4()
     spec = {"kind": "User", "name": ADMIN, "roles": ["INSTANCE_ADMIN"]}

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+import asyncpg
+
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import View
 from stepwell.db.database import Sql
@@ -15,6 +17,14 @@ class AuditEntry(View):
     action: str
     target: str
     detail: Json
+    changes: list[str]
+    """What a save changed in a definition. No text that could be a credential is quoted."""
+
+
+def _entry(row: asyncpg.Record) -> AuditEntry:
+    detail = dict(row["detail"])
+    changes = detail.pop("changes", [])
+    return AuditEntry.of(row, detail=detail, changes=changes)
 
 
 async def record(sql: Sql, actor: str, action: str, target: object, **detail: Json) -> None:
@@ -29,4 +39,4 @@ async def record(sql: Sql, actor: str, action: str, target: object, **detail: Js
 
 async def page(sql: Sql, window: Window, actor: str | None, target: str | None) -> Page[AuditEntry]:
     where = {"actor = $": actor, "target = $": target}
-    return await fetch_page(sql, "SELECT * FROM audit_log", where, window, AuditEntry.of)
+    return await fetch_page(sql, "SELECT * FROM audit_log", where, window, _entry)

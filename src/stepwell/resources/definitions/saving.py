@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.definitions.changes import changes_between
 from stepwell.core.definitions.component import Component
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
@@ -16,12 +17,14 @@ from stepwell.core.errors import Forbidden, Invalid, Location, Problem
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.phrases import count
 from stepwell.db.database import Sql
+from stepwell.resources.accounts.service import require_an_administrator
 from stepwell.resources.audit import store as audit
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.definitions.kind_checks import kind_problems
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.change import Change
+from stepwell.resources.timers import wanted as timers
 from stepwell.resources.triggers.checks import trigger_problems
 from stepwell.resources.triggers.wiring import rewire
 
@@ -87,8 +90,10 @@ async def save_all(
     ]
     if not all(each.is_warning for each in problems):
         raise refusal(problems)
+    await require_an_administrator(sql, [each.old for each in changed.values() if each.old])
     for each in changed.values():
         await rewire(change, each.new, each.outcome)
+        await timers.follow_paused(change, each.old, each.new)
     return [saved[saving] for saving in savings], problems
 
 
@@ -134,11 +139,18 @@ class _Saving:
         if saved.outcome != "unchanged":
             for state in filter(None, (old, new)):
                 await rights.require_acting_as(sql, self._caller, state)
-            action = f"definition.{saved.outcome}"
-            await audit.record(
-                sql, self._caller.name, action, new.resource, version=new.version, owner=new.owner
-            )
+            await self._audit(saved)
         return saved
+
+    async def _audit(self, saved: Saved) -> None:
+        """Say what changed. Of what is new, only an account's rights are worth spelling out."""
+        old, new = saved.old, saved.new
+        detail: dict[str, Json] = {"version": new.version, "owner": new.owner}
+        if old or self.kind.is_account:
+            before = old.document() if old else {"owner": new.owner}
+            detail["changes"] = changes_between(before, new.document())
+        action = f"definition.{saved.outcome}"
+        await audit.record(self._sql, self._caller.name, action, new.resource, **detail)
 
     async def _store(self, owner_id: UUID, spec: dict[str, Json]) -> Stored:
         now = await store.find(self._sql, self.kind, self._definition.name)

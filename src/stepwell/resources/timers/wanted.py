@@ -32,6 +32,18 @@ async def refresh(change: Change, stored: Stored, *, is_paused: bool | None = No
     rule = "poll" if timing else None
     if isinstance(timing, CronTiming):
         rule = f"{timing.cron} {timing.timezone}"
-        is_paused = timing.paused if is_paused is None else is_paused
     await store.put(change.sql, stored.id, rule, is_paused)
     await Errand.SYNC_TIMER.send(change, stored.id)
+
+
+async def follow_paused(change: Change, old: Stored | None, new: Stored) -> None:
+    """Pause or resume if a save changed `paused`. Any other save leaves an operator's choice."""
+    is_paused = _paused_in(new)
+    if is_paused is not None and (old is None or is_paused != _paused_in(old)):
+        await refresh(change, new, is_paused=is_paused)
+
+
+def _paused_in(stored: Stored) -> bool | None:
+    definition = stored.read_as(BaseDefinition)
+    timing: object = definition.trigger if isinstance(definition, Automation) else definition
+    return timing.paused if isinstance(timing, CronTiming) else None
