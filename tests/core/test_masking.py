@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepwell.core import limits
+from stepwell.core.jsonvalue import encode
 from stepwell.core.logs import Log
 from stepwell.core.masking import Masker
 
@@ -50,3 +51,48 @@ def test_a_secret_inside_longer_base64_is_masked(prefix):
     assert "***" in masker_for(SECRET).text(
         base64.b64encode(prefix + SECRET.encode() + b"!").decode()
     )
+
+
+def test_a_short_secret_inside_a_word_or_a_number_is_left_alone():
+    masker = masker_for("prod", "100")
+    value = {"product": ["new product 1001", "my_prod", "reprod", 1001, 100.5, -100, "é100"]}
+    assert masker.value(value) == value
+    assert masker.secrets_in(encode(value)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("a b!", "***"),
+        ("key=a b!, and\na b!", "key=***, and\n***"),
+        ("?k=a%20b%21&l=a+b%21", "?k=***&l=***"),
+        ("Bearer%20a%20b%21", "Bearer%20***"),
+        (r'"one\na b!"', r'"one\n***"'),
+        ("Basic YSBiIQ==", "Basic ***=="),
+        ("xYSBiIQx", "xYSBiIQx"),
+    ],
+)
+def test_a_short_secret_is_masked_as_a_whole_word_in_each_spelling(text, shown):
+    log = Log(masker_for("a b!"))
+    log.feed("stdout", text)
+    assert log.as_streams()["stdout"] == f"{shown}\n"
+
+
+def test_a_secret_of_eight_characters_is_masked_anywhere():
+    masker = masker_for("12345678", "1234567", "<a&b>'key'")
+    assert masker.value(["x12345678x", "x1234567x", 912345678, "&lt;a&amp;b&gt;'key'"]) == [
+        "x***x",
+        "x1234567x",
+        "***",
+        "***",
+    ]
+
+
+_PIECES = ["prod", "100", "n", "é", " ", "\n", "\0", "\\", '"', "%20", SECRET]
+_TEXTS = st.lists(st.sampled_from(_PIECES), max_size=4).map("".join)
+
+
+@given(st.dictionaries(_TEXTS, _TEXTS | st.sampled_from([100, 1001, 100.5, None]), max_size=2))
+def test_a_value_holds_a_secret_exactly_when_masking_changes_it(value):
+    masker = masker_for("prod", "100", SECRET)
+    assert bool(masker.secrets_in(encode(value))) == (masker.value(value) != value)

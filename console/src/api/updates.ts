@@ -27,6 +27,7 @@ const ROUTES: Record<string, RegExp> = {
   file: /^\/v1\/projects\/.*\/files/,
   secret: /^\/v1\/secrets/,
   key: /\/keys$/,
+  incident: /^\/v1\/(incidents|overview)/,
   audit: /^\/v1\/audit/,
 };
 

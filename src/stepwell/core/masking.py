@@ -1,24 +1,46 @@
 """Hiding secrets and hidden payloads in whatever is shown."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import quote, quote_plus
+from uuid import UUID
 
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.variables import urls
 
 MASK = "***"
 
-_SHORTEST_LINE = 8
+SHORTEST_ANYWHERE = 8
+"""A shorter secret turns up inside ordinary words, so it is masked only as a whole word."""
+
+_ESCAPED_GAP = r"(?<=%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-e]|60|7[b-e]))|(?<=\\[nrt])"
+"""Follows a space or a punctuation mark as a URL or JSON spells it, as in `Bearer%20prod`."""
 _LONGEST_MESSAGE = 2000
 _FIELD_NAME = re.compile(r"[A-Za-z_-]{1,30}[0-9]?")
 _PIECES = (re.compile(r"""[^\s"',:;=()\[\]{}]{3,}"""), re.compile(r"[^\W_]{3,}"))
 """What stands between punctuation, such as 07/11/91, and then single words."""
 _MOST_WHOLE_VALUES = 100
 _WHOLE_LENGTHS = range(3, 1000)
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    """One form of a secret, and where in a text it counts."""
+
+    text: str
+    as_word: re.Pattern[str] | None = None
+    """None if it counts anywhere."""
+
+    def is_in(self, text: str) -> bool:
+        return self.text in text and (not self.as_word or bool(self.as_word.search(text)))
+
+    def masked_in(self, text: str) -> str:
+        return self.as_word.sub(MASK, text) if self.as_word else text.replace(self.text, MASK)
 
 
 class Masker:
@@ -28,15 +50,20 @@ class Masker:
     is split into pieces and those are looked up.
     """
 
-    def __init__(self) -> None:
-        self._secrets: dict[str, set[str]] = {}
-        self._secret_spellings: list[str] = []
-        self._hidden_spellings: list[str] = []
+    def __init__(self, account_id: UUID | None = None) -> None:
+        self.account_id = account_id
+        """The account whose work this is. Secrets from another account's work reach it masked.
+
+        It is None while Stepwell itself only passes a value on, as in a retry or a replay.
+        """
+        self._secrets: dict[str, set[_Spelling]] = {}
+        self._secret_spellings: list[_Spelling] = []
+        self._hidden_spellings: list[_Spelling] = []
         self._hidden_pieces: set[str] = set()
         self.is_hiding = False
 
     def learn(self, *secrets: str) -> None:
-        if new := {each: _spellings(each) for each in secrets if each not in self._secrets}:
+        if new := {each: _of_secret(each) for each in secrets if each not in self._secrets}:
             self._secrets = self._secrets | new  # A new dict, since a thread may be reading.
             self._secret_spellings = _longest_first(self._secrets.values())
 
@@ -44,7 +71,7 @@ class Masker:
         self.is_hiding = True
         values = list(dict.fromkeys(_values(payload)))
         whole = islice((each for each in values if len(each) in _WHOLE_LENGTHS), _MOST_WHOLE_VALUES)
-        self._hidden_spellings = _longest_first([self._hidden_spellings, *map(_spellings, whole)])
+        self._hidden_spellings = _longest_first([self._hidden_spellings, *map(_anywhere, whole)])
         self._hidden_pieces.update(each for each in values if len(each) in _WHOLE_LENGTHS)
         # A slice at a time, so that other threads get their turn.
         for start in range(0, len(values), 1000):
@@ -55,14 +82,40 @@ class Masker:
 
     @property
     def longest(self) -> int:
-        return max(map(len, self._secret_spellings[:1] + self._hidden_spellings[:1]), default=0)
+        spellings = self._secret_spellings[:1] + self._hidden_spellings[:1]
+        return max((len(each.text) for each in spellings), default=0)
+
+    @property
+    def secrets(self) -> list[str]:
+        return list(self._secrets)
 
     def secrets_in(self, encoded_json: bytes) -> list[str]:
-        return [
-            secret
-            for secret, spellings in self._secrets.items()
-            if any(encode(spelling)[1:-1] in encoded_json for spelling in spellings)
-        ]
+        """The secrets that `value` would mask in this JSON."""
+        found, undecided = [], {}
+        for secret, spellings in self._secrets.items():
+            present = [each for each in spellings if encode(each.text)[1:-1] in encoded_json]
+            if not all(each.as_word for each in present):
+                found.append(secret)
+            elif present:
+                undecided[secret] = present
+        # Escapes and numbers blur where a word ends, so short secrets are sought in the values.
+        for leaf in _leaves(json.loads(encoded_json)) if undecided else ():
+            for secret, present in list(undecided.items()):
+                is_text = isinstance(leaf, str)
+                if any(each.is_in(leaf) if is_text else each.text == str(leaf) for each in present):
+                    found.append(secret)
+                    del undecided[secret]
+            if not undecided:
+                break
+        return found
+
+    def finds_secret_in(self, content: bytes) -> bool:
+        """Whether a file's bytes spell out a secret. A short one would be found in any of size."""
+        return any(
+            each.text.encode(errors="replace") in content
+            for each in self._secret_spellings
+            if not each.as_word
+        )
 
     def text(self, text: str) -> str:
         text = _without(self._secret_spellings, text)
@@ -97,12 +150,17 @@ class Masker:
                 return [self.value(member) for member in value]
             case dict():
                 return self._object(value)
+            case bool() | None:
+                return value
             case _:
-                return (
-                    MASK
-                    if str(value) in self._secrets or str(value) in self._hidden_pieces
-                    else value
-                )
+                return MASK if self._masks_number(str(value)) else value
+
+    def _masks_number(self, digits: str) -> bool:
+        """A number is one word, so the secret 100 is not found in 100.5."""
+        return digits in self._hidden_pieces or any(
+            each.text == digits if each.as_word else each.text in digits
+            for each in self._secret_spellings
+        )
 
     def _object(self, value: dict[str, Json]) -> dict[str, Json]:
         masked: dict[str, Json] = {}
@@ -116,19 +174,35 @@ class Masker:
         return masked
 
 
-def _longest_first(groups: Iterable[Iterable[str]]) -> list[str]:
+def _longest_first(groups: Iterable[Iterable[_Spelling]]) -> list[_Spelling]:
     """So that a secret holding another is hidden whole."""
-    return sorted({each for group in groups for each in group}, key=len, reverse=True)
+    spellings = {each for group in groups for each in group}
+    return sorted(spellings, key=lambda each: (-len(each.text), each.text))
 
 
-def _without(spellings: list[str], text: str) -> str:
+def _without(spellings: list[_Spelling], text: str) -> str:
     for spelling in spellings:
-        text = text.replace(spelling, MASK)
+        if spelling.text in text:
+            text = spelling.masked_in(text)
     return text
 
 
-def _spellings(secret: str) -> set[str]:
-    """The forms that a secret takes on its way through URLs, JSON, Python and logs."""
+def _of_secret(secret: str) -> set[_Spelling]:
+    if len(secret.strip()) >= SHORTEST_ANYWHERE:
+        return _anywhere(secret)
+    as_words = {
+        _Spelling(form, re.compile(rf"(?:(?<!\w)|{_ESCAPED_GAP}){re.escape(form)}(?!\w)"))
+        for form in _forms(secret)
+    }
+    return as_words | set(map(_Spelling, _within_base64(secret)))
+
+
+def _anywhere(secret: str) -> set[_Spelling]:
+    return set(map(_Spelling, {*_forms(secret), *_within_base64(secret)}))
+
+
+def _forms(secret: str) -> set[str]:
+    """The forms that a secret takes on its way through URLs, JSON, markup, Python and logs."""
     raw = secret.encode(errors="replace")
     forms = {
         secret,
@@ -137,22 +211,36 @@ def _spellings(secret: str) -> set[str]:
         quote_plus(raw),
         json.dumps(secret)[1:-1],
         json.dumps(secret, ensure_ascii=False)[1:-1],
+        html.escape(secret),
+        html.escape(secret, quote=False),
         repr(secret)[1:-1],
         repr(raw)[2:-1],
         base64.b64encode(raw).decode().rstrip("="),
-        *_within_base64(raw),
         # A log may be masked a line at a time.
-        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= _SHORTEST_LINE),
+        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= SHORTEST_ANYWHERE),
     }
     return forms - {""}
 
 
-def _within_base64(raw: bytes) -> Iterator[str]:
-    """What longer data that holds these bytes must contain, as a Basic credential does."""
+def _within_base64(secret: str) -> Iterator[str]:
+    """What the base64 of longer data that holds it must contain, as a Basic credential does."""
+    raw = secret.encode(errors="replace")
     for skipped in range(3):
         whole_groups = raw[skipped : len(raw) - (len(raw) - skipped) % 3]
         if len(whole_groups) >= 6:
             yield base64.b64encode(whole_groups).decode()
+
+
+def _leaves(value: Json) -> Iterator[Json]:
+    """Every key, text and number."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for member in value:
+            yield from _leaves(member)
+    elif not isinstance(value, bool | None):
+        yield value
 
 
 def _values(value: Json) -> Iterator[str]:

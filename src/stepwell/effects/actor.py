@@ -1,5 +1,6 @@
 """One execution acting on the world."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -24,6 +25,8 @@ class Actor:
     masker: Masker
     root_id: UUID | None = None
     """Shared by a job and its retries, or by a run, its retries and the runs that it calls."""
+    on_secret: Callable[[str], Awaitable[None]] | None = None
+    """Is given the name of each secret that is read, once the masker knows its value."""
 
     async def executor(self) -> Principal:
         """Its rights as they are now. Raises Failure."""
@@ -43,4 +46,6 @@ class Actor:
             raise Failure("no_access", "No access: that is not the name of a secret.") from None
         value = await secrets.reveal(self.backend, await self.executor(), name)
         self.masker.learn(value)
+        if self.on_secret:
+            await self.on_secret(name)
         return value

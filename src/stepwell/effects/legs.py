@@ -25,6 +25,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
+from stepwell.resources.remasking.service import RunSecrets
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
 
@@ -55,9 +56,9 @@ async def settle_leg(
         async with changing(backend) as change:
             await closing.close(change, run, Status.ERROR, denied.as_json())
         return None
-    actor = Actor(
-        backend, outside, owner.id, Cause("run", run_id, run["depth"] + 1), Masker(), run["root_id"]
-    )
+    cause, masker = Cause("run", run_id, run["depth"] + 1), Masker(owner.id)
+    secrets = RunSecrets(backend, run, automation.secret_names, masker)
+    actor = Actor(backend, outside, owner.id, cause, masker, run["root_id"], secrets.note)
     is_fresh = begun is not None and not run["retry_of"]
     with working_on(RUNS, run):
         outcomes, waiting = await _settle(

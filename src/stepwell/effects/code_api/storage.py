@@ -7,9 +7,11 @@ from uuid import UUID
 from pydantic import Field
 
 from stepwell.adapters.blobs import one_chunk
+from stepwell.core.errors import Invalid
 from stepwell.core.files import FileSettings, StoragePath
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.model import Model
+from stepwell.core.together import off_the_loop
 from stepwell.core.view import View, pieces_of
 from stepwell.db.paging import Window
 from stepwell.effects.code_api.call import Call
@@ -65,9 +67,17 @@ async def read(call: Call, given: Read) -> Json:
 async def write(call: Call, given: Write) -> Json:
     actor = call.actor
     assert actor.cause
+    content = content_of(given.content)
+    # Masking it would store wrong data, and anything else would show it to the file's readers.
+    if actor.masker.secrets_in(encode(given.path)):
+        raise Invalid("A file's path may not hold a secret.")
+    if await off_the_loop(lambda: actor.masker.finds_secret_in(content), len(content)):
+        raise Invalid(
+            f'The content for "{given.path}" holds a secret, which no stored file may keep.'
+        )
     settings = given.model_copy(update={"metadata": actor.masker.value(given.metadata)})
     executor = await actor.executor()
-    chunks = one_chunk(content_of(given.content))
+    chunks = one_chunk(content)
     entry = await writing.put(
         actor.backend, executor, actor.cause, given.path, chunks, given.mime_type, settings
     )

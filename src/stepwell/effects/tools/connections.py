@@ -10,14 +10,11 @@ from stepwell.adapters.egress.messages import Reply, Request, with_parameter
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
-from stepwell.core.masking import Masker
+from stepwell.core.masking import SHORTEST_ANYWHERE, Masker
 from stepwell.effects.actor import Actor
 from stepwell.effects.tools.oauth import OAuthClient
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-
-_SHORTEST_SCRUBBED = 8
-"""Some services want "x" for a password, and taking that out of an answer would wreck it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,10 @@ class Connected:
 
     def _note(self, credential: str) -> str:
         self.owner.masker.learn(credential)
-        if len(credential) >= _SHORTEST_SCRUBBED:
+        # Some services want "x" for a password. Taking that out of an answer may spoil it, which
+        # is worth it only to keep the password from another account.
+        is_borrowed = self.owner.masker.account_id not in (None, self.stored.owner_id)
+        if is_borrowed or len(credential) >= SHORTEST_ANYWHERE:
             self.scrubber.learn(credential)
         return credential
 

@@ -12,5 +12,7 @@ from stepwell.resources.payloads.store import Vault
 async def envelope_of(
     backend: Backend, sql: Sql, event: asyncpg.Record, masker: Masker
 ) -> dict[str, Json]:
-    message = await Vault(event["id"], backend.keyring, masker).value_of(sql, event["input_id"])
+    """Secrets in the message are masked, unless they came from the masker's own account."""
+    vault = Vault(event["id"], backend.keyring, masker, event.get("initiator_id"))
+    message = await vault.value_of(sql, event["input_id"])
     return {"type": event["type"], "metadata": event["metadata"], "message": message}

@@ -9,7 +9,8 @@ from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
-from stepwell.resources.payloads.store import seal, unseal
+from stepwell.resources.payloads.sealing import Contents
+from stepwell.resources.payloads.store import unseal
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ class Marker:
     async def put(
         self, sql: Sql, keyring: Keyring, masker: Masker, value: Json, seconds: float
     ) -> None:
-        data = encode(value)
         await sql.execute(
             """
             INSERT INTO idempotency_markers (digest, sealed, key_id, expires_at)
@@ -52,7 +52,7 @@ class Marker:
             SET sealed = $2, key_id = $3, expires_at = excluded.expires_at
             """,
             self._digest,
-            seal(keyring, data, masker.secrets_in(data)),
+            Contents.found_by(masker, encode(value)).sealed(keyring),
             keyring.current_id,
             seconds,
         )

@@ -8,14 +8,18 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.errors import Unavailable
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json
 from stepwell.core.logs import Log, LogLine
 from stepwell.core.masking import Masker
 from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
 from stepwell.resources.jobs import hidden, logs, store
+from stepwell.resources.jobs.preparing import Prepared
 from stepwell.resources.payloads.store import Vault
+from stepwell.resources.remasking.service import remask_job
 
 _WITHHELD = "The log is withheld: the job ended with no result, so none could be masked in it."
 _LOG_EVERY = 0.25
@@ -35,11 +39,36 @@ class Evidence:
         self._result: Payload | None = None
         self._knows_result = False
         self._unsaved: list[LogLine] = []
+        self._masked_for: set[str] = set()
+        self._writing = asyncio.Lock()
+
+    async def begin(self, prepared: Prepared) -> None:
+        """Settle whose work the job is, and load the input as that account may have it.
+
+        The built-in account is nobody's, so a job that runs as it is its template's owner's work.
+        """
+        self.masker.account_id = prepared.executor.id
+        if prepared.executor.name == DEFAULT_JOB_ACCOUNT:
+            async with self._backend.db.connection() as sql:
+                template = await definitions.get(sql, self._job["definition_id"])
+            self.masker.account_id = template.owner_id
+        await self.load_input()
+
+    async def note_secret(self, name: str) -> None:
+        """Mask a secret that was just read in the input, and in what has been reported so far."""
+        async with self._writing:
+            if name not in self._masked_for:
+                await remask_job(self._backend, self._job, self.masker)
+                if self.progress:
+                    self.report(self.progress)
+                self._masked_for.add(name)
 
     async def load_input(self) -> Json:
         if self._input is None and self._job["hide_request"]:
             async with self._backend.db.connection() as sql:
-                self._input = await hidden.read(sql, self._backend.keyring, self._job["id"])
+                self._input = await hidden.read(
+                    sql, self._backend.keyring, self._job["id"], self.masker
+                )
             await asyncio.to_thread(self.masker.hide, self._input)
         elif self._input is None and self._job["input_id"]:
             async with self._backend.db.connection() as sql:
@@ -83,11 +112,18 @@ class Evidence:
         return self._result.id if self._result else None
 
     async def _save_log(self) -> None:
-        self._unsaved += [
-            replace(line, text=self.masker.text(line.text)) if self.hides_result else line
-            for line in self.log.take()
-        ]
-        if self._unsaved:
+        async with self._writing:
+            self._unsaved += self.log.take()
+            if not self._unsaved:
+                return
+            lines = self._unsaved
+            if self.hides_result or self._masked_for:  # There is more to mask than when printed.
+                lines = [
+                    line
+                    if line.stream == "system"
+                    else replace(line, text=self.masker.text(line.text))
+                    for line in lines
+                ]
             async with self._backend.db.connection() as sql:
-                await logs.append(sql, self._job["id"], self._unsaved)
+                await logs.append(sql, self._job["id"], lines)
             self._unsaved = []

@@ -5,21 +5,26 @@ from uuid import UUID
 
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
+from stepwell.resources.payloads.sealing import Contents
+from stepwell.resources.payloads.store import unseal
 
 
-async def keep(sql: Sql, keyring: Keyring, job_id: UUID, input_: Json) -> None:
+async def keep(
+    sql: Sql, keyring: Keyring, job_id: UUID, input_: Json, masker: Masker | None = None
+) -> None:
     await sql.execute(
         "INSERT INTO hidden_inputs (job_id, sealed, key_id) VALUES ($1, $2, $3)",
         job_id,
-        keyring.seal(encode(input_)),
+        Contents.found_by(masker or Masker(), encode(input_)).sealed(keyring),
         keyring.current_id,
     )
 
 
-async def read(sql: Sql, keyring: Keyring, job_id: UUID) -> Json:
+async def read(sql: Sql, keyring: Keyring, job_id: UUID, masker: Masker) -> Json:
     row = await sql.fetchrow("SELECT sealed, key_id FROM hidden_inputs WHERE job_id = $1", job_id)
-    return row and json.loads(keyring.unseal(row["sealed"], row["key_id"]))
+    return row and json.loads(unseal(keyring, row["sealed"], row["key_id"], masker))
 
 
 async def release(sql: Sql, job_id: UUID, heir_id: UUID | None) -> None:

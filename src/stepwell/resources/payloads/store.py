@@ -1,30 +1,34 @@
 """Inputs, outputs and results. Each is stored once, and referred to by id."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import starmap
 from uuid import UUID
 
+import asyncpg
+
 from stepwell.adapters.keyring import Keyring
+from stepwell.core import limits
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
+from stepwell.resources.payloads.sealing import Contents
+
+_BATCH_BYTES = 4 * limits.MIB
 
 
 def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
-    """Encrypt JSON together with the secrets that it holds."""
-    return keyring.seal(encode(secrets) + b"\n" + data)
+    """Encrypt JSON together with the secrets that it holds, for whichever work opens it."""
+    return Contents(data, secrets).sealed(keyring)
 
 
 def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> bytes:
-    """The JSON. The masker learns the secrets in it."""
-    secrets, _, data = keyring.unseal(sealed, key_id).partition(b"\n")
-    masker.learn(*json.loads(secrets))
-    return data
+    """The JSON, as the masker's account may have it. The masker learns the secrets in it."""
+    return Contents.unsealed(keyring, sealed, key_id).given_to(masker)
 
 
 def insert(first: int) -> str:
@@ -42,13 +46,16 @@ def insert(first: int) -> str:
 class Vault:
     """Keeps the payloads of one execution, and the secrets in them out of sight.
 
-    A payload that holds a secret is encrypted together with the secrets' values. Whoever loads
-    it learns them, and so goes on masking them even after the secret has been changed.
+    A payload that holds a secret is encrypted together with the secrets' values. Work of the same
+    account that loads it learns them, and so goes on masking them even after the secret has been
+    changed. Any other account's work gets it masked.
     """
 
     execution_id: UUID
     keyring: Keyring
     masker: Masker
+    presumed_account_id: UUID | None = None
+    """Stands in where an encrypted payload does not name its account."""
 
     async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
         if columns := await self.unsaved(payloads):
@@ -62,9 +69,10 @@ class Vault:
         return list(zip(*rows, strict=True))
 
     def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
-        if not (secrets := self.masker.secrets_in(data)):
+        contents = Contents.found_by(self.masker, data)
+        if not contents.secrets:
             return payload.id, data, None, None
-        sealed = seal(self.keyring, data, secrets)
+        sealed = contents.sealed(self.keyring)
         return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
 
     async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
@@ -76,7 +84,9 @@ class Vault:
         for payload in payloads:
             data, key_id = by_id[payload.id]["data"], by_id[payload.id]["key_id"]
             if key_id:
-                data = unseal(self.keyring, data, key_id, self.masker)
+                contents = Contents.unsealed(self.keyring, data, key_id)
+                account_id = contents.account_id or self.presumed_account_id
+                data = replace(contents, account_id=account_id).given_to(self.masker)
             payload.value, payload.size = json.loads(data), len(data)
 
     async def value_of(self, sql: Sql, id_: UUID | None) -> Json:
@@ -84,6 +94,56 @@ class Vault:
             return None
         await self.load(sql, [payload := Payload(id_)])
         return payload.value
+
+    async def remask(self, sql: Sql, ids: Sequence[UUID]) -> None:
+        """Mask stored payloads again, for secrets that the masker has learnt since."""
+        sizes = await sql.fetch("SELECT id, length(shown) FROM payloads WHERE id = ANY($1)", ids)
+        for batch in _batches(sizes):
+            while batch:
+                batch = await self._remask(sql, batch)
+
+    async def _remask(self, sql: Sql, ids: list[UUID]) -> list[UUID]:
+        """Returns those that another worker changed meanwhile, which must be read again."""
+        rows = await sql.fetch(
+            "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)",
+            ids,
+        )
+        size = sum(len(row["data"]) for row in rows)
+        changes = await off_the_loop(lambda: list(filter(None, map(self._remasked, rows))), size)
+        if not changes:
+            return []
+        changed = await sql.fetch(
+            """
+            UPDATE payloads p SET shown = new.shown, sealed = new.sealed, key_id = $1
+            FROM unnest($2::uuid[], $3::bytea[], $4::bytea[], $5::bytea[])
+                AS new (id, shown, sealed, was)
+            WHERE p.id = new.id AND p.sealed IS NOT DISTINCT FROM new.was
+            RETURNING p.id
+            """,
+            self.keyring.current_id,
+            *zip(*changes, strict=True),
+        )
+        return list({each[0] for each in changes} - {row["id"] for row in changed})
+
+    def _remasked(self, row: asyncpg.Record) -> tuple[UUID, bytes, bytes, bytes | None] | None:
+        was = row["data"] if row["key_id"] else None
+        old = Contents(row["data"], [])
+        old = Contents.unsealed(self.keyring, was, row["key_id"]) if was else old
+        if not (more := set(self.masker.secrets_in(old.data)).difference(old.secrets)):
+            return None
+        new = Contents(old.data, [*old.secrets, *more], old.account_id or self.masker.account_id)
+        return row["id"], new.masked, new.sealed(self.keyring), was
+
+
+def _batches(sizes: Iterable[asyncpg.Record]) -> Iterator[list[UUID]]:
+    """Ids in groups that are small enough to hold in memory together."""
+    batch, total = [], 0
+    for id_, size in sizes:
+        batch.append(id_)
+        if (total := total + size) >= _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+    yield batch
 
 
 class Shown:

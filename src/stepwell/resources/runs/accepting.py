@@ -1,15 +1,18 @@
 """Making a run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import asyncpg
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.graph import Node
-from stepwell.core.jsonvalue import Json, as_items
+from stepwell.core.jsonvalue import Json, as_items, rough_size
+from stepwell.core.masking import Masker
+from stepwell.core.together import off_the_loop
 from stepwell.core.variables.resolver import Items
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
@@ -19,6 +22,7 @@ from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs.store import runnable
+from stepwell.resources.secrets.service import values_to_mask
 from stepwell.resources.versions.store import revision_of
 
 
@@ -49,7 +53,8 @@ async def accept(
         **lineage,
     }
     input_, plan = [] if input_ is None else input_, list(automation.body.graph.nodes.values())
-    return (await insert(change, stored, request, input_, columns, plan))[0]
+    run, _ = await insert(change, stored, request, input_, columns, plan, automation.secret_names)
+    return run
 
 
 async def accept_for_agent(
@@ -76,21 +81,39 @@ async def insert(
     input_: Json,
     columns: Mapping[str, Any],
     plan: list[Node] | None = None,
+    secret_names: Collection[str] = (),
 ) -> tuple[asyncpg.Record, bool]:
     """The run, and whether it is new. Its owner and its bucket are the draft's."""
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
+    executor_id, keyring = columns["executor_id"], change.backend.keyring
+    kept, masker = await _handed_to(executor_id, input_, request.masker)
+    if input_:
+        masker.learn(*await values_to_mask(change.sql, keyring, executor_id, secret_names))
     if bucket := runnable(stored.spec).as_automation.concurrency:
         key = bucket.key_for(Items(as_items(input_)))
         columns |= {
             "bucket": buckets.bucket_of(key),
-            "bucket_key": request.masker.brief(key),
+            "bucket_key": masker.brief(request.masker.text(key)),
             "bucket_limit": bucket.limit,
         }
     subject = Subject(stored.id, stored.resource)
     plan = None if bucket else plan
-    run = await starting.accept(change, RUNS, subject, request, id_, input_, columns, plan)
+    request = replace(request, masker=masker)
+    run = await starting.accept(change, RUNS, subject, request, id_, kept, columns, plan)
     if run["id"] == id_ and run["bucket"]:
         await buckets.lock(change.sql, run["bucket"])
         await buckets.fill(change, run)
     return run, run["id"] == id_
+
+
+async def _handed_to(executor_id: UUID, input_: Json, giver: Masker) -> tuple[Json, Masker]:
+    """The input as the run's account may have it, and a masker that knows the secrets in it."""
+    if giver.account_id is None:
+        giver.account_id = executor_id
+        return input_, giver
+    masker = Masker(executor_id)
+    if giver.account_id != executor_id:
+        return await off_the_loop(lambda: giver.value(input_), rough_size(input_)), masker
+    masker.learn(*giver.secrets)
+    return input_, masker

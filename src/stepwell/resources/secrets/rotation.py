@@ -12,6 +12,7 @@ _SEALED_TABLES = {
     "idempotency_markers": "digest",
     "deliveries": "id",
     "hooks": "definition_id",
+    "kept_arrivals": "id",
     "oauth_grants": "connection_id",
     "oauth_authorizations": "id",
 }

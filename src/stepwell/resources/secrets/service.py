@@ -1,8 +1,15 @@
 """Secrets: written over the API, and read only by the runs and jobs that may use them."""
 
+from collections.abc import Collection
+from contextlib import suppress
+from uuid import UUID
+
+from stepwell.adapters.keyring import Keyring
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.errors import Failure, Forbidden, NotFound
+from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
+from stepwell.resources.accounts import service as accounts
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.secrets import store
@@ -62,3 +69,17 @@ async def reveal(backend: Backend, executor: Principal, name: str) -> str:
             f"it nor has the grant secret:{name}:read.",
         )
     return backend.keyring.unseal(row["sealed"], row["key_id"]).decode()
+
+
+async def values_to_mask(
+    sql: Sql, keyring: Keyring, executor_id: UUID, names: Collection[str]
+) -> list[str]:
+    """The values of those of these secrets that work which acts as the account could read."""
+    values = []
+    if names:
+        with suppress(Failure):  # Then the work fails for the same reason, and reads none.
+            executor = await accounts.executor(sql, executor_id)
+            for name in names:
+                if row := await store.find_usable(sql, executor, name):
+                    values.append(keyring.unseal(row["sealed"], row["key_id"]).decode())
+    return values

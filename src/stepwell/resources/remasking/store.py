@@ -1,0 +1,78 @@
+"""The texts in a run's or a job's history that may hold a secret."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.jsonvalue import Json
+from stepwell.db.database import Sql
+from stepwell.resources.executions.store import Executions
+
+_STEPS_AT_ONCE = 500
+
+
+async def payloads_of_steps(sql: Sql, run_id: UUID) -> list[UUID]:
+    """These include the payloads that a retry shares with the run before it."""
+    rows = await sql.fetch(
+        "SELECT DISTINCT unnest(input_ids || output_ids) FROM run_steps WHERE run_id = $1", run_id
+    )
+    return [row[0] for row in rows]
+
+
+async def ended_steps(sql: Sql, run_id: UUID, after: tuple[str, str]) -> list[asyncpg.Record]:
+    """The next few that follow this path and step id."""
+    return await sql.fetch(
+        """
+        SELECT path, step_id, error, warnings, detail FROM run_steps
+        WHERE run_id = $1 AND (path, step_id) > ($2, $3)
+            AND status NOT IN ('PROCESSING', 'WAITING')
+        ORDER BY path, step_id LIMIT $4
+        """,
+        run_id,
+        *after,
+        _STEPS_AT_ONCE,
+    )
+
+
+async def set_step_notes(
+    sql: Sql, run_id: UUID, step: asyncpg.Record, error: Json, warnings: Json, detail: Json
+) -> None:
+    await sql.execute(
+        """
+        UPDATE run_steps SET error = $4, warnings = $5, detail = $6
+        WHERE run_id = $1 AND path = $2 AND step_id = $3
+        """,
+        run_id,
+        step["path"],
+        step["step_id"],
+        error,
+        warnings,
+        detail,
+    )
+
+
+async def replace_bucket_key(sql: Sql, kind: Executions, root_id: UUID, old: str, new: str) -> None:
+    """In an execution and in its other attempts."""
+    await sql.execute(
+        f"UPDATE {kind.table} SET bucket_key = $3 WHERE root_id = $1 AND bucket_key = $2",
+        root_id,
+        old,
+        new,
+    )
+
+
+async def bucket_key(sql: Sql, kind: Executions, id_: UUID) -> str:
+    return str(await sql.fetchval(f"SELECT bucket_key FROM {kind.table} WHERE id = $1", id_))
+
+
+async def log_lines(sql: Sql, job_id: UUID) -> dict[int, str]:
+    rows = await sql.fetch("SELECT number, text FROM job_logs WHERE job_id = $1", job_id)
+    return {row["number"]: row["text"].decode() for row in rows}
+
+
+async def set_log_lines(sql: Sql, job_id: UUID, lines: Sequence[tuple[int, str]]) -> None:
+    await sql.executemany(
+        "UPDATE job_logs SET text = $3 WHERE job_id = $1 AND number = $2",
+        [(job_id, number, text.encode()) for number, text in lines],
+    )
