@@ -7,8 +7,10 @@ from pydantic import Field
 from stepwell.core.access import Action, Kind
 from stepwell.core.buckets import Bucket
 from stepwell.core.definitions.base import BaseDefinition, Reference
+from stepwell.core.definitions.several_items import unindexed_reads
 from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem
+from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import Step
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import located, walk
@@ -21,7 +23,7 @@ from stepwell.core.triggers.modes import (
     WebhookTrigger,
 )
 from stepwell.core.triggers.providers import built_in_providers
-from stepwell.core.variables.syntax import Path
+from stepwell.core.variables.syntax import Path, mentions_in
 from stepwell.core.versions import VersionName
 
 
@@ -49,14 +51,28 @@ class Automation(BaseDefinition):
         found = list(step_problems(self.steps))
         yield from found
         yield from (problem.under("trigger") for problem in self.trigger.problems())
-        if isinstance(self.trigger, WebhookTrigger):
-            yield from response_problems(self.trigger.response, self.steps)
         are_steps_sound = all(problem.is_warning for problem in found)
+        in_response = list(response_problems(self._response, self.steps))
+        yield from in_response
+        if are_steps_sound and not in_response:
+            yield from self.unindexed_reads()
         if isinstance(self.trigger, ScheduleTrigger) and are_steps_sound and self._reads_trigger:
             message = (
                 "steps read the trigger, and a scheduled run has no input: it takes the demo data."
             )
             yield Problem(("trigger", "mode"), message, is_warning=True)
+
+    def unindexed_reads(self) -> Iterator[Problem]:
+        """Warn of variables that are likely to read a field of several items. It must be valid."""
+        outside_steps = [
+            *mentions_in(self._response, "trigger", "response"),
+            *mentions_in(self.concurrency and self.concurrency.key, "concurrency", "key"),
+        ]
+        return unindexed_reads(self.steps, self.trigger.demo_data, outside_steps)
+
+    @property
+    def _response(self) -> Json:
+        return self.trigger.response if isinstance(self.trigger, WebhookTrigger) else None
 
     def references(self) -> Iterator[Reference]:
         trigger = self.trigger

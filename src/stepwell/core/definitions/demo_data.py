@@ -205,7 +205,7 @@ def _compare(shape: _Shape, comparison: Comparison, roots: Roots) -> None:
         for side in (shape, other.each if comparison.positive == "in" else other):
             side.clues.compare_with_unknown(comparison)
     elif comparison.op in ("lengthGt", "lengthEq") and isinstance(comparison.value, int):
-        # Several items would leave `trigger.field` unresolved.
+        # Several items would make `trigger.field` fail.
         if not shape.is_items:
             shape.length = max(shape.length, comparison.value + (comparison.op == "lengthGt"))
         shape.member = shape.each
