@@ -74,6 +74,7 @@ function FieldPath({ name, path, condition, onChange, roots }: ConditionProps) {
       .filter((each) => each.path.startsWith(root) && each.path !== root)
       .map((each) => [relative(each.path), each.value]),
   );
+  const example = known.has("item") ? "item.total" : "trigger.total";
   return (
     <div className={classes.typed}>
       <Group gap={6} wrap="nowrap" align="start">
@@ -91,7 +92,7 @@ function FieldPath({ name, path, condition, onChange, roots }: ConditionProps) {
           className="mono"
           flex={1}
           aria-label={`Field ${name}`}
-          placeholder={roots ? "A path, such as mimeType" : "A path, such as trigger.total"}
+          placeholder={`A path, such as ${roots ? "mimeType" : example}`}
           data={[...known.keys()]}
           limit={100}
           comboboxProps={{ width: 440, position: "bottom-end", shadow: "md" }}
