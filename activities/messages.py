@@ -68,8 +68,7 @@ class Closing:
 
 @dataclass(frozen=True)
 class Round:
-    """Where the reconciler has got to."""
+    """The reconciler's next round, and the seconds until it."""
 
-    since: str | None = None
-    swept: dict[str, int] = field(default_factory=dict)
     number: int = 0
+    pause: float = 5

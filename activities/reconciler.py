@@ -1,4 +1,6 @@
-from datetime import UTC, datetime, timedelta
+"""The reconciler's one activity, and the repairs that it makes."""
+
+from functools import partial
 
 from temporalio import activity
 
@@ -7,45 +9,56 @@ from stepwell.activities.supervision import sustained
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.errands.repairs import start_late
+from stepwell.resources.executions import chain_store
 from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
 from stepwell.resources.idempotency import store as markers
 from stepwell.resources.jobs import repairs, transitions
-from stepwell.resources.retention.service import follow_policy
+from stepwell.resources.repairs.buckets import watch_buckets
+from stepwell.resources.repairs.rounds import Repair, make_round
+from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
 from stepwell.resources.timers import syncing
 
-_SEARCH_LAG = timedelta(minutes=1)
-_FIRST_LOOK_BACK = timedelta(days=1)
-_SWEEP_EVERY = 6
+_SELDOM = 6
 
 
 class ReconcilerActivities:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._reconcilers = [
-            Reconciler(backend, RUNS, closing.stop),
-            Reconciler(backend, JOBS, transitions.stop),
-            Reconciler(backend, DELIVERIES, deliveries.close),
-        ]
+        self._stages = stages_of(backend)
 
     @activity.defn(name="Reconcile")
     async def reconcile(self, last: Round) -> Round:
-        return await sustained(self._round(last))
+        await sustained(make_round(self._backend, self._stages, last.number))
+        return Round(last.number + 1, self._backend.settings.repair_seconds)
 
-    async def _round(self, last: Round) -> Round:
-        now, swept = datetime.now(UTC), dict(last.swept)
-        since = datetime.fromisoformat(last.since) if last.since else now - _FIRST_LOOK_BACK
-        for each in self._reconcilers:
-            await each.close_ended(since - _SEARCH_LAG)
-            await each.start_unstarted()
-        await repairs.resend_signals(self._backend)
-        await start_late(self._backend)
-        await follow_policy(self._backend)
-        swept["timers"] = await syncing.check_some(self._backend, swept.get("timers", 0))
-        if last.number % _SWEEP_EVERY == 0:
-            for each in self._reconcilers:
-                swept[each.kind.table] = await each.sweep(swept.get(each.kind.table, 0))
-            async with self._backend.db.connection() as sql:
-                await markers.drop_expired(sql)
-        return Round(now.isoformat(), swept, last.number + 1)
+
+def stages_of(backend: Backend) -> list[list[Repair]]:
+    """The outbox comes first, since accepted work waits for it."""
+    kinds = [
+        Reconciler(backend, RUNS, closing.stop),
+        Reconciler(backend, JOBS, transitions.stop),
+        Reconciler(backend, DELIVERIES, deliveries.close),
+    ]
+    outbox = [
+        *(Repair(f"start-{each.kind.table}", each.start_unstarted) for each in kinds),
+        Repair("start-errands", lambda _: start_late(backend)),
+        Repair("wake-jobs", lambda _: repairs.resend_signals(backend)),
+    ]
+    others = [
+        Repair("restore-schedules", partial(syncing.check_some, backend)),
+        Repair("follow-retention", lambda _: follow_policy(backend)),
+        Repair("watch-buckets", partial(watch_buckets, backend), _SELDOM),
+        Repair("drop-markers", lambda _: _drop_expired(backend), _SELDOM),
+        Repair("forget-expired", lambda _: forget_expired(backend), _SELDOM),
+        *(Repair(f"close-{each.kind.table}", each.close_ended) for each in kinds),
+        *(Repair(f"sweep-{each.kind.table}", each.sweep, _SELDOM) for each in kinds),
+    ]
+    return [outbox, others]
+
+
+async def _drop_expired(backend: Backend) -> None:
+    async with backend.db.connection() as sql:
+        await markers.drop_expired(sql)
+        await chain_store.drop_old_counts(sql)

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from stepwell.api import cookies
 from stepwell.api.errors import refusal_response
 from stepwell.core.access import Principal
+from stepwell.core.cause import HEADER, REQUEST_CAUSE, Cause
 from stepwell.core.errors import Forbidden, Refusal, Unauthenticated
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
@@ -39,6 +40,7 @@ class Authentication:
                     _require_own_origin(self._backend, request)
                 else:
                     scope["user"], scope["auth"] = await identify(self._backend, request)
+                    REQUEST_CAUSE.set(Cause.from_header(request.headers.get(HEADER)))
             except Refusal as refusal:
                 return await refusal_response(refusal)(scope, receive, send)
         return await self._app(scope, receive, send)

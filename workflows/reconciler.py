@@ -1,7 +1,6 @@
 """The one workflow that repairs what crashes and operators leave behind."""
 
 from contextlib import suppress
-from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
@@ -13,7 +12,6 @@ with workflow.unsafe.imports_passed_through():
 
 RECONCILER_ID = "stepwell-reconciler"
 
-_PAUSE = timedelta(seconds=5)
 _ROUNDS_PER_HISTORY = 120
 
 
@@ -24,5 +22,5 @@ class Reconciler:
         for _ in range(_ROUNDS_PER_HISTORY):
             with suppress(ActivityError):  # The worker has logged it, and the next round may do.
                 last = await sustained_activity("Reconcile", last, result_type=Round)
-            await workflow.sleep(_PAUSE)
+            await workflow.sleep(last.pause)
         workflow.continue_as_new(last)

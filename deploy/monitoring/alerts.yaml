@@ -23,6 +23,20 @@ groups:
         annotations:
           summary: "A {{ $labels.kind }} has been due for {{ $value | humanizeDuration }}"
           description: "No worker takes this sort of work, or too few do."
+      - alert: StepwellIncidentIsOpen
+        expr: max by (cause) (stepwell_open_incidents) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Open incidents with the cause {{ $labels.cause }}: {{ $value }}"
+          description: "See stepwell get incidents --open."
+      - alert: StepwellRepairIsFailing
+        expr: time() - max by (repair) (stepwell_repair_last_success_timestamp_seconds) > 600
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The repair {{ $labels.repair }} last succeeded {{ $value | humanizeDuration }} ago"
+          description: "See that a worker takes runs, and read its log."
       - alert: StepwellQueueIsSlow
         expr: histogram_quantile(0.95, sum by (kind, le) (rate(stepwell_queue_wait_seconds_bucket[10m]))) > 30
         for: 15m

@@ -1,10 +1,11 @@
-"""An earlier commit writes PostgreSQL, Temporal and files, and this one takes them over.
+"""The last release writes PostgreSQL, Temporal and files, and this one takes them over.
 
 The earlier code really runs, since Temporal's own state cannot be carried between its versions.
 It runs on the installed packages, so one that it imports must stay, if only for development.
 At each release, move EARLIER to the commit that was released.
 """
 
+import json
 import subprocess
 import sys
 
@@ -12,10 +13,10 @@ import pytest
 
 from tests.support.hooks import Hook
 from tests.support.stack import ROOT, environment
-from tests.support.steps import approval, call, for_each, http, main, set_, wait
+from tests.support.steps import approval, call, filter_, for_each, http, main, set_, wait, where
 from tests.support.waiting import later, until
 
-EARLIER = "6f35fb7265c4f64ce8269f7a5f08d496ed187468"
+EARLIER = "236c7144a7b6923df6b8ab2fe47f13ea1e97aaf0"
 MIGRATIONS = "src/stepwell/db/migrations"
 
 
@@ -23,8 +24,7 @@ MIGRATIONS = "src/stepwell/db/migrations"
 def earlier(tmp_path_factory):
     """A checkout of the earlier commit."""
     found = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=False)
-    if found.returncode:
-        pytest.skip(f"This checkout's history lacks {EARLIER}. Try `git fetch --unshallow`.")
+    assert not found.returncode, f"This checkout lacks {EARLIER}. Run `git fetch --unshallow`."
     folder = tmp_path_factory.mktemp("earlier")
     subprocess.run(["tar", "-x"], cwd=folder, input=found.stdout, check=True)
     return folder
@@ -67,6 +67,12 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
         schedule | {"name": "replacing", "inputMode": "replace", "paused": True},
     )
     hook = Hook(api, {"mode": "webhook"})
+    assert hook.post({}, json={}).status_code == 401
+    handler = api.automation(set_("a"))
+    api.subscribe({"automation": handler}, type="CUSTOM_LATE", debounce={"seconds": 3600})
+    api.subscribe({"jobTemplate": template}, type="STORAGE_DELETED", name="on-file")
+    grouped = api.publish("CUSTOM_LATE")
+    slashes = api.automation(filter_("f", where("item.id", "regex", "/^inv/i")))
     file = api.upload("kept.txt", b"kept")
     token = {"X-Token": f"{{{{secrets.{api.secret('hunter2-hunter2')}}}}}"}
     asking = api.automation(
@@ -88,6 +94,7 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
         api.waiting(each)
 
     paths = [hook.path, f"/v1/job-templates/{template}", f"/v1/storage/{file['id']}"]
+    paths += [f"{hook.path}/hook/dropped", f"/v1/automations/{slashes}"]
     paths += [f"/v1/schedules/{name}" for name in ("merging", "replacing")]
     paths += [f"/v1/runs/{asked['id']}", f"/v1/runs/{parent['id']}", f"/v1/jobs/{job['id']}"]
     before = {path: api.get(path) for path in paths}
@@ -107,6 +114,17 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
         api.started(api.ok("POST", f"/v1/schedules/{name}/trigger"))["result"]
         for name in ("merging", "replacing")
     ] == [{"a": 1, "b": {"y": 2}}, {"b": {"y": 2}}]
+
+    findings = json.loads(stack.cli("doctor", "--json").stdout)["findings"]
+    [touched] = (each["message"] for each in findings if each["check"] == "definitions")
+    assert {line.partition(":")[0] for line in touched.splitlines()} == {
+        f"automation/{slashes}",
+        "event/on-file",
+    }
+    stack.sql("UPDATE event_groups SET due_at = now()")
+    stack.sql("UPDATE errands SET due_at = now() - interval '1 min' WHERE kind = 'flush-group'")
+    [handled] = until(lambda: api.runs_of(handler))
+    assert handled["cause"] == {"type": "event", "id": grouped["id"]}
 
     api.ok("POST", f"/v1/approvals/{asked.step('ok')['detail']['approvalId']}/approve", {})
     api.publish("CUSTOM_GO")

@@ -2,6 +2,7 @@ import { Text } from "@mantine/core";
 import { Bell } from "lucide-react";
 
 import { api } from "@/api/client";
+import type { Schemas } from "@/api/types";
 import { IN_ROW } from "@/forms/FormAction";
 import { asText } from "@/json/value";
 import { Action } from "@/ui/Action";
@@ -11,13 +12,18 @@ import { Page } from "@/ui/Page";
 import { Tag } from "@/ui/Status";
 import { Time } from "@/ui/Time";
 
+function pageOf({ incidentId, runId, jobIds }: Schemas["SystemMessage"]): string {
+  if (incidentId) return `/incidents/${incidentId}`;
+  return runId ? `/runs/${runId}` : `/jobs/${jobIds[0] ?? ""}`;
+}
+
 export function Messages() {
   return (
     <Page title="Messages" about="What Stepwell has to tell you.">
       <List
         route="/v1/me/messages"
         filters={[{ name: "unread", label: "Unread", input: "switch" }]}
-        link={({ runId, jobIds }) => (runId ? `/runs/${runId}` : `/jobs/${jobIds[0] ?? ""}`)}
+        link={pageOf}
         columns={{
           Subject: ({ subject }) => subject,
           Message: ({ body }) => (

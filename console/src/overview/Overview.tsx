@@ -10,6 +10,7 @@ import { Card, Columns, Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/states";
 
 import { ActivityCard, type Summary, Totals } from "./activity";
+import { OpenIncidents } from "./incidents";
 import { Buckets, Due, Failing, Waiting } from "./lists";
 
 const PERIODS = [
@@ -46,7 +47,7 @@ export default function Overview() {
 function Board(summary: Summary) {
   const { creates } = useRights();
   const activities = [summary.runs, summary.jobs, summary.deliveries];
-  if (!activities.some(Boolean))
+  if (!activities.some(Boolean) && !summary.openIncidents)
     return (
       <Empty
         icon={Lock}
@@ -65,6 +66,7 @@ function Board(summary: Summary) {
   return (
     <>
       <Totals {...summary} />
+      <OpenIncidents rows={summary.incidents} total={summary.openIncidents} />
       {isQuiet ? (
         <Card>
           <Empty

@@ -9,6 +9,7 @@ import {
   type LucideIcon,
   Radio,
   ScrollText,
+  Siren,
   UserCheck,
   Webhook,
 } from "lucide-react";
@@ -44,6 +45,12 @@ export const SECTIONS: Record<string, Place[]> = {
     kind("automations"),
     { to: "/runs", label: "Runs", icon: Activity, isShown: listing("automation", "agent") },
     { to: "/approvals", label: "Approvals", icon: UserCheck },
+    {
+      to: "/incidents",
+      label: "Incidents",
+      icon: Siren,
+      isShown: listing("automation", "job-template", "schedule", "event", "connection", "webhook"),
+    },
   ],
   Jobs: [
     { to: "/jobs", label: "Jobs", icon: Cog, isShown: listing("job-template") },

@@ -19,6 +19,7 @@ import { Automations } from "@/editor/Automations";
 import { Jobs } from "@/jobs/JobList";
 import { JobPage } from "@/jobs/JobPage";
 import { components, jobTemplates } from "@/jobs/kinds";
+import { IncidentPage, Incidents } from "@/overview/incidents";
 import { Approvals } from "@/runs/approvals";
 import { Runs } from "@/runs/RunList";
 import { EventHistory, EventPage } from "@/triggers/eventHistory";
@@ -51,6 +52,8 @@ const PAGES: Record<string, ComponentType> = {
   automations: Automations,
   runs: Runs,
   approvals: Approvals,
+  incidents: Incidents,
+  "incidents/:id": IncidentPage,
   jobs: Jobs,
   "jobs/:id": JobPage,
   "event-history": EventHistory,

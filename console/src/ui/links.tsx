@@ -16,6 +16,7 @@ const PAGES: Record<string, string> = {
   resend: "webhooks",
   event: "event-history",
   replay: "event-history",
+  incident: "incidents",
 };
 
 export function To({ page, children }: { page: string; children: ReactNode }) {

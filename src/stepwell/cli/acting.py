@@ -12,7 +12,7 @@ from stepwell.client.http import Client
 from stepwell.core import limits
 from stepwell.core.jsonvalue import Json
 
-_DONE = {"delete": "deleted", "restore": "restored", "read": "read"}
+_DONE = {"delete": "deleted", "restore": "restored", "read": "read", "resolve": "resolved"}
 
 
 def act(client: Client, action: str, targets: Sequence[Target], as_json: bool = False) -> None:

@@ -47,6 +47,7 @@ def _show(findings: list["Finding"]) -> None:
 
     width = max(len(each.check) for each in findings)
     for each in findings:
-        say(plain(f"{each.status:<8}", _STYLES[each.status]), each.check.ljust(width), each.message)
-        if each.remedy:
-            say(" " * (width + 9), each.remedy)
+        first, *more = each.message.split("\n")
+        say(plain(f"{each.status:<8}", _STYLES[each.status]), each.check.ljust(width), first)
+        for line in filter(None, [*more, each.remedy]):
+            say(" " * (width + 9), line)

@@ -9,6 +9,7 @@ from stepwell.cli.executions import AsJson
 app = typer.Typer()
 
 _LISTS = {
+    "incidents": ("id", "kind", "name", "cause", "count", "openedAt", "error"),
     "failing": ("type", "name", "failures", "lastId", "lastAt"),
     "waiting": ("type", "id", "name", "reason"),
     "due": ("type", "name", "at"),
@@ -23,7 +24,7 @@ def overview(
     hours: Annotated[int, typer.Option(min=1, max=720, help="How far back to look.")] = 24,
     as_json: AsJson = False,
 ) -> None:
-    """Show what is running, failing, waiting and due next."""
+    """Show open incidents, and what is running, failing, waiting and due next."""
     from stepwell.cli import output
     from stepwell.client.http import Client
 

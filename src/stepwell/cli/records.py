@@ -33,6 +33,7 @@ _LISTS = {
         "id template status waitReason attempt origin createdAt",
         "template status origin since until root deleted",
     ),
+    "incident": _List("id kind name cause count lastAt resolvedAt error", "open"),
     "approval": _List("id automation step message createdAt"),
     "message": _List("id createdAt readAt subject link", "unread"),
     "webhook": _List("id method url status attemptCount createdAt", "host status deleted"),
@@ -79,6 +80,7 @@ def get(
     actor: Annotated[str | None, _only("this account's audit entries")] = None,
     about: Annotated[str | None, _only("audit entries about this KIND/NAME")] = None,
     unread: Annotated[bool, typer.Option("--unread", help="Only unread messages.")] = False,
+    open: Annotated[bool, typer.Option("--open", help="Only open incidents.")] = False,
     deleted: Annotated[bool, typer.Option("--deleted", help="Only deleted ones.")] = False,
     path: Annotated[
         str | None, typer.Option(help="For a run: the steps of one item or pass, such as each/3.")
@@ -103,7 +105,7 @@ def get(
 
 
 def _query(target: "Target", options: Mapping[str, Any]) -> dict[str, Any]:
-    """The server would ignore a filter that a list does not have, and give too much."""
+    """The filters that were given, if the list has them all."""
     known = (
         ["path"] * (target.kind == "run") if target.name else _LISTS[target.kind].filters.split()
     )
@@ -126,7 +128,7 @@ def _show(client: "Client", target: "Target", path: str | None, as_json: bool) -
     record = (
         client.get(f"{target.path}/steps", path=path)["items"] if path else client.get(target.path)
     )
-    if as_json or target.kind in ("webhook", "storage", "event-history", "approval"):
+    if as_json or target.kind in ("webhook", "storage", "event-history", "approval", "incident"):
         output.show_json(record)
     elif path:
         following.progress_of(client, "run")({"steps": record})
@@ -159,6 +161,14 @@ def mark_read(
 ) -> None:
     """Mark your system messages as read."""
     _act("read", ["message"], messages, as_json)
+
+
+@app.command()
+def resolve(
+    incidents: Annotated[list[str], _targets(["incident"])], as_json: AsJson = False
+) -> None:
+    """Resolve incidents by hand. If a cause remains, its next failure opens another."""
+    _act("resolve", ["incident"], incidents, as_json)
 
 
 def _act(action: str, kinds: list[str], targets: list[str], as_json: bool) -> None:

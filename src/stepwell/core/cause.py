@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
 
 HEADER = "Stepwell-Cause"
+MANUAL_RETRY = "manual-retry"
 _HEADER_VALUE = re.compile(
     r"(run|job|delivery):([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12});depth=(\d{1,6})"
 )
@@ -26,6 +28,10 @@ class Chain:
     """The automations, templates, agents and subscriptions on the way, in order."""
     failures: int = 0
     """How many events on the way told of a failure."""
+
+    @property
+    def latest(self) -> UUID | None:
+        return self.through[-1] if self.through else None
 
     def entering(self, *definition_ids: UUID | None) -> "Chain":
         added = filter(None, definition_ids)
@@ -70,6 +76,10 @@ class Cause:
         """The same place in the same chain, which history shows under another cause."""
         return Cause(type_, id_, self.depth, asked_by=self.parent_id)
 
+    def retrying(self, id_: UUID, depth: int) -> "Cause":
+        """A retry is as deep as what it retries, or deeper if other work has asked for it."""
+        return replace(self.shown_as(MANUAL_RETRY, id_), depth=max(depth, self.depth))
+
     def check_depth(self) -> None:
         if self.depth > limits.CAUSE_DEPTH:
             raise Invalid(
@@ -88,3 +98,8 @@ class Cause:
         if not (match := _HEADER_VALUE.fullmatch(value)):
             raise Invalid(f"The {HEADER} header must look like run:ID;depth=N.")
         return cls(match[1], UUID(match[2]), int(match[3]))
+
+
+_BY_API = Cause("api")
+REQUEST_CAUSE = ContextVar("request_cause", default=_BY_API)
+"""That of the request being answered, for the events that any change through the API may raise."""

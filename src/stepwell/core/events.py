@@ -45,6 +45,10 @@ class PlatformEvent(StrEnum):
 FAILURE_EVENTS = (PlatformEvent.RUN_ERROR, PlatformEvent.JOB_ERROR, PlatformEvent.JOB_EXPIRED)
 
 
+def is_custom(type_: str) -> bool:
+    return type_.startswith("CUSTOM_")
+
+
 def _check_custom(type_: str) -> str:
     if not re.fullmatch(r"CUSTOM_[A-Za-z0-9_.-]{1,93}", type_):
         raise ValueError(
@@ -56,7 +60,7 @@ def _check_custom(type_: str) -> str:
 def _check_any(type_: str) -> str:
     if type_ in list(PlatformEvent):
         return type_
-    if type_.startswith("CUSTOM_"):
+    if is_custom(type_):
         return _check_custom(type_)
     guess = nearest(type_, PlatformEvent) or f"CUSTOM_{type_[:80]}"
     raise ValueError(f'unknown event type "{type_[:80]}". Did you mean "{guess}"?')

@@ -7,6 +7,7 @@ from stepwell.core.access import Kind
 
 REPAIR = "repair"
 """The kind of an incident about one of the reconciler's repairs, which no definition describes."""
+_LONGEST_HOST = 253
 
 
 class IncidentCause(StrEnum):
@@ -15,6 +16,7 @@ class IncidentCause(StrEnum):
     POLL = "poll"
     APP_SUBSCRIPTION = "app_subscription"
     SIGNING_SECRET = "signing_secret"
+    SIGNATURE = "signature"
     HELD = "held"
     FIRING = "firing"
     MISSED = "missed"
@@ -30,7 +32,12 @@ class IncidentCause(StrEnum):
     @property
     def needs_operator(self) -> bool:
         """Whether work was left undone, which no later success makes up for."""
-        return self in (IncidentCause.HELD, IncidentCause.MISSED, IncidentCause.CYCLE)
+        return self in (
+            IncidentCause.HELD,
+            IncidentCause.MISSED,
+            IncidentCause.CYCLE,
+            IncidentCause.SIGNATURE,
+        )
 
     @property
     def headline(self) -> str:
@@ -41,6 +48,7 @@ _HEADLINES = {
     IncidentCause.POLL: "A poll is failing",
     IncidentCause.APP_SUBSCRIPTION: "An app subscription is failing",
     IncidentCause.SIGNING_SECRET: "Deliveries cannot be verified",
+    IncidentCause.SIGNATURE: "Deliveries fail their signature check",
     IncidentCause.HELD: "Items are held",
     IncidentCause.FIRING: "A schedule cannot start its target",
     IncidentCause.MISSED: "A schedule has missed a time",
@@ -48,7 +56,7 @@ _HEADLINES = {
     IncidentCause.HANDLER: "A failure handler is failing",
     IncidentCause.CYCLE: "A cycle was stopped",
     IncidentCause.TOOLSET: "A toolset cannot be read",
-    IncidentCause.CONNECTION: "A connection was revoked",
+    IncidentCause.CONNECTION: "A connection cannot sign in",
     IncidentCause.DESTINATION: "A webhook destination is failing",
     IncidentCause.BUCKET: "Work is stuck behind a full bucket",
     IncidentCause.REPAIR: "A repair is failing",
@@ -64,7 +72,7 @@ class Subject:
 
     @classmethod
     def destination(cls, host: str) -> "Subject":
-        return cls(Kind.WEBHOOK, host)
+        return cls(Kind.WEBHOOK, host[:_LONGEST_HOST])
 
     @classmethod
     def repair(cls, name: str) -> "Subject":

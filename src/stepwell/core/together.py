@@ -18,6 +18,22 @@ async def together(coroutines: Iterable[Coroutine[Any, Any, object]]) -> None:
                 group.create_task(coroutine)
 
 
+async def each_of(coroutines: Iterable[Coroutine[Any, Any, object]], at_once: int = 25) -> None:
+    """Let every one run to its end, and only then raise the first exception."""
+    pending, errors = iter(coroutines), []
+
+    async def work_through() -> None:
+        for coroutine in pending:
+            try:
+                await coroutine
+            except Exception as error:
+                errors.append(error)
+
+    await together(work_through() for _ in range(at_once))
+    if errors:
+        raise errors[0]
+
+
 async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, object]) -> T:
     """The result of `work`. Those `beside` it run as long as it does, and stop it by raising."""
     with first_error():

@@ -18,6 +18,7 @@ from stepwell.core.variables.syntax import Every, Mention, Segment, mentions_in,
 from stepwell.core.variables.templates import scope_problems, secrets_named
 
 _CREDENTIAL = re.compile("auth|cookie|credential|key|pass|secret|session|sig|token", re.IGNORECASE)
+_LONGEST_HOST = 253
 _MASKABLE = ("body", "headers", "query", "url")
 
 
@@ -77,6 +78,12 @@ class WebhookRequest(Model):
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
+
+    @property
+    def host_problem(self) -> str | None:
+        if len(self.host.rstrip(".")) <= _LONGEST_HOST:
+            return None
+        return f'the host in "url" is over the limit of {_LONGEST_HOST} characters.'
 
     @property
     def secret_names(self) -> set[str]:

@@ -1,5 +1,6 @@
 """Numbered SQL files, applied in order."""
 
+from datetime import datetime
 from importlib.resources import files
 
 from stepwell.core.errors import SetupError
@@ -38,6 +39,15 @@ async def require_current(database: Database) -> None:
     async with database.connection() as sql:
         if not await sql.fetchval("SELECT to_regclass('schema_migrations')") or await _missing(sql):
             raise SetupError("The database is not up to date. Run `stepwell migrate` first.")
+
+
+async def applied_at(sql: Sql, number: int) -> datetime | None:
+    """When the migration was applied, or None if it has not been."""
+    if not await sql.fetchval("SELECT to_regclass('schema_migrations')"):
+        return None
+    query = "SELECT applied_at FROM schema_migrations WHERE number = $1"
+    moment: datetime | None = await sql.fetchval(query, number)
+    return moment
 
 
 async def _missing(sql: Sql) -> dict[int, str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from stepwell.adapters.egress.policy import EgressPolicy
 from stepwell.adapters.settings import Settings
 from stepwell.core.errors import SetupError, Unavailable
-from stepwell.doctor import machine, postgres, temporal
+from stepwell.doctor import incidents, machine, postgres, temporal, upgrade
 from stepwell.doctor.findings import Fault, Finding
 from stepwell.resources.backend import Backend
 
@@ -34,6 +34,8 @@ CHECKS = (
     Check("clock", postgres.clock, "postgres"),
     Check("keys", postgres.keys, "migrations"),
     Check("work", postgres.work, "migrations"),
+    Check("incidents", incidents.open_incidents, "migrations"),
+    Check("definitions", upgrade.definitions, "postgres"),
     Check("temporal", temporal.server, if_silent=temporal.REMEDY),
     Check("search attributes", temporal.search_attributes, "temporal"),
     Check("workers", temporal.workers, "temporal"),
@@ -83,6 +85,8 @@ def _choose_settings(data_dir: Path) -> str:
             f"The local stack in {data_dir} is not running.",
             "Start it with `stepwell dev`. If it fails to start, read the *.log files there.",
         )
+    for name in [each for each in os.environ if each.startswith(("STEPWELL_", "TEMPORAL_"))]:
+        del os.environ[name]  # What this shell sets is not what the stack runs with.
     assignments = (word for word in shlex.split(file.read_text()) if word != "export")
     os.environ.update(each.partition("=")[::2] for each in assignments)
     return str(file)

@@ -199,6 +199,9 @@ class _Attempt:
                 await closing.close(
                     change, delivery["id"], Status.ERROR if error else Status.FINISHED, error
                 )
+            elif tries >= closing.TRIES_BEFORE_INCIDENT:
+                state = f"has failed {tries} times, and is still being tried"
+                await closing.report_destination(change, delivery, state, error)
 
     def _shown(self, reply: Reply) -> Json:
         """A destination may repeat what it was sent, so its answer is masked as the request is."""

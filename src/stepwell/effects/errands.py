@@ -7,7 +7,7 @@ import asyncpg
 import structlog
 
 from stepwell.core.backoff import backoff
-from stepwell.core.errors import Failure
+from stepwell.core.errors import ClaimLost, Failure, Unavailable
 from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.outside import Outside
 from stepwell.effects.subscribing import sync_subscription
@@ -18,8 +18,10 @@ from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
+from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.waking import signal_run
 from stepwell.resources.incidents.announcing import announce_incident
+from stepwell.resources.repairs.rounds import report_streak
 from stepwell.resources.retention.service import apply_retention, purge_history
 from stepwell.resources.storage import upkeep
 from stepwell.resources.storage.content import drop_blob
@@ -38,22 +40,38 @@ async def run_errand(backend: Backend, outside: Outside, id_: UUID) -> float | N
     async with backend.db.connection() as sql:
         errand = await store.find(sql, id_)
     if errand and errand["due_in"] <= 0:
-        try:
-            delay = await _work(backend, outside, errand)
-            failures = 0
-        except Failure as failure:
-            log.warning(
-                "An errand failed, and will be tried again", kind=errand["kind"], cause=str(failure)
-            )
-            failures = errand["failures"] + 1
-            delay = backoff(failures, 1, _LONGEST_BACKOFF, 10)
+        await _attempt(backend, outside, errand)
         async with backend.db.connection() as sql:
-            if delay is None:
-                await store.finish(sql, errand)
-            else:
-                await store.postpone(sql, errand, delay, failures)
             errand = await store.find(sql, id_)
     return errand["due_in"] if errand and errand["due_in"] <= _LONGEST_SLEEP else None
+
+
+async def _attempt(backend: Backend, outside: Outside, errand: asyncpg.Record) -> None:
+    kind = errand["kind"]
+    error: Exception | None = None
+    try:
+        delay = await _work(backend, outside, errand)
+    except (Unavailable, ClaimLost):
+        raise
+    except Failure as failure:
+        error = failure
+        log.warning("An errand failed, and will be tried again", kind=kind, cause=str(failure))
+    except Exception as unforeseen:
+        error = unforeseen
+        log.exception("An errand failed, and will be tried again", kind=kind)
+    failures = errand["failures"] + 1 if error else 0
+    if error:
+        delay = backoff(failures, 1, _LONGEST_BACKOFF, 10)
+    async with backend.db.connection() as sql:
+        if delay is None:
+            await store.finish(sql, errand)
+        else:
+            await store.postpone(sql, errand, delay, failures)
+    # An app subscription reports its own failures, to those who may read its automation.
+    is_reported = kind == Errand.SYNC_SUBSCRIPTION and isinstance(error, Failure)
+    if errand["failures"] and not is_reported:
+        async with changing(backend) as change:
+            await report_streak(change, kind, errand["failures"], error)
 
 
 def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitable[float | None]:

@@ -34,6 +34,12 @@ OLDEST_DUE = Gauge("stepwell_oldest_due_seconds", "Of what only lacks a worker."
 FULL_BUCKETS = Gauge("stepwell_full_buckets", "Those that something is waiting for.")
 BUCKET_WAITERS = Gauge("stepwell_bucket_waiters", "Runs and jobs that are due, and have no slot.")
 OLDEST_BUCKET_WAITER = Gauge("stepwell_oldest_bucket_waiter_seconds", "How long it has waited.")
+OPEN_INCIDENTS = Gauge("stepwell_open_incidents", "In the whole instance.", ["cause"])
+REPAIR_SUCCESS = Gauge(
+    "stepwell_repair_last_success_timestamp_seconds",
+    "When each of the reconciler's repairs last succeeded.",
+    ["repair"],
+)
 
 # A series that appears with its first failure would show no increase for it.
 for _labels in product(KINDS, ("FINISHED", "ERROR", "CANCELLED", "EXPIRED")):

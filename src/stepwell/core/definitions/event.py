@@ -44,6 +44,8 @@ class Event(Targeted):
     filter: Condition | None = None
     debounce: Debounce | None = None
     batch: Batch | None = None
+    recursive: bool = False
+    """Whether it also hears platform events that come of work which it started."""
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()

@@ -64,6 +64,8 @@ class Targeted(BaseDefinition):
 
     def problems(self) -> Iterator[Problem]:
         webhook = self.target.operation and self.target.operation.send_webhook
+        if webhook and (problem := webhook.host_problem):
+            yield Problem(("target", "operation", "sendWebhook", "url"), problem)
         if webhook and webhook.spells_out_what_it_masks:
             yield Problem(
                 ("target", "operation", "sendWebhook"),

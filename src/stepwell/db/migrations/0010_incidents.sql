@@ -14,7 +14,6 @@ CREATE TABLE incidents (
     resolved_by text,
     -- The execution that opened or resolved it, if one did, so that its events go on that chain.
     parent_id uuid,
-    depth integer NOT NULL,
     announced text CHECK (announced IN ('opened', 'resolved')),
     CHECK (resolved_by IS NULL OR resolved_at IS NOT NULL)
 );

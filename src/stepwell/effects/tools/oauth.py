@@ -13,6 +13,7 @@ import httpx
 from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.masking import Masker
 from stepwell.core.tools.mail import one_line
@@ -24,6 +25,8 @@ from stepwell.resources.connections import store
 from stepwell.resources.connections.store import Tokens
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.executions.change import changing
+from stepwell.resources.incidents import reporting
 
 _REQUEST_SECONDS = 20
 _CLAIM_SECONDS = 40
@@ -43,6 +46,17 @@ class OAuthClient:
 
     async def access_token(self, rejected: str | None = None) -> str:
         """Of all who find it stale, one refreshes it: a refresh token may work only once."""
+        try:
+            return await self._fresh_token(rejected)
+        except Failure as failure:
+            async with changing(self._backend) as change:
+                message = self._owner.masker.brief(f"A step could not sign in: {failure}")
+                await reporting.report(
+                    change, self._stored.id, IncidentCause.CONNECTION, failure.code, message
+                )
+            raise
+
+    async def _fresh_token(self, rejected: str | None) -> str:
         await self._owner.executor()
         deadline = time.monotonic() + 2 * _CLAIM_SECONDS
         while time.monotonic() < deadline:
@@ -82,8 +96,9 @@ class OAuthClient:
                 raise self._disconnected(f"was revoked ({revocation})") from None
             message = f'the token of "{self._stored.name}" was not refreshed: {failure}'
             raise Failure("oauth_failed", message, retry_after=failure.retry_after) from None
-        async with self._backend.db.connection() as sql:
-            await store.finish_refresh(sql, self._backend.keyring, grant, tokens)
+        async with changing(self._backend) as change:
+            await store.finish_refresh(change.sql, self._backend.keyring, grant, tokens)
+            await reporting.resolve(change, self._stored.id, IncidentCause.CONNECTION)
         return tokens.access
 
     async def request(self, fields: dict[str, str]) -> Tokens:
@@ -149,7 +164,9 @@ async def exchange_code(backend: Backend, outside: Outside, id_: UUID) -> None:
             message = f'"{stored.name}" was not connected: {str(failure).rstrip(".")}.'
             await store.close(sql, id_, message)
         return
-    async with backend.db.transaction() as sql:
+    async with changing(backend) as change:
+        sql = change.sql
+        await reporting.resolve(change, stored.id, IncidentCause.CONNECTION)
         await store.put_grant(sql, backend.keyring, authorization, tokens)
         await store.close(sql, id_, None)
         await audit.record(sql, authorization["asked_by"], "connection.connected", stored.resource)

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Failure
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
@@ -21,6 +22,8 @@ from stepwell.effects.tools.http import build_request, status_failure
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.executions.change import changing
+from stepwell.resources.incidents import reporting
 from stepwell.resources.tools import store
 
 _READING_SECONDS = 120
@@ -48,11 +51,16 @@ async def read_listing(backend: Backend, outside: Outside, stored: Stored) -> No
     except Failure as failure:
         cause = one_line(owner.masker.brief(str(failure))).rstrip(".")
         failure.args = (f'The tools of "{stored.name}" cannot be read: {cause}.',)
-        async with backend.db.connection() as sql:
-            await store.put_error(sql, stored.id, url, str(failure))
+        async with changing(backend) as change:
+            await store.put_error(change.sql, stored.id, url, str(failure))
+            await reporting.report(
+                change, stored.id, IncidentCause.TOOLSET, failure.code, str(failure)
+            )
         raise
-    async with backend.db.connection() as sql:
-        await store.put(sql, stored.id, url, encode(listing).decode())
+    encoded = encode(listing).decode()
+    async with changing(backend) as change:
+        await store.put(change.sql, stored.id, url, encoded)
+        await reporting.resolve(change, stored.id, IncidentCause.TOOLSET)
 
 
 async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> Json:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from stepwell.core.access import Principal
-from stepwell.core.cause import Cause
+from stepwell.core.cause import REQUEST_CAUSE
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.errors import Invalid, NotFound, Throttled, Unauthenticated
 from stepwell.core.events import PlatformEvent
@@ -141,7 +141,7 @@ async def _tell(change: Change, actor: str, account: Stored, key_id: UUID, done:
     await audit.record(change.sql, actor, f"key.{done}", account.resource, key=str(key_id))
     message = {"keyId": str(key_id), "account": account.name}
     await announce(
-        change, PlatformEvent(f"API_KEY_{done.upper()}"), Cause("api"), message, "account"
+        change, PlatformEvent(f"API_KEY_{done.upper()}"), REQUEST_CAUSE.get(), message, "account"
     )
 
 

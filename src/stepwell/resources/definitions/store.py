@@ -99,6 +99,11 @@ async def get(sql: Sql, id_: UUID) -> Stored:
     return stored
 
 
+async def all_live(sql: Sql) -> list[Stored]:
+    rows = await sql.fetch(f"{SELECT} WHERE d.deleted_at IS NULL ORDER BY d.kind, d.name")
+    return list(map(Stored.of, rows))
+
+
 async def spec_at(sql: Sql, id_: UUID, version: int) -> str:
     query = "SELECT spec::text FROM definition_revisions WHERE definition_id = $1 AND version = $2"
     return str(await sql.fetchval(query, id_, version))

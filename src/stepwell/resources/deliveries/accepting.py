@@ -29,7 +29,8 @@ async def accept(
     caller, keyring, id_ = start.caller, change.backend.keyring, uuid4()
     destination = Resource(Kind.WEBHOOK, request.host)
     caller.require(Action.WRITE, destination)
-    start.cause.check_depth()
+    if problem := request.host_problem:
+        raise Invalid(f"The webhook cannot be sent: {problem}")
     await _check_names(change, request, caller.as_executor())
     if start.masker.is_hiding:
         request = request.model_copy(update={"keep_request": False})

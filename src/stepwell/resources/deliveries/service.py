@@ -8,7 +8,6 @@ from typing import Any, Self
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
-from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -77,7 +76,7 @@ async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
         if not old["sealed"]:
             raise Conflict("The request was not kept, so it cannot be sent again.")
         request = accepting.request_of(old, backend.keyring, start.masker)
-        start = replace(start, cause=Cause("resend", id_, start.cause.depth))
+        start = replace(start, cause=start.cause.shown_as("resend", id_))
         return await accepting.accept(change, request, start, old["message_id"])
 
 

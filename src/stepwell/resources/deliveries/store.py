@@ -68,7 +68,7 @@ async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> async
             sealed = CASE WHEN keep_request THEN sealed END,
             key_id = CASE WHEN keep_request THEN key_id END
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING id, host AS subject, trace, created_at, started_at,
+        RETURNING id, host AS subject, url, depth, trace, created_at, started_at,
             pg_notify('{CHANNEL}', id::text)
         """,
         id_,
@@ -85,3 +85,14 @@ async def attempts(sql: Sql, id_: UUID, most: int) -> list[asyncpg.Record]:
     """The latest, oldest first."""
     query = "SELECT * FROM delivery_attempts WHERE delivery_id = $1 ORDER BY number DESC LIMIT $2"
     return (await sql.fetch(query, id_, most))[::-1]
+
+
+async def is_another_failing(sql: Sql, host: str, url: str, tries: int) -> bool:
+    """Whether a delivery to another address of the host is still failing after so many tries."""
+    query = """
+        SELECT EXISTS (
+            SELECT FROM deliveries
+            WHERE finished_at IS NULL AND host = $1 AND url <> $2 AND attempt_count >= $3
+        )
+    """
+    return bool(await sql.fetchval(query, host, url, tries))

@@ -2,10 +2,10 @@
 
 import asyncpg
 
-from stepwell.core.together import together
+from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.errands import store
-from stepwell.resources.executions.reconciler import BATCH, GRACE_SECONDS
+from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS
 
 
 async def start_late(backend: Backend) -> None:
@@ -19,4 +19,4 @@ async def start_late(backend: Backend) -> None:
             errands = await store.late(sql, GRACE_SECONDS, BATCH)
         if not errands:
             return
-        await together(map(start, errands))
+        await each_of(map(start, errands))

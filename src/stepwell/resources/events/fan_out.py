@@ -1,21 +1,23 @@
 """Serving an event's subscriptions: each once, and each in a transaction of its own."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 import asyncpg
 
 from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
-from stepwell.core.access import Action, Kind, Resource
-from stepwell.core.cause import Cause
+from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.cause import Cause, Chain
 from stepwell.core.conditions.evaluate import why_filtered_out
 from stepwell.core.definitions.event import Event
 from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json, as_text
+from stepwell.core.events import FAILURE_EVENTS, is_custom
+from stepwell.core.incidents import IncidentCause
+from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
-from stepwell.core.notes import Notes
 from stepwell.core.together import off_the_loop
-from stepwell.core.variables.resolver import Unresolved, Variables
+from stepwell.core.variables.strictly import key_of
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.backend import Backend
@@ -23,11 +25,16 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import store
+from stepwell.resources.events.disclosure import envelope_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
+from stepwell.resources.executions import chains
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.store import EVENTS
+from stepwell.resources.incidents import reporting
 from stepwell.resources.triggers.targets import Outcome, start_target
 from stepwell.resources.waits.events import deliver
+
+_TOO_DEEP = f"The chain of events was stopped: it is past depth {limits.CAUSE_DEPTH}."
 
 
 async def fan_out(backend: Backend, event_id: UUID) -> None:
@@ -53,38 +60,68 @@ async def _serve(
     backend: Backend, stored: Stored, event: asyncpg.Record, envelope: Json, masker: Masker
 ) -> None:
     subscription = stored.read_as(Event)
-    outcome = await off_the_loop(
-        lambda: _screen(subscription, event, envelope), event["message_size"]
+    if tells_of_an_error(event["type"]):
+        async with backend.db.connection() as sql:
+            envelope = await envelope_for(sql, await _owner_of(sql, stored), envelope)
+    outcome = _unheard(stored, event) or await off_the_loop(
+        lambda: _filtered_out(subscription, envelope), event["message_size"]
     )
     async with changing(backend) as change:
         label = subscription.target.label
         if not await store.claim_target(change.sql, event["id"], stored.id, label):
             return
+        cause = _cause(stored, [event])
+        if outcome is None and event["depth"] > limits.CAUSE_DEPTH:
+            outcome = Outcome("SKIPPED", _TOO_DEEP)
+            await chains.report_cycle(change, stored.id, cause, _TOO_DEEP)
         outcome = outcome or await _refusal(change.sql, stored, event["type"])
         if outcome is None and (subscription.debounce or subscription.batch):
             await _join_group(change, stored, event, envelope)
             return
-        cause = Cause("event", event["id"], event["depth"])
         outcome = outcome or await start_target(change, stored, cause, envelope, masker=masker)
-        await store.settle_targets(change.sql, [event["id"]], stored.id, outcome.as_json())
+        await _settle(change, stored, [event["id"]], outcome, cause)
 
 
-def _screen(subscription: Event, event: asyncpg.Record, envelope: Json) -> Outcome | None:
-    """Why the event goes no further, if it does not."""
-    try:
-        if reason := why_filtered_out(subscription.filter, envelope):
-            return Outcome("SKIPPED", reason)
-    except Failure as failure:
-        return Outcome("ERROR", str(failure))
-    if event["depth"] > limits.CAUSE_DEPTH:
-        return Outcome(
-            "SKIPPED", f"The chain of events was stopped: it is past depth {limits.CAUSE_DEPTH}."
-        )
+def _cause(stored: Stored, events: Sequence[asyncpg.Record]) -> Cause:
+    return Cause(
+        "event",
+        events[-1]["id"],
+        max(event["depth"] for event in events),
+        chain=Chain.joined(list(map(chains.chain_of, events))),
+        subscription_id=stored.id,
+    )
+
+
+def _unheard(stored: Stored, event: asyncpg.Record) -> Outcome | None:
+    """Why the subscription must not hear this event, lest handlers feed each other."""
+    if is_custom(event["type"]):
+        return None
+    chain = chains.chain_of(event)
+    if stored.id in chain.through:
+        if stored.read_as(Event).recursive:
+            return None
+        reason = 'It comes of work that this subscription started, which needs "recursive: true".'
+        return Outcome("SKIPPED", reason)
+    if event["type"] in FAILURE_EVENTS and chain.failures > chains.HEARD_FAILURES:
+        reason = "What failed was handling a handler's failure, so this is only an incident."
+        return Outcome("SKIPPED", reason)
     return None
 
 
+def _filtered_out(subscription: Event, envelope: Json) -> Outcome | None:
+    try:
+        reason = why_filtered_out(subscription.filter, envelope)
+    except Failure as failure:
+        return Outcome("ERROR", str(failure))
+    return Outcome("SKIPPED", reason) if reason else None
+
+
+async def _owner_of(sql: Sql, stored: Stored) -> Principal | None:
+    return active_principal(await definitions.get(sql, stored.owner_id))
+
+
 async def _refusal(sql: Sql, stored: Stored, type_: str) -> Outcome | None:
-    owner = active_principal(await definitions.get(sql, stored.owner_id))
+    owner = await _owner_of(sql, stored)
     if owner and owner.may(Action.RUN, Resource(Kind.EVENT_TYPE, type_)):
         return None
     return Outcome(
@@ -93,16 +130,29 @@ async def _refusal(sql: Sql, stored: Stored, type_: str) -> Outcome | None:
     )
 
 
+async def _settle(
+    change: Change, stored: Stored, event_ids: list[UUID], outcome: Outcome, cause: Cause
+) -> None:
+    await store.settle_targets(change.sql, event_ids, stored.id, outcome.as_json())
+    if outcome.status == "STARTED":
+        await reporting.resolve(change, stored.id, IncidentCause.EVENT_TARGET, after=cause.id)
+    elif outcome.status == "ERROR":
+        message = f"Event {cause.id} started nothing. {outcome.reason}"
+        await reporting.report(
+            change, stored.id, IncidentCause.EVENT_TARGET, "not_started", message, cause.id
+        )
+
+
 async def _join_group(
     change: Change, stored: Stored, event: asyncpg.Record, envelope: Json
 ) -> None:
     subscription = stored.read_as(Event)
     grouping = subscription.debounce or subscription.batch
     assert grouping
-    key = Variables(envelope, Notes()).resolve(grouping.key)
+    key = key_of(grouping.key, envelope)
     longest = subscription.debounce.max_seconds if subscription.debounce else grouping.seconds
     # Events that lack the key have nothing in common, so none may take another's place.
-    text = str(event["id"]) if isinstance(key, Unresolved) else as_text(key)
+    text = str(event["id"]) if key is None else key
     group = await store.join_group(
         change.sql, event, stored.id, text, grouping.seconds, longest, bool(subscription.batch)
     )
@@ -128,12 +178,15 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
             await store.settle_targets(sql, ids[:-1], stored.id, superseded.as_json())
             ids = ids[-1:]
         events = [await EVENTS.get(sql, id_) for id_ in ids]
-        envelopes = [await envelope_of(backend, sql, event, masker) for event in events]
-        cause = Cause("event", ids[-1], max(event["depth"] for event in events))
+        owner, cause = await _owner_of(sql, stored), _cause(stored, events)
+        envelopes = [
+            await envelope_for(sql, owner, await envelope_of(backend, sql, event, masker))
+            for event in events
+        ]
         if stored.deleted_at:
             outcome = Outcome("SKIPPED", "The subscription was deleted while the event waited.")
         else:
             input_ = envelopes if group["is_batch"] else envelopes[0]
             outcome = await start_target(change, stored, cause, input_, masker=masker)
-        await store.settle_targets(sql, ids, stored.id, outcome.as_json())
+        await _settle(change, stored, ids, outcome, cause)
     return None

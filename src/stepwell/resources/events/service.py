@@ -8,7 +8,6 @@ from typing import Any, Self
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
-from stepwell.core.cause import Cause
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -16,6 +15,7 @@ from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.events import publishing, store
+from stepwell.resources.events.disclosure import message_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.events.fan_out import fan_out
 from stepwell.resources.executions import reading
@@ -75,7 +75,7 @@ async def replay(backend: Backend, id_: UUID, start: Start) -> UUID:
     async with changing(backend) as change:
         original = await reading.authorized(change.sql, EVENTS, start.caller, Action.WRITE, id_)
         envelope = await envelope_of(backend, change.sql, original, start.masker)
-        start = replace(start, cause=Cause("replay", id_, start.cause.depth))
+        start = replace(start, cause=start.cause.shown_as("replay", id_))
         event = await publishing.record(
             change, original["type"], envelope["message"], envelope["metadata"], start, id_
         )
@@ -86,7 +86,10 @@ async def replay(backend: Backend, id_: UUID, start: Start) -> UUID:
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> EventView:
     event = await reading.awaited(backend, EVENTS, caller, id_, wait)
     async with backend.db.connection() as sql:
-        message = (await Shown.load(sql, [event["input_id"]])).value(event["input_id"])
+        message: Json = (await Shown.load(sql, [event["input_id"]])).value(event["input_id"])
+        if tells_of_an_error(event["type"]):
+            stored = json.loads(b"".join(message.pieces))
+            message = await message_for(sql, caller, event["type"], stored)
         targets = [
             TargetView.of(row, **row["outcome"] or {"status": "WAITING"})
             for row in await store.targets(sql, id_)
@@ -110,4 +113,9 @@ async def list_events(
         "e.search @> $": store.search_terms(metadata) or None,
         "e.created_at >= $": since,
     }
-    return await reading.history(backend, EVENTS, caller, window, None, where, EventSummary.of)
+    page = await reading.history(backend, EVENTS, caller, window, None, where, EventSummary.of)
+    async with backend.db.connection() as sql:
+        for event in page.items:
+            if not event.message_omitted:
+                event.message = await message_for(sql, caller, event.type, event.message)
+    return page

@@ -1,7 +1,7 @@
 """The types of event that there are to choose from."""
 
 from stepwell.core.access import Action, Kind, Principal, Resource
-from stepwell.core.events import PlatformEvent
+from stepwell.core.events import PlatformEvent, is_custom
 from stepwell.core.view import View
 from stepwell.db.paging import Page
 from stepwell.resources.backend import Backend
@@ -30,7 +30,7 @@ async def list_types(backend: Backend, caller: Principal) -> Page[EventTypeView]
         in_use = [row["type"] for row in await sql.fetch(_IN_USE)]
     return Page(
         items=[
-            EventTypeView(type=each, is_custom=each.startswith("CUSTOM_"))
+            EventTypeView(type=each, is_custom=is_custom(each))
             for each in dict.fromkeys([*PlatformEvent, *in_use])
             if caller.may(Action.READ, Resource(Kind.EVENT_TYPE, each))
         ]

@@ -1,6 +1,7 @@
 """Concurrency buckets. A job or a run holds a slot from `granted_at` until it ends."""
 
 import hashlib
+from datetime import datetime
 from uuid import UUID
 
 import asyncpg
@@ -63,6 +64,41 @@ async def _grant_next(sql: Sql, bucket: bytes) -> asyncpg.Record | None:
             WHERE id = (SELECT id FROM fitting) RETURNING id, workflow_id, true
         )
         SELECT * FROM job UNION ALL SELECT * FROM run
+        """,
+        bucket,
+    )
+
+
+async def waiting_since(sql: Sql, moment: datetime) -> list[asyncpg.Record]:
+    """For each definition, its oldest run or job that was due by then and still has no slot.
+
+    `waiting` counts all such, and `latest` is when the last of them came due.
+    """
+    queued = "bucket IS NOT NULL AND granted_at IS NULL AND finished_at IS NULL"
+    return await sql.fetch(
+        f"""
+        SELECT DISTINCT ON (definition_id) *,
+            count(*) OVER definition AS waiting, max(due) OVER definition AS latest
+        FROM (
+            SELECT 'run' AS noun, id, definition_id, bucket, created_at AS due FROM runs
+            WHERE {queued}
+            UNION ALL SELECT 'job', id, definition_id, bucket, scheduled_for FROM jobs
+            WHERE {queued}
+        ) waiters WHERE due <= $1
+        WINDOW definition AS (PARTITION BY definition_id) ORDER BY definition_id, due
+        """,
+        moment,
+    )
+
+
+async def holders(sql: Sql, bucket: bytes) -> list[asyncpg.Record]:
+    """What holds the bucket's slots, longest first."""
+    return await sql.fetch(
+        f"""
+        SELECT holders.*, d.name FROM (
+            SELECT 'run' AS noun, id, definition_id, granted_at FROM runs WHERE {_HOLDS}
+            UNION ALL SELECT 'job', id, definition_id, granted_at FROM jobs WHERE {_HOLDS}
+        ) holders JOIN definitions d ON d.id = definition_id ORDER BY granted_at
         """,
         bucket,
     )

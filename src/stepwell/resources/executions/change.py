@@ -22,13 +22,20 @@ class Change:
     sql: Sql
     followups: list[Followup] = field(default_factory=list)
     """Each is also written in the rows, so that the reconciler does any that is lost."""
+    despite_rollback: list[Followup] = field(default_factory=list)
+    """What is done once the transaction has ended, whether or not it has committed."""
 
 
 @asynccontextmanager
 async def changing(backend: Backend, later: list[Followup] | None = None) -> AsyncIterator[Change]:
     """With `later`, the followups are put there, so that many changes wait for Temporal once."""
-    async with backend.db.transaction() as sql:
-        yield (change := Change(backend, sql))
+    in_any_case: list[Followup] = []
+    try:
+        async with backend.db.transaction() as sql:
+            yield (change := Change(backend, sql, despite_rollback=in_any_case))
+    finally:
+        if in_any_case:
+            await follow_up(in_any_case)
     if later is None:
         await follow_up(change.followups)
     else:

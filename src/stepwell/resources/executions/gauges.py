@@ -6,8 +6,11 @@ from contextlib import suppress
 
 from stepwell.adapters.telemetry import metrics
 from stepwell.core.errors import Unavailable
+from stepwell.core.incidents import IncidentCause
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.incidents import store as incidents
+from stepwell.resources.repairs import store as repairs
 
 _FRESH_SECONDS = 5
 _OPEN = """
@@ -38,6 +41,7 @@ class Gauges:
                 with suppress(Unavailable):
                     async with self._backend.db.connection() as sql:
                         await _read(sql)
+                        await _read_incidents_and_repairs(sql)
                 self._fresh_until = time.monotonic() + _FRESH_SECONDS
         return metrics.exposition()
 
@@ -66,3 +70,11 @@ async def _read(sql: Sql) -> None:
     metrics.FULL_BUCKETS.set(by_kind[None]["full_buckets"])
     metrics.BUCKET_WAITERS.set(by_kind[None]["waiters"])
     metrics.OLDEST_BUCKET_WAITER.set(by_kind[None]["oldest_waiter"] or 0)
+
+
+async def _read_incidents_and_repairs(sql: Sql) -> None:
+    counts = await incidents.open_counts(sql)
+    for cause in IncidentCause:
+        metrics.OPEN_INCIDENTS.labels(cause).set(counts.get(cause, 0))
+    for name, moment in (await repairs.last_successes(sql)).items():
+        metrics.REPAIR_SUCCESS.labels(name).set(moment)

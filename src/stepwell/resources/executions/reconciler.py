@@ -2,24 +2,25 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 import asyncpg
 from temporalio.client import WorkflowExecutionStatus as Workflow
 
+from stepwell.adapters.temporal import StartRefused
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
-from stepwell.core.together import together
+from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import start_workflow
 from stepwell.resources.executions.store import Executions
+from stepwell.resources.repairs import store
+from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS, Cursor
 
-BATCH = 25
-GRACE_SECONDS = 3
-"""The process that accepted a start usually has its workflow running well within this."""
-
+_SEARCH_LAG = timedelta(minutes=1)
+_FIRST_LOOK_BACK = timedelta(days=1)
 _ENDINGS = {
     Workflow.TERMINATED: (
         Status.CANCELLED,
@@ -38,36 +39,58 @@ class Reconciler:
     kind: Executions
     stop: Callable[[Change, UUID, Status, Json], Awaitable[bool]]
 
-    async def start_unstarted(self) -> None:
+    async def start_unstarted(self, cursor: Cursor) -> None:
+        """Empty the outbox. After a failure it goes on behind the rows that failed."""
         while True:
             async with self.backend.db.connection() as sql:
-                rows = await self.kind.undispatched(sql, GRACE_SECONDS, BATCH)
-            if not rows:
+                rows = await store.undispatched(
+                    sql, self.kind, GRACE_SECONDS, cursor.at or 0, BATCH
+                )
+            cursor.pass_over(rows, BATCH)
+            started: list[UUID] = []
+            try:
+                await each_of(self._start(row, started) for row in rows)
+            finally:
+                if started:
+                    async with self.backend.db.connection() as sql:
+                        await self.kind.mark_dispatched(sql, started)
+            if len(rows) < BATCH:
                 return
-            await together(start_workflow(self.backend, self.kind, row) for row in rows)
-            async with self.backend.db.connection() as sql:
-                await self.kind.mark_dispatched(sql, [row["id"] for row in rows])
 
-    async def close_ended(self, since: datetime) -> None:
-        ended = self.backend.temporal.ended_abruptly(self.kind.workflow_type, since)
+    async def _start(self, row: asyncpg.Record, started: list[UUID]) -> None:
+        try:
+            await start_workflow(self.backend, self.kind, row)
+            started.append(row["id"])
+        except StartRefused as refusal:
+            await self._close(row, Status.ERROR, "start_refused", str(refusal))
+
+    async def close_ended(self, cursor: Cursor) -> None:
+        """Close the rows whose workflows have ended abruptly since the last search."""
+        now = datetime.now(UTC)
+        since = datetime.fromisoformat(cursor.at) if cursor.at else now - _FIRST_LOOK_BACK
+        ended = self.backend.temporal.ended_abruptly(self.kind.workflow_type, since - _SEARCH_LAG)
         if workflow_ids := [id_ async for id_ in ended]:
             async with self.backend.db.connection() as sql:
                 rows = await self.kind.open_among(sql, workflow_ids)
-            await self._confirm_and_close(rows)
+            await self._close_if_ended(rows)
+        cursor.at = now.isoformat()
 
-    async def sweep(self, after: int) -> int:
-        """Check a few open rows, for what a search cannot show. Returns where to go on."""
+    async def sweep(self, cursor: Cursor) -> None:
+        """Check the next few open rows, for what a search cannot show."""
         async with self.backend.db.connection() as sql:
-            rows = await self.kind.open_after(sql, after, BATCH)
-        await self._confirm_and_close(rows)
-        return rows[-1]["seq"] if len(rows) == BATCH else 0
+            rows = await self.kind.open_after(sql, cursor.at or 0, BATCH)
+        cursor.pass_over(rows, BATCH)
+        await self._close_if_ended(rows)
 
-    async def _confirm_and_close(self, rows: Iterable[asyncpg.Record]) -> None:
-        for row in rows:
+    async def _close_if_ended(self, rows: Iterable[asyncpg.Record]) -> None:
+        async def confirm(row: asyncpg.Record) -> None:
             # A reset terminates one execution and goes on in another, so ask about the latest.
             latest = await self.backend.temporal.status_of(row["workflow_id"])
-            if latest in (Workflow.RUNNING, Workflow.CONTINUED_AS_NEW):
-                continue
-            status, code, message = _ENDINGS.get(latest, _LOST) if latest else _LOST
-            async with changing(self.backend) as change:
-                await self.stop(change, row["id"], status, {"code": code, "message": message})
+            if latest not in (Workflow.RUNNING, Workflow.CONTINUED_AS_NEW):
+                await self._close(row, *_ENDINGS.get(latest, _LOST) if latest else _LOST)
+
+        await each_of(map(confirm, rows), at_once=1)
+
+    async def _close(self, row: asyncpg.Record, status: Status, code: str, message: str) -> None:
+        async with changing(self.backend) as change:
+            await self.stop(change, row["id"], status, {"code": code, "message": message})

@@ -19,9 +19,11 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions import chains
 from stepwell.resources.executions.change import Change
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.store import EVENTS, Executions
 from stepwell.resources.payloads.store import Vault
+from stepwell.resources.tombstones import store as tombstones
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ async def accept(
     The workflow of a new one is given the `plan`.
     """
     sql, (start_key, request_hash) = change.sql, start.hashes(subject)
+    cause, definition_id = start.cause, subject.definition_id
+    behind = await chains.behind(sql, cause)
+    if kind is not EVENTS:  # An event is recorded however deep it is, and then starts nothing.
+        chains.check_depth(change, behind, cause, definition_id)
+    chain = behind and chains.extended(behind, cause, definition_id, columns.get("type"))
     payload = None if input_ is None else Payload.of(input_)
     stored = await kind.insert_once(
         sql,
@@ -90,6 +97,7 @@ async def accept(
             "cause_type": start.cause.type,
             "cause_id": start.cause.id,
             "depth": start.cause.depth,
+            "chain": chain and chain.as_json(),
             "start_key": start_key,
             "request_hash": request_hash,
             "workflow_id": start.workflow_id or f"{kind.noun}-{id_}",
@@ -100,6 +108,9 @@ async def accept(
         },
     )
     if stored["id"] == id_:
+        await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
+        if behind:
+            await chains.count_reentry(change, behind, cause, definition_id)
         await Vault(id_, change.backend.keyring, start.masker).save(sql, filter(None, [payload]))
         if start.is_by_hand:
             actor = start.caller.name if start.caller else "(temporal)"
@@ -125,10 +136,14 @@ def labels_of(row: asyncpg.Record) -> Labels:
     return Labels(f"{row['subject_kind']}/{row['subject']}", row["cause_type"], str(root_id))
 
 
+def page_of(backend: Backend, kind: Executions, id_: UUID) -> str:
+    """The address at which the console shows an execution."""
+    return f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{id_}"
+
+
 def details_of(backend: Backend, kind: Executions, row: asyncpg.Record) -> str:
     """What Temporal's Web UI shows of a workflow, as Markdown."""
-    page = f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{row['id']}"
-    return f"[Open this {kind.noun} in Stepwell]({page})"
+    return f"[Open this {kind.noun} in Stepwell]({page_of(backend, kind, row['id'])})"
 
 
 async def start_workflow(

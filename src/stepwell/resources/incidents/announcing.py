@@ -41,5 +41,6 @@ async def _publish(change: Change, type_: PlatformEvent, incident: IncidentRow) 
         "openedAt": timestamp(incident.opened_at),
         "url": link_to(change.backend.settings.public_url, incident.id),
     }
-    cause = Cause("incident", incident.id, incident.depth, asked_by=incident.parent_id)
+    # It stays on the chain, but at depth 0: an incident must be heard however deep its cause was.
+    cause = Cause("incident", incident.id, asked_by=incident.parent_id)
     await announce(change, type_, cause, message, "incidentId", "kind", "name", "cause")

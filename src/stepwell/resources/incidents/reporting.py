@@ -3,7 +3,8 @@
 Events and notices follow from an errand, so anything may report, even what publishes events.
 """
 
-from stepwell.core.cause import Cause
+from uuid import UUID
+
 from stepwell.core.incidents import IncidentCause
 from stepwell.resources.backend import Backend
 from stepwell.resources.errands.store import Errand
@@ -12,7 +13,6 @@ from stepwell.resources.incidents import store
 from stepwell.resources.incidents.store import About
 
 _LONGEST_MESSAGE = 2000
-_UNCHAINED = Cause("incident")
 
 
 async def report(
@@ -21,7 +21,7 @@ async def report(
     cause: IncidentCause,
     code: str,
     message: str,
-    after: Cause = _UNCHAINED,
+    after: UUID | None = None,
 ) -> None:
     """Open an incident, or count one more failure in the open one.
 
@@ -34,7 +34,7 @@ async def report(
 
 
 async def resolve(
-    change: Change, about: About, *causes: IncidentCause, after: Cause = _UNCHAINED
+    change: Change, about: About, *causes: IncidentCause, after: UUID | None = None
 ) -> None:
     """Resolve the subject's open incidents of these causes, if it has any."""
     for id_ in await store.resolve_open(change.sql, about, causes, after):

@@ -67,7 +67,7 @@ async def resolve(backend: Backend, caller: Principal, id_: UUID, cause: Cause) 
     async with changing(backend) as change:
         sql = change.sql
         incident = await _authorized(sql, caller, Action.WRITE, id_)
-        if await store.resolve_by_hand(sql, id_, caller.name, cause):
+        if await store.resolve_by_hand(sql, id_, caller.name, cause.parent_id):
             await Errand.ANNOUNCE_INCIDENT.send(change, id_)
             subject = f"{incident.kind}/{incident.name}"
             await audit.record(sql, caller.name, "incident.resolved", f"incident/{id_}", of=subject)

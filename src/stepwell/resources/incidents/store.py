@@ -8,7 +8,6 @@ from uuid import UUID
 
 import asyncpg
 
-from stepwell.core.cause import Cause
 from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.db.database import Sql
 
@@ -31,7 +30,6 @@ class IncidentRow:
     resolved_at: datetime | None
     resolved_by: str | None
     parent_id: UUID | None
-    depth: int
     announced: Announced | None
     owner_id: UUID | None
     """The owner of its definition, if it is about one."""
@@ -58,13 +56,13 @@ def _subject(about: About) -> tuple[UUID | None, str | None, str | None]:
 
 
 async def open_or_count(
-    sql: Sql, about: About, cause: IncidentCause, error: dict[str, str], after: Cause
+    sql: Sql, about: About, cause: IncidentCause, error: dict[str, str], after: UUID | None
 ) -> UUID | None:
     """Count a failure. Returns the incident's id if this failure opened it."""
     id_: UUID | None = await sql.fetchval(
         f"""
-        INSERT INTO incidents AS e (kind, name, cause, error, parent_id, depth)
-        SELECT kind, name, $4, $5, $6, $7 FROM {_SUBJECT} AS subject
+        INSERT INTO incidents AS e (kind, name, cause, error, parent_id)
+        SELECT kind, name, $4, $5, $6 FROM {_SUBJECT} AS subject
         ON CONFLICT (kind, name, cause) WHERE resolved_at IS NULL
         DO UPDATE SET count = e.count + 1, error = $5, last_at = clock_timestamp()
         RETURNING CASE count WHEN 1 THEN id END
@@ -72,8 +70,7 @@ async def open_or_count(
         *_subject(about),
         cause,
         error,
-        after.parent_id,
-        after.depth,
+        after,
     )
     return id_
 
@@ -84,29 +81,26 @@ async def is_open(sql: Sql, about: About, cause: IncidentCause) -> bool:
 
 
 async def resolve_open(
-    sql: Sql, about: About, causes: Collection[IncidentCause], after: Cause
+    sql: Sql, about: About, causes: Collection[IncidentCause], after: UUID | None
 ) -> list[UUID]:
     rows = await sql.fetch(
         f"""
-        UPDATE incidents SET resolved_at = clock_timestamp(),
-            parent_id = coalesce($5, parent_id), depth = greatest($6, depth)
+        UPDATE incidents SET resolved_at = clock_timestamp(), parent_id = coalesce($5, parent_id)
         WHERE {_IS_OPEN} AND cause = ANY($4) RETURNING id
         """,
         *_subject(about),
         causes,
-        after.parent_id,
-        after.depth,
+        after,
     )
     return [row["id"] for row in rows]
 
 
-async def resolve_by_hand(sql: Sql, id_: UUID, account: str, after: Cause) -> bool:
+async def resolve_by_hand(sql: Sql, id_: UUID, account: str, after: UUID | None) -> bool:
     query = """
-        UPDATE incidents SET resolved_at = clock_timestamp(), resolved_by = $2,
-            parent_id = $3, depth = $4
+        UPDATE incidents SET resolved_at = clock_timestamp(), resolved_by = $2, parent_id = $3
         WHERE id = $1 AND resolved_at IS NULL RETURNING true
     """
-    return bool(await sql.fetchval(query, id_, account, after.parent_id, after.depth))
+    return bool(await sql.fetchval(query, id_, account, after))
 
 
 async def find(sql: Sql, id_: UUID, *, lock: bool = False) -> IncidentRow | None:
@@ -133,3 +127,17 @@ async def subjects(sql: Sql) -> list[tuple[str, str, UUID | None]]:
     """The kind, name and owner of everything that has had an incident."""
     rows = await sql.fetch(f"SELECT DISTINCT kind, name, owner_id FROM ({SELECT}) e")
     return [(row["kind"], row["name"], row["owner_id"]) for row in rows]
+
+
+async def definitions_with(sql: Sql, cause: IncidentCause) -> set[UUID]:
+    """The definitions that have an open incident of this cause."""
+    query = """
+        SELECT d.id FROM incidents e JOIN definitions d USING (kind, name)
+        WHERE resolved_at IS NULL AND cause = $1
+    """
+    return {row["id"] for row in await sql.fetch(query, cause)}
+
+
+async def open_counts(sql: Sql) -> dict[str, int]:
+    query = "SELECT cause, count(*) FROM incidents WHERE resolved_at IS NULL GROUP BY cause"
+    return {row["cause"]: row["count"] for row in await sql.fetch(query)}

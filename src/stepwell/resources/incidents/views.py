@@ -16,6 +16,8 @@ class IncidentView(View):
     """The definition's, or `Webhook` for a destination's host, or `Repair`."""
     name: str
     cause: IncidentCause
+    summary: str
+    """The cause in a few words."""
     needs_operator: bool
     """Work was left undone, so it stays open until someone acts."""
     opened_at: datetime
@@ -29,10 +31,12 @@ class IncidentView(View):
 
 
 def view_of(incident: IncidentRow) -> IncidentView:
+    cause = IncidentCause(incident.cause)
     return IncidentView.of(
         vars(incident),
         kind=kind_as_written(incident.kind),
-        needs_operator=IncidentCause(incident.cause).needs_operator,
+        summary=cause.headline,
+        needs_operator=cause.needs_operator,
     )
 
 

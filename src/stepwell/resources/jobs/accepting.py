@@ -57,7 +57,6 @@ async def accept(
     sql, id_ = change.sql, uuid4()
     stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.JOB_TEMPLATE, name)
     template = stored.read_as(JobTemplate)
-    request.cause.check_depth()
     timing.check()
     if (source or not request.caller) and not (await definitions.policy(sql)).account_for(template):
         raise Invalid(f'The job template "{name}" runs as its caller, so use the API.')

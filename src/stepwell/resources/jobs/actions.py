@@ -7,7 +7,7 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.access import Action, Principal
-from stepwell.core.cause import Cause
+from stepwell.core.cause import MANUAL_RETRY, REQUEST_CAUSE
 from stepwell.core.errors import Conflict, Invalid
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
@@ -21,8 +21,6 @@ from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import accepting, store, transitions
 from stepwell.resources.payloads.store import Vault
-
-MANUAL_RETRY = "manual-retry"
 
 
 async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = None) -> UUID:
@@ -48,9 +46,8 @@ async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = N
         masker = Masker()
         if input_ is None:
             input_ = await _input_of(change, job, masker)
-        request = Start(
-            caller, Cause(MANUAL_RETRY, id_, job["depth"]), input_, masker=masker, is_by_hand=True
-        )
+        cause = REQUEST_CAUSE.get().retrying(id_, job["depth"])
+        request = Start(caller, cause, input_, masker=masker, is_by_hand=True)
         child = await accepting.accept(change, job["subject"], request, parent=job)
         await _audit(change, caller, "retried", id_)
         return UUID(str(child["id"]))

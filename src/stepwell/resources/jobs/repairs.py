@@ -1,30 +1,39 @@
 """Repairs that only jobs need."""
 
-from stepwell.core.together import together
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.change import changing
-from stepwell.resources.executions.reconciler import BATCH, GRACE_SECONDS
 from stepwell.resources.jobs import store, transitions
+from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS
 
 
 async def end_overdue(backend: Backend) -> float | None:
     """Returns the seconds until the next lease would lapse, if its job stayed silent."""
     async with backend.db.connection() as sql:
         ids = await store.overdue(sql)
-    for id_ in ids:
+
+    async def review(id_: UUID) -> None:
         async with changing(backend) as change:
             await transitions.review(change, id_)
+
+    await each_of(map(review, ids), at_once=1)
     async with backend.db.connection() as sql:
         return await store.seconds_until_a_lease_lapses(sql)
 
 
 async def resend_signals(backend: Backend) -> None:
+    async def wake(job: asyncpg.Record) -> None:
+        await backend.temporal.wake(job["workflow_id"])
+        async with backend.db.connection() as sql:
+            await store.mark_signalled(sql, job["id"], job["wake_wanted_at"])
+
     while True:
         async with backend.db.connection() as sql:
             jobs = await store.unwoken(sql, GRACE_SECONDS, BATCH)
         if not jobs:
             return
-        await together(backend.temporal.wake(job["workflow_id"]) for job in jobs)
-        async with backend.db.connection() as sql:
-            for job in jobs:
-                await store.mark_signalled(sql, job["id"], job["wake_wanted_at"])
+        await each_of(map(wake, jobs))

@@ -117,12 +117,12 @@ async def insert_retry(
             id, workflow_id, cause_type, cause_id, parent_id, attempt, scheduled_for,
             bypasses_bucket, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
-            bucket_key, bucket_limit, bucket_ttl, trace
+            bucket_key, bucket_limit, bucket_ttl, trace, chain
         )
         SELECT $2::uuid, 'job-' || $2::uuid, 'retry', id, id, attempt + 1,
             finished_at + make_interval(secs => $3), NOT $4, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
-            bucket_key, bucket_limit, bucket_ttl, trace
+            bucket_key, bucket_limit, bucket_ttl, trace, chain
         FROM jobs WHERE id = $1
         """,
         parent_id,

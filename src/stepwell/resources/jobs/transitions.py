@@ -12,10 +12,10 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions import buckets
+from stepwell.resources.executions import buckets, chains
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.observing import note_end, working_on
-from stepwell.resources.executions.starting import dispatch
+from stepwell.resources.executions.starting import dispatch, page_of
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import hidden, store
@@ -90,12 +90,19 @@ async def _tell(change: Change, job: asyncpg.Record, ending: Ending, child_id: U
         "rootId": str(job["root_id"]),
         "retryId": child_id and str(child_id),
     }
+    has_failed = ending.status in (Status.ERROR, Status.EXPIRED)
+    if has_failed:
+        message["url"] = page_of(change.backend, JOBS, job["id"])
     cause = Cause("job", job["id"], job["depth"] + 1)
     await announce(
         change, PlatformEvent(f"JOB_{ending.status}"), cause, message, "jobId", "template"
     )
-    if ending.status in (Status.ERROR, Status.EXPIRED):
+    if has_failed and chains.is_beyond_handlers(job):
+        await chains.report_handler(change, job, JOBS.noun, ending.error["message"])
+    elif has_failed:
         await notify(change, job_id=job["id"], is_final=child_id is None)
+    elif ending.status is Status.FINISHED:
+        await chains.resolve_handler(change, job)
 
 
 async def _retry(change: Change, job: asyncpg.Record) -> UUID | None:

@@ -16,6 +16,9 @@ from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, Executions
+from stepwell.resources.incidents.service import may_read
+from stepwell.resources.incidents.store import all_open
+from stepwell.resources.incidents.views import view_of
 from stepwell.resources.overview import store
 from stepwell.resources.overview.store import LONGEST_LIST, Scope
 from stepwell.resources.overview.views import (
@@ -55,6 +58,7 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
         }
         buckets = await store.buckets(sql, readable)
         timers = await store.cron_timers(sql)
+        incidents = [each for each in await all_open(sql) if may_read(caller, each)]
     due += await asyncio.to_thread(_firings, caller, timers, now)
     failing.sort(key=lambda row: row["last_at"], reverse=True)
     waiting.sort(key=lambda row: row["since"])
@@ -64,6 +68,8 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
         runs=activity.get(RUNS),
         jobs=activity.get(JOBS),
         deliveries=activity.get(DELIVERIES),
+        open_incidents=len(incidents),
+        incidents=list(map(view_of, incidents[:LONGEST_LIST])),
         failing=list(map(Failing.of, failing[:LONGEST_LIST])),
         waiting=list(map(Waiting.of, waiting[:LONGEST_LIST])),
         due=sorted(due, key=lambda each: each.at)[:LONGEST_LIST],

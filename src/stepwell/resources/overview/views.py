@@ -6,6 +6,7 @@ from uuid import UUID
 
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import ErrorView, View
+from stepwell.resources.incidents.views import IncidentView
 
 
 class Point(View):
@@ -69,6 +70,9 @@ class Overview(View):
     """Null for a caller who may read none."""
     jobs: Activity | None
     deliveries: Activity | None
+    open_incidents: int
+    incidents: list[IncidentView]
+    """The open ones that failed last."""
     failing: list[Failing]
     waiting: list[Waiting]
     due: list[Due]

@@ -4,6 +4,7 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.access import Kind
 from stepwell.core.cause import Cause
 from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
@@ -11,9 +12,10 @@ from stepwell.core.status import Status
 from stepwell.db.database import Sql
 from stepwell.resources.backlog import store as backlog
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions import buckets
+from stepwell.resources.executions import buckets, chains
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.observing import note_end, working_on
+from stepwell.resources.executions.starting import page_of
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.notifications.queueing import notify
@@ -54,6 +56,8 @@ async def close(change: Change, run: asyncpg.Record, status: Status, error: Json
     if status in (Status.ERROR, Status.EXPIRED):
         with working_on(RUNS, run):
             await _tell_of_failure(change, run, error)
+    elif status is Status.FINISHED:
+        await chains.resolve_handler(change, run)
     return True
 
 
@@ -65,11 +69,19 @@ async def stop(change: Change, id_: UUID, status: Status, error: Json = None) ->
 
 
 async def _tell_of_failure(change: Change, run: asyncpg.Record, error: Json) -> None:
+    failed = await step_store.first_failed_step(change.sql, run["id"])
     message = {
         "runId": str(run["id"]),
         run["subject_kind"]: run["subject"],
+        "step": failed and failed["step_id"],
         "errorCode": error["code"],
+        "url": page_of(change.backend, RUNS, run["id"]),
     }
     cause = Cause("run", run["id"], run["depth"] + 1)
     await announce(change, PlatformEvent.RUN_ERROR, cause, message, "runId", run["subject_kind"])
-    await notify(change, run_id=run["id"])
+    if chains.is_beyond_handlers(run):
+        # Those who may read an agent may not read what others ask it.
+        said = "" if run["subject_kind"] == Kind.AGENT else error["message"]
+        await chains.report_handler(change, run, RUNS.noun, said)
+    else:
+        await notify(change, run_id=run["id"])

@@ -7,7 +7,6 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, Invalid
 from stepwell.core.model import Model
@@ -48,7 +47,7 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
             raise Conflict("The run has not ended. Wait for it, or cancel it first.")
         vault = Vault(id_, backend.keyring, start.masker)
         input_ = await vault.value_of(change.sql, old["input_id"])
-        start = replace(start, cause=Cause("manual-retry", id_, old["depth"]), input=input_)
+        start = replace(start, cause=start.cause.retrying(id_, old["depth"]), input=input_)
         if old["subject_kind"] == Kind.AGENT:
             run = await _of_agent(change, old, request, start)
         else:

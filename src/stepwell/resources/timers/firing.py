@@ -17,6 +17,7 @@ from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store
 from stepwell.resources.timers.wanted import timing_of
+from stepwell.resources.tombstones import store as tombstones
 from stepwell.resources.triggers.targets import Outcome, start_target
 
 Origin = Literal["schedule", "manual", "backfill"]
@@ -71,26 +72,28 @@ async def fire(
     """Start the target, unless the outcome is already known. The change holds the timer's lock."""
     id_ = id_ or uuid4()
     cause = asked.shown_as("schedule", id_) if asked else Cause("schedule", id_)
+    if reason := await tombstones.why_not_to_fire(change.sql, stored.id, nominal_time, start_key):
+        outcome = Outcome("SKIPPED", reason)
     outcome = outcome or await start_target(change, stored, cause, nominal_time=nominal_time)
-    await _report(change, stored, nominal_time, outcome, cause)
+    await _report(change, stored, nominal_time, outcome, cause.parent_id)
     return await store.record(
         change.sql, id_, stored.id, nominal_time, origin, outcome.as_json(), start_key
     )
 
 
 async def _report(
-    change: Change, stored: Stored, nominal_time: datetime, outcome: Outcome, cause: Cause
+    change: Change, stored: Stored, nominal_time: datetime, outcome: Outcome, after: UUID | None
 ) -> None:
     if outcome.status == "STARTED":
-        await reporting.resolve(change, stored.id, IncidentCause.FIRING, after=cause)
+        await reporting.resolve(change, stored.id, IncidentCause.FIRING, after=after)
     elif outcome.status == "ERROR":
         message = f"The firing for {timestamp(nominal_time)} started nothing. {outcome.reason}"
         await reporting.report(
-            change, stored.id, IncidentCause.FIRING, "not_started", message, cause
+            change, stored.id, IncidentCause.FIRING, "not_started", message, after
         )
     elif outcome.status == "MISSED":
         message = (
             f"The firing for {timestamp(nominal_time)} was missed. {outcome.reason} "
             "Backfill the missed times if their work is still wanted, and resolve this."
         )
-        await reporting.report(change, stored.id, IncidentCause.MISSED, "missed", message, cause)
+        await reporting.report(change, stored.id, IncidentCause.MISSED, "missed", message, after)

@@ -8,6 +8,7 @@ import asyncpg
 
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.cause import REQUEST_CAUSE
 from stepwell.core.errors import Conflict, Invalid
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.timing import CronTiming
@@ -124,9 +125,8 @@ async def backfill(
             await store.find(change.sql, stored.id, lock=True)
             row = await store.firing_at(change.sql, stored.id, moment)
             if row is None or row["outcome"]["status"] != "STARTED":
-                row = await firing.fire(
-                    change, stored, moment, "backfill", id_=row["id"] if row else None
-                )
+                id_, asked = row["id"] if row else None, REQUEST_CAUSE.get()
+                row = await firing.fire(change, stored, moment, "backfill", id_=id_, asked=asked)
         firings.append(_view(row))
     async with changing(backend) as change:
         await store.find(change.sql, stored.id, lock=True)

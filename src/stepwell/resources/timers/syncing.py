@@ -6,12 +6,14 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.adapters.schedules import Rule, Schedules
+from stepwell.core.together import each_of
 from stepwell.core.triggers.calendars import Calendar, calendars
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import changing
+from stepwell.resources.repairs.rounds import Cursor
 from stepwell.resources.timers import store
 from stepwell.resources.timers.firing import fire_on_time
 from stepwell.resources.timers.wanted import timing_of
@@ -49,13 +51,16 @@ async def sync(backend: Backend, definition_id: UUID) -> None:
             await fire_on_time(backend, definition_id, moment)
 
 
-async def check_some(backend: Backend, after: int) -> int:
-    """Put back what was changed in Temporal, or has aged by a year. Returns where to go on."""
-    async with backend.db.connection() as sql:
-        timers = await store.after(sql, after, _CHECKED_AT_ONCE)
-    for id_ in (timer["definition_id"] for timer in timers):
+async def check_some(backend: Backend, cursor: Cursor) -> None:
+    """Put back the next few schedules, if they were changed in Temporal or have aged by a year."""
+
+    async def check(id_: UUID) -> None:
         _, _, rule = await _wanted(backend, id_)
         if not await Schedules(backend.temporal).has(id_, rule):
             async with changing(backend) as change:
                 await Errand.SYNC_TIMER.send(change, id_)
-    return timers[-1]["seq"] if len(timers) == _CHECKED_AT_ONCE else 0
+
+    async with backend.db.connection() as sql:
+        timers = await store.after(sql, cursor.at or 0, _CHECKED_AT_ONCE)
+    cursor.pass_over(timers, _CHECKED_AT_ONCE)
+    await each_of((check(timer["definition_id"]) for timer in timers), at_once=1)

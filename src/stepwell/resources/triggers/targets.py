@@ -19,6 +19,7 @@ from stepwell.resources.definitions.store import Stored
 from stepwell.resources.deliveries import accepting as deliveries
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import publishing
+from stepwell.resources.executions.chains import ChainStopped
 from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.jobs import accepting as jobs
@@ -71,7 +72,8 @@ async def start_target(
         raise
     except (Refusal, Failure) as refusal:
         del change.followups[followups:]
-        return Outcome("ERROR", str(refusal))
+        # A stopped chain has an incident of its own, and is no fault of the target.
+        return Outcome("SKIPPED" if isinstance(refusal, ChainStopped) else "ERROR", str(refusal))
     return Outcome("STARTED", started={"type": type_, "id": str(id_)})
 
 

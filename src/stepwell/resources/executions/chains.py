@@ -1,0 +1,121 @@
+"""Following a chain of executions, and stopping one that runs away."""
+
+from dataclasses import replace
+from uuid import UUID
+
+import asyncpg
+
+from stepwell.core import limits
+from stepwell.core.cause import Cause, Chain
+from stepwell.core.errors import Invalid
+from stepwell.core.events import FAILURE_EVENTS
+from stepwell.core.incidents import IncidentCause
+from stepwell.db.database import Sql
+from stepwell.resources.executions import chain_store
+from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.incidents import reporting
+
+REENTRIES = 1000
+HEARD_FAILURES = 2
+"""Handlers hear of a failure, and of the failures of its handlers, but of none after those."""
+
+
+class ChainStopped(Invalid):
+    """A start was refused because the chain behind it is too long, or keeps going round."""
+
+
+def chain_of(row: asyncpg.Record) -> Chain:
+    """The chain up to and including this execution."""
+    if row["chain"]:
+        return Chain.from_json(row["chain"])
+    return Chain(row["id"]).entering(row["definition_id"])
+
+
+async def behind(sql: Sql, cause: Cause) -> Chain | None:
+    """The chain that a start for this cause continues, if any."""
+    if cause.chain or not cause.parent_id:
+        return cause.chain
+    parent = await chain_store.find_link(sql, cause.parent_id)
+    return chain_of(parent) if parent else Chain(cause.parent_id)
+
+
+def extended(
+    chain: Chain, cause: Cause, definition_id: UUID | None, event_type: str | None
+) -> Chain:
+    """The chain with one more execution, of this definition or this type of event."""
+    chain = chain.entering(cause.subscription_id, definition_id)
+    return replace(chain, failures=chain.failures + (event_type in FAILURE_EVENTS))
+
+
+def check_depth(change: Change, chain: Chain | None, cause: Cause, started: UUID | None) -> None:
+    """Raises ChainStopped if a start of this definition would be past the depth limit."""
+    if cause.depth > limits.CAUSE_DEPTH:
+        blamed = cause.subscription_id or started or (chain and chain.latest)
+        raise _stopped(
+            change,
+            blamed or None,
+            cause,
+            f"This start is at depth {cause.depth} of a chain of executions, and the limit is "
+            f"{limits.CAUSE_DEPTH}. Look for an automation or job that starts itself.",
+        )
+
+
+async def count_reentry(change: Change, chain: Chain, cause: Cause, started: UUID | None) -> None:
+    """Count a start that comes back to where its chain has been. Raises ChainStopped.
+
+    Branches that never come back are not counted, so fan-out has no cap.
+    """
+    again = next((id_ for id_ in (cause.subscription_id, started) if id_ in chain.through), None)
+    if again and await chain_store.count_reentry(change.sql, chain.root_id) > REENTRIES:
+        raise _stopped(
+            change,
+            again,
+            cause,
+            f"The work that began with execution {chain.root_id} has come round to what it had "
+            f"already passed through {REENTRIES:,} times, which is the limit. Look for "
+            "automations, jobs or subscriptions that start each other.",
+        )
+
+
+def _stopped(change: Change, blamed: UUID | None, cause: Cause, message: str) -> ChainStopped:
+    """The refusal rolls its transaction back, so the incident gets one of its own."""
+
+    async def report(definition_id: UUID) -> None:
+        async with changing(change.backend) as own:
+            await report_cycle(own, definition_id, cause, message)
+
+    if blamed:
+        change.despite_rollback.append(lambda: report(blamed))
+    return ChainStopped(message)
+
+
+async def report_cycle(change: Change, definition_id: UUID, cause: Cause, message: str) -> None:
+    """Its events begin a chain of their own, or they would be stopped too."""
+    message = f"A start that followed from {cause.type} {cause.id} was refused. {message}"
+    await reporting.report(change, definition_id, IncidentCause.CYCLE, "chain_stopped", message)
+
+
+def is_beyond_handlers(row: asyncpg.Record) -> bool:
+    """Whether this run's or job's failure would be one too many for other handlers to hear."""
+    return chain_of(row).failures >= HEARD_FAILURES
+
+
+async def report_handler(change: Change, row: asyncpg.Record, noun: str, error: str) -> None:
+    """Raise the incident that takes the place of further handlers and notices."""
+    message = (
+        f"{noun.capitalize()} {row['id']} failed while it handled the failure of another "
+        f"handler, so no more handlers are started. {error}"
+    )
+    await reporting.report(
+        change,
+        row["definition_id"],
+        IncidentCause.HANDLER,
+        "handler_failed",
+        message.strip(),
+        row["id"],
+    )
+
+
+async def resolve_handler(change: Change, row: asyncpg.Record) -> None:
+    """A run or job has finished, so its definition no longer counts as a failing handler."""
+    await reporting.resolve(change, row["definition_id"], IncidentCause.HANDLER, after=row["id"])

@@ -1,0 +1,3 @@
+from tests.deploy.conftest import install
+
+__all__ = ["install"]
