@@ -45,6 +45,10 @@ def publishing(type_):
     return f"api.publish_event('{type_}', {{}})"
 
 
+def publisher(api):
+    return api.account(grants=["event-type:*:write", "automation:*:run"]).name
+
+
 def count_runs(api, *names):
     return sum(len(api.runs_of(name)) for name in names)
 
@@ -101,9 +105,8 @@ def test_a_cycle_that_doubles_is_stopped_after_1000_reentries(installation, api)
     type_, names = unique("CUSTOM_LOOP"), [unique("loop") for _ in range(2)]
     for name in names:
         api.subscribe({"operation": {"publishEvent": {"type": type_}}}, type=type_, name=name)
-    root = api.waiting(
-        api.start(api.automation(approval("go", "admin"), code("tell", publishing(type_))))
-    )
+    steps = approval("go", "admin"), code("tell", publishing(type_))
+    root = api.waiting(api.start(api.automation(*steps, owner=publisher(api))))
     # As if other branches from this root had gone round already, which would take a minute.
     installation.sql("INSERT INTO cycle_counts VALUES ($1, 960)", root["id"])
     api.ok("POST", f"/v1/approvals/{root.step('go')['detail']['approvalId']}/approve", {})
@@ -127,7 +130,8 @@ def test_an_automation_that_calls_itself_is_stopped_with_an_incident(installatio
 def test_fan_out_that_never_comes_round_is_not_counted(installation, api):
     type_ = api.subscribe({"automation": (leaf := api.automation(set_("a")))})
     before = installation.sql("SELECT * FROM cycle_counts")
-    api.run(for_each("each", code("tell", publishing(type_)), call("child", leaf)), input=[1, 2, 3])
+    each = for_each("each", code("tell", publishing(type_)), call("child", leaf))
+    api.run(each, input=[1, 2, 3], owner=publisher(api))
     until_quiet(installation)
     assert count_runs(api, leaf) == 6
     assert installation.sql("SELECT * FROM cycle_counts") == before

@@ -172,6 +172,7 @@ def test_the_platform_publishes_for_accounts_keys_and_jobs(api):
     assert types(f"account={account.name}") == ["API_KEY_CREATED"]
     [run] = until(lambda: api.runs_of(flow))
     assert run["input"]["message"].items() >= {"jobId": job["id"], "errorCode": "exception"}.items()
+    assert run["input"]["message"].pop("errorMessage") == job["error"]["message"]
     assert "private" not in str(run["input"])
 
 

@@ -50,7 +50,13 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
     with tracing.span(f"event {event['type']}", parent=event["trace"]):
         await deliver(backend, event, envelope)
         for stored in subscriptions:
-            await _serve(backend, stored, event, envelope, masker)
+            if masker.secrets:  # They stay masked for a subscriber of another account.
+                own = Masker(stored.owner_id)
+                async with backend.db.connection() as sql:
+                    heard = await envelope_of(backend, sql, event, own)
+                await _serve(backend, stored, event, heard, own)
+            else:
+                await _serve(backend, stored, event, envelope, Masker(stored.owner_id))
     async with backend.db.transaction() as sql:
         await store.finish(sql, event_id)
         await Errand.FAN_OUT.call_off(sql, event_id)
@@ -64,7 +70,7 @@ async def _serve(
         async with backend.db.connection() as sql:
             envelope = await envelope_for(sql, await _owner_of(sql, stored), envelope)
     outcome = _unheard(stored, event) or await off_the_loop(
-        lambda: _filtered_out(subscription, envelope), event["message_size"]
+        lambda: _filtered_out(subscription, envelope, masker), event["message_size"]
     )
     async with changing(backend) as change:
         label = subscription.target.label
@@ -108,12 +114,12 @@ def _unheard(stored: Stored, event: asyncpg.Record) -> Outcome | None:
     return None
 
 
-def _filtered_out(subscription: Event, envelope: Json) -> Outcome | None:
+def _filtered_out(subscription: Event, envelope: Json, masker: Masker) -> Outcome | None:
     try:
         reason = why_filtered_out(subscription.filter, envelope)
     except Failure as failure:
-        return Outcome("ERROR", str(failure))
-    return Outcome("SKIPPED", reason) if reason else None
+        return Outcome("ERROR", masker.brief(str(failure)))
+    return Outcome("SKIPPED", masker.brief(reason)) if reason else None
 
 
 async def _owner_of(sql: Sql, stored: Stored) -> Principal | None:
@@ -167,12 +173,13 @@ async def _join_group(
 async def flush_group(backend: Backend, group_id: UUID) -> float | None:
     """Start a group's target. Returns the seconds to wait, if later events have put it off."""
     async with changing(backend) as change:
-        sql, masker = change.sql, Masker()
+        sql = change.sql
         group = await store.lock_group(sql, group_id)
         if group is None or group["due_in"] > 0:
             return group["due_in"] if group else None
         ids = await store.take_group(sql, group_id)
         stored = await definitions.get(sql, group["subscription_id"])
+        masker = Masker(stored.owner_id)
         if not group["is_batch"]:
             superseded = Outcome("SKIPPED", f"Debounced: event {ids[-1]} took its place.")
             await store.settle_targets(sql, ids[:-1], stored.id, superseded.as_json())
