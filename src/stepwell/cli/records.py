@@ -39,7 +39,7 @@ _LISTS = {
     "webhook": _List("id method url status attemptCount createdAt", "host status deleted"),
     "storage": _List("id path version size createdAt", "prefix deleted"),
     "event-history": _List("id type metadata createdAt", "type metadata since"),
-    "audit": _List("at actor action target", "actor about"),
+    "audit": _List("at actor action target changes", "actor about"),
 }
 _ONLY_LISTED = ("secret", "message", "event-type", "audit")
 _DELETABLE = [*(kind for kind in Kind if kind is not Kind.EVENT_TYPE), "job"]

@@ -48,7 +48,7 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
             await definitions.get(sql, id_) for id_ in await store.subscribers(sql, event["type"])
         ]
     with tracing.span(f"event {event['type']}", parent=event["trace"]):
-        await deliver(backend, event, envelope)
+        await deliver(backend, event, envelope, masker)
         for stored in subscriptions:
             if masker.secrets:  # They stay masked for a subscriber of another account.
                 own = Masker(stored.owner_id)

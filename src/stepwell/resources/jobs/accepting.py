@@ -91,7 +91,7 @@ async def accept(
         change, JOBS, subject, whole_request, id_, None if is_hidden else request.input, columns
     )
     if job["id"] == id_ and is_hidden:
-        await hidden.keep(sql, change.backend.keyring, id_, request.input)
+        await hidden.keep(sql, change.backend.keyring, id_, request.input, request.masker)
     if job["id"] == id_ and job["bucket"]:
         await buckets.lock(sql, job["bucket"])
         await buckets.fill(change, job)

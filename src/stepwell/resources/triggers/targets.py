@@ -73,7 +73,8 @@ async def start_target(
     except (Refusal, Failure) as refusal:
         del change.followups[followups:]
         # A stopped chain has an incident of its own, and is no fault of the target.
-        return Outcome("SKIPPED" if isinstance(refusal, ChainStopped) else "ERROR", str(refusal))
+        reason = masker.text(str(refusal)) if masker else str(refusal)
+        return Outcome("SKIPPED" if isinstance(refusal, ChainStopped) else "ERROR", reason)
     return Outcome("STARTED", started={"type": type_, "id": str(id_)})
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
+from uuid import UUID
 
 import asyncpg
 from pydantic import TypeAdapter
@@ -17,9 +18,11 @@ from stepwell.core.notes import Notes
 from stepwell.core.steps.wait import AwaitedEvent
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
+from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions.change import Followup, changing, follow_up
+from stepwell.resources.executions.store import EVENTS, RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.waits import store
 
@@ -55,7 +58,31 @@ def _passes_filter(wait: asyncpg.Record, envelope: Json) -> bool:
         return False
 
 
-async def deliver(backend: Backend, event: asyncpg.Record, envelope: Json) -> None:
+async def _is_for(backend: Backend, sql: Sql, wait: asyncpg.Record, event_id: UUID) -> bool:
+    """Whether an event with secrets fits as the waiting run would get it, which may be masked."""
+    masker = Masker((await RUNS.get(sql, wait["run_id"]))["executor_id"])
+    envelope = await envelope_of(backend, sql, await EVENTS.get(sql, event_id), masker)
+    is_match = _digest_in(envelope, wait["event_paths"]) == wait["event_digest"]
+    return is_match and _passes_filter(wait, envelope)
+
+
+async def _offer(
+    backend: Backend,
+    sql: Sql,
+    wait: asyncpg.Record,
+    event: asyncpg.Record,
+    envelope: Json,
+    masker: Masker,
+) -> bool:
+    """Whether the wait took the event. The masker knows the secrets in the envelope."""
+    if masker.secrets:
+        fits = await _is_for(backend, sql, wait, event["id"])
+    else:
+        fits = _passes_filter(wait, envelope)
+    return fits and await store.take_event(sql, wait["id"], event)
+
+
+async def deliver(backend: Backend, event: asyncpg.Record, envelope: Json, masker: Masker) -> None:
     """To every step that is waiting for it."""
     async with backend.db.connection() as sql:
         waits = [
@@ -67,9 +94,7 @@ async def deliver(backend: Backend, event: asyncpg.Record, envelope: Json) -> No
         later: list[Followup] = []
         for wait in waits[start : start + _BATCH]:
             async with changing(backend, later) as change:
-                if _passes_filter(wait, envelope) and await store.take_event(
-                    change.sql, wait["id"], event
-                ):
+                if await _offer(backend, change.sql, wait, event, envelope, masker):
                     await wake_run(change, wait["run_id"], wait["address"])
         await follow_up(later)
 
@@ -80,8 +105,8 @@ async def look_back(backend: Backend, wait: asyncpg.Record) -> None:
         pass
     async with backend.db.connection() as sql:
         for event in await store.matching_events(sql, wait):
-            envelope = await envelope_of(backend, sql, event, Masker())
-            if _passes_filter(wait, envelope) and await store.take_event(sql, wait["id"], event):
+            envelope = await envelope_of(backend, sql, event, masker := Masker())
+            if await _offer(backend, sql, wait, event, envelope, masker):
                 return
 
 
