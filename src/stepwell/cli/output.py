@@ -61,6 +61,8 @@ def show_table(rows: Iterable[Mapping[str, Json]], columns: Sequence[str]) -> No
 def _cell(column: str, value: Json) -> Text:
     if value and (column == "at" or column.endswith(("At", "Time"))):
         return Text(f"{value[:19]}Z")
+    if value and column == "error":
+        return plain(value["message"])
     if value and column == "started":
         return Text(f"{_KIND_TO_GET.get(value['type'], value['type'])}/{value['id']}")
     return styled(as_text(value))
