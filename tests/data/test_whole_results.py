@@ -13,6 +13,7 @@ from stepwell.resources.databases.table import Table
 from stepwell.resources.definitions.store import parse
 from tests.support.data import Database, Project, rule
 from tests.support.steps import code, filter_, main, where
+from tests.support.suites import complaints
 
 EVERY_ROW = rule("n", "gte", 0)
 
@@ -150,6 +151,17 @@ def test_code_gets_every_file_of_a_project_unless_it_gives_a_limit(api):
         return [len(api.files.get("{project.name}")), len(api.files.get("{project.name}", limit=3))]
     """
     assert api.run(code("a", body)).output("a") == [101, 3]
+
+
+def test_under_stepwell_test_a_write_that_returns_nothing_only_counts_its_stand_in(tmp_path):
+    drop = {"id": "drop", "type": "database", "database": "orders", "operation": "delete"}
+    steps = [
+        drop | {"match": [EVERY_ROW], "returning": False},
+        set_("told", {"count": "{{steps.drop.detail.count}}"}),
+    ]
+    stand_ins = {"drop": {"output": [{"n": 1}, {"n": 2}]}}
+    expect = {"outputs": {"drop": [], "told": [{"count": 2}]}}
+    assert complaints(tmp_path, steps, standIns=stand_ins, expect=expect) == ""
 
 
 def test_a_transaction_outlasts_its_idle_limit_while_its_process_is_busy(stack, monkeypatch):

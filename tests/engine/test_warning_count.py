@@ -1,6 +1,8 @@
 """A run's `warningCount`."""
 
 from stepwell.client import Stepwell
+from tests.support.assistant import Assistant
+from tests.support.grpc import Rpc
 from tests.support.steps import approval, code, for_each, loop, set_, wait
 from tests.support.waiting import until
 
@@ -22,8 +24,18 @@ def test_a_run_counts_the_warnings_of_its_steps_at_any_depth(api):
     ]
     [listed] = api.get("/v1/runs", automation=name)["items"]
     assert (run["warningCount"], listed["warningCount"]) == (4, 4)
+
+
+def test_every_client_has_the_count(stack, api):
+    name = api.automation(warning("a", "a", "b"))
+    id_, assistant = api.start(name, {}, wait=120)["id"], Assistant(api)
     with Stepwell(api.url, api.key) as client:
-        assert client.runs.get(run["id"]).warning_count == 4
+        assert client.runs.get(id_).warning_count == 2
+    rpc = Rpc(stack.client["grpcAddress"], api.key)
+    with rpc.channel:
+        assert rpc("GetRun", id=id_)["warningCount"] == 2
+    assert assistant.call("get_run", id=id_)["warningCount"] == 2
+    assert assistant.call("list_runs", automation=name)["items"][0]["warningCount"] == 2
 
 
 def test_results_tell_which_items_have_warnings(api):
