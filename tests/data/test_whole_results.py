@@ -12,7 +12,7 @@ from stepwell.db.transactions import kept_alive
 from stepwell.resources.databases.table import Table
 from stepwell.resources.definitions.store import parse
 from tests.support.data import Database, Project, rule
-from tests.support.steps import code, filter_, main, where
+from tests.support.steps import code, filter_, main, set_, where
 from tests.support.suites import complaints
 
 EVERY_ROW = rule("n", "gte", 0)

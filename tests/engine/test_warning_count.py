@@ -3,6 +3,8 @@
 from stepwell.client import Stepwell
 from tests.support.assistant import Assistant
 from tests.support.grpc import Rpc
+from tests.support.model import Model, ask, calls, says
+from tests.support.receiver import Reply
 from tests.support.steps import approval, code, for_each, loop, set_, wait
 from tests.support.waiting import until
 
@@ -72,6 +74,16 @@ def test_a_loop_keeps_its_warnings_across_waits_and_a_cancellation(api):
         decided.add(id_)
         api.ok("POST", f"/v1/approvals/{id_}/approve", {})
     assert api.ok("POST", f"/v1/runs/{run['id']}/cancel")["warningCount"] == 1
+
+
+def test_an_agent_keeps_the_warnings_of_its_tools_across_a_wait(api, receiver):
+    receiver.routes["/broken"] = Reply(body=b"{", headers={"Content-Type": "application/json"})
+    slow = api.automation(wait("pause", seconds=1.5))
+    uses = calls(("http", {"url": f"{receiver.url}/broken"}), (slow, {}))
+    agent = Model(receiver, uses, says("ok")).agent(api, tools=["http", {"automation": slow}])
+    run = api.run(ask("ask", agent))
+    [warning] = run.step("ask")["warnings"]
+    assert (warning.startswith('In tool "http": '), run["warningCount"]) == (True, 1)
 
 
 def test_a_long_step_shows_its_warnings_while_it_works(api):

@@ -16,7 +16,6 @@ from stepwell.core.jsonvalue import Json, output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.steps.base import ERROR, OK, BaseStep, ComputeStep, EffectStep, Result
-from stepwell.core.steps.container import ContainerStep
 from stepwell.core.steps.for_each import ForEachStep
 from stepwell.core.steps.loop import LoopStep
 from stepwell.core.together import off_the_loop
@@ -68,7 +67,7 @@ class Interpreter:
         record = StepRecord(frame.path, step_id, step.type)
         if earlier := frame.begun.get(step_id):
             record.state, record.started_at = earlier.state.copy(), earlier.started_at
-            if isinstance(step, ContainerStep):  # It does not go back over what has ended.
+            if step.has_checkpoints:
                 record.notes.warnings = earlier.notes.warnings.copy()
         outcomes = frame.outcomes
         if reason := planner.skip_reason(frame.body.graph, node, outcomes):

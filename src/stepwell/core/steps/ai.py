@@ -18,6 +18,8 @@ from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 
 class AiStep(EffectStep):
+    has_checkpoints = True
+
     agent: Name
     prompt: str | None = None
     """Unless it holds a variable, the step's input is put after it."""

@@ -58,6 +58,8 @@ class StepRetry(RetryPolicy):
 class BaseStep(Model):
     times_itself: ClassVar[bool] = False
     """Whether what `timeout` means is left to the step."""
+    has_checkpoints: ClassVar[bool] = False
+    """Whether it goes on from records inside it after a wait, and so must keep its warnings."""
 
     id: Word = None
     """Left out, it is the step's position from 1."""

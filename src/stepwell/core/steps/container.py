@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class ContainerStep(BaseStep):
+    has_checkpoints = True
+
     steps: list["Step"] = Field(min_length=1)
 
     @cached_property
