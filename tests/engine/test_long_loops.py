@@ -14,6 +14,16 @@ def test_each_pass_takes_another_event_and_a_retry_takes_the_same_ones(stack, ap
             until(lambda n=n: api.waiting(run).step("parts")["detail"].get("passes") == n)
         api.publish(type_, {"n": n})
     run = api.finish(run)
+    # As if the events had been delivered last first, which a retry does not repeat.
+    stack.sql(
+        """
+        UPDATE run_waits w SET subject_id = other.subject_id FROM run_waits other
+        WHERE w.run_id = $1 AND other.run_id = $1
+            AND split_part(w.address, '/', 2)::int + split_part(other.address, '/', 2)::int = $2
+        """,
+        run["id"],
+        size - 1,
+    )
     for attempt in (run, api.retry(run, fromStep="parts")):
         assert sorted(each["message"]["n"] for each in attempt.output("parts")) == list(range(size))
     remembered = "SELECT sum(cardinality(events_used)) FROM run_waits WHERE run_id = $1"

@@ -148,22 +148,26 @@ async def attempts_up_to(sql: Sql, run: asyncpg.Record) -> dict[UUID, datetime]:
 
 
 async def events_taken(sql: Sql, run_ids: list[UUID], places: list[Earlier]) -> list[UUID]:
-    """The events that ended the waits at these places, or inside them."""
+    """The events that ended the waits at these places, or inside them.
+
+    Only the latest wait at an address counts, since a retry may take the events in another order.
+    """
     rows = await sql.fetch(
         """
-        SELECT DISTINCT subject_id
+        SELECT DISTINCT ON (address) subject_id
         FROM run_waits, unnest($2::text[], $3::integer[]) AS earlier (prefix, passes)
-        WHERE run_id = ANY($1) AND kind = 'event' AND subject_id IS NOT NULL AND CASE
+        WHERE run_id = ANY($1) AND kind = 'event' AND CASE
             WHEN NOT (address || '/') ^@ prefix THEN false
             WHEN passes IS NULL THEN true
             ELSE substring(substr(address, length(prefix) + 1) FROM '^[0-9]+')::integer < passes
         END
+        ORDER BY address, seq DESC
         """,
         run_ids,
         [f"{each.address}/" for each in places],
         [each.passes for each in places],
     )
-    return [row["subject_id"] for row in rows]
+    return list({row["subject_id"] for row in rows if row["subject_id"]})
 
 
 async def undigested_events(sql: Sql, wait: asyncpg.Record, limit: int) -> list[asyncpg.Record]:
