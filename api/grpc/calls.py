@@ -21,6 +21,7 @@ STATUSES: dict[type[Refusal], StatusCode] = {
     errors.Forbidden: StatusCode.PERMISSION_DENIED,
     errors.NotFound: StatusCode.NOT_FOUND,
     errors.Conflict: StatusCode.FAILED_PRECONDITION,
+    errors.Purged: StatusCode.FAILED_PRECONDITION,
     errors.TooLarge: StatusCode.RESOURCE_EXHAUSTED,
     errors.OutOfRange: StatusCode.OUT_OF_RANGE,
     Throttled: StatusCode.RESOURCE_EXHAUSTED,

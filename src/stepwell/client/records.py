@@ -8,6 +8,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 
@@ -219,7 +220,8 @@ class Definition(Identified):
     @property
     def document(self) -> dict[str, Json]:
         """The definition itself, as `apply` takes it."""
-        return dict(self.model_extra or {})
+        with_id = {**(self.model_extra or {}), "id": self.id}
+        return with_id if has_own_id(with_id) else dict(self.model_extra or {})
 
 
 class Change(Record):
