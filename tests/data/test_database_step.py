@@ -53,6 +53,7 @@ def test_a_rule_without_its_value_matches_nothing_and_warns(api, database):
         rule("owner", "ne", "team-{{trigger.spaces}}"),
         rule("owner", "ne", "{{trigger.spaces}}"),
         rule("owner", "ne", "{{trigger.typo | default(null)}}"),
+        rule("owner", "ne", "{{trigger.null | json}}"),
         rule("owner", "notIn", "{{trigger.none}}"),
         rule("owner", "notIn", "{{trigger.people[*].typo}}"),
         rule("owner", "startsWith", "team-{{trigger.none | default('red') | join}}"),

@@ -4,7 +4,6 @@ from typing import Literal
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.matching import EXACT, RULES, WITHOUT_VALUE, Rule
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.definitions.base import Name, Reference
@@ -13,7 +12,8 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep
 from stepwell.core.variables.resolver import Unresolved, Variables
-from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in, whole_variable
+from stepwell.core.variables.strictly import first_gap, has_gap
+from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 _OPERATIONS_OF = {
     "match": ("read", "update", "upsert", "delete"),
@@ -134,17 +134,8 @@ class DatabaseStep(EffectStep):
 
 
 def _value_of(rule: Rule, variables: Variables) -> Json:
+    """Null if a variable leaves a gap in the value, with which other rows would match."""
     value = variables.resolve_wholly(rule.value)
-    return None if isinstance(value, Unresolved) or _has_gap(rule, variables) else value
-
-
-def _has_gap(rule: Rule, variables: Variables) -> bool:
-    """Whether a variable within longer text adds nothing to it, so that other rows would match."""
-    for mention in mentions_in(rule.value):
-        for path in () if whole_variable(mention.text) else mention.paths():
-            value = variables.look_up(path, quietly=True)
-            fallbacks = [each.arguments[0] for each in path.filters if each.name == "default"]
-            is_missing = value is None if rule.op in EXACT else is_blank(value)
-            if is_missing and value not in fallbacks:
-                return True
-    return False
+    if isinstance(value, Unresolved) or has_gap(rule.value, variables, [None]):
+        return None
+    return value if rule.op in EXACT or not first_gap(rule.value, variables) else None
