@@ -12,6 +12,7 @@ from stepwell.core.steps.loop import LoopStep
 from stepwell.core.steps.wait import RECEIVED, AwaitedEvent, WaitStep
 from stepwell.effects.steps.awaiting import Awaiting, is_overdue
 from stepwell.effects.steps.call import StepCall
+from stepwell.resources.events.disclosure import envelope_for
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.waits import events, store
@@ -39,9 +40,11 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
         call.notes.warn(f"No matching event came within {step.timeout:g} s.")
         return Result(branch=TIMEOUT)
     call.notes.detail.update(eventId=str(event_id))
+    account = await call.actor.account()
     async with backend.db.connection() as sql:
         event = await EVENTS.get(sql, event_id)
-        return Result([await envelope_of(backend, sql, event, call.actor.masker)], RECEIVED)
+        envelope = await envelope_of(backend, sql, event, call.actor.masker)
+        return Result([await envelope_for(sql, account, envelope)], RECEIVED)
 
 
 async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> asyncpg.Record:

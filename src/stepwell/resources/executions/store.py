@@ -79,17 +79,6 @@ class Executions:
         )
         return [row["id"] for row in rows]
 
-    async def undispatched(self, sql: Sql, older_than: float, limit: int) -> list[asyncpg.Record]:
-        return await sql.fetch(
-            f"""
-            {self.select} WHERE e.status = 'PENDING' AND NOT e.is_dispatched
-                AND e.created_at < now() - make_interval(secs => $1)
-            ORDER BY e.seq LIMIT $2
-            """,
-            older_than,
-            limit,
-        )
-
     async def mark_dispatched(self, sql: Sql, ids: Collection[UUID]) -> None:
         await sql.execute(f"UPDATE {self.table} SET is_dispatched = true WHERE id = ANY($1)", ids)
 
