@@ -101,9 +101,9 @@ class _Attempt:
 
     async def _prepare(self) -> tuple[Prepared, Path | None]:
         """Before the claim, so that a crash in here uses up no attempt."""
-        await self._evidence.load_input()
         async with self._backend.db.connection() as sql:
             prepared = await prepare(sql, self._job)
+        await self._evidence.begin(prepared)
         return prepared, await packages_for(
             self._backend, self._outside.packages, prepared.version.source
         )
@@ -126,6 +126,7 @@ class _Attempt:
             cause,
             evidence.masker,
             job["root_id"],
+            evidence.note_secret,
         )
         about = {
             "id": str(self._id),

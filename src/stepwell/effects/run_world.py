@@ -22,7 +22,7 @@ from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.backlog.taking import take_items
 from stepwell.resources.executions.change import changing
-from stepwell.resources.runs import step_store, store
+from stepwell.resources.runs import step_store
 from stepwell.resources.runs.journal import RunJournal
 from stepwell.resources.waits import children
 
@@ -45,7 +45,6 @@ class RunWorld:
         self._journal = journal
         self._secrets: dict[str, str] = {}
         self._identities: dict[str, UUID] = {"": run["identity"]}
-        self._noted: set[str] = set()
         self._checking = asyncio.Lock()
         self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
@@ -61,15 +60,6 @@ class RunWorld:
         await self._check_rights()
         if (value := self._secrets.get(name)) is None:
             value = self._secrets[name] = await self._actor.secret(name)
-        return value
-
-    async def _secret_for_code(self, name: str) -> str:
-        """No definition names these, so the run keeps a list for its later steps to mask."""
-        value = await self.secret(name)
-        if name not in self._noted:
-            async with self._actor.backend.db.connection() as sql:
-                await store.note_secret(sql, self._run["id"], name)
-            self._noted.add(name)
         return value
 
     def brief(self, message: str) -> str:
@@ -94,7 +84,7 @@ class RunWorld:
             self._journal,
             occasion,
             self._identity_of(occasion.record),
-            self._secret_for_code,
+            self.secret,
         )
         record = occasion.record
         attributes = {"stepwell.step.address": record.address, "stepwell.step.type": step.type}
