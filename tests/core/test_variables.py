@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from stepwell.core.definitions.automation import RunBucket
 from stepwell.core.errors import Failure, Invalid
 from stepwell.core.notes import Notes
+from stepwell.core.steps.project import ProjectStep
 from stepwell.core.steps.wait import WaitStep
 from stepwell.core.variables.resolver import Items, Unresolved, Variables
 from stepwell.core.variables.strictly import key_of
@@ -72,6 +73,7 @@ def test_a_field_of_no_items_is_only_missing():
         ("{{message.c}}", [{"c": 1}, {"c": 2}], None),
         ("{{message.c | length}}", {"c": []}, "0"),
         ('{{message.t}}/{{message.c | default("")}}', {"t": "a"}, "a/"),
+        ("{{message.c}}", {"c": {"id": 1, "name": None}}, '{"id":1,"name":null}'),
         ("", {}, ""),
     ],
 )
@@ -86,6 +88,11 @@ def test_a_key_with_a_part_that_has_no_value_is_no_key(template, message, expect
 def test_a_concurrency_key_that_cannot_be_made_refuses_the_start(items, cause):
     with pytest.raises(Invalid, match=cause):
         RunBucket(key='shop/{{trigger.c | default("none")}}').key_for(Items(items))
+
+
+def test_a_path_with_a_blank_part_names_no_file():
+    step = {"type": "project", "project": "files", "operation": "get", "path": "a/{{trigger.c}}"}
+    assert ProjectStep.model_validate(step).request(variables({"c": " "}))["path"] is None
 
 
 def test_a_wait_does_not_match_on_half_of_a_value():

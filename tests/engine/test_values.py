@@ -1,10 +1,15 @@
 """A run that finishes has sent what its definition says."""
 
+from tests.support.api import unique
 from tests.support.data import Project
-from tests.support.steps import filter_, http, where
+from tests.support.hooks import Hook
+from tests.support.steps import filter_, http, set_, wait, where
+from tests.support.suites import complaints
 from tests.support.tools import error_of
+from tests.support.waiting import until
 
 JSON = {"Content-Type": "application/json"}
+SEVERAL = [{"id": 1}, {"id": 2}]
 
 
 def test_a_delete_whose_filter_is_missing_is_not_sent(api, receiver):
@@ -60,3 +65,33 @@ def test_a_file_as_the_body_is_sent_as_its_bytes_unless_json_is_asked_for(api, r
         ("application/pdf", content),
     ]
     assert described.json["name"] == "a.pdf"
+
+
+def test_a_callers_several_items_are_explained_and_never_a_server_error(api):
+    answering = Hook(api, {"mode": "webhook", "response": {"id": "{{trigger.id}}"}})
+    answer = answering.post(json=SEVERAL, params={"wait": 60})
+    assert (answer.status_code, answer.json()["responseError"]["code"]) == (200, "several_items")
+    queueing = Hook(api, {"mode": "webhook"}, concurrency={"key": "{{trigger.id}}"})
+    refusal = queueing.post(json=SEVERAL)
+    assert (refusal.status_code, "trigger has 2 items" in refusal.text) == (422, True)
+
+
+def test_an_event_of_several_items_holds_up_no_subscription_and_no_wait(api):
+    type_, target = unique("CUSTOM_TEST"), {"automation": api.automation(set_("a"))}
+    api.subscribe(target, type=type_, filter=where("message.order.id", "exists"))
+    api.subscribe(target, type=type_, debounce={"seconds": 0.1, "key": "{{message.order.id}}"})
+    awaiting = api.automation(wait("paid", event={"type": type_, "match": {"message.order.id": 1}}))
+    run = api.start(awaiting)
+    path = f"/v1/events/{api.publish(type_, {'order': SEVERAL})['id']}"
+    until(lambda: {each["status"] for each in api.get(path)["targets"]} == {"ERROR", "STARTED"})
+    api.publish(type_, {"order": {"id": 1}})
+    assert api.finish(run).output("paid")[0]["message"] == {"order": {"id": 1}}
+
+
+def test_a_users_test_fails_a_step_as_a_run_would(tmp_path):
+    steps = [http("drop", "https://h.example/", method="DELETE", query={"id": "{{trigger.id}}"})]
+    for input_, code in ((SEVERAL, "several_items"), ({}, "unsafe_url")):
+        expect = {"status": "ERROR", "errors": {"drop": code}}
+        assert not complaints(
+            tmp_path, steps, input=input_, standIns={"drop": {"output": {}}}, expect=expect
+        )

@@ -8,11 +8,14 @@ from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Path, mentions_in, whole_variable
 
 
-def first_gap(template: Json, variables: Variables) -> str | None:
-    """Say which variable is unresolved, null or blank, unless its author made it optional."""
+def first_gap(template: Json, variables: Variables, *, in_members: bool = False) -> str | None:
+    """Say which variable is unresolved, null or blank, unless its author made it optional.
+
+    `in_members` is for a list or an object whose members each stand for a parameter.
+    """
     for mention in mentions_in(template):
         for path in mention.paths():
-            if gap := _gap_at(path, variables):
+            if gap := _gap_at(path, variables, in_members):
                 return f"{{{{{path.text}}}}} {gap}"
     return None
 
@@ -23,7 +26,7 @@ def key_of(template: str, roots: Mapping[str, Json]) -> str | None:
     return None if first_gap(template, variables) else as_text(variables.resolve(template))
 
 
-def _gap_at(path: Path, variables: Variables) -> str | None:
+def _gap_at(path: Path, variables: Variables, in_members: bool) -> str | None:
     if misses := variables.trace(path)[1]:
         return f"is unresolved: {misses[0].reason.rstrip('.')}"
     if path.is_optional:
@@ -35,7 +38,7 @@ def _gap_at(path: Path, variables: Variables) -> str | None:
             value = variables.trace(path.before_filter(applied))[0]
             if emptiness := _emptiness(value):
                 return f"is {emptiness}"
-            if "json" not in names[applied:] and _holds_empty(value):
+            if in_members and "json" not in names[applied:] and _holds_empty(value):
                 return "holds a value that is null or blank"
     return None
 
@@ -58,9 +61,13 @@ def _holds_empty(value: Json) -> bool:
 def has_gap(template: Json, variables: Variables, gaps: Collection[Json]) -> bool:
     """Whether a variable within longer text has one of these values, and no `default` of it."""
     return any(
-        variables.look_up(path, quietly=True) in gaps
+        _stripped(variables.look_up(path, quietly=True)) in gaps
         for mention in mentions_in(template)
         if not whole_variable(mention.text)
         for path in mention.paths()
         if not any(each.name == "default" for each in path.filters)
     )
+
+
+def _stripped(value: Json) -> Json:
+    return value.strip() if isinstance(value, str) else value
