@@ -82,7 +82,7 @@ def test_an_event_of_several_items_holds_up_no_subscription_and_no_wait(api):
     api.subscribe(target, type=type_, debounce={"seconds": 0.1, "key": "{{message.order.id}}"})
     awaiting = api.automation(wait("paid", event={"type": type_, "match": {"message.order.id": 1}}))
     run = api.start(awaiting)
-    path = f"/v1/events/{api.publish(type_, {'order': SEVERAL})['id']}"
+    path = f"/v1/event-history/{api.publish(type_, {'order': SEVERAL})['id']}"
     until(lambda: {each["status"] for each in api.get(path)["targets"]} == {"ERROR", "STARTED"})
     api.publish(type_, {"order": {"id": 1}})
     assert api.finish(run).output("paid")[0]["message"] == {"order": {"id": 1}}

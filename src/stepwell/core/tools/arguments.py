@@ -43,6 +43,7 @@ def arguments_for(
 def _check_targets(tool: Tool, targets: dict[str, Json], variables: Variables, method: str) -> None:
     """Without one of its filters, a request would change more than its author meant."""
     if gap := first_gap(targets, variables, in_members=True):
+        variables.resolve(targets)  # A field of several items has another cure, and fails here.
         message = (
             f"{gap}. Without it, this {method} could change more than was meant, so nothing was "
             'sent. If it is an optional parameter, write "| default(null)" after its path.'
