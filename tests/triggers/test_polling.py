@@ -250,3 +250,18 @@ def test_a_poll_that_cannot_begin_is_an_incident_until_it_can(api, receiver, pol
     until(lambda: not hook.open_incidents())
     api.apply({"kind": "User", "name": owner.name, "disabled": True})
     assert "is disabled" in open_incident(api, hook.name, "poll")["error"]["message"]
+
+
+def test_a_kept_item_is_not_run_again_under_another_id(receiver, polling):
+    receiver.routes["/"] = Reply({"rows": [{"id": 1, "number": 7}]})
+    hook = polling(plain(receiver))
+    hook.edit(plain(receiver, id="item.number"))
+    until(hook.inputs)
+    assert (hook.replay(), len(hook.inputs())) == (["DUPLICATE"], 1)
+
+
+def test_a_poll_by_post_begins_with_no_cursor(source, polling):
+    trigger = source.trigger(poll={"existing": "run"})
+    trigger["poll"]["request"]["method"] = "POST"
+    source.add("a", "17:00")
+    assert [each["id"] for each in polling(trigger).inputs()] == ["a"]

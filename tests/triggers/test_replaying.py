@@ -8,6 +8,7 @@ import httpx
 from stepwell.resources.drops.store import BOUNDS, Shelf
 from tests.support.api import unique
 from tests.support.hooks import SignedHook
+from tests.support.incidents import an_incident, incidents_of
 from tests.support.steps import where
 
 NEVER = {"filter": where("item.never", "exists")}
@@ -116,6 +117,20 @@ def test_a_missing_secret_is_503_and_an_incident_and_the_delivery_is_kept(api):
     assert hook.inputs() == [{"n": 2}, {"n": 1}]
 
 
+def test_signatures_that_keep_failing_are_reported_but_at_most_once_a_day(api):
+    hook = SignedHook(api)
+    for secret in ("wrong", "wrong", "the right secret", "wrong", "wrong"):
+        hook.deliver({}, secret=secret)
+    hook.post({}, content=b"unsigned")
+    assert hook.open_incidents() == []
+    hook.deliver({}, secret="wrong")
+    assert hook.open_incidents() == ["signature"]
+    api.ok("POST", f"{hook.path}/hook/dropped/discard")
+    for _ in range(4):
+        hook.deliver({}, secret="wrong")
+    assert (hook.open_incidents(), len(incidents_of(api, hook.name))) == ([], 1)
+
+
 def test_junk_pushes_out_only_its_own_sort(stack, api):
     hook = SignedHook(api, NEVER)
     hook.deliver({"n": 1})
@@ -168,3 +183,17 @@ def test_the_command_line_lists_replays_and_discards(stack, api):
     assert stack.cli("hook", "replay", hook.name).returncode == 2
     assert stack.cli("hook", "replay", hook.name, "--all").stdout.count("REPLAYED") == 2
     assert hook.inputs() == [{"n": 0}, {"n": 1}]
+
+
+def test_an_edit_or_a_deletion_resolves_the_incidents_that_need_no_operator(api):
+    for end in (lambda it: it.edit({"mode": "manual"}), lambda it: api.ok("DELETE", it.path)):
+        hook = SignedHook(api, concurrency={"key": "{{trigger.team}}"})
+        hook.deliver({})
+        api.ok("DELETE", f"/v1/secrets/{hook.secret}")
+        hook.deliver({})
+        assert sorted(hook.open_incidents()) == ["held", "signing_secret"]
+        end(hook)
+        assert hook.open_incidents() == ["held"]
+    schedule = an_incident(api)["name"]
+    api.ok("DELETE", f"/v1/schedules/{schedule}")
+    assert incidents_of(api, schedule, open=True) == []

@@ -25,7 +25,12 @@ async def pages_of(
     calls: ProviderCalls, poll: Poll, token: str | None, roots: dict[str, Json]
 ) -> AsyncIterator[Page]:
     """Raises Failure, also for a source that never reaches its last page."""
-    first = request = await calls.prepare(poll.request, token, roots | {"page": None})
+
+    async def request_for(page: Json) -> HttpInput:
+        # A poll changes nothing, whatever its method, and its first request has no cursor.
+        return await calls.prepare(poll.request, token, roots | {"page": page}, only_reads=True)
+
+    first = request = await request_for(None)
     asked: set[str] = set()
     previous: list[Json] = []
     for number in range(1, _MOST_PAGES + 1):
@@ -45,10 +50,7 @@ async def pages_of(
             )
         asked.add(as_text(onward))
         previous = items
-        if is_url:
-            request = _at_url(first, request, onward)
-        else:
-            request = await calls.prepare(poll.request, token, roots | {"page": onward})
+        request = _at_url(first, request, onward) if is_url else await request_for(onward)
     raise Failure("poll", f"The source has more than the limit of {_MOST_PAGES} pages.")
 
 

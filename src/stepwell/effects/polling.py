@@ -4,11 +4,13 @@ from datetime import timedelta
 from decimal import Decimal
 from uuid import UUID
 
+import structlog
+
 from stepwell.core.cause import Cause
 from stepwell.core.conditions.values import to_instant
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.provider import Poll, Provider
-from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.errors import Failure, Unavailable, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.triggers import cursor, pipeline
@@ -28,6 +30,8 @@ from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers
 from stepwell.resources.triggers.checks import provider_named
+
+log = structlog.get_logger()
 
 _PROMPT = timedelta(minutes=1)
 """What a first poll finds within this time of the save is taken to have been there before."""
@@ -57,6 +61,11 @@ async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> 
         polling.check_cursor()
     except Failure as raised:
         failure = raised
+    except Unavailable:
+        raise
+    except Exception:  # Nobody attends a poll, so even a fault of Stepwell's must be an incident.
+        log.exception("A poll broke", automation=stored.name)
+        failure = Failure("internal_error", "Stepwell failed. See the worker's log.")
     async with changing(backend) as change:
         current = await store.find(change.sql, definition_id, lock=True)
         timer = await timers.find(change.sql, definition_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
-from stepwell.core.tools.fields import fill
+from stepwell.core.tools.arguments import arguments_for
 from stepwell.core.tools.http import ONE_REQUEST, HttpInput
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import mentions_in
@@ -27,15 +27,22 @@ class ProviderCalls:
         return cls(Actor(backend, outside, stored.owner_id, None, Masker()))
 
     async def prepare(
-        self, template: dict[str, Json], token: str | None, roots: dict[str, Json]
+        self,
+        template: dict[str, Json],
+        token: str | None,
+        roots: dict[str, Json],
+        *,
+        only_reads: bool = False,
     ) -> HttpInput:
-        """Raises Failure."""
+        """Fill in a request. One that `only_reads` may have empty variables. Raises Failure."""
         await self.actor.executor()
         secrets = {
             name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
         }
         roots = {**roots, "secrets": secrets, "token": token and await self.actor.secret(token)}
-        arguments = fill(ONE_REQUEST.marks, template, Variables(roots, Notes()))
+        arguments = arguments_for(
+            ONE_REQUEST, template, Variables(roots, Notes()), only_reads=only_reads
+        )
         ONE_REQUEST.check(arguments, self.actor.masker)
         return HttpInput.model_validate(arguments)
 

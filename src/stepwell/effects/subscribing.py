@@ -76,7 +76,8 @@ class _Syncing:
         assert provider.subscribe
         keys = store.keys_of(self._hook, self._backend.keyring)
         settings = provider.defaults | trigger.settings
-        self.calls.actor.masker.learn(keys.key)
+        # Those who may read an incident need not be among those who may see these.
+        self.calls.actor.masker.learn(keys.key, self._hook["address"])
         roots = {
             "url": url_of(self._backend, self._hook),
             "secret": await self.calls.actor.secret(trigger.secret) if trigger.secret else keys.key,

@@ -10,6 +10,7 @@ from uuid import UUID
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Failure, Unavailable
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
@@ -22,6 +23,7 @@ from stepwell.resources.drops.store import DropRow, Entry, Resolution
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.hooks.receiving import signing_secret
+from stepwell.resources.incidents import reporting
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,10 @@ class Replay:
                 return None
             if verdict.refusal:
                 return await store.restate(change.sql, drop.id, verdict.refusal)
-            return await self._run(change, locked, verdict)
+            after = await self._run(change, locked, verdict)
+            if locked.shelf == store.Shelf.UNVERIFIED:
+                await reporting.resolve(change, stored.id, IncidentCause.SIGNATURE)
+            return after
 
     async def _run(self, change: Change, drop: DropRow, verdict: _Verdict) -> DropRow:
         arrival, position = verdict.arrival, drop.position
@@ -136,7 +141,7 @@ class Replay:
 
     def _match_polled(self, item: PolledItem) -> Match | Dropped:
         poll = self._trigger.polling(self._provider)
-        id_ = item.id or (poll and pipeline.id_of_polled(poll, item.value))
+        id_ = (poll and pipeline.id_of_polled(poll, item.value)) or item.id
         if not id_:
             return pipeline.without_id(poll.id if poll else "id")
         # The rest of the answer is not kept, so a name that was read from there stays as it was.

@@ -7,6 +7,7 @@ from uuid import UUID
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, NotFound
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Stage
@@ -23,6 +24,7 @@ from stepwell.resources.drops.store import DropRow
 from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store as hooks
 from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.incidents import reporting
 from stepwell.resources.triggers.checks import provider_named
 
 _NOTHING_TO_DO = {
@@ -145,4 +147,6 @@ async def _discard(
             change.sql, caller.name, "hook.discarded", stored.resource, drops=len(discarded)
         )
         await keeping.resolve_unless_held(change, stored.id)
+        if any(each.shelf == store.Shelf.UNVERIFIED for each in discarded):
+            await reporting.resolve(change, stored.id, IncidentCause.SIGNATURE)
     return list(map(_view, discarded))

@@ -116,6 +116,14 @@ async def _is_genuine(inbox: Inbox, signature: Signature, secret: str, delivery:
             return False
         async with changing(inbox.backend) as change:
             await keeping.record(change, stored, [Entry(dropped)], delivery)
+            if await store.count_signature_failure(change.sql, stored.id):
+                message = (
+                    f"Several deliveries in a row were dropped. {dropped} If they are the "
+                    f"provider's, mend that and run `stepwell hook replay {stored.name} --all`."
+                )
+                await reporting.report(
+                    change, stored.id, IncidentCause.SIGNATURE, "bad_signature", message
+                )
         return False
     if inbox.hook["signature_failures"]:
         async with inbox.backend.db.connection() as sql:
