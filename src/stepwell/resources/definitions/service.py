@@ -22,6 +22,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.view import ProblemView, View
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
+from stepwell.resources.accounts.service import require_an_administrator
 from stepwell.resources.api_keys import store as api_keys
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
@@ -179,6 +180,7 @@ async def delete(backend: Backend, caller: Principal, kind: Kind, name: str) -> 
                 f'"{name}" is your own account or a built-in one, and cannot be deleted.'
             )
         await store.mark_deleted(sql, stored.id)
+        await require_an_administrator(sql, [stored])
         await api_keys.revoke_all(sql, stored.id)
         await audit.record(sql, caller.name, "definition.deleted", stored.resource)
         deleted = await store.get(sql, stored.id)
