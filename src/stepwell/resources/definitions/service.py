@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import Annotated
 from uuid import UUID
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, WithJsonSchema
 
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
@@ -41,7 +42,7 @@ class DefinitionView(View):
 
     model_config = ConfigDict(extra="allow")
 
-    id: UUID | str
+    id: Annotated[UUID | str, WithJsonSchema({"type": "string"})]
     """That of its record, unless it is a provider that has the key `id` itself."""
     version: int
     """The save token. It changes whenever the definition does."""
