@@ -55,7 +55,10 @@ async def set_step_notes(
 async def replace_bucket_key(sql: Sql, kind: Executions, root_id: UUID, old: str, new: str) -> None:
     """In an execution and in its other attempts."""
     await sql.execute(
-        f"UPDATE {kind.table} SET bucket_key = $3 WHERE root_id = $1 AND bucket_key = $2",
+        f"""
+        UPDATE {kind.table} SET bucket_key = $3
+        WHERE root_id = $1 AND bucket_key::text = $2::json::text
+        """,
         root_id,
         old,
         new,

@@ -37,7 +37,6 @@ async def accept(
     change: Change, name: str, request: Start, version: int | str | None = None, **lineage: Any
 ) -> asyncpg.Record:
     """Of the active version, unless another is named."""
-    request.cause.check_depth()
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
     if version is not None and request.caller:
         await rights.require_old_version(change.sql, request.caller, stored)
@@ -62,7 +61,6 @@ async def accept_for_agent(
 ) -> asyncpg.Record:
     """It acts as whoever asks, and is billed to them."""
     assert request.caller
-    request.cause.check_depth()
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AGENT, name)
     columns = {
         "definition_version": stored.version,
