@@ -96,3 +96,8 @@ _TEXTS = st.lists(st.sampled_from(_PIECES), max_size=4).map("".join)
 def test_a_value_holds_a_secret_exactly_when_masking_changes_it(value):
     masker = masker_for("prod", "100", SECRET)
     assert bool(masker.secrets_in(encode(value))) == (masker.value(value) != value)
+
+
+@pytest.mark.parametrize("spelt", ["key%2f%3f%3e%3e%3eA", r"key\/?>>>A", "a2V5Lz8-Pj5B"])
+def test_a_secret_is_masked_as_other_servers_encode_it(spelt):
+    assert masker_for("key/?>>>A").text(spelt) == "***"

@@ -204,11 +204,13 @@ def _anywhere(secret: str) -> set[_Spelling]:
 def _forms(secret: str) -> set[str]:
     """The forms that a secret takes on its way through URLs, JSON, markup, Python and logs."""
     raw = secret.encode(errors="replace")
+    in_urls = {*(quote(raw, safe=safe) for safe in urls.KEPT), quote_plus(raw)}
     forms = {
         secret,
         secret.strip(),
-        *(quote(raw, safe=safe) for safe in urls.KEPT),
-        quote_plus(raw),
+        *in_urls,
+        *(re.sub("%[0-9A-F]{2}", lambda code: code[0].lower(), each) for each in in_urls),
+        json.dumps(secret)[1:-1].replace("/", "\\/"),
         json.dumps(secret)[1:-1],
         json.dumps(secret, ensure_ascii=False)[1:-1],
         html.escape(secret),
@@ -216,6 +218,7 @@ def _forms(secret: str) -> set[str]:
         repr(secret)[1:-1],
         repr(raw)[2:-1],
         base64.b64encode(raw).decode().rstrip("="),
+        base64.urlsafe_b64encode(raw).decode().rstrip("="),
         # A log may be masked a line at a time.
         *(line.strip() for line in secret.splitlines() if len(line.strip()) >= SHORTEST_ANYWHERE),
     }
@@ -229,6 +232,7 @@ def _within_base64(secret: str) -> Iterator[str]:
         whole_groups = raw[skipped : len(raw) - (len(raw) - skipped) % 3]
         if len(whole_groups) >= 6:
             yield base64.b64encode(whole_groups).decode()
+            yield base64.urlsafe_b64encode(whole_groups).decode()
 
 
 def _leaves(value: Json) -> Iterator[Json]:
