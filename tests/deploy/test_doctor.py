@@ -43,10 +43,13 @@ def test_from_another_shell_it_checks_the_settings_that_the_stack_runs_with(own_
     mailbox = Mailbox()
     own_stack.env |= {"STEPWELL_SMTP_URL": mailbox.url, "STEPWELL_SMTP_FROM": "Jo's <jo@mail.test>"}
     own_stack.start()
-    findings = json.loads(own_stack.cli("doctor", "--json").stdout)["findings"]
+    shell = {"STEPWELL_SANDBOX": "misspelt", "TEMPORAL_NAMESPACE": "another"}
+    done = stepwell("doctor", "--json", "--data-dir", own_stack.folder, env=shell)
+    findings = json.loads(done.stdout)["findings"]
     mailbox.close()
     said = {each["check"]: each["message"] for each in findings}
     assert said["smtp"] == "The server lets Stepwell in. No mail was sent."
+    assert faults({each["check"]: each for each in findings}) == {}
     assert own_stack.env.items() <= own_stack.server_env.items()
     assert (own_stack.folder / "server.env").stat().st_mode == 0o100600
 
