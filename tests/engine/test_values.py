@@ -3,7 +3,7 @@
 from tests.support.api import unique
 from tests.support.data import Project
 from tests.support.hooks import Hook
-from tests.support.steps import filter_, http, set_, wait, where
+from tests.support.steps import code, filter_, http, set_, wait, where
 from tests.support.suites import complaints
 from tests.support.tools import error_of
 from tests.support.waiting import until
@@ -95,3 +95,10 @@ def test_a_users_test_fails_a_step_as_a_run_would(tmp_path):
         assert not complaints(
             tmp_path, steps, input=input_, standIns={"drop": {"output": {}}}, expect=expect
         )
+
+
+def test_code_changes_nothing_with_a_query_that_lacks_a_value(api, receiver):
+    deleting = f"api.http.delete('{receiver.url}/orders', query={{'customer': None}})"
+    run = api.run(code("delete", deleting))
+    assert 'no value for "customer"' in run.step("delete")["error"]["message"]
+    assert receiver.requests == []

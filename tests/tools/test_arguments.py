@@ -247,3 +247,12 @@ def test_the_content_type_may_come_from_a_variable_or_from_an_operation():
     tool = operation("post", requestBody={"content": {"application/xml": {}}})
     arguments = filled(tool, {"shop": "north", "body": "<a>{{item.v}}</a>"}, {"v": "<"})
     assert arguments["body"] == "<a>&lt;</a>"
+
+
+@pytest.mark.parametrize("rest", ["?customer=", "?a=1&customer=%20&b=2", "//lines"])
+def test_a_url_that_an_earlier_step_left_a_gap_in_changes_nothing(rest):
+    item = {"url": ORDERS + rest}
+    with pytest.raises(Failure, match="could change more than was meant"):
+        filled(HTTP, {"url": "{{item.url}}", "method": "DELETE"}, item)
+    meant = {"url": "{{item.url | default(null)}}", "method": "DELETE"}
+    assert filled(HTTP, meant, item)["url"] == filled(HTTP, {"url": "{{item.url}}"}, item)["url"]

@@ -26,6 +26,13 @@ def key_of(template: str, roots: Mapping[str, Json]) -> str | None:
     return None if first_gap(template, variables) else as_text(variables.resolve(template))
 
 
+def first_empty(parameters: Mapping[str, Json]) -> str | None:
+    """The name of a parameter that is null, blank or empty, or that holds such a value."""
+    return next(
+        (name for name, each in parameters.items() if _emptiness(each) or _holds_empty(each)), None
+    )
+
+
 def _gap_at(path: Path, variables: Variables, in_members: bool) -> str | None:
     if misses := variables.trace(path)[1]:
         return f"is unresolved: {misses[0].reason.rstrip('.')}"

@@ -8,14 +8,16 @@ from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.phrases import count
 from stepwell.db.migrate import applied_at
 from stepwell.doctor.findings import Doubt
-from stepwell.doctor.upgrade import steps, subscriptions, triggers
+from stepwell.doctor.upgrade import secrets, steps, subscriptions, triggers, variables
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.store import Stored
 
 _FIRST_MIGRATION_OF_RELEASE = 10
 _REVIEW_PERIOD = timedelta(days=30)
-_CHECKS = (*steps.CHECKS, *subscriptions.CHECKS, *triggers.CHECKS)
+_CHECKS = [
+    check for area in (secrets, steps, subscriptions, triggers, variables) for check in area.CHECKS
+]
 _HAZARDS = (steps.loops_that_page,)
 """These find what is likely to be wrong whenever it was written."""
 

@@ -10,7 +10,9 @@ from stepwell.core.code_calls import Progress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
+from stepwell.core.tools.arguments import READING_METHODS
 from stepwell.core.tools.http import HttpInput
+from stepwell.core.variables.strictly import first_empty
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import database, files, idempotency, starting, storage
 from stepwell.effects.code_api.call import Call
@@ -20,6 +22,12 @@ from stepwell.resources.executions.lease import Lease
 
 
 async def _http(call: Call, given: HttpInput) -> Json:
+    if given.method not in READING_METHODS and (name := first_empty(given.query)):
+        message = (
+            f'The query has no value for "{name[:80]}", so this {given.method} could change more '
+            "than was meant, and nothing was sent. If the parameter is optional, leave it out."
+        )
+        raise Failure("unsafe_url", message, is_permanent=True)
     return (await call_http(given, ToolCall(call.actor, call.notes)))[0]
 
 

@@ -15,7 +15,6 @@ from stepwell.resources.executions import chain_store
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import reporting
 
-REENTRIES = 1000
 HEARD_FAILURES = 2
 """Handlers hear of a failure, and of the failures of its handlers, but of none after those."""
 
@@ -66,13 +65,13 @@ async def count_reentry(change: Change, chain: Chain, cause: Cause, started: UUI
     Branches that never come back are not counted, so fan-out has no cap.
     """
     again = next((id_ for id_ in (cause.subscription_id, started) if id_ in chain.through), None)
-    if again and await chain_store.count_reentry(change.sql, chain.root_id) > REENTRIES:
+    if again and await chain_store.count_reentry(change.sql, chain.root_id) > limits.REENTRIES:
         raise _stopped(
             change,
             again,
             cause,
             f"The work that began with execution {chain.root_id} has come round to what it had "
-            f"already passed through {REENTRIES:,} times, which is the limit. Look for "
+            f"already passed through {limits.REENTRIES:,} times, which is the limit. Look for "
             "automations, jobs or subscriptions that start each other.",
         )
 
