@@ -90,8 +90,8 @@ def test_an_event_of_several_items_holds_up_no_subscription_and_no_wait(api):
 
 def test_a_users_test_fails_a_step_as_a_run_would(tmp_path):
     steps = [http("drop", "https://h.example/", method="DELETE", query={"id": "{{trigger.id}}"})]
-    for input_, code in ((SEVERAL, "several_items"), ({}, "unsafe_url")):
-        expect = {"status": "ERROR", "errors": {"drop": code}}
+    for input_, error in ((SEVERAL, "several_items"), ({}, "unsafe_url")):
+        expect = {"status": "ERROR", "errors": {"drop": error}}
         assert not complaints(
             tmp_path, steps, input=input_, standIns={"drop": {"output": {}}}, expect=expect
         )

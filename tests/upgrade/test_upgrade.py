@@ -71,6 +71,8 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
     handler = api.automation(set_("a"))
     api.subscribe({"automation": handler}, type="CUSTOM_LATE", debounce={"seconds": 3600})
     api.subscribe({"jobTemplate": template}, type="STORAGE_DELETED", name="on-file")
+    once = {"X-Stepwell-Key": hook.key, "Idempotency-Key": "before the upgrade"}
+    keyed = hook.post(once, json={}, params={"wait": 60}).json()
     grouped = api.publish("CUSTOM_LATE")
     slashes = api.automation(filter_("f", where("item.id", "regex", "/^inv/i")))
     file = api.upload("kept.txt", b"kept")
@@ -133,3 +135,9 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
     assert [len(receiver.to(path)) for path in ("/first", "/second")] == [1, 1]
     assert receiver.to("/second")[0].headers["X-Token"] == "hunter2-hunter2"
     assert len({each.headers["Idempotency-Key"] for each in receiver.to("/slow")}) == 1
+
+    purge = {"kind": "Schedule", "name": "purge", "cron": "0 0 29 2 *"}
+    api.apply(purge | {"target": {"operation": {"purgeHistory": {"olderThan": 0}}}})
+    api.ok("POST", "/v1/schedules/purge/trigger")
+    until(lambda: api.send("GET", f"/v1/runs/{keyed['id']}").status_code == 404)
+    assert hook.post(once, json={}).status_code == 409

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from stepwell.core import limits
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
 
@@ -79,13 +78,6 @@ class Cause:
     def retrying(self, id_: UUID, depth: int) -> "Cause":
         """A retry is as deep as what it retries, or deeper if other work has asked for it."""
         return replace(self.shown_as(MANUAL_RETRY, id_), depth=max(depth, self.depth))
-
-    def check_depth(self) -> None:
-        if self.depth > limits.CAUSE_DEPTH:
-            raise Invalid(
-                f"This start is at depth {self.depth} of a chain of executions, and the limit is "
-                f"{limits.CAUSE_DEPTH}. Look for an automation or job that starts itself."
-            )
 
     def as_header(self) -> str:
         """Outbound requests carry this, so a chain that passes through HTTP is still counted."""

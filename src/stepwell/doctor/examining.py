@@ -11,8 +11,9 @@ from pathlib import Path
 from stepwell.adapters.egress.policy import EgressPolicy
 from stepwell.adapters.settings import Settings
 from stepwell.core.errors import SetupError, Unavailable
-from stepwell.doctor import incidents, machine, postgres, temporal, upgrade
+from stepwell.doctor import incidents, machine, postgres, temporal
 from stepwell.doctor.findings import Fault, Finding
+from stepwell.doctor.upgrade import review
 from stepwell.resources.backend import Backend
 
 _PATIENCE = 4
@@ -35,7 +36,7 @@ CHECKS = (
     Check("keys", postgres.keys, "migrations"),
     Check("work", postgres.work, "migrations"),
     Check("incidents", incidents.open_incidents, "migrations"),
-    Check("definitions", upgrade.definitions, "postgres"),
+    Check("definitions", review.definitions, "postgres"),
     Check("temporal", temporal.server, if_silent=temporal.REMEDY),
     Check("search attributes", temporal.search_attributes, "temporal"),
     Check("workers", temporal.workers, "temporal"),

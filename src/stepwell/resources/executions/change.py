@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 
@@ -24,6 +24,14 @@ class Change:
     """Each is also written in the rows, so that the reconciler does any that is lost."""
     despite_rollback: list[Followup] = field(default_factory=list)
     """What is done once the transaction has ended, whether or not it has committed."""
+
+    @asynccontextmanager
+    async def savepoint(self) -> AsyncIterator["Change"]:
+        """A part of this change that, if it fails, leaves neither rows nor followups behind."""
+        part = replace(self, followups=[])
+        async with self.sql.transaction():
+            yield part
+        self.followups.extend(part.followups)
 
 
 @asynccontextmanager

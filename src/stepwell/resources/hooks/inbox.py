@@ -110,14 +110,11 @@ class Inbox:
         polled_id: str | None = None,
     ) -> UUID | Dropped:
         """Do the same within a change, of which an item that is dropped undoes nothing else."""
-        inner = Change(self.backend, change.sql)
         try:
-            async with change.sql.transaction():
-                run_id = await self._start_item(inner, match, cause, masker, polled_id)
+            async with change.savepoint() as part:
+                return await self._start_item(part, match, cause, masker, polled_id)
         except Dropped as dropped:
             return dropped
-        change.followups.extend(inner.followups)
-        return run_id
 
     async def _start_item(
         self, change: Change, match: Match, cause: Cause, masker: Masker, polled_id: str | None

@@ -59,19 +59,17 @@ async def start_target(
     masker: Masker | None = None,
 ) -> Outcome:
     """A target that cannot start leaves nothing behind but the reason."""
-    followups = len(change.followups)
     try:
-        async with change.sql.transaction():
+        async with change.savepoint() as part:
             if not (owner := active_principal(await definitions.get(change.sql, stored.owner_id))):
                 raise Forbidden(f'Its owner "{stored.owner}" is disabled or deleted.')
             start = Start(
                 owner, cause, input_, masker=masker or Masker(), nominal_time=nominal_time
             )
-            type_, id_ = await _start(change, stored.read_as(BaseDefinition), start)
+            type_, id_ = await _start(part, stored.read_as(BaseDefinition), start)
     except Unavailable:
         raise
     except (Refusal, Failure) as refusal:
-        del change.followups[followups:]
         # A stopped chain has an incident of its own, and is no fault of the target.
         reason = masker.text(str(refusal)) if masker else str(refusal)
         return Outcome("SKIPPED" if isinstance(refusal, ChainStopped) else "ERROR", reason)
