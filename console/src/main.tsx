@@ -13,13 +13,16 @@ import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
 
 import { queries } from "./api/queries";
+import { guardPage } from "./shell/handover";
 import { nonce } from "./shell/nonce";
 import { router } from "./shell/router";
 import { theme, variables } from "./shell/theme";
 
 setNonce(nonce);
 
-createRoot(document.getElementById("root") as HTMLElement).render(
+const root = createRoot(document.getElementById("root") as HTMLElement);
+guardPage(root);
+root.render(
   <StrictMode>
     <MantineProvider
       theme={theme}

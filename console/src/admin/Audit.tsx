@@ -21,6 +21,12 @@ export function Audit() {
           Who: ({ actor }) => actor,
           Did: ({ action }) => <code>{action}</code>,
           To: ({ target }) => target,
+          Changes: ({ changes }) =>
+            changes.map((each) => (
+              <div key={each} className="wraps">
+                {each}
+              </div>
+            )),
           Detail: ({ detail }) =>
             Object.keys(asObject(detail)).length > 0 && (
               <details className="wraps">

@@ -1,5 +1,11 @@
 /** Reading. Every query's key begins with its route and request, which is what updates go by. */
-import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import {
+  MutationCache,
+  type Query,
+  QueryCache,
+  QueryClient,
+  useQuery,
+} from "@tanstack/react-query";
 
 import { type AnyRequest, ApiError, hasStatus, send } from "./client";
 import type { Answer, Arguments, ItemOf, ListRoute, PageOf, Request, Route } from "./types";
@@ -18,8 +24,19 @@ export function noticeNewSession(error: Error): void {
   else noticeSignOut(error);
 }
 
+/** What is refused or gone leaves the page. Through any other failure it stays. */
+function noticeRefusal(error: Error, query: Query<unknown, unknown>): void {
+  noticeSignOut(error);
+  if (!hasStatus(error, 403) && !hasStatus(error, 404)) return;
+  query.setState({ data: undefined });
+  // Other pages of a list and views that were left may hold the same, and would be shown first.
+  const queryKey = hasStatus(error, 403) ? undefined : query.queryKey.slice(0, 2);
+  for (const each of queries.getQueryCache().findAll({ queryKey, type: "inactive" }))
+    if (each.state.data !== undefined) each.reset();
+}
+
 export const queries = new QueryClient({
-  queryCache: new QueryCache({ onError: noticeSignOut }),
+  queryCache: new QueryCache({ onError: noticeRefusal }),
   mutationCache: new MutationCache({ onError: noticeNewSession }),
   defaultOptions: {
     queries: {

@@ -17,15 +17,15 @@ export function Shell() {
   );
 }
 
-/** When a session ends, the page stays under the sign-in form, and so do its unsaved changes. */
+/** When a session ends, the page and its unsaved changes wait out of sight for the same account. */
 function Gate({ session }: { session: Session | null }) {
   const [last, setLast] = useState(session);
   if (session && session !== last) setLast(session);
   if (!last) return <SignIn />;
   return (
-    <SessionContext value={last} key={last.account.id}>
+    <SessionContext value={last}>
       <ModalsProvider>
-        <div className={classes.shell}>
+        <div className={classes.shell} style={session ? undefined : { display: "none" }}>
           <a className={classes.skip} href="#content">
             Skip to the content
           </a>

@@ -13,7 +13,6 @@ import {
 } from "lucide-react";
 import { Link, useLocation } from "react-router";
 
-import { api } from "@/api/client";
 import { useGet } from "@/api/queries";
 import { useUpdates } from "@/api/updates";
 import { complain } from "@/ui/Action";
@@ -21,7 +20,7 @@ import { Tag } from "@/ui/Status";
 
 import logo from "./logo.svg";
 import { type Place, SECTIONS } from "./places";
-import { useRights, useSession } from "./session";
+import { signOut, useRights, useSession } from "./session";
 import classes from "./Shell.module.css";
 
 const SCHEMES = [
@@ -95,8 +94,6 @@ function PlaceLink({ to, label, icon: Icon, children }: Place & { children?: Rea
 function AccountMenu() {
   const { account } = useSession();
   const { colorScheme, setColorScheme } = useMantineColorScheme();
-  // Loading the page anew leaves nothing of this account's in memory.
-  const signOut = () => api.delete("/v1/session").then(() => location.assign("/sign-in"), complain);
   return (
     <Menu position="right-end" width={200} shadow="md">
       <Menu.Target>
@@ -122,7 +119,10 @@ function AccountMenu() {
         <Menu.Item component={Link} to="/preferences" leftSection={<Settings size={15} />}>
           Preferences
         </Menu.Item>
-        <Menu.Item leftSection={<LogOut size={15} />} onClick={() => void signOut()}>
+        <Menu.Item
+          leftSection={<LogOut size={15} />}
+          onClick={() => void signOut().catch(complain)}
+        >
           Sign out
         </Menu.Item>
       </Menu.Dropdown>

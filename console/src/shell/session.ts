@@ -4,6 +4,8 @@ import { api, hasStatus, setCsrfToken } from "@/api/client";
 import { queries, SESSION } from "@/api/queries";
 import type { Answer } from "@/api/types";
 
+import { claimPage, startAfresh, tellOtherTabs } from "./handover";
+
 export type Session = Answer<"get", "/v1/session">;
 
 export const SessionContext = createContext<Session | null>(null);
@@ -14,6 +16,7 @@ export const gettingSession = {
   async queryFn(): Promise<Session | null> {
     try {
       const session = await api.get("/v1/session");
+      if (!claimPage(session.account.id)) return null;
       setCsrfToken(session.csrfToken);
       return session;
     } catch (error) {
@@ -24,8 +27,16 @@ export const gettingSession = {
 };
 
 export function begin(session: Session): void {
+  tellOtherTabs("signed in");
+  if (!claimPage(session.account.id)) return;
   setCsrfToken(session.csrfToken);
   queries.setQueryData(SESSION, session);
+}
+
+export async function signOut(): Promise<void> {
+  await api.delete("/v1/session");
+  tellOtherTabs("signed out");
+  startAfresh("/sign-in");
 }
 
 export function useSession(): Session {
