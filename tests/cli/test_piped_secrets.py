@@ -17,7 +17,8 @@ def test_a_byte_order_mark_and_blank_last_lines_are_no_part_of_a_secret(
     stack, api, receiver, saved, value
 ):
     name = unique("secret")
-    assert stack.cli("secret", "set", name, input=saved, encoding="utf-8").returncode == 0
+    stored = stack.cli("secret", "set", name, input=saved, encoding="utf-8")
+    assert (stored.returncode, "ends in a space" in stored.stderr) == (0, value.endswith(" "))
     api.run(http("send", receiver.url, method="POST", body=[f"{{{{secrets.{name}}}}}"]))
     assert receiver.requests[0].json == [value]
 

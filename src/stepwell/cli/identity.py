@@ -48,7 +48,10 @@ def _piped() -> str:
     lines = text.split("\n")
     while lines and not lines[-1].strip():
         lines.pop()
-    return "\n".join(lines).removesuffix("\r")
+    text = "\n".join(lines).removesuffix("\r")
+    if text != text.rstrip():  # It may be meant, as in a password, so it is kept.
+        print("warning: the input ends in a space, which is part of the value.", file=sys.stderr)
+    return text
 
 
 @secret.command("set")
