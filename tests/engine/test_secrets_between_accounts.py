@@ -226,9 +226,11 @@ def test_a_resent_webhook_goes_only_where_it_went_and_shows_no_key(api, other, r
 
 
 def test_no_row_stored_file_or_project_takes_the_key(api, echo):
-    table, project = Database(api, {"note": "text"}), Project(api)
+    table, project = Database(api, {"note": "text", "scan": "file"}), Project(api)
     content = "'key=' + api.items[0]['body']['key']"
+    row = f"{{'scan': api.files.create('a.txt', {content})}}"
     writes = [
+        code("write", f"api.database.insert('{table.name}', {row})"),
         table.step("write", "insert", values={"note": ECHOED}),
         code("write", f"api.storage.write('{unique('notes')}', {content})"),
         code("write", f"api.storage.write({content}, 'text')"),

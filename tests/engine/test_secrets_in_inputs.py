@@ -100,3 +100,14 @@ def test_short_secrets_leave_other_words_alone_in_history_rows_and_answers(api):
     assert answer.json()["response"] == text
     assert table.column("note") == [text]
     assert hook.inputs() == [{"note": text, "stage": "in ***"}]
+
+
+def test_a_branch_that_was_under_way_is_masked_for_a_secret_that_another_read(api, receiver):
+    gate, secret = receiver.hold("/slow"), api.secret(KEY)
+    receiver.routes["/first"] = lambda _: receiver.wait_for("/slow") or Reply()
+    slow = f"api.http.get('{receiver.url}/slow')\nreturn {{'key': '{KEY}'}}"
+    read = f"api.http.get('{receiver.url}/first')\napi.secret('{secret}')\nreturn [1]"
+    run = api.start(api.automation(code("slow", slow), code("read", read, after=[])))
+    until(lambda: api.reread(run).statuses["read"] == "FINISHED")
+    gate.set()
+    assert api.finish(run).output("slow") == [{"key": "***"}]

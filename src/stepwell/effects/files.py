@@ -16,15 +16,13 @@ from stepwell.core.phrases import megabytes
 from stepwell.effects.actor import Actor
 from stepwell.resources.executions.change import Change
 from stepwell.resources.files import store
+from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.service import LINK_LIFETIME, FileUser, note_use, url_of
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects.service import Editor
 from stepwell.resources.storage.content import Received, receive
 
 IMAGE_BYTES = 50 * limits.MIB
-
-_SEARCHED_AT_ONCE = 4 * limits.MIB
-_BYTES_IN_A_CHARACTER = 4
 
 _transcoding = asyncio.Semaphore(1)
 """One large image takes hundreds of megabytes."""
@@ -88,21 +86,9 @@ async def save_in_project(
         raise Invalid("A file's path may not hold a secret.")
     editor = await Editor.of(change, project, user.account, actor.cause)
     [source] = await user.files(change.sql, [claim], to_copy=True)
-    if source.home is Home.EXECUTION and await _holds_a_secret(actor, source):
+    if await holds_a_secret(actor.backend, actor.masker, source):
         raise Invalid(f'The content for "{place}" holds a secret, which no project may keep.')
     return await editor.save(source, place)
-
-
-async def _holds_a_secret(actor: Actor, file: File) -> bool:
-    if not actor.masker.secrets or not file.size:
-        return False
-    overlap = _BYTES_IN_A_CHARACTER * actor.masker.longest
-    for start in range(0, file.size, _SEARCHED_AT_ONCE):
-        end = min(file.size, start + _SEARCHED_AT_ONCE + overlap)
-        piece = await actor.backend.blobs.read(file.blob_id, start, end)
-        if await asyncio.to_thread(actor.masker.finds_secret_in, piece):
-            return True
-    return False
 
 
 async def _found(actor: Actor, user: FileUser, claims: Sequence[Claim]) -> list[File]:

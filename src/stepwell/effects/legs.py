@@ -26,6 +26,7 @@ from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.remasking.service import RunSecrets
+from stepwell.resources.remasking.store import secrets_read
 from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.journal import RunJournal
 
@@ -62,7 +63,7 @@ async def settle_leg(
     is_fresh = begun is not None and not run["retry_of"]
     with working_on(RUNS, run):
         outcomes, waiting = await _settle(
-            run, automation, actor, owner, step_ids, is_fresh=is_fresh
+            run, automation, actor, owner, step_ids, is_fresh=is_fresh, is_last=is_last
         )
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
     if waiting or not is_last:
@@ -83,14 +84,13 @@ async def _settle(
     step_ids: Sequence[str],
     *,
     is_fresh: bool,
+    is_last: bool,
 ) -> tuple[Outcomes, Waiting | None]:
     """The outcomes are all that the run has so far."""
     journal = RunJournal(actor.backend, run, actor.masker)
     world = RunWorld(run, automation, actor, owner, journal)
-    for name in automation.secret_names.union(run["secret_names"]):
-        # A service may hand back what another step sent it, so every step masks them all.
-        with suppress(Failure):
-            await world.secret(name)
+    # A service may hand back what another step sent it, so every step masks them all.
+    await _learn(world, known := automation.secret_names.union(run["secret_names"]))
     trigger = (journal.payload(run["input_id"]),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame if is_fresh else frame.holding(await journal.recall(""))
@@ -105,4 +105,14 @@ async def _settle(
         await journal.commit()
     finally:
         await journal.release()
+    if not is_last:  # Another branch may have read a secret that this one's records hold.
+        async with actor.backend.db.connection() as sql:
+            names = await secrets_read(sql, run["id"])
+        await _learn(world, names - known)
     return frame.outcomes, next(iter(waits.values()), None)
+
+
+async def _learn(world: RunWorld, names: set[str]) -> None:
+    for name in names:
+        with suppress(Failure):
+            await world.secret(name)

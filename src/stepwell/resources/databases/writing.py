@@ -28,6 +28,7 @@ from stepwell.resources.databases.table import Table
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.files import store as files
+from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.service import FileUser, note_use
 from stepwell.resources.files.store import Home
 
@@ -147,6 +148,9 @@ class Writer:
         if not (cells := [(row, name) for row in rows for name in columns if row.get(name)]):
             return
         sources = await self.user.files(sql, [row[name] for row, name in cells], to_copy=True)
+        for (_, name), file in zip(cells, sources, strict=True):
+            if await holds_a_secret(self.change.backend, self.masker, file):
+                raise Invalid(f'The file for "{name}" holds a secret, which no row may keep.')
         copies = [
             replace(file, id=uuid4(), home=Home.DATABASE, home_id=self.table.id, path=None)
             for file in sources

@@ -12,6 +12,11 @@ from stepwell.resources.executions.store import Executions
 _STEPS_AT_ONCE = 500
 
 
+async def secrets_read(sql: Sql, run_id: UUID) -> set[str]:
+    """The names of those that the run has read, beyond what its definition's variables name."""
+    return set(await sql.fetchval("SELECT secret_names FROM runs WHERE id = $1", run_id) or ())
+
+
 async def payloads_of_steps(sql: Sql, run_id: UUID) -> list[UUID]:
     """These include the payloads that a retry shares with the run before it."""
     rows = await sql.fetch(
