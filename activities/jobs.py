@@ -8,7 +8,7 @@ from stepwell.activities.supervision import sustained
 from stepwell.effects.attempts import run_attempt
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import accepting, store, transitions

@@ -10,7 +10,7 @@ from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
 from stepwell.effects.outside import Outside
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.executions.observing import note_start
 from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import RUNS

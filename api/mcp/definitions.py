@@ -12,10 +12,10 @@ from stepwell.core.errors import TooLarge
 from stepwell.core.jsonvalue import Json, describe
 from stepwell.core.phrases import either
 from stepwell.core.view import View, pieces_of
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import service
 from stepwell.resources.definitions.service import DefinitionView
 from stepwell.resources.designer import drafting
-from stepwell.resources.executions.change import changing
 
 _LARGEST_DEFINITION = 200_000
 _KIND_NAMES = [model.__name__ for model in MODELS]

@@ -12,7 +12,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 from stepwell.resources.backlog import service as backlog
 from stepwell.resources.backlog.service import BacklogPage, Cleared
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.runs import accepting, service
 from stepwell.resources.runs.views import RunView
 

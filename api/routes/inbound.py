@@ -22,7 +22,7 @@ from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.hooks.answering import Receipt, receipt_for
 from stepwell.resources.hooks.inbox import KEY_HEADER, Inbox
 from stepwell.resources.hooks.receiving import receive_from_app

@@ -18,7 +18,7 @@ from stepwell.effects.code_api import CodeApi, user_fields
 from stepwell.effects.outside import Outside
 from stepwell.effects.packages import packages_for
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import JOBS

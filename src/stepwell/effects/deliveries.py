@@ -30,9 +30,9 @@ from stepwell.effects.outside import Outside
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import build_request
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.deliveries import closing, store
 from stepwell.resources.deliveries.accepting import request_of
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import DELIVERIES

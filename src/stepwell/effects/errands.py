@@ -14,11 +14,11 @@ from stepwell.effects.subscribing import sync_subscription
 from stepwell.effects.tools.oauth import exchange_code
 from stepwell.effects.tools.toolsets import read_toolset
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.fan_out import fan_out, flush_group
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.waking import signal_run
 from stepwell.resources.incidents.announcing import announce_incident
 from stepwell.resources.repairs.rounds import report_streak

@@ -14,7 +14,7 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import megabytes
 from stepwell.effects.actor import Actor
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.files import store
 from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.service import LINK_LIFETIME, FileUser, note_use, url_of

@@ -22,7 +22,7 @@ from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 from stepwell.resources.remasking.service import RunSecrets

@@ -20,11 +20,11 @@ from stepwell.effects.outside import Outside
 from stepwell.effects.poll_pages import Page, pages_of
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import PolledItem, PolledPage
 from stepwell.resources.drops.store import Entry
-from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting

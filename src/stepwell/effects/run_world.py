@@ -21,7 +21,7 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.backlog.taking import take_items
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.runs import step_store
 from stepwell.resources.runs.journal import RunJournal
 from stepwell.resources.waits import children

@@ -16,8 +16,8 @@ from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.outside import Outside
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.service import url_of
 from stepwell.resources.incidents import reporting

@@ -10,7 +10,7 @@ from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.status import Status
 from stepwell.core.view import View
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.runs.journal import RunJournal
 
 V = TypeVar("V", bound=View)

@@ -9,10 +9,10 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.files import file_user
+from stepwell.resources.change import changing
 from stepwell.resources.databases import service
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.writing import Writer
-from stepwell.resources.executions.change import changing
 from stepwell.resources.idempotency.store import Marker
 
 _REMEMBERED_SECONDS = 3600

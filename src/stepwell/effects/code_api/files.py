@@ -15,7 +15,7 @@ from stepwell.db.paging import Window
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.code_api.pieces import Piece, content_of
 from stepwell.effects.files import file_user, save_in_project
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.files import store
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects import service as projects

@@ -9,9 +9,9 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, Time, is_input
 from stepwell.core.webhooks import WebhookRequest
 from stepwell.effects.code_api.call import Call
+from stepwell.resources.change import changing
 from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.events import publishing
-from stepwell.resources.executions.change import changing
 from stepwell.resources.jobs import accepting as jobs
 
 

@@ -7,7 +7,7 @@ from stepwell.core.steps.base import TIMEOUT, Result
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.approvals import service as approvals
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 
 _LONGEST_MESSAGE = 20_000
 

@@ -16,7 +16,7 @@ from stepwell.core.steps.base import Result
 from stepwell.core.steps.container import enclosing
 from stepwell.core.variables.resolver import Variables
 from stepwell.effects.actor import Actor
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.runs.journal import RunJournal
 
 

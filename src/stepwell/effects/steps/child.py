@@ -16,7 +16,7 @@ from stepwell.core.steps.container import walk
 from stepwell.db.database import Sql
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.jobs import accepting as jobs

@@ -12,11 +12,11 @@ from stepwell.core.variables.strictly import has_gap
 from stepwell.db.transactions import kept_alive
 from stepwell.effects.files import file_user
 from stepwell.effects.steps.call import StepCall
+from stepwell.resources.change import Change
 from stepwell.resources.databases import service
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import Row
 from stepwell.resources.databases.writing import Writer
-from stepwell.resources.executions.change import Change
 
 _READ_LESS = 'Narrow "match", or read a page at a time with "cursor".'
 _RETURN_NONE = (

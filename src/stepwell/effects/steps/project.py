@@ -7,7 +7,7 @@ from stepwell.core.steps.project import ProjectStep
 from stepwell.db.paging import Window
 from stepwell.effects.files import file_user, save_in_project
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.files.service import note_use
 from stepwell.resources.files.store import File
 from stepwell.resources.projects import service

@@ -21,11 +21,11 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.outside import Outside
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.connections import store
 from stepwell.resources.connections.store import Tokens
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import changing
 from stepwell.resources.incidents import reporting
 
 _REQUEST_SECONDS = 20

@@ -8,9 +8,9 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.phrases import megabytes
 from stepwell.core.tools.starting import EventInput, WebhookInput
 from stepwell.effects.tools.base import ToolCall
+from stepwell.resources.change import changing
 from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.events import publishing
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import Start
 
 

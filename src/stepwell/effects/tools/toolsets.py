@@ -20,9 +20,9 @@ from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.connections import Connected
 from stepwell.effects.tools.http import build_request, status_failure
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import changing
 from stepwell.resources.incidents import reporting
 from stepwell.resources.tools import store
 

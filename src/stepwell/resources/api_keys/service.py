@@ -18,10 +18,10 @@ from stepwell.resources.api_keys import store
 from stepwell.resources.api_keys.store import ApiKeyView
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions.change import Change, changing
 
 
 class NewApiKey(ApiKeyView):

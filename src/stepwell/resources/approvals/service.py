@@ -19,10 +19,10 @@ from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.approvals import store
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 

@@ -9,11 +9,11 @@ from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.components import store
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.saving import save_all
-from stepwell.resources.executions.change import changing
 
 
 class VersionView(View):

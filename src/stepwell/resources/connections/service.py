@@ -15,13 +15,13 @@ from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.connections import store
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.errands.waiting import until_done
-from stepwell.resources.executions.change import changing
 
 CALLBACK_PATH = "/oauth/callback"
 

@@ -18,12 +18,12 @@ from stepwell.core.notes import Notes
 from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import shown, table_for
 from stepwell.resources.databases.writing import BATCH, Writer
 from stepwell.resources.definitions import rights
-from stepwell.resources.executions.change import changing
 from stepwell.resources.files.service import FileUser
 
 

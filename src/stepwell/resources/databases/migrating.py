@@ -9,11 +9,11 @@ from stepwell.core.databases.cells import Cell, ColumnType, converted
 from stepwell.core.definitions.database import Key
 from stepwell.core.errors import Location, Problem
 from stepwell.core.phrases import count
+from stepwell.resources.change import Change
 from stepwell.resources.databases import shaping
 from stepwell.resources.databases.table import SQL_TYPES, Table, hold_shape
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 
 
 async def migrate(

@@ -20,13 +20,13 @@ from stepwell.core.notes import Notes
 from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import Row, shown, table_for
 from stepwell.resources.databases.store import Cells, Found
 from stepwell.resources.databases.table import Table
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.files import store as files
 from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.service import FileUser, note_use

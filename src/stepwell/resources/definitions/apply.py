@@ -12,10 +12,10 @@ from stepwell.core.documents.yaml_writer import write
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.saving import Outcome, Saved, refusal, save_all
 from stepwell.resources.definitions.tokens import check_tokens
-from stepwell.resources.executions.change import changing
 
 _LONGEST_SHOWN = 100_000
 

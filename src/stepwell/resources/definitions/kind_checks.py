@@ -6,11 +6,11 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Problem
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.agents.checks import agent_problems
+from stepwell.resources.change import Change
 from stepwell.resources.databases.migrating import migrate
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.step_checks import steps_problems
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import Change
 from stepwell.resources.tools import checks as tools
 from stepwell.resources.versions import checks as versions
 

@@ -19,11 +19,11 @@ from stepwell.core.phrases import count
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import require_an_administrator
 from stepwell.resources.audit import store as audit
+from stepwell.resources.change import Change
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.definitions.kind_checks import kind_problems
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import Change
 from stepwell.resources.timers import wanted as timers
 from stepwell.resources.triggers.checks import trigger_problems
 from stepwell.resources.triggers.wiring import rewire

@@ -27,11 +27,11 @@ from stepwell.resources.accounts.service import require_an_administrator
 from stepwell.resources.api_keys import store as api_keys
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.definitions.saving import refusal, save_all
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.definitions.tokens import check_tokens
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.hooks.service import HookView, hook_of
 from stepwell.resources.timers.service import TimerView, state_of
 from stepwell.resources.triggers.wiring import rewire

@@ -14,8 +14,8 @@ from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import suggest
 from stepwell.core.webhooks import WebhookRequest
+from stepwell.resources.change import Change
 from stepwell.resources.executions import starting
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.payloads.store import seal, unseal

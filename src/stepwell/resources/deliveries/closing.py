@@ -7,8 +7,8 @@ import asyncpg
 from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
+from stepwell.resources.change import Change
 from stepwell.resources.deliveries import store
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.observing import note_end
 from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.incidents import reporting

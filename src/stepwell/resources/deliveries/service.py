@@ -16,9 +16,9 @@ from stepwell.core.webhooks import WebhookRequest
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.deliveries import accepting, closing, store
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import DELIVERIES

@@ -14,10 +14,10 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.model import Model
 from stepwell.core.view import pieces_of
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.designer import drafting
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import accepting, views

@@ -20,10 +20,10 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import megabytes
 from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
 from stepwell.resources.definitions.saving import save_all
 from stepwell.resources.definitions.service import DemoData, SavedView
-from stepwell.resources.executions.change import changing
 
 _SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()}
 

@@ -7,11 +7,11 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.phrases import count
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers.pipeline import Dropped
+from stepwell.resources.change import Change
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import arrivals, store
 from stepwell.resources.drops.arrivals import Arrival, Delivery
 from stepwell.resources.drops.store import Entry, Sealed, Shelf
-from stepwell.resources.executions.change import Change
 from stepwell.resources.incidents import reporting
 
 _TYPICAL_ITEM_BYTES = 1024

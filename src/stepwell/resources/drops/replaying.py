@@ -17,10 +17,10 @@ from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.core.variables.syntax import parse_path
+from stepwell.resources.change import Change, changing
 from stepwell.resources.drops import arrivals, keeping, store
 from stepwell.resources.drops.arrivals import Arrival, Delivery, PolledItem, PolledPage
 from stepwell.resources.drops.store import DropRow, Entry, Resolution
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.hooks.receiving import signing_secret
 from stepwell.resources.incidents import reporting

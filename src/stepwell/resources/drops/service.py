@@ -16,12 +16,12 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping, store
 from stepwell.resources.drops.replaying import Replay
 from stepwell.resources.drops.store import DropRow
-from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store as hooks
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting

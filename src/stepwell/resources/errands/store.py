@@ -12,7 +12,7 @@ import asyncpg
 
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 
 
 class Errand(StrEnum):

@@ -21,6 +21,7 @@ from stepwell.core.variables.strictly import key_of
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
@@ -28,7 +29,6 @@ from stepwell.resources.events import store
 from stepwell.resources.events.disclosure import envelope_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import chains
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.incidents import reporting
 from stepwell.resources.triggers.targets import Outcome, start_target

@@ -9,10 +9,10 @@ from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.cause import Cause
 from stepwell.core.events import EventRequest, PlatformEvent
 from stepwell.core.jsonvalue import Json, encode
+from stepwell.resources.change import Change
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import store
 from stepwell.resources.executions import starting
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.waits import store as waits

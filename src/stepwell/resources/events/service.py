@@ -14,12 +14,12 @@ from stepwell.core.status import Status
 from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.events import publishing, store
 from stepwell.resources.events.disclosure import message_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.events.fan_out import fan_out
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.reading import CauseView
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS

@@ -8,7 +8,7 @@ import asyncpg
 
 from stepwell.core.jsonvalue import encode
 from stepwell.db.database import Sql
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.executions.waking import wake_job, wake_run
 
 _WAITS = "bucket = $1 AND granted_at IS NULL AND finished_at IS NULL"

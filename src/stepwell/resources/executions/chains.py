@@ -11,8 +11,8 @@ from stepwell.core.errors import Invalid
 from stepwell.core.events import FAILURE_EVENTS
 from stepwell.core.incidents import IncidentCause
 from stepwell.db.database import Sql
+from stepwell.resources.change import Change, changing
 from stepwell.resources.executions import chain_store
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import reporting
 
 HEARD_FAILURES = 2

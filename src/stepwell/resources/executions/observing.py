@@ -10,7 +10,7 @@ import structlog
 from stepwell.adapters.telemetry import metrics, tracing
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
-from stepwell.resources.executions.change import Change
+from stepwell.resources.change import Change
 from stepwell.resources.executions.store import Executions
 
 log = structlog.get_logger()

@@ -13,7 +13,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.change import Change, changing
 from stepwell.resources.executions.starting import start_workflow
 from stepwell.resources.executions.store import Executions
 from stepwell.resources.repairs import store

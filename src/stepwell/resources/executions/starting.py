@@ -19,8 +19,8 @@ from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change
 from stepwell.resources.executions import chains
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.store import EVENTS, Executions
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.tombstones import store as tombstones

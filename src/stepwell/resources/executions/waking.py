@@ -4,9 +4,9 @@ from functools import partial
 from uuid import UUID, uuid5
 
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change
 from stepwell.resources.errands import store as errands
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 
 
 def wake_job(change: Change, workflow_id: str) -> None:

@@ -15,11 +15,11 @@ from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, Followup, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.store import Entry
-from stepwell.resources.executions.change import Change, Followup, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.hooks import store
 from stepwell.resources.runs import accepting as runs

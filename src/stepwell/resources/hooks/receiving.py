@@ -15,10 +15,10 @@ from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.accounts import service as accounts
+from stepwell.resources.change import Followup, changing, follow_up
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import Delivery
 from stepwell.resources.drops.store import Entry
-from stepwell.resources.executions.change import Followup, changing, follow_up
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting

@@ -14,10 +14,10 @@ from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import changing
 from stepwell.resources.hooks import store
 
 _CAPTURE_WAITS = timedelta(minutes=10)

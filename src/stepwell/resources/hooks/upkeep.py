@@ -3,9 +3,9 @@
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.resources.change import Change
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 from stepwell.resources.hooks import store
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers

@@ -6,8 +6,8 @@ from stepwell.core.cause import Cause
 from stepwell.core.events import PlatformEvent
 from stepwell.core.view import timestamp
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import store
 from stepwell.resources.incidents.store import IncidentRow
 from stepwell.resources.incidents.views import kind_as_written, link_to

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from stepwell.core.incidents import IncidentCause
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import store
 from stepwell.resources.incidents.store import About
 

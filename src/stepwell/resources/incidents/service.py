@@ -11,8 +11,8 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import changing
 from stepwell.resources.incidents import store
 from stepwell.resources.incidents.store import IncidentRow
 from stepwell.resources.incidents.views import IncidentView, view_of

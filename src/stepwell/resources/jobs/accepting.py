@@ -13,10 +13,10 @@ from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Invalid
 from stepwell.core.triggers.targets import Targeted
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions import buckets, starting
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import hidden

@@ -14,8 +14,8 @@ from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job

@@ -6,7 +6,7 @@ import asyncpg
 
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.jobs import store, transitions
 from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS
 

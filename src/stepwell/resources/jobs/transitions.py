@@ -10,10 +10,10 @@ from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
+from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import buckets, chains
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.starting import dispatch, page_of
 from stepwell.resources.executions.store import JOBS

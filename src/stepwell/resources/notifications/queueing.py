@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
+from stepwell.resources.change import Change
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 from stepwell.resources.notifications import store
 
 

@@ -18,10 +18,10 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects import store
 from stepwell.resources.storage.content import receive

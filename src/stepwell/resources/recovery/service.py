@@ -16,9 +16,9 @@ from stepwell.core.status import Status
 from stepwell.core.together import together
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, Executions
 from stepwell.resources.jobs import transitions

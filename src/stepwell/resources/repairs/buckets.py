@@ -8,8 +8,8 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.phrases import count
 from stepwell.core.view import timestamp
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.executions import buckets
-from stepwell.resources.executions.change import changing
 from stepwell.resources.incidents import reporting
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.repairs.rounds import Cursor

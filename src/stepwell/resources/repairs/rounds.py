@@ -11,7 +11,7 @@ from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.core.jsonvalue import Json
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import Change, changing
+from stepwell.resources.change import Change, changing
 from stepwell.resources.incidents import reporting
 from stepwell.resources.repairs import store
 from stepwell.resources.repairs.store import RepairState

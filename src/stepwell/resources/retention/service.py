@@ -13,10 +13,10 @@ import structlog
 
 from stepwell.core.definitions.instance_policy import Retention
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.drops import store as drops
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import changing
 from stepwell.resources.retention import store
 from stepwell.resources.retention.store import Table
 from stepwell.resources.tombstones import store as tombstones

@@ -15,10 +15,10 @@ from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.variables.resolver import Items
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored, parse
 from stepwell.resources.executions import buckets, starting
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs.store import runnable

@@ -11,9 +11,9 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
 from stepwell.resources.backlog import store as backlog
+from stepwell.resources.change import Change
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import buckets, chains
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.starting import page_of
 from stepwell.resources.executions.store import RUNS

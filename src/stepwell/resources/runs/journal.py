@@ -21,7 +21,7 @@ from stepwell.core.together import to_the_end
 from stepwell.db.database import Sql
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import Change, Followup, changing, follow_up
+from stepwell.resources.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import step_store

@@ -15,10 +15,10 @@ from stepwell.core.status import Status
 from stepwell.core.steps.base import START_IDS
 from stepwell.core.steps.container import with_inner
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.payloads.store import Vault

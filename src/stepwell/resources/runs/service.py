@@ -8,9 +8,9 @@ from stepwell.core.status import Status
 from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.store import RUN_IS_WAITING, RUNS
 from stepwell.resources.runs import closing, store, views
 from stepwell.resources.runs.views import RunDefinition, RunSummary, RunView, StepView

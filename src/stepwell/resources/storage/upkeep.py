@@ -11,7 +11,7 @@ from stepwell.core.events import PlatformEvent
 from stepwell.core.files import TextCounter, is_textual
 from stepwell.core.jsonvalue import Json
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.storage import store
 from stepwell.resources.storage.writing import purge_time, remove, tell_of
 

@@ -15,9 +15,9 @@ from stepwell.core.files import FileSettings, mime_type_of
 from stepwell.core.jsonvalue import encode
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.storage import service, store
 from stepwell.resources.storage.content import receive
 from stepwell.resources.storage.service import EntryView

@@ -11,9 +11,9 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.view import timestamp
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store
 from stepwell.resources.timers.wanted import timing_of

@@ -17,9 +17,9 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, fetch_page
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.executions.change import changing
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import firing, store, wanted

@@ -10,9 +10,9 @@ from stepwell.core.together import each_of
 from stepwell.core.triggers.calendars import Calendar, calendars
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import changing
 from stepwell.resources.repairs.rounds import Cursor
 from stepwell.resources.timers import store
 from stepwell.resources.timers.firing import fire_on_time

@@ -6,9 +6,9 @@ from stepwell.core.definitions.provider import Poll
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.db.database import Sql
+from stepwell.resources.change import Change
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 from stepwell.resources.timers import store
 from stepwell.resources.triggers.checks import provider_named
 

@@ -11,10 +11,10 @@ from stepwell.core.tools.base import Tool
 from stepwell.core.tools.installed import installed_tool, toolset_of
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
+from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 from stepwell.resources.secrets import store as secrets
 from stepwell.resources.tools.listings import explain_missing, known_tools
 

@@ -21,11 +21,11 @@ from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.errands.waiting import until_done
-from stepwell.resources.executions.change import changing
 from stepwell.resources.tools import store
 from stepwell.resources.tools.listings import explain_missing, known_tools
 

@@ -14,13 +14,13 @@ from stepwell.core.masking import Masker
 from stepwell.core.triggers.targets import Operation, Targeted
 from stepwell.core.view import View
 from stepwell.resources.accounts.service import active_principal
+from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.deliveries import accepting as deliveries
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import publishing
 from stepwell.resources.executions.chains import ChainStopped
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.jobs import accepting as jobs
 from stepwell.resources.runs import accepting as runs

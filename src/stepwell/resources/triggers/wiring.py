@@ -10,11 +10,11 @@ from stepwell.core.definitions.schedule import Schedule
 from stepwell.core.events import PlatformEvent
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.modes import ScheduleTrigger
+from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.events import store as events
 from stepwell.resources.events.publishing import announce
-from stepwell.resources.executions.change import Change
 from stepwell.resources.hooks import upkeep as hooks
 from stepwell.resources.incidents import reporting
 from stepwell.resources.sessions import store as sessions

@@ -15,12 +15,12 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.service import SavedView, save_one
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.definitions.tokens import require_fresh
-from stepwell.resources.executions.change import Change, changing
 from stepwell.resources.versions import checks, store
 from stepwell.resources.versions.saving import point_alias, save_version
 from stepwell.resources.versions.store import Revision

@@ -4,8 +4,8 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.resources.change import Change
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.change import Change
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.waits import store
 

@@ -20,8 +20,8 @@ from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Followup, changing, follow_up
 from stepwell.resources.events.envelopes import envelope_of
-from stepwell.resources.executions.change import Followup, changing, follow_up
 from stepwell.resources.executions.store import EVENTS, RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.waits import store

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.change import changing
+from stepwell.resources.change import changing
 from stepwell.resources.jobs import transitions
 from stepwell.resources.runs import closing
 from stepwell.resources.waits import store
