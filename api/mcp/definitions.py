@@ -5,6 +5,9 @@ from typing import Annotated
 from pydantic import PlainValidator, WithJsonSchema
 
 from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.authoring import definitions as service
+from stepwell.authoring.definitions import DefinitionView
+from stepwell.authoring.designer import drafting
 from stepwell.core.access import Kind
 from stepwell.core.definitions.base import Name
 from stepwell.core.definitions.kinds import KINDS, MODELS
@@ -13,9 +16,6 @@ from stepwell.core.jsonvalue import Json, describe
 from stepwell.core.phrases import either
 from stepwell.core.view import View, pieces_of
 from stepwell.resources.change import changing
-from stepwell.resources.definitions import service
-from stepwell.resources.definitions.service import DefinitionView
-from stepwell.resources.designer import drafting
 
 _LARGEST_DEFINITION = 200_000
 _KIND_NAMES = [model.__name__ for model in MODELS]

@@ -6,13 +6,13 @@ from functools import cache
 from typing import Literal
 
 from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.authoring.designer.briefing import briefing
 from stepwell.core.definitions.base import NAME_PATTERN
 from stepwell.core.definitions.kinds import MODELS
 from stepwell.core.definitions.validation import DEFINITION
 from stepwell.core.errors import NotFound
 from stepwell.core.jsonvalue import Json, to_text
 from stepwell.core.phrases import suggest
-from stepwell.resources.designer.briefing import briefing
 from stepwell.resources.tools import service as tools
 
 _REFERENCE = re.compile(r'"#/\$defs/([^"]+)"')

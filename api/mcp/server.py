@@ -25,6 +25,7 @@ from starlette.types import Receive, Scope, Send
 from stepwell.api.mcp import definitions, executions, learning
 from stepwell.api.mcp.fitting import fitted
 from stepwell.api.mcp.tool import Asker, McpTool
+from stepwell.authoring.designer.drafting import told
 from stepwell.core import limits
 from stepwell.core.errors import Invalid, Refusal
 from stepwell.core.jsonvalue import Json, decode
@@ -32,7 +33,6 @@ from stepwell.core.model import problems_in
 from stepwell.core.phrases import suggest
 from stepwell.core.view import ProblemView
 from stepwell.resources.backend import Backend
-from stepwell.resources.designer.drafting import told
 from stepwell.resources.executions.starting import Start
 
 log = structlog.get_logger()

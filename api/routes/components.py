@@ -5,10 +5,10 @@ from fastapi import Path, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
+from stepwell.authoring import components as service
+from stepwell.authoring.components import VersionView
 from stepwell.core.definitions.base import Name
 from stepwell.db.paging import Page
-from stepwell.resources.components import service
-from stepwell.resources.components.service import VersionView
 
 router = router_for("Components")
 

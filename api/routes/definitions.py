@@ -6,6 +6,9 @@ from pydantic import Field
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
+from stepwell.authoring import definitions as service
+from stepwell.authoring.apply import Applied, apply
+from stepwell.authoring.definitions import DefinitionView, DemoData, SavedView
 from stepwell.core.access import Kind
 from stepwell.core.definitions.base import Name
 from stepwell.core.definitions.kinds import KINDS
@@ -13,9 +16,6 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.phrases import plural
 from stepwell.db.paging import Page
-from stepwell.resources.definitions import service
-from stepwell.resources.definitions.apply import Applied, apply
-from stepwell.resources.definitions.service import DefinitionView, DemoData, SavedView
 
 router = router_for("Definitions")
 

@@ -5,8 +5,8 @@ from fastapi import Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
-from stepwell.resources.designer import service
-from stepwell.resources.designer.service import DesignRequest, DesignView
+from stepwell.authoring.designer import service
+from stepwell.authoring.designer.service import DesignRequest, DesignView
 
 router = router_for("Designer")
 

@@ -6,14 +6,14 @@ from pydantic import ValidationError
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Services
 from stepwell.api.responses import answer
+from stepwell.authoring.definitions import DemoData
+from stepwell.authoring.drafts import definitions, triggers
+from stepwell.authoring.drafts.definitions import ReadDocument, Validation
+from stepwell.authoring.drafts.triggers import CronView, Trial, TrialResult
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, problems_in
 from stepwell.core.triggers.timing import CronTiming
-from stepwell.resources.definitions.service import DemoData
-from stepwell.resources.drafts import definitions, triggers
-from stepwell.resources.drafts.definitions import ReadDocument, Validation
-from stepwell.resources.drafts.triggers import CronView, Trial, TrialResult
 
 router = router_for("Drafts")
 

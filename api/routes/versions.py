@@ -6,13 +6,13 @@ from pydantic import Field
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
+from stepwell.authoring import versions as service
+from stepwell.authoring.definitions import SavedView
+from stepwell.authoring.versions import AutomationVersion, Validation, VersionSummary
 from stepwell.core.definitions.base import Name
 from stepwell.core.model import Model
 from stepwell.core.versions import Alias, VersionName
 from stepwell.db.paging import Page
-from stepwell.resources.definitions.service import SavedView
-from stepwell.resources.versions import service
-from stepwell.resources.versions.service import AutomationVersion, Validation, VersionSummary
 
 router = router_for("Versions")
 

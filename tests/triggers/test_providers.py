@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
+from stepwell.authoring.definitions import SavedView
 from stepwell.core.definitions.kinds import MODELS
-from stepwell.resources.definitions.service import SavedView
 from tests.support.api import unique
 
 

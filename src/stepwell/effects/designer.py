@@ -3,6 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
+from stepwell.authoring.designer import drafting
+from stepwell.authoring.designer.briefing import briefing
+from stepwell.authoring.designer.service import PERSONS_KEYS, name_patterns
 from stepwell.core.access import Kind
 from stepwell.core.agents.transcript import Prompt
 from stepwell.core.definitions.agent import Agent
@@ -17,9 +20,6 @@ from stepwell.effects.agents.model import usable_agent
 from stepwell.effects.agents.turn import Rejected, Turn, Wanted
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.designer import drafting
-from stepwell.resources.designer.briefing import briefing
-from stepwell.resources.designer.service import PERSONS_KEYS, name_patterns
 
 _TRIES = 5
 _TASK = (

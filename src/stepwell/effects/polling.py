@@ -22,6 +22,7 @@ from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import PolledItem, PolledPage
 from stepwell.resources.drops.store import Entry
@@ -29,7 +30,6 @@ from stepwell.resources.hooks import store
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers
-from stepwell.resources.triggers.checks import provider_named
 
 log = structlog.get_logger()
 

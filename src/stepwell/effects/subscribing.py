@@ -18,10 +18,10 @@ from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.service import url_of
 from stepwell.resources.incidents import reporting
-from stepwell.resources.triggers.checks import provider_named
 
 
 async def sync_subscription(

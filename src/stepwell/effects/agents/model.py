@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib import import_module
 
+from stepwell.authoring.checks.agents import missing_key
 from stepwell.core.access import Action, Kind
 from stepwell.core.agents.prices import credits_for
 from stepwell.core.agents.transcript import Answer, Question
@@ -15,7 +16,6 @@ from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.agents.checks import missing_key
 from stepwell.resources.credits.service import require_credit
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions

@@ -18,6 +18,7 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping, store
 from stepwell.resources.drops.replaying import Replay
@@ -25,7 +26,6 @@ from stepwell.resources.drops.store import DropRow
 from stepwell.resources.hooks import store as hooks
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
-from stepwell.resources.triggers.checks import provider_named
 
 _NOTHING_TO_DO = {
     "REPLAYED": "It has been replayed already.",

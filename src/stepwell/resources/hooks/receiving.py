@@ -16,6 +16,7 @@ from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.change import Followup, changing, follow_up
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import Delivery
 from stepwell.resources.drops.store import Entry
@@ -23,7 +24,6 @@ from stepwell.resources.hooks import store
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.secrets import service as secrets
-from stepwell.resources.triggers.checks import provider_named
 
 _NO_RUNS: Json = {"runs": []}
 

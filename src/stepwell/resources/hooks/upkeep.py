@@ -4,12 +4,12 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
 from stepwell.resources.change import Change
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.hooks import store
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers
-from stepwell.resources.triggers.checks import provider_named
 
 
 async def follow_definition(change: Change, stored: Stored) -> None:

@@ -7,10 +7,10 @@ from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.db.database import Sql
 from stepwell.resources.change import Change
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.timers import store
-from stepwell.resources.triggers.checks import provider_named
 
 
 async def timing_of(sql: Sql, stored: Stored) -> CronTiming | Poll | None:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from stepwell.authoring.saving import save_all
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.component import Component
 from stepwell.core.errors import NotFound
@@ -13,7 +14,6 @@ from stepwell.resources.change import changing
 from stepwell.resources.components import store
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.definitions.saving import save_all
 
 
 class VersionView(View):

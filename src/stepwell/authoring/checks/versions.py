@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from stepwell.authoring.checks.steps import steps_problems
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.validation import check
@@ -11,7 +12,6 @@ from stepwell.core.versions import DRAFT
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.definitions.step_checks import steps_problems
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.versions import store
 from stepwell.resources.versions.saving import point_alias, save_version

@@ -10,6 +10,9 @@ from uuid import UUID
 
 from pydantic import ConfigDict, WithJsonSchema
 
+from stepwell.authoring.saving import refusal, save_all
+from stepwell.authoring.tokens import check_tokens
+from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.automation import Automation
@@ -29,12 +32,9 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights, store
-from stepwell.resources.definitions.saving import refusal, save_all
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.definitions.tokens import check_tokens
 from stepwell.resources.hooks.service import HookView, hook_of
 from stepwell.resources.timers.service import TimerView, state_of
-from stepwell.resources.triggers.wiring import rewire
 
 
 class DefinitionView(View):

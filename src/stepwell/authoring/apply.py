@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from difflib import unified_diff
 
+from stepwell.authoring.saving import Outcome, Saved, refusal, save_all
+from stepwell.authoring.tokens import check_tokens
 from stepwell.core.access import Principal
 from stepwell.core.definitions.validation import check
 from stepwell.core.documents.yaml_writer import write
@@ -14,8 +16,6 @@ from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
-from stepwell.resources.definitions.saving import Outcome, Saved, refusal, save_all
-from stepwell.resources.definitions.tokens import check_tokens
 
 _LONGEST_SHOWN = 100_000
 

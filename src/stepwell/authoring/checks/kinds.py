@@ -1,18 +1,17 @@
 """What saving a definition calls for, by its kind. Any mistake rolls it all back."""
 
+from stepwell.authoring.checks import tools, versions
+from stepwell.authoring.checks.agents import agent_problems
+from stepwell.authoring.checks.steps import steps_problems
 from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Problem
 from stepwell.resources.accounts.service import active_principal
-from stepwell.resources.agents.checks import agent_problems
 from stepwell.resources.change import Change
 from stepwell.resources.databases.migrating import migrate
 from stepwell.resources.definitions import store
-from stepwell.resources.definitions.step_checks import steps_problems
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.tools import checks as tools
-from stepwell.resources.versions import checks as versions
 
 
 async def kind_problems(

@@ -6,6 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 
+from stepwell.authoring.checks import versions as checks
+from stepwell.authoring.definitions import SavedView, save_one
+from stepwell.authoring.tokens import require_fresh
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, Invalid, NotFound
@@ -18,10 +21,8 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.definitions.service import SavedView, save_one
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.definitions.tokens import require_fresh
-from stepwell.resources.versions import checks, store
+from stepwell.resources.versions import store
 from stepwell.resources.versions.saving import point_alias, save_version
 from stepwell.resources.versions.store import Revision
 

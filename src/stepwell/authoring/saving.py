@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from uuid import UUID, uuid4
 
+from stepwell.authoring.checks.kinds import kind_problems
+from stepwell.authoring.checks.triggers import trigger_problems
+from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.definitions.base import BaseDefinition
@@ -22,11 +25,8 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.change import Change
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import rights, store
-from stepwell.resources.definitions.kind_checks import kind_problems
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.timers import wanted as timers
-from stepwell.resources.triggers.checks import trigger_problems
-from stepwell.resources.triggers.wiring import rewire
 
 Outcome = Literal["created", "updated", "restored", "staged", "unchanged"]
 

@@ -17,15 +17,9 @@ from stepwell.core.triggers.targets import Targeted
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.definitions import rights, store
+from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.secrets import store as secrets
-
-
-async def provider_named(sql: Sql, name: str) -> Provider | None:
-    if built_in := built_in_providers().get(name):
-        return built_in
-    stored = await store.find(sql, Kind.PROVIDER, name)
-    return stored.read_as(Provider) if stored and not stored.deleted_at else None
 
 
 async def require_secrets(sql: Sql, account: Principal, names: set[str]) -> None:

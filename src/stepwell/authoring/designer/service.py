@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import Field
 
+from stepwell.authoring.designer import drafting
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import Name
@@ -16,7 +17,6 @@ from stepwell.core.view import pieces_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.designer import drafting
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS

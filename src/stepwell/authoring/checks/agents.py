@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from stepwell.authoring.checks.approvers import approver_problems
 from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
@@ -10,7 +11,6 @@ from stepwell.core.steps.ai import AiStep
 from stepwell.core.steps.child import AutomationStep
 from stepwell.core.steps.container import ContainerStep, walk
 from stepwell.db.database import Sql
-from stepwell.resources.approvals.checks import approver_problems
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.secrets import store as secrets
 from stepwell.resources.tools.listings import explain_missing, known_tools

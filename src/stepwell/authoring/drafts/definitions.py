@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+from stepwell.authoring.definitions import DemoData, SavedView
+from stepwell.authoring.saving import save_all
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
@@ -22,8 +24,6 @@ from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
-from stepwell.resources.definitions.saving import save_all
-from stepwell.resources.definitions.service import DemoData, SavedView
 
 _SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()}
 

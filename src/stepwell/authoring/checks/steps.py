@@ -1,5 +1,7 @@
 """An automation's steps against what exists now, and against its owner's rights."""
 
+from stepwell.authoring.checks import agents, databases, tools
+from stepwell.authoring.checks.approvers import approver_problems
 from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.base import Reference
@@ -10,11 +12,7 @@ from stepwell.core.steps.container import ContainerStep, located
 from stepwell.core.steps.database import DatabaseStep
 from stepwell.core.steps.tool import ToolStep
 from stepwell.db.database import Sql
-from stepwell.resources.agents import checks as agents
-from stepwell.resources.approvals.checks import approver_problems
-from stepwell.resources.databases import checks as databases
 from stepwell.resources.definitions import rights, store
-from stepwell.resources.tools import checks as tools
 
 _STARTED = (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
 """An owner starts these as it would by a schedule, with its administrative roles."""

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from stepwell.authoring.drafts import definitions as drafts
 from stepwell.core.access import Principal
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import ProblemView
 from stepwell.resources.backend import Backend
-from stepwell.resources.drafts import definitions as drafts
 
 _FENCED = re.compile(r"```(?:ya?ml|json)?(.*)```", re.DOTALL)
 _MOST_TOLD = 30

@@ -1,0 +1,1 @@
+"""Applying, saving, checking and versioning definitions: all that knows every kind."""

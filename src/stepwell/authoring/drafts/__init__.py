@@ -1,0 +1,1 @@
+"""Checking and trying definitions that are not saved."""
