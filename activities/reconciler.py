@@ -8,17 +8,18 @@ from stepwell.activities.messages import Round
 from stepwell.activities.supervision import sustained
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import closing as deliveries
-from stepwell.resources.errands.repairs import start_late
 from stepwell.resources.executions import chain_store
-from stepwell.resources.executions.reconciler import Reconciler
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
 from stepwell.resources.idempotency import store as markers
-from stepwell.resources.jobs import repairs, transitions
+from stepwell.resources.jobs import transitions
+from stepwell.resources.repairs import jobs as repairs
+from stepwell.resources.repairs import schedules
 from stepwell.resources.repairs.buckets import watch_buckets
+from stepwell.resources.repairs.errands import start_late
+from stepwell.resources.repairs.executions import Reconciler
 from stepwell.resources.repairs.rounds import Repair, make_round
 from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
-from stepwell.resources.timers import syncing
 
 _SELDOM = 6
 
@@ -47,7 +48,7 @@ def stages_of(backend: Backend) -> list[list[Repair]]:
         Repair("wake-jobs", lambda _: repairs.resend_signals(backend)),
     ]
     others = [
-        Repair("restore-schedules", partial(syncing.check_some, backend)),
+        Repair("restore-schedules", partial(schedules.check_some, backend)),
         Repair("follow-retention", lambda _: follow_policy(backend)),
         Repair("watch-buckets", partial(watch_buckets, backend), _SELDOM),
         Repair("drop-markers", lambda _: _drop_expired(backend), _SELDOM),

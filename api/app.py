@@ -51,7 +51,7 @@ from stepwell.api.routes import (
 from stepwell.core.errors import SetupError
 from stepwell.core.together import first_error
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.gauges import Gauges
+from stepwell.resources.overview.gauges import Gauges
 
 _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),

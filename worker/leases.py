@@ -10,7 +10,7 @@ import structlog
 
 from stepwell.core.errors import Unavailable
 from stepwell.resources.backend import Backend
-from stepwell.resources.jobs import repairs
+from stepwell.resources.repairs import jobs as repairs
 
 log = structlog.get_logger()
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from stepwell.adapters.telemetry import metrics
 from stepwell.core.errors import SetupError
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.gauges import Gauges
+from stepwell.resources.overview.gauges import Gauges
 
 
 @asynccontextmanager

@@ -20,12 +20,12 @@ from stepwell.core.view import View
 from stepwell.core.webhooks import WebhookRequest
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import service as deliveries
-from stepwell.resources.events import service as events
 from stepwell.resources.jobs import accepting as job_accepting
 from stepwell.resources.jobs import actions as job_actions
 from stepwell.resources.jobs import service as jobs
 from stepwell.resources.runs import accepting as run_accepting
 from stepwell.resources.runs import service as runs
+from stepwell.resources.subscriptions import history as events
 
 Method = Callable[[Call], AsyncIterator[View]]
 

@@ -9,8 +9,8 @@ from stepwell.api.grpc.calls import Call, identify
 from stepwell.core.access import Principal
 from stepwell.db.changes import Changes
 from stepwell.resources.backend import Backend
-from stepwell.resources.events.service import EventView
 from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.subscriptions.history import EventView
 
 State = ExecutionView | EventView
 Reader = Callable[[Backend, Principal, UUID, float], Awaitable[State]]

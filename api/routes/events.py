@@ -9,9 +9,9 @@ from stepwell.api.responses import answer
 from stepwell.core.events import EventRequest, EventType
 from stepwell.core.model import Time
 from stepwell.db.paging import Page
-from stepwell.resources.events import service
-from stepwell.resources.events.service import EventSummary, EventView
 from stepwell.resources.events.types import EventTypeView, list_types
+from stepwell.resources.subscriptions import history as service
+from stepwell.resources.subscriptions.history import EventSummary, EventView
 
 router = router_for("Events")
 

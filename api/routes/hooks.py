@@ -11,9 +11,9 @@ from stepwell.api.responses import answer
 from stepwell.core.definitions.base import Name
 from stepwell.core.triggers.pipeline import Stage
 from stepwell.db.paging import Page, Window
-from stepwell.resources.drops import service as drops
-from stepwell.resources.drops.service import DropView
+from stepwell.resources.hooks import dropped as drops
 from stepwell.resources.hooks import service
+from stepwell.resources.hooks.dropped import DropView
 from stepwell.resources.hooks.service import HookView
 
 router = router_for("Inbound triggers")

@@ -10,6 +10,7 @@ from stepwell.core.backoff import backoff
 from stepwell.core.errors import ClaimLost, Failure, Unavailable
 from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.outside import Outside
+from stepwell.effects.stopping_children import stop_child
 from stepwell.effects.subscribing import sync_subscription
 from stepwell.effects.tools.oauth import exchange_code
 from stepwell.effects.tools.toolsets import read_toolset
@@ -18,15 +19,14 @@ from stepwell.resources.change import changing
 from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.events.fan_out import fan_out, flush_group
 from stepwell.resources.executions.waking import signal_run
-from stepwell.resources.incidents.announcing import announce_incident
+from stepwell.resources.notifications.incidents import announce_incident
 from stepwell.resources.repairs.rounds import report_streak
 from stepwell.resources.retention.service import apply_retention, purge_history
 from stepwell.resources.storage import upkeep
 from stepwell.resources.storage.content import drop_blob
+from stepwell.resources.subscriptions.fan_out import fan_out, flush_group
 from stepwell.resources.timers import syncing
-from stepwell.resources.waits.stopping import stop_child
 
 log = structlog.get_logger()
 

@@ -11,6 +11,13 @@ from stepwell.adapters.mail import send_mail
 from stepwell.core.definitions.accounts import User
 from stepwell.core.errors import Failure
 from stepwell.db.database import Sql
+from stepwell.effects.notice_wording import (
+    Wording,
+    word,
+    word_for_approval,
+    word_for_incident,
+    word_for_run,
+)
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.approvals import store as approvals
 from stepwell.resources.backend import Backend
@@ -19,13 +26,6 @@ from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.notifications import store
 from stepwell.resources.notifications.service import is_eligible
-from stepwell.resources.notifications.wording import (
-    Wording,
-    word,
-    word_for_approval,
-    word_for_incident,
-    word_for_run,
-)
 
 log = structlog.get_logger()
 

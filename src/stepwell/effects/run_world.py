@@ -20,10 +20,10 @@ from stepwell.core.steps.base import EffectStep, Result
 from stepwell.effects.actor import Actor
 from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
-from stepwell.resources.backlog.taking import take_items
 from stepwell.resources.change import changing
 from stepwell.resources.runs import step_store
 from stepwell.resources.runs.journal import RunJournal
+from stepwell.resources.runs.taking_items import take_items
 from stepwell.resources.waits import children
 
 _RIGHTS_SECONDS = 1

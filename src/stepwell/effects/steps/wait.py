@@ -14,6 +14,7 @@ from stepwell.effects.steps.awaiting import Awaiting, is_overdue
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.events.disclosure import envelope_for
 from stepwell.resources.events.envelopes import envelope_of
+from stepwell.resources.events.store import lock_event_type
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.waits import events, store
 
@@ -58,7 +59,7 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> a
         columns["events_since"] = min(attempts.values())
         columns["events_used"] = earlier and await store.events_taken(sql, list(attempts), earlier)
         wait = await awaiting.begin(sql, "event", step.timeout, **columns)
-        await store.lock_event_type(sql, awaited.type, to_wait=True)
+        await lock_event_type(sql, awaited.type, to_wait=True)
     return wait
 
 

@@ -15,7 +15,6 @@ from stepwell.resources.events import store
 from stepwell.resources.executions import starting
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import EVENTS
-from stepwell.resources.waits import store as waits
 
 
 async def record(
@@ -41,7 +40,7 @@ async def record(
     start = replace(start, input=[type_, message, metadata])
     subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
     event = await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)
-    await waits.lock_event_type(change.sql, type_, to_wait=False)
+    await store.lock_event_type(change.sql, type_, to_wait=False)
     if not await store.is_awaited(change.sql, type_):
         await store.finish(change.sql, event["id"])
     elif not event["finished_at"]:

@@ -158,3 +158,9 @@ async def take_group(sql: Sql, id_: UUID) -> list[UUID]:
         id_,
     )
     return [row["id"] for row in rows]
+
+
+async def lock_event_type(sql: Sql, type_: str, *, to_wait: bool) -> None:
+    """So that a publisher sees a new wait, or else the wait sees the publisher's event."""
+    function = "pg_advisory_xact_lock" if to_wait else "pg_advisory_xact_lock_shared"
+    await sql.execute(f"SELECT {function}(hashtextextended('event/' || $1, 0))", type_)

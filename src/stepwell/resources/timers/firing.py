@@ -15,10 +15,10 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.incidents import reporting
+from stepwell.resources.targets import Outcome, start_target
 from stepwell.resources.timers import store
 from stepwell.resources.timers.wanted import timing_of
 from stepwell.resources.tombstones import store as tombstones
-from stepwell.resources.triggers.targets import Outcome, start_target
 
 Origin = Literal["schedule", "manual", "backfill"]
 

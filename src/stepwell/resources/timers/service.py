@@ -22,9 +22,9 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.incidents import reporting
+from stepwell.resources.targets import OutcomeView
 from stepwell.resources.timers import firing, store, wanted
 from stepwell.resources.timers.firing import Origin
-from stepwell.resources.triggers.targets import OutcomeView
 
 
 class TimerView(View):

@@ -6,22 +6,16 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.adapters.schedules import Rule, Schedules
-from stepwell.core.together import each_of
 from stepwell.core.triggers.calendars import Calendar, calendars
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.resources.backend import Backend
-from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.errands.store import Errand
-from stepwell.resources.repairs.rounds import Cursor
 from stepwell.resources.timers import store
 from stepwell.resources.timers.firing import fire_on_time
 from stepwell.resources.timers.wanted import timing_of
 
-_CHECKED_AT_ONCE = 20
 
-
-async def _wanted(
+async def wanted_rule(
     backend: Backend, definition_id: UUID
 ) -> tuple[asyncpg.Record, object, Rule | None]:
     async with backend.db.connection() as sql:
@@ -39,7 +33,7 @@ async def _wanted(
 
 
 async def sync(backend: Backend, definition_id: UUID) -> None:
-    timer, timing, rule = await _wanted(backend, definition_id)
+    timer, timing, rule = await wanted_rule(backend, definition_id)
     await Schedules(backend.temporal).put(definition_id, rule)
     if isinstance(timing, CronTiming) and not timer["is_paused"]:
         # Temporal fires nothing for the time in which it had no such schedule, or a wrong one.
@@ -49,18 +43,3 @@ async def sync(backend: Backend, definition_id: UUID) -> None:
         since = max(timer["active_since"], last or timer["active_since"])
         for moment in takewhile(lambda each: each <= now, timing.times.times_after(since)):
             await fire_on_time(backend, definition_id, moment)
-
-
-async def check_some(backend: Backend, cursor: Cursor) -> None:
-    """Put back the next few schedules, if they were changed in Temporal or have aged by a year."""
-
-    async def check(id_: UUID) -> None:
-        _, _, rule = await _wanted(backend, id_)
-        if not await Schedules(backend.temporal).has(id_, rule):
-            async with changing(backend) as change:
-                await Errand.SYNC_TIMER.send(change, id_)
-
-    async with backend.db.connection() as sql:
-        timers = await store.after(sql, cursor.at or 0, _CHECKED_AT_ONCE)
-    cursor.pass_over(timers, _CHECKED_AT_ONCE)
-    await each_of((check(timer["definition_id"]) for timer in timers), at_once=1)

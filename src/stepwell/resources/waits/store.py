@@ -82,12 +82,6 @@ async def follow_retry(sql: Sql, job_id: UUID, retry_id: UUID) -> None:
     )
 
 
-async def lock_event_type(sql: Sql, type_: str, *, to_wait: bool) -> None:
-    """So that a publisher sees a new wait, or else the wait sees the publisher's event."""
-    function = "pg_advisory_xact_lock" if to_wait else "pg_advisory_xact_lock_shared"
-    await sql.execute(f"SELECT {function}(hashtextextended('event/' || $1, 0))", type_)
-
-
 async def paths_awaited(sql: Sql, type_: str) -> list[str]:
     """Each distinct value, by skipping through the index: there are few, and may be many waits."""
     first = "SELECT min(event_paths) FROM run_waits WHERE event_type = $1 AND ended_at IS NULL"

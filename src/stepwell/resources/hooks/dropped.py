@@ -21,10 +21,10 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping, store
-from stepwell.resources.drops.replaying import Replay
 from stepwell.resources.drops.store import DropRow
 from stepwell.resources.hooks import store as hooks
 from stepwell.resources.hooks.inbox import Inbox
+from stepwell.resources.hooks.replaying import Replay
 from stepwell.resources.incidents import reporting
 
 _NOTHING_TO_DO = {

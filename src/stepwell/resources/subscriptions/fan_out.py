@@ -31,7 +31,7 @@ from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import chains
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.incidents import reporting
-from stepwell.resources.triggers.targets import Outcome, start_target
+from stepwell.resources.targets import Outcome, start_target
 from stepwell.resources.waits.events import deliver
 
 _TOO_DEEP = f"The chain of events was stopped: it is past depth {limits.CAUSE_DEPTH}."

@@ -18,13 +18,13 @@ from stepwell.resources.change import changing
 from stepwell.resources.events import publishing, store
 from stepwell.resources.events.disclosure import message_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
-from stepwell.resources.events.fan_out import fan_out
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.reading import CauseView
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.payloads.store import Shown
-from stepwell.resources.triggers.targets import OutcomeView
+from stepwell.resources.subscriptions.fan_out import fan_out
+from stepwell.resources.targets import OutcomeView
 
 
 class TargetView(OutcomeView):
