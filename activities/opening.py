@@ -8,8 +8,8 @@ from uuid import UUID
 import asyncpg
 from temporalio import activity
 
+from stepwell.core.base_definition import check_name
 from stepwell.core.cause import Cause
-from stepwell.core.definitions.base import check_name
 from stepwell.core.errors import Invalid, NotFound
 from stepwell.core.jsonvalue import Json, decode, describe, to_text
 from stepwell.core.model import check_input

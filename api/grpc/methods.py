@@ -13,11 +13,11 @@ from stepwell.api.grpc.watching import Reader, states_of
 from stepwell.api.routes.jobs import JobRequest
 from stepwell.api.routes.runs import RunRequest
 from stepwell.core.access import Principal
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.events import EventRequest
 from stepwell.core.model import Model
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.core.view import View
-from stepwell.core.webhooks import WebhookRequest
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.jobs import accepting as job_accepting

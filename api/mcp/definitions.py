@@ -9,7 +9,7 @@ from stepwell.authoring import definitions as service
 from stepwell.authoring.definitions import DefinitionView
 from stepwell.authoring.designer import drafting
 from stepwell.core.access import Kind
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.definitions.kinds import KINDS, MODELS
 from stepwell.core.errors import TooLarge
 from stepwell.core.jsonvalue import Json, describe

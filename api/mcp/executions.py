@@ -7,7 +7,7 @@ from pydantic import Field
 
 from stepwell.api.mcp.fitting import fields_of, selected
 from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import is_input
 from stepwell.core.status import Status

@@ -7,7 +7,7 @@ from typing import Literal
 
 from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
 from stepwell.authoring.designer.briefing import briefing
-from stepwell.core.definitions.base import NAME_PATTERN
+from stepwell.core.base_definition import NAME_PATTERN
 from stepwell.core.definitions.kinds import MODELS
 from stepwell.core.definitions.validation import DEFINITION
 from stepwell.core.errors import NotFound

@@ -7,7 +7,7 @@ from pydantic import Field
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.model import Model, Time
 from stepwell.db.paging import Page
 from stepwell.resources.api_keys import service

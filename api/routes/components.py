@@ -7,7 +7,7 @@ from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
 from stepwell.authoring import components as service
 from stepwell.authoring.components import VersionView
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.db.paging import Page
 
 router = router_for("Components")

@@ -4,7 +4,7 @@ from fastapi.responses import PlainTextResponse
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Services
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.errors import Invalid
 from stepwell.resources.connections import service
 from stepwell.resources.connections.service import AuthorizationView, GrantView

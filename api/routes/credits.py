@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Portioning, Services
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.db.paging import Page
 from stepwell.resources.credits import service
 from stepwell.resources.credits.service import Balance, Grouping, LedgerEntry, Usage

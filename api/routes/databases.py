@@ -13,11 +13,11 @@ from stepwell.api.downloads import headers_for
 from stepwell.api.parameters import Caller, Services
 from stepwell.api.responses import answer
 from stepwell.core import limits
+from stepwell.core.base_definition import Name
 from stepwell.core.databases.csv_fields import DecimalMark
 from stepwell.core.databases.csv_reader import CSV_BYTES, CsvOptions
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.databases.requests import Delete, Insert, Read, Update, Upsert
-from stepwell.core.definitions.base import Name
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.model import Model, problems_in

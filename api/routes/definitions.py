@@ -10,7 +10,7 @@ from stepwell.authoring import definitions as service
 from stepwell.authoring.apply import Applied, apply
 from stepwell.authoring.definitions import DefinitionView, DemoData, SavedView
 from stepwell.core.access import Kind
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.definitions.kinds import KINDS
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model

@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services, window_of
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.triggers.pipeline import Stage
 from stepwell.db.paging import Page, Window
 from stepwell.resources.hooks import dropped as drops

@@ -8,7 +8,7 @@ from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait, window_of
 from stepwell.api.responses import answer, answer_start
 from stepwell.core import limits
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, Time, is_input
 from stepwell.core.status import Status

@@ -8,7 +8,7 @@ from stepwell.api.downloads import download_of
 from stepwell.api.parameters import Caller, Paging, Services, Starter
 from stepwell.api.responses import answer
 from stepwell.core import limits
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.files import Place, StoragePath
 from stepwell.db.paging import Page
 from stepwell.resources.files import service as files

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Portioning, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 from stepwell.core.status import Status

@@ -6,7 +6,7 @@ from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services, Starter
 from stepwell.api.responses import answer
 from stepwell.core.access import Kind
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.model import Model, Time
 from stepwell.db.paging import Page
 from stepwell.resources.timers import service

@@ -5,7 +5,7 @@ from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
 from stepwell.core import limits
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.model import Model
 from stepwell.db.paging import Page
 from stepwell.resources.secrets import service

@@ -7,7 +7,7 @@ from stepwell.api import cookies
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Services
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.errors import Forbidden
 from stepwell.core.model import Model
 from stepwell.resources.sessions import passwords, service, throttle

@@ -5,7 +5,7 @@ from fastapi import Path, Query, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.db.paging import Page
 from stepwell.resources.tools import service
 from stepwell.resources.tools.service import ListingView, ToolView

@@ -9,7 +9,7 @@ from stepwell.api.responses import answer
 from stepwell.authoring import versions as service
 from stepwell.authoring.definitions import SavedView
 from stepwell.authoring.versions import AutomationVersion, Validation, VersionSummary
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.model import Model
 from stepwell.core.versions import Alias, VersionName
 from stepwell.db.paging import Page

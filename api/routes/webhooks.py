@@ -7,7 +7,7 @@ from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.core.status import Status
-from stepwell.core.webhooks import WebhookRequest
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.db.paging import Page
 from stepwell.resources.deliveries import service
 from stepwell.resources.deliveries.service import DeliverySummary, DeliveryView

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stepwell.core.databases import definition as definitions
 from stepwell.core.databases.csv_reader import CsvOptions, CsvReader
 from stepwell.core.databases.csv_writer import header_of, lines_of
-from stepwell.core.definitions import database as definitions
 from stepwell.core.errors import Invalid
 from tests.support.data import Database, Project
 

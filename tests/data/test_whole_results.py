@@ -6,7 +6,7 @@ import asyncpg
 import pytest
 
 from stepwell.core.databases.cells import CELL_CHARACTERS
-from stepwell.core.definitions.database import Database as Definition
+from stepwell.core.databases.definition import Database as Definition
 from stepwell.core.jsonvalue import encode
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.databases.table import Table

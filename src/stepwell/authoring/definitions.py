@@ -14,9 +14,9 @@ from stepwell.authoring.saving import refusal, save_all
 from stepwell.authoring.tokens import check_tokens
 from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.demo_data import propose_demo_data
 from stepwell.core.definitions.kinds import MODELS
 from stepwell.core.definitions.shown import has_own_id

@@ -9,8 +9,8 @@ from stepwell.authoring.checks.kinds import kind_problems
 from stepwell.authoring.checks.triggers import trigger_problems
 from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.changes import changes_between
 from stepwell.core.definitions.component import Component
 from stepwell.core.definitions.instance_policy import InstancePolicy

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from stepwell.core.access import Action, Principal, Resource
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.errors import Conflict
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import store

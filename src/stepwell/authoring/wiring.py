@@ -1,15 +1,15 @@
 """What follows from a definition being saved, deleted or restored."""
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.cause import REQUEST_CAUSE
 from stepwell.core.definitions.accounts import Account
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.event import Event
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.definitions.schedule import Schedule
 from stepwell.core.events import PlatformEvent
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.modes import ScheduleTrigger
+from stepwell.core.triggers.provider import Provider
 from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from stepwell.core.access import Principal
+from stepwell.core.base_definition import check_name
 from stepwell.core.cause import Cause
-from stepwell.core.definitions.base import check_name
 from stepwell.core.errors import Failure
 from stepwell.core.masking import Masker
 from stepwell.effects.outside import Outside

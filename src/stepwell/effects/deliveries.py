@@ -22,9 +22,9 @@ from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.tools.http import HttpInput
+from stepwell.core.tools.webhooks import WebhookRequest, is_credential
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.view import timestamp
-from stepwell.core.webhooks import WebhookRequest, is_credential
 from stepwell.effects.actor import Actor
 from stepwell.effects.outside import Outside
 from stepwell.effects.tools.base import ToolCall

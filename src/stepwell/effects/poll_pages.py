@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
 from stepwell.adapters.egress.messages import next_link
-from stepwell.core.definitions.provider import Poll
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_text, describe
 from stepwell.core.tools.http import HttpInput
 from stepwell.core.triggers.pipeline import id_of_polled, read_path
+from stepwell.core.triggers.provider import Poll
 from stepwell.effects.provider_calls import ProviderCalls
 
 _MOST_PAGES = 1000

@@ -7,15 +7,15 @@ from uuid import UUID
 import structlog
 
 from stepwell.core.cause import Cause
-from stepwell.core.conditions.values import to_instant
+from stepwell.core.conversions import to_instant
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.provider import Poll, Provider
 from stepwell.core.errors import Failure, Unavailable, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.triggers import cursor, pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match, read_path
+from stepwell.core.triggers.provider import Poll, Provider
 from stepwell.effects.outside import Outside
 from stepwell.effects.poll_pages import Page, pages_of
 from stepwell.effects.provider_calls import ProviderCalls

@@ -7,12 +7,12 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import encode
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import read_path
+from stepwell.core.triggers.provider import Provider
 from stepwell.effects.outside import Outside
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.resources.backend import Backend

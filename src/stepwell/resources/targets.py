@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID, uuid4
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.errors import Failure, Forbidden, Refusal, Unavailable
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker

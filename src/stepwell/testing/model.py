@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationError
 
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_text, describe
 from stepwell.core.model import Model, Time, invalid, is_input, problems_in

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stepwell.core.access import Kind
+from stepwell.core.databases.definition import Database
 from stepwell.core.databases.matching import check_operation, comparison_for
 from stepwell.core.databases.ordering import Order
-from stepwell.core.definitions.database import Database
 from stepwell.core.errors import Invalid, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.database import DatabaseStep

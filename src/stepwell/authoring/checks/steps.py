@@ -3,8 +3,8 @@
 from stepwell.authoring.checks import agents, databases, tools
 from stepwell.authoring.checks.approvers import approver_problems
 from stepwell.core.access import Kind, Principal
+from stepwell.core.base_definition import Reference
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import Reference
 from stepwell.core.errors import Forbidden, Problem
 from stepwell.core.steps.approval import ApprovalStep
 from stepwell.core.steps.base import BaseStep

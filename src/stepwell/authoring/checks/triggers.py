@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Problem
 from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.provider import Provider
 from stepwell.core.triggers.providers import built_in_providers
 from stepwell.core.triggers.targets import Targeted
 from stepwell.db.database import Sql

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from stepwell.core.access import Action, Kind, Principal
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.jsonvalue import Json, to_text
 from stepwell.core.tools.base import Tool
 from stepwell.db.database import Sql

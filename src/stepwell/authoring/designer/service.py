@@ -8,8 +8,8 @@ from pydantic import Field
 
 from stepwell.authoring.designer import drafting
 from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.base_definition import Name
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import Name
 from stepwell.core.errors import Forbidden, NotFound, TooLarge
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.model import Model

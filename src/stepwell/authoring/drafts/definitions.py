@@ -11,8 +11,8 @@ from stepwell.authoring.definitions import DemoData, SavedView
 from stepwell.authoring.saving import save_all
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.demo_data import propose_demo_data
 from stepwell.core.definitions.validation import Checked, check
 from stepwell.core.documents.nodes import Remark

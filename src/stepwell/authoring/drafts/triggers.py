@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Literal
 
 from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.base_definition import Name
 from stepwell.core.conditions.evaluate import holds
-from stepwell.core.conditions.model import Condition
-from stepwell.core.definitions.base import Name
+from stepwell.core.conditions.model import Condition, filter_problems
 from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Failure, Invalid
@@ -18,7 +18,6 @@ from stepwell.core.model import Model
 from stepwell.core.notes import Notes
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.variables.resolver import Variables
-from stepwell.core.variables.templates import filter_problems
 from stepwell.core.view import View
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from stepwell.core.conditions.values import compile_pattern
+from stepwell.core.conversions import compile_pattern
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.tools.schemas import key_of, pointed_at

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from stepwell.core.conditions.values import to_boolean, to_instant, to_number
+from stepwell.core.conversions import to_boolean, to_instant, to_number
 from stepwell.core.jsonvalue import Json, type_of
 
 

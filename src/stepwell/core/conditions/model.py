@@ -1,18 +1,19 @@
 """Conditions as users write them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from stepwell.core import limits
-from stepwell.core.conditions.values import compile_pattern, to_instant, to_number
+from stepwell.core.conversions import compile_pattern, to_instant, to_number
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import Json, describe
 from stepwell.core.model import Model, one_of
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
+from stepwell.core.variables.templates import scope_problems
 
 Operator = Literal[
     "eq", "ne", "gt", "gte", "lt", "lte", "in", "notIn", "contains", "notContains",
@@ -142,3 +143,11 @@ def condition_problems(condition: Condition, *location: str | int) -> Iterator[P
             yield Problem(location, message)
         if mistake := comparison.value_mistake():
             yield Problem((*at, "value"), mistake)
+
+
+def filter_problems(
+    condition: Condition | None, roots: Collection[str], *location: str
+) -> Iterator[Problem]:
+    if condition:
+        yield from condition_problems(condition, *location)
+        yield from scope_problems(condition_mentions(condition, *location), roots)

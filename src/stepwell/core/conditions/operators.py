@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stepwell.core.conditions import values
+from stepwell.core import conversions as values
 from stepwell.core.conditions.index import Index
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, describe, type_of

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 from stepwell.core import limits
-from stepwell.core.conditions.values import to_boolean, to_instant, to_number, to_string
+from stepwell.core.conversions import to_boolean, to_instant, to_number, to_string
 from stepwell.core.errors import Invalid
 from stepwell.core.file_references import Claim, is_file_reference
 from stepwell.core.jsonvalue import Json, as_items, as_text, describe, measure

@@ -10,7 +10,7 @@ from typing import IO
 
 from stepwell.core import limits
 from stepwell.core.databases.csv_fields import DecimalMark, Fields, unescaped
-from stepwell.core.definitions.database import Database
+from stepwell.core.databases.definition import Database
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import count

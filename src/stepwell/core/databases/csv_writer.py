@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from stepwell.core.databases.cells import ColumnType
-from stepwell.core.definitions.database import Database
+from stepwell.core.databases.definition import Database
 from stepwell.core.jsonvalue import Json, as_text, encode
 
 NEEDS_APOSTROPHE = re.compile(r"'*+(?:[\t\r\n]|\s*+(?:[-+=@\uff0b\uff0d\uff1d\uff20]|\Z))")

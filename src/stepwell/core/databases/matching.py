@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stepwell.core.databases.cells import Cell, ColumnType, is_blank
-from stepwell.core.definitions.database import Database
+from stepwell.core.databases.definition import Database
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.model import Model

@@ -7,7 +7,7 @@ from typing import Self
 
 from stepwell.core import limits
 from stepwell.core.databases.cells import Cell, to_cell, to_json
-from stepwell.core.definitions.database import Database
+from stepwell.core.databases.definition import Database
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import decode, encode
 

@@ -4,7 +4,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field
 
 from stepwell.core.access import Grant, Kind, Principal, Role
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.model import Model
 
 DEFAULT_JOB_ACCOUNT = "stepwell-jobs"

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind
+from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition, Name, Reference
 from stepwell.core.definitions.connection import BaseUrl
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.jsonvalue import Json

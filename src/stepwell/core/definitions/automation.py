@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
+from stepwell.core.base_definition import BaseDefinition, Reference
 from stepwell.core.buckets import Bucket
-from stepwell.core.definitions.base import BaseDefinition, Reference
 from stepwell.core.definitions.several_items import unindexed_reads
 from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from stepwell.core.access import Kind
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.errors import Problem
 from stepwell.core.source import source_mistakes
 

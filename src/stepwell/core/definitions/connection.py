@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from stepwell.core.access import Kind
-from stepwell.core.definitions.base import BaseDefinition, Name
+from stepwell.core.base_definition import BaseDefinition, Name
 from stepwell.core.errors import Location, Problem
 from stepwell.core.jsonvalue import encode
 from stepwell.core.model import Model

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from stepwell.core.base_definition import Name
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import Name
 from stepwell.core.steps.base import EffectStep
 
 

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from stepwell.core.access import Kind
-from stepwell.core.conditions.model import Condition
+from stepwell.core.conditions.model import Condition, filter_problems
 from stepwell.core.errors import Problem
 from stepwell.core.events import ENVELOPE, EventType
 from stepwell.core.model import Model
 from stepwell.core.triggers.targets import Targeted
 from stepwell.core.variables.syntax import mentions_in
-from stepwell.core.variables.templates import filter_problems, scope_problems
+from stepwell.core.variables.templates import scope_problems
 
 Wait = Annotated[float, Field(gt=0, le=86400)]
 

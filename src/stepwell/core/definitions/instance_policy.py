@@ -6,8 +6,8 @@ from pydantic import Field
 from stepwell.core import limits
 from stepwell.core.access import Kind
 from stepwell.core.agents.prices import Price
+from stepwell.core.base_definition import BaseDefinition, Reference
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
-from stepwell.core.definitions.base import BaseDefinition, Reference
 from stepwell.core.definitions.job_template import JobTemplate, Mebibytes, PrincipalChoice, Seconds
 from stepwell.core.errors import Problem
 from stepwell.core.model import Model

@@ -6,8 +6,8 @@ from pydantic import Field
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind
 from stepwell.core.backoff import RetryPolicy
+from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.buckets import Bucket
-from stepwell.core.definitions.base import BaseDefinition, Name, Reference
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input

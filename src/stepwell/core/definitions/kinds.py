@@ -2,21 +2,21 @@
 
 from typing import Annotated, get_args
 
+from stepwell.core.base_definition import BaseDefinition
+from stepwell.core.databases.definition import Database
 from stepwell.core.definitions.accounts import ServiceAccount, User
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
 from stepwell.core.definitions.connection import Connection
-from stepwell.core.definitions.database import Database
 from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.definitions.project import Project
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.definitions.schedule import Schedule
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.model import one_of, pick_by
+from stepwell.core.triggers.provider import Provider
 
 _AnyDefinition = (
     User

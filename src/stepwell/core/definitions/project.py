@@ -1,7 +1,7 @@
 from typing import Literal
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 
 
 class Project(BaseDefinition):

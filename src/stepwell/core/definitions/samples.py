@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.conditions.model import Comparison
-from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.conversions import to_instant, to_number
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import PlainValidator
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.definitions.base import BaseDefinition, Name, Reference
+from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.definitions.connection import BaseUrl, WebAddress
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json

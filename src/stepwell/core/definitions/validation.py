@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from stepwell.core import limits
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.kinds import Definition
 from stepwell.core.definitions.step_checks import step_problems
 from stepwell.core.errors import Problem

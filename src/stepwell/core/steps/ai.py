@@ -7,7 +7,7 @@ from pydantic import Field
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.agents.output_schema import output_schema_problems
-from stepwell.core.definitions.base import Name, Reference
+from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_items, to_text
 from stepwell.core.model import Model

@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator
 
 from stepwell.core import limits
 from stepwell.core.backoff import RetryPolicy
-from stepwell.core.definitions.base import Reference
+from stepwell.core.base_definition import Reference
 from stepwell.core.errors import Problem
 from stepwell.core.graph import START, Pace
 from stepwell.core.jsonvalue import Json

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.definitions.base import Name, Reference
+from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.jsonvalue import Json, bounded, describe
 from stepwell.core.steps.base import EffectStep

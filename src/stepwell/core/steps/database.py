@@ -4,10 +4,10 @@ from typing import Literal
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
+from stepwell.core.base_definition import Name, Reference
+from stepwell.core.databases.definition import Database, Key
 from stepwell.core.databases.matching import EXACT, RULES, WITHOUT_VALUE, Rule
 from stepwell.core.databases.ordering import ROWS
-from stepwell.core.definitions.base import Name, Reference
-from stepwell.core.definitions.database import Database, Key
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep

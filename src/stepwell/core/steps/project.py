@@ -4,7 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.definitions.base import Name, Reference
+from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Problem
 from stepwell.core.files import FILES_PER_GET, check_place
 from stepwell.core.jsonvalue import Json, as_text

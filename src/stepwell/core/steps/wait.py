@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from stepwell.core import limits
-from stepwell.core.conditions.model import Condition
-from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.conditions.model import Condition, filter_problems
+from stepwell.core.conversions import to_instant, to_number
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.events import ENVELOPE, EventType
 from stepwell.core.jsonvalue import Json
@@ -13,7 +13,7 @@ from stepwell.core.steps.base import TIMEOUT, EffectStep
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.strictly import first_gap
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
-from stepwell.core.variables.templates import filter_problems, scope_problems
+from stepwell.core.variables.templates import scope_problems
 
 RECEIVED = "received"
 _SECONDS = '"seconds" must be a number, from 0 to ten years\' worth.'

@@ -12,7 +12,7 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-from stepwell.core.conditions.values import compile_pattern
+from stepwell.core.conversions import compile_pattern
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_items, describe, to_text
 from stepwell.core.phrases import either, suggest

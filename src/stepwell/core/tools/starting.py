@@ -11,9 +11,9 @@ from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.tools.base import ToolInput, content_type_in, marked_as
 from stepwell.core.tools.http import file_in_body
 from stepwell.core.tools.marks import FieldKind
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.core.variables.bodies import syntax_of
 from stepwell.core.variables.syntax import Mention
-from stepwell.core.webhooks import WebhookRequest
 
 _CHECKED_URL = tuple(WebhookRequest.model_fields["url"].metadata)
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.conversions import to_instant, to_number
 from stepwell.core.jsonvalue import Json
 
 

@@ -5,16 +5,16 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from stepwell.core.conditions.model import Condition
-from stepwell.core.definitions.base import Name
-from stepwell.core.definitions.provider import Poll, Provider
+from stepwell.core.base_definition import Name
+from stepwell.core.conditions.model import Condition, filter_problems
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input, one_of, pick_by
+from stepwell.core.triggers.provider import Poll, Provider
 from stepwell.core.triggers.providers import built_in_providers
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.variables.syntax import mentions_in
-from stepwell.core.variables.templates import filter_problems, secrets_named
+from stepwell.core.variables.templates import secrets_named
 
 
 class _BaseTrigger(Model):

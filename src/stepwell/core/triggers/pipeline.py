@@ -10,12 +10,12 @@ from typing import Literal
 from urllib.parse import parse_qsl
 
 from stepwell.core.conditions.evaluate import holds, why_filtered_out
-from stepwell.core.definitions.provider import Poll, Provider, Signature
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.provider import Poll, Provider, Signature
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
 

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from stepwell.core.access import Action, Kind
-from stepwell.core.definitions.base import BaseDefinition, Name, Reference
+from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.errors import Problem
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 from stepwell.core.phrases import either
-from stepwell.core.webhooks import WebhookRequest
+from stepwell.core.tools.webhooks import WebhookRequest
 
 
 class _Choice(Model):

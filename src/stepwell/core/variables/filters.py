@@ -11,7 +11,7 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from stepwell.core import limits
-from stepwell.core.conditions.values import to_instant, to_number
+from stepwell.core.conversions import to_instant, to_number
 from stepwell.core.jsonvalue import Json, as_text, bounded, output_too_large, to_text, type_of
 from stepwell.core.phrases import suggest
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from stepwell.core.conditions.model import Condition, condition_mentions, condition_problems
 from stepwell.core.errors import Problem
 from stepwell.core.phrases import suggest
 from stepwell.core.variables.syntax import Mention
@@ -22,14 +21,6 @@ def scope_problems(mentions: Iterable[Mention], roots: Collection[str]) -> Itera
                 )
             elif path.root == "secrets" and len(path.segments) != 1:
                 yield Problem(mention.location, f'"{path.text}" must name one secret.')
-
-
-def filter_problems(
-    condition: Condition | None, roots: Collection[str], *location: str
-) -> Iterator[Problem]:
-    if condition:
-        yield from condition_problems(condition, *location)
-        yield from scope_problems(condition_mentions(condition, *location), roots)
 
 
 def secrets_named(mentions: Iterable[Mention]) -> set[str]:

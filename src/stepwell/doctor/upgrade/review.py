@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.phrases import count
 from stepwell.db.migrate import applied_at
 from stepwell.doctor.findings import Doubt

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.child import ChildStep
 from stepwell.core.steps.container import walk

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.component import Component
 from stepwell.core.steps.base import BaseStep, ComputeStep
 from stepwell.core.steps.body import Body

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.event import Event
 
 _WRITTEN_BY_WORK = ("STORAGE_", "PROJECT_FILE_")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.conditions.model import (
     Comparison,
     Condition,
@@ -10,9 +11,7 @@ from stepwell.core.conditions.model import (
     delimiter_mistake,
 )
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.event import Event
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Location
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import BaseStep
@@ -27,6 +26,7 @@ from stepwell.core.tools.arguments import READING_METHODS
 from stepwell.core.tools.base import content_type_in
 from stepwell.core.tools.installed import BUILT_IN, toolset_of
 from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.provider import Provider
 from stepwell.core.variables.bodies import is_spelt_out, syntax_of
 from stepwell.core.variables.syntax import (
     Path,

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stepwell.core import limits
-from stepwell.core.agents.showing import detail_of
 from stepwell.core.agents.transcript import (
     FINAL_TOOL,
     Answer,
@@ -23,6 +22,7 @@ from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, decode, to_text
 from stepwell.effects.agents.checkpoints import Checkpoints
 from stepwell.effects.agents.model import ask_model
+from stepwell.effects.agents.showing import detail_of
 from stepwell.effects.agents.toolbox import Toolbox
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.credits import store as credits

@@ -2,8 +2,8 @@
 
 from uuid import uuid4
 
+from stepwell.core.base_definition import Name
 from stepwell.core.databases import requests
-from stepwell.core.definitions.base import Name
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model

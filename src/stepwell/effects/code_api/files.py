@@ -5,7 +5,7 @@ from uuid import uuid4
 from pydantic import Field
 
 from stepwell.adapters.blobs import one_chunk
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.errors import Invalid, TooLarge
 from stepwell.core.file_references import Claim
 from stepwell.core.files import FILES_PER_GET, FileName, Place, mime_type_of

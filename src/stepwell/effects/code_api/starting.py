@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.errors import Purged
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, Time, is_input
-from stepwell.core.webhooks import WebhookRequest
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.effects.code_api.call import Call
 from stepwell.resources.change import changing
 from stepwell.resources.deliveries import service as deliveries

@@ -1,8 +1,8 @@
 from functools import partial
 
 from stepwell.core.databases.cells import is_blank
+from stepwell.core.databases.definition import Database
 from stepwell.core.databases.requests import Delete, Extent, Insert, Read, Update, Upsert, Write
-from stepwell.core.definitions.database import Database
 from stepwell.core.errors import Failure, Invalid
 from stepwell.core.jsonvalue import Json, as_items, describe, rough_size
 from stepwell.core.steps.base import Result

@@ -12,7 +12,7 @@ from typing import IO
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.databases.csv_reader import CsvOptions, CsvReader
 from stepwell.core.databases.csv_writer import header_of, lines_of
-from stepwell.core.definitions.database import Key
+from stepwell.core.databases.definition import Key
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.view import View

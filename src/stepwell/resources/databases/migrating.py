@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import asyncpg
 
 from stepwell.core.databases.cells import Cell, ColumnType, converted
-from stepwell.core.definitions.database import Key
+from stepwell.core.databases.definition import Key
 from stepwell.core.errors import Location, Problem
 from stepwell.core.phrases import count
 from stepwell.resources.change import Change

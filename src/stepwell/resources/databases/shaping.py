@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from stepwell.core.databases.cells import Cell
-from stepwell.core.definitions.database import Key
+from stepwell.core.databases.definition import Key
 from stepwell.db.database import Sql
 from stepwell.resources.databases.store import batch_size
 from stepwell.resources.databases.table import ROW_NUMBER, Table, column, quoted

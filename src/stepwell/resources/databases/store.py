@@ -8,10 +8,10 @@ import asyncpg
 
 from stepwell.core import limits
 from stepwell.core.databases.cells import Cell
+from stepwell.core.databases.definition import Key
 from stepwell.core.databases.matching import Comparison
 from stepwell.core.databases.ordering import PAGE_BYTES, ROWS, Order, Place
 from stepwell.core.databases.requests import Extent
-from stepwell.core.definitions.database import Key
 from stepwell.core.jsonvalue import output_too_large
 from stepwell.db.database import Sql
 from stepwell.resources.databases.table import ROW_NUMBER, Table, column

@@ -6,7 +6,7 @@ from typing import Self
 from uuid import UUID
 
 from stepwell.core.databases.cells import ColumnType
-from stepwell.core.definitions.database import NAME_BYTES, Database, Key
+from stepwell.core.databases.definition import NAME_BYTES, Database, Key
 from stepwell.core.jsonvalue import encode
 from stepwell.db.database import Sql
 from stepwell.resources.definitions.store import Stored

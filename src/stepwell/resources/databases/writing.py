@@ -9,10 +9,10 @@ import asyncpg
 
 from stepwell.core.access import Action, Principal
 from stepwell.core.databases.cells import is_blank
+from stepwell.core.databases.definition import Key
 from stepwell.core.databases.matching import comparisons_for
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.databases.requests import Delete, Extent, Insert, Update, Upsert, Write
-from stepwell.core.definitions.database import Key
 from stepwell.core.errors import Conflict, Invalid, Refusal
 from stepwell.core.jsonvalue import Json, as_items, encode
 from stepwell.core.masking import Masker

@@ -1,7 +1,7 @@
 """Finding a provider by name, among users' own and those that are shipped."""
 
 from stepwell.core.access import Kind
-from stepwell.core.definitions.provider import Provider
+from stepwell.core.triggers.provider import Provider
 from stepwell.core.triggers.providers import built_in_providers
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import store

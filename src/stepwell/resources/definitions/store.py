@@ -11,7 +11,7 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.core.access import Kind, Resource
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.instance_policy import DEFAULT_POLICY, InstancePolicy
 from stepwell.core.definitions.validation import DEFINITION
 from stepwell.core.jsonvalue import Json

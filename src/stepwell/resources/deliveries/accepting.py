@@ -13,7 +13,7 @@ from stepwell.core.errors import Forbidden, Invalid
 from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import suggest
-from stepwell.core.webhooks import WebhookRequest
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.resources.change import Change
 from stepwell.resources.executions import starting
 from stepwell.resources.executions.starting import Start, Subject

@@ -11,8 +11,8 @@ from stepwell.core.access import Action, Principal
 from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
+from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.core.view import ErrorView, View
-from stepwell.core.webhooks import WebhookRequest
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from stepwell.core.cause import Cause
-from stepwell.core.definitions.provider import Provider, Signature
 from stepwell.core.errors import Failure, Unavailable
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json
@@ -14,6 +13,7 @@ from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
+from stepwell.core.triggers.provider import Provider, Signature
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.change import Followup, changing, follow_up
 from stepwell.resources.definitions.providers import provider_named

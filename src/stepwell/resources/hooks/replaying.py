@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from stepwell.core.cause import Cause
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.errors import Failure, Unavailable
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.masking import Masker
@@ -16,6 +15,7 @@ from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
+from stepwell.core.triggers.provider import Provider
 from stepwell.core.variables.syntax import parse_path
 from stepwell.resources.change import Change, changing
 from stepwell.resources.drops import arrivals, keeping, store

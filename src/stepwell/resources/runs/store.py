@@ -4,9 +4,9 @@ from uuid import UUID
 
 import asyncpg
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.definitions.design import design_by
 from stepwell.core.errors import ClaimLost, NotFound
 from stepwell.core.jsonvalue import Json

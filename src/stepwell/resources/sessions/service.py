@@ -7,8 +7,8 @@ from datetime import datetime
 from uuid import UUID
 
 from stepwell.core.access import Principal, Resource
+from stepwell.core.base_definition import check_name
 from stepwell.core.definitions.accounts import Account
-from stepwell.core.definitions.base import check_name
 from stepwell.core.errors import Conflict, Unauthenticated
 from stepwell.core.view import View
 from stepwell.db.database import Database, Sql

@@ -1,9 +1,9 @@
 """The Temporal Schedule that a definition calls for. The definition is what counts."""
 
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.base import BaseDefinition
-from stepwell.core.definitions.provider import Poll
 from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.provider import Poll
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.db.database import Sql
 from stepwell.resources.change import Change

@@ -3,8 +3,8 @@
 from functools import cache
 from importlib.resources import files
 
-from stepwell.core.definitions.provider import Provider
 from stepwell.core.documents.yaml_reader import read_yaml
+from stepwell.core.triggers.provider import Provider
 
 
 @cache

@@ -6,14 +6,14 @@ from typing import Literal
 from pydantic import Field
 
 from stepwell.core.access import Kind
-from stepwell.core.conditions.model import Condition
-from stepwell.core.definitions.base import BaseDefinition
+from stepwell.core.base_definition import BaseDefinition
+from stepwell.core.conditions.model import Condition, filter_problems
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.tools.http import ONE_REQUEST
 from stepwell.core.variables.syntax import Mention, mentions_in
-from stepwell.core.variables.templates import filter_problems, scope_problems
+from stepwell.core.variables.templates import scope_problems
 
 _DELIVERY = ("headers", "body", "item")
 _ANSWER = ("headers", "body")

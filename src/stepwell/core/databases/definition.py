@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from stepwell.core.access import Kind
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.databases.cells import Cell, ColumnType, to_cell
-from stepwell.core.definitions.base import BaseDefinition
 from stepwell.core.errors import Invalid, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from stepwell.core.definitions.base import Name
+from stepwell.core.base_definition import Name
 from stepwell.core.events import Metadata
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import MASK
