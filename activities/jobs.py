@@ -4,9 +4,9 @@ from temporalio import activity
 
 from stepwell.activities.messages import Closing, Opened, Turn
 from stepwell.activities.opening import ENDINGS, row_for
-from stepwell.activities.supervision import sustained
+from stepwell.activities.supervision import heartbeating
 from stepwell.effects.attempts import run_attempt
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.starting import details_of, labels_of
@@ -16,9 +16,9 @@ from stepwell.resources.jobs.views import wait_reason
 
 
 class JobActivities:
-    def __init__(self, backend: Backend, outside: Outside) -> None:
+    def __init__(self, backend: Backend, services: WorkerServices) -> None:
         self._backend = backend
-        self._outside = outside
+        self._services = services
 
     @activity.defn(name="OpenJob")
     async def open(self, arguments: str, first_run_id: str) -> Opened:
@@ -43,7 +43,7 @@ class JobActivities:
 
     @activity.defn(name="RunComponent")
     async def run(self, job_id: str) -> str:
-        return await sustained(run_attempt(self._backend, self._outside, UUID(job_id)))
+        return await heartbeating(run_attempt(self._backend, self._services, UUID(job_id)))
 
     @activity.defn(name="CloseJob")
     async def close(self, closing: Closing) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from temporalio import activity
 
 from stepwell.activities.messages import Round
-from stepwell.activities.supervision import sustained
+from stepwell.activities.supervision import heartbeating
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.executions import chain_store
@@ -31,7 +31,7 @@ class ReconcilerActivities:
 
     @activity.defn(name="Reconcile")
     async def reconcile(self, last: Round) -> Round:
-        await sustained(make_round(self._backend, self._stages, last.number))
+        await heartbeating(make_round(self._backend, self._stages, last.number))
         return Round(last.number + 1, self._backend.settings.repair_seconds)
 
 

@@ -5,10 +5,10 @@ from temporalio import activity
 
 from stepwell.activities.messages import Closing, LegRequest, LegResult, Opened
 from stepwell.activities.opening import ENDINGS, row_for
-from stepwell.activities.supervision import sustained
+from stepwell.activities.supervision import heartbeating
 from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.observing import note_start
@@ -18,9 +18,9 @@ from stepwell.resources.runs import accepting, closing, step_store, store
 
 
 class RunActivities:
-    def __init__(self, backend: Backend, outside: Outside) -> None:
+    def __init__(self, backend: Backend, services: WorkerServices) -> None:
         self._backend = backend
-        self._outside = outside
+        self._services = services
 
     @activity.defn(name="OpenRun")
     async def open(self, arguments: str, first_run_id: str) -> Opened:
@@ -48,17 +48,17 @@ class RunActivities:
 
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:
-        progress = await sustained(
-            settle_leg(self._backend, self._outside, UUID(leg.run_id), leg.steps, leg.is_last)
+        settled = await heartbeating(
+            settle_leg(self._backend, self._services, UUID(leg.run_id), leg.steps, leg.is_last)
         )
-        if progress is None:
+        if settled is None:
             return LegResult({}, is_run_closed=True)
-        if progress.waiting is None:
-            return LegResult(progress.outcomes, run_status=progress.run_status)
-        until = progress.waiting.until
+        if settled.waiting is None:
+            return LegResult(settled.outcomes, run_status=settled.run_status)
+        until = settled.waiting.until
         return LegResult(
-            progress.outcomes,
-            waiting_step=next(step for step in leg.steps if step not in progress.outcomes),
+            settled.outcomes,
+            waiting_step=next(step for step in leg.steps if step not in settled.outcomes),
             seconds=(until - datetime.now(UTC)).total_seconds() if until else None,
         )
 

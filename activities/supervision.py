@@ -27,7 +27,7 @@ _SOON = timedelta(seconds=1)
 _ELSEWHERE = LONGEST_LOCAL_DELAY + _SOON
 
 
-async def sustained(work: Coroutine[Any, Any, T]) -> T:
+async def heartbeating(work: Coroutine[Any, Any, T]) -> T:
     """Heartbeat while the work goes on.
 
     Temporal cancels an activity whenever it has lost track of it, as after its own restart.

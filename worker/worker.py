@@ -27,7 +27,7 @@ from stepwell.adapters.temporal import (
 )
 from stepwell.core.errors import Unavailable
 from stepwell.core.together import together
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.worker.leases import watch_leases
 from stepwell.workflows.delivery import Delivery
@@ -55,14 +55,14 @@ Work = Literal["runs", "jobs", "deliveries"]
 async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterator[None]:
     """Take work for as long as this is entered, and then drain. Waits for Temporal."""
     client = await _prepare(backend.temporal)
-    async with Outside.open(backend) as outside, AsyncExitStack() as stack:
-        queues = _queues(backend, outside)
+    async with WorkerServices.open(backend) as services, AsyncExitStack() as stack:
+        queues = _queues(backend, services)
         drain_seconds = backend.settings.drain_seconds
         workers = [
             Worker(
                 client,
                 workflow_runner=RUNNER,
-                interceptors=[Supervision(outside.drain)],
+                interceptors=[Supervision(services.drain)],
                 max_concurrent_local_activities=_SLOTS,
                 max_concurrent_workflow_tasks=_SLOTS,
                 max_heartbeat_throttle_interval=timedelta(seconds=2),
@@ -84,15 +84,15 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
             yield
         finally:
             watch.cancel()
-            outside.drain.begin(drain_seconds)
+            services.drain.begin(drain_seconds)
             log.info("The worker is draining", seconds=drain_seconds)
             await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
-def _queues(backend: Backend, outside: Outside) -> dict[Work, list[dict[str, Any]]]:
+def _queues(backend: Backend, services: WorkerServices) -> dict[Work, list[dict[str, Any]]]:
     """Each sort of work has queues and slots of its own, so a flood of one leaves the others be."""
-    runs, jobs = RunActivities(backend, outside), JobActivities(backend, outside)
-    background, sandboxes = BackgroundActivities(backend, outside), backend.settings.sandbox_slots
+    runs, jobs = RunActivities(backend, services), JobActivities(backend, services)
+    background, sandboxes = BackgroundActivities(backend, services), backend.settings.sandbox_slots
     job_bookkeeping = [jobs.open, jobs.check, jobs.close]
     main: list[object] = [
         runs.open,

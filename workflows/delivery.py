@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from stepwell.workflows.lifecycle import Ending, Wakeable, brief_activity
+from stepwell.workflows.lifecycle import Ending, Wakeable, local_activity
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Turn
@@ -18,7 +18,7 @@ class Delivery(Wakeable):
         id_ = argument["id"]
         for _ in range(_ATTEMPTS_PER_HISTORY):
             seen = self.wakes
-            turn: Turn = await brief_activity("AttemptDelivery", id_, result_type=Turn)
+            turn: Turn = await local_activity("AttemptDelivery", id_, result_type=Turn)
             if Status(turn.status).is_terminal:
                 return {"id": id_, "status": turn.status}
             await self.rest(seen, turn.seconds, "backoff")

@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from stepwell.workflows.lifecycle import Wakeable, sustained_activity
+from stepwell.workflows.lifecycle import Wakeable, heartbeating_activity
 
 _TURNS_PER_HISTORY = 100
 
@@ -13,7 +13,7 @@ class Errand(Wakeable):
     async def run(self, errand_id: str) -> None:
         for _ in range(_TURNS_PER_HISTORY):
             seen = self.wakes
-            seconds = await sustained_activity("RunErrand", errand_id)
+            seconds = await heartbeating_activity("RunErrand", errand_id)
             if seconds is None and self.wakes == seen:
                 return
             await self.rest(seen, seconds or 0, "due")

@@ -9,7 +9,7 @@ from stepwell.workflows.lifecycle import (
     Wakeable,
     bookkeeping,
     execution,
-    sustained_activity,
+    heartbeating_activity,
 )
 
 with workflow.unsafe.imports_passed_through():
@@ -31,7 +31,9 @@ class Job(Wakeable):
         # Temporal may deliver this many times. Only the first delivery runs the component.
         summary = job.labels.definition
         return str(
-            await sustained_activity("RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary)
+            await heartbeating_activity(
+                "RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary
+            )
         )
 
     async def _wait_for_turn(self, job: Opened) -> Turn:

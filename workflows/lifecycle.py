@@ -38,7 +38,7 @@ async def bookkeeping(name: str, *arguments: Any, result_type: type) -> Any:
     )
 
 
-def brief_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
+def local_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
     """A local one. It costs far less, but holds up its whole workflow until it ends."""
     return workflow.start_local_activity(
         name,
@@ -50,7 +50,7 @@ def brief_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any
     )
 
 
-def sustained_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
+def heartbeating_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
     """One that heartbeats, and is tried again until a worker sees it through."""
     return workflow.start_activity(
         name,
@@ -93,10 +93,10 @@ async def execution(
     opened = await _open(noun, json.dumps(arguments, default=repr))
     if Status(opened.status).is_terminal:  # It was cancelled early, or this is a reset.
         return {"id": opened.id, "status": opened.status}
-    return await seen_through(noun, opened.id, work(opened))
+    return await close_if_interrupted(noun, opened.id, work(opened))
 
 
-async def seen_through(noun: str, id_: str, work: Awaitable[str]) -> Ending:
+async def close_if_interrupted(noun: str, id_: str, work: Awaitable[str]) -> Ending:
     """See that the row is closed however the work ends."""
     try:
         return {"id": id_, "status": await work}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from stepwell.workflows.lifecycle import sustained_activity
+from stepwell.workflows.lifecycle import heartbeating_activity
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import Round
@@ -21,6 +21,6 @@ class Reconciler:
     async def run(self, last: Round) -> None:
         for _ in range(_ROUNDS_PER_HISTORY):
             with suppress(ActivityError):  # The worker has logged it, and the next round may do.
-                last = await sustained_activity("Reconcile", last, result_type=Round)
+                last = await heartbeating_activity("Reconcile", last, result_type=Round)
             await workflow.sleep(last.pause)
         workflow.continue_as_new(last)

@@ -10,10 +10,10 @@ from stepwell.workflows.lifecycle import (
     Ending,
     Wakeable,
     bookkeeping,
-    brief_activity,
+    close_if_interrupted,
     execution,
-    seen_through,
-    sustained_activity,
+    heartbeating_activity,
+    local_activity,
 )
 
 with workflow.unsafe.imports_passed_through():
@@ -21,7 +21,7 @@ with workflow.unsafe.imports_passed_through():
 
     from stepwell.activities.messages import Closing, LegRequest, LegResult, Opened
     from stepwell.adapters.temporal import MAIN_QUEUE, SANDBOX_QUEUE
-    from stepwell.core.graph import Graph, Node, Pace
+    from stepwell.core.graph import Graph, Node, Workload
     from stepwell.core.planner import Leg, Outcome, next_legs
 
 _PLAN = TypeAdapter(list[Node])
@@ -44,7 +44,7 @@ class AutomationRun(Wakeable):
         match arguments:
             # A run that can begin at once brings its graph, which saves opening it.
             case [{"id": str(id_), "plan": plan}] if graph := _graph_in(plan):
-                return await seen_through("Run", id_, self._finish(id_, graph, {}))
+                return await close_if_interrupted("Run", id_, self._finish(id_, graph, {}))
             case _:
                 return await execution("Run", arguments, self._carry_out)
 
@@ -111,8 +111,8 @@ def _graph_in(plan: Any) -> Graph | None:
 def _start(request: LegRequest, leg: Leg, is_alone: bool) -> asyncio.Task[LegResult]:
     summary = ", ".join(leg.steps)[:_LONGEST_SUMMARY]
     if is_alone and leg.is_brief:
-        return brief_activity("RunSteps", request, result_type=LegResult, summary=summary)
-    queue = SANDBOX_QUEUE if Pace.SANDBOX in leg.steps.values() else MAIN_QUEUE
-    return sustained_activity(
+        return local_activity("RunSteps", request, result_type=LegResult, summary=summary)
+    queue = SANDBOX_QUEUE if Workload.SANDBOX in leg.steps.values() else MAIN_QUEUE
+    return heartbeating_activity(
         "RunSteps", request, result_type=LegResult, summary=summary, task_queue=queue
     )

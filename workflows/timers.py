@@ -5,7 +5,7 @@ from datetime import datetime
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
-from stepwell.workflows.lifecycle import bookkeeping, sustained_activity
+from stepwell.workflows.lifecycle import bookkeeping, heartbeating_activity
 
 _NOMINAL_TIME = SearchAttributeKey.for_datetime("TemporalScheduledStartTime")
 
@@ -25,4 +25,4 @@ class Firing:
 class Poll:
     @workflow.run
     async def run(self, definition_id: str) -> int:
-        return int(await sustained_activity("Poll", definition_id))
+        return int(await heartbeating_activity("Poll", definition_id))

@@ -169,7 +169,7 @@ def test_the_command_prints_yaml_that_applies(stack, api, receiver, tmp_path):
 
 
 def test_the_guide_has_a_valid_example_and_every_key_of_every_step():
-    guide = (files("stepwell.resources.designer") / "guide.md").read_text()
+    guide = (files("stepwell.authoring.designer") / "guide.md").read_text()
     [node], remarks = read_yaml(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
     assert (remarks, check([node.value]).problems) == ([], [])
     entries = dict(re.findall(r"^- `(\w+)`: (.*(?:\n  .*)*)", guide, re.MULTILINE))

@@ -34,8 +34,8 @@ class World:
     async def abandon(self, record):
         pass
 
-    async def perform(self, step, occasion):
-        if not occasion.record.state.get("has_waited"):
+    async def perform(self, step, context):
+        if not context.record.state.get("has_waited"):
             raise Waiting
         return Result()
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepwell.core.graph import Edge, Graph, Node, Pace
+from stepwell.core.graph import Edge, Graph, Node, Workload
 from stepwell.core.planner import Outcome, next_legs, skip_reason
 from stepwell.core.status import Status
 from tests.support.graphs import expected_statuses, graphs
@@ -25,7 +25,7 @@ def test_any_graph_settles_by_the_rules_in_any_order_and_nothing_waits_needlessl
             s.id,
             tuple(Edge(*edge) for edge in s.after),
             s.join_any,
-            data.draw(st.sampled_from(Pace)),
+            data.draw(st.sampled_from(Workload)),
         )
         for s in specs
     )
@@ -43,18 +43,21 @@ def test_any_graph_settles_by_the_rules_in_any_order_and_nothing_waits_needlessl
 
 def assert_nothing_waits_needlessly(graph, leg):
     steps = list(leg.steps)
-    assert sum(pace in (Pace.EFFECT, Pace.SANDBOX) for pace in leg.steps.values()) <= 1
-    outside = [
+    assert (
+        sum(workload in (Workload.EFFECT, Workload.SANDBOX) for workload in leg.steps.values()) <= 1
+    )
+    services = [
         child.id for step in steps for child in graph.children[step] if child.id not in steps
     ]
     for position, step in enumerate(steps):
-        if leg.steps[step] is not Pace.INSTANT:
-            assert all(step in graph.ancestors[other] for other in steps[position + 1 :] + outside)
+        if leg.steps[step] is not Workload.INSTANT:
+            assert all(step in graph.ancestors[other] for other in steps[position + 1 :] + services)
 
 
 def test_quick_steps_ride_along_with_the_effect_between_them():
-    paces = [Pace.INSTANT, Pace.LIGHT, Pace.EFFECT, Pace.INSTANT, Pace.EFFECT]
+    paces = [Workload.INSTANT, Workload.LIGHT, Workload.EFFECT, Workload.INSTANT, Workload.EFFECT]
     graph = Graph(
-        Node(str(i + 1), (Edge(str(i) if i else "trigger"),), pace=p) for i, p in enumerate(paces)
+        Node(str(i + 1), (Edge(str(i) if i else "trigger"),), workload=p)
+        for i, p in enumerate(paces)
     )
     assert [list(leg.steps) for leg in next_legs(graph, {}, ())] == [["1", "2", "3", "4"]]

@@ -4,12 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from graphlib import TopologicalSorter
+from typing import Annotated
+
+from pydantic import AliasChoices, Field
 
 START = "trigger"
 """Where a list of steps begins: the run's trigger or, in a body, the item or pass."""
+_OR_PACE = Field(validation_alias=AliasChoices("workload", "pace"))
+"""Workflow histories of format version 1 have the key `pace`."""
 
 
-class Pace(StrEnum):
+class Workload(StrEnum):
+    """How much a step asks of a worker, which decides the steps that share its activity."""
+
     INSTANT = "instant"
     """Pure and quick: running it twice does no harm, and nothing waits long for it."""
     LIGHT = "light"
@@ -34,7 +41,7 @@ class Node:
     id: str
     after: tuple[Edge, ...]
     join_any: bool = False
-    pace: Pace = Pace.INSTANT
+    workload: Annotated[Workload, _OR_PACE] = Workload.INSTANT
     is_brief: bool = False
     """An effect that ends within half a minute."""
 

@@ -6,7 +6,7 @@ Workflows call this, so a change to its answers needs `workflow.patched`.
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from stepwell.core.graph import START, Edge, Graph, Node, Pace
+from stepwell.core.graph import START, Edge, Graph, Node, Workload
 from stepwell.core.status import Status
 
 
@@ -89,7 +89,7 @@ class Leg:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.steps: dict[str, Pace] = {}
+        self.steps: dict[str, Workload] = {}
         self.effect: str | None = None
         self._slow: set[str] = set()
 
@@ -97,20 +97,20 @@ class Leg:
     def is_brief(self) -> bool:
         return self.effect is None or self._graph.nodes[self.effect].is_brief
 
-    def add(self, node: Node, pace: Pace) -> None:
-        self.steps[node.id] = pace
-        if pace is not Pace.INSTANT:
+    def add(self, node: Node, workload: Workload) -> None:
+        self.steps[node.id] = workload
+        if workload is not Workload.INSTANT:
             self._slow.add(node.id)
-        if pace in (Pace.EFFECT, Pace.SANDBOX):
+        if workload in (Workload.EFFECT, Workload.SANDBOX):
             self.effect = node.id
 
-    def admits(self, node: Node, pace: Pace) -> bool:
+    def admits(self, node: Node, workload: Workload) -> bool:
         ancestors = self._graph.ancestors
         if not self._slow <= ancestors[node.id]:
             return False
-        if pace is Pace.INSTANT:
+        if workload is Workload.INSTANT:
             return True
-        if self.effect and pace is not Pace.LIGHT:
+        if self.effect and workload is not Workload.LIGHT:
             return False
         # The workflow hears of these steps only when the leg ends, so whatever waits for them
         # must have to wait for this one anyway.
@@ -142,11 +142,13 @@ def next_legs(graph: Graph, outcomes: Outcomes, running: Collection[str]) -> lis
     return legs
 
 
-def _paces(graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes) -> dict[str, Pace]:
+def _paces(graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes) -> dict[str, Workload]:
     """A step that is already certain to be skipped takes no time, whatever its type."""
     foreseen = dict(outcomes)
     for node in waiting.values():
         is_decided = all(parent in foreseen for parent in node.parents)
         if is_decided and skip_reason(graph, node, foreseen):
             foreseen[node.id] = Outcome(Status.SKIPPED)
-    return {id_: Pace.INSTANT if id_ in foreseen else node.pace for id_, node in waiting.items()}
+    return {
+        id_: Workload.INSTANT if id_ in foreseen else node.workload for id_, node in waiting.items()
+    }

@@ -9,7 +9,7 @@ from stepwell.core.base_definition import check_name
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Failure
 from stepwell.core.masking import Masker
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.secrets import service as secrets
@@ -18,7 +18,7 @@ from stepwell.resources.secrets import service as secrets
 @dataclass(frozen=True)
 class Actor:
     backend: Backend
-    outside: Outside
+    services: WorkerServices
     executor_id: UUID
     cause: Cause | None
     """The cause of whatever this execution starts."""

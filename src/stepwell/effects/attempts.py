@@ -15,8 +15,8 @@ from stepwell.core.together import alongside
 from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import CodeApi, user_fields
-from stepwell.effects.outside import Outside
 from stepwell.effects.packages import packages_for
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.lease import Lease
@@ -33,13 +33,13 @@ _SHUT_DOWN = transitions.failed(
 )
 
 
-async def run_attempt(backend: Backend, outside: Outside, job_id: UUID) -> Status:
+async def run_attempt(backend: Backend, services: WorkerServices, job_id: UUID) -> Status:
     """The job's final status. Raises ClaimLost while another worker may still be running it."""
     async with backend.db.connection() as sql:
         job = await JOBS.get(sql, job_id)
     if job["status"] == Status.PENDING:
         with working_on(JOBS, job):
-            if status := await _Attempt(backend, outside, job).run():
+            if status := await _Attempt(backend, services, job).run():
                 return status
     async with changing(backend) as change:
         status = Status((await transitions.review(change, job_id))["status"])
@@ -49,9 +49,9 @@ async def run_attempt(backend: Backend, outside: Outside, job_id: UUID) -> Statu
 
 
 class _Attempt:
-    def __init__(self, backend: Backend, outside: Outside, job: asyncpg.Record) -> None:
+    def __init__(self, backend: Backend, services: WorkerServices, job: asyncpg.Record) -> None:
         self._backend = backend
-        self._outside = outside
+        self._services = services
         self._job = job
         self._id: UUID = job["id"]
         self._evidence = Evidence(backend, job)
@@ -96,7 +96,7 @@ class _Attempt:
             ending = _BROKEN
             raise
         finally:
-            status = await lease.insist(lambda: self._end(ending, lease))
+            status = await lease.retry_while_held(lambda: self._end(ending, lease))
         return status
 
     async def _prepare(self) -> tuple[Prepared, Path | None]:
@@ -105,7 +105,7 @@ class _Attempt:
             prepared = await prepare(sql, self._job)
         await self._evidence.begin(prepared)
         return prepared, await packages_for(
-            self._backend, self._outside.packages, prepared.version.source
+            self._backend, self._services.packages, prepared.version.source
         )
 
     async def _heartbeat(self, lease: Lease) -> bool:
@@ -121,7 +121,7 @@ class _Attempt:
         cause = Cause("job", self._id, job["depth"] + 1)
         actor = Actor(
             self._backend,
-            self._outside,
+            self._services,
             prepared.executor.id,
             cause,
             evidence.masker,
@@ -157,7 +157,7 @@ class _Attempt:
             packages=packages,
         )
         await lease.confirm()
-        await asyncio.to_thread(evidence.keep_result, await self._outside.cpython.run(program))
+        await asyncio.to_thread(evidence.keep_result, await self._services.cpython.run(program))
 
     def _ending_for(self, failure: Failure, *, expires: bool = True) -> Ending:
         statuses = {

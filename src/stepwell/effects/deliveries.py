@@ -26,7 +26,7 @@ from stepwell.core.tools.webhooks import WebhookRequest, is_credential
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import build_request
 from stepwell.resources.backend import Backend
@@ -55,18 +55,18 @@ _HOPELESS = (
 
 
 @dataclass(frozen=True)
-class Progress:
+class NextAttempt:
     status: Status
     wait: float = 0
 
 
-class Courier:
-    def __init__(self, backend: Backend, outside: Outside) -> None:
+class DeliverySender:
+    def __init__(self, backend: Backend, services: WorkerServices) -> None:
         self._backend = backend
-        self._outside = outside
+        self._services = services
         self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def attempt(self, id_: UUID) -> Progress:
+    async def attempt(self, id_: UUID) -> NextAttempt:
         """Make the next attempt if it is due. Raises ClaimLost while another worker is on it."""
         delivery = await self._current(id_)
         if not delivery["finished_at"] and delivery["next_attempt_at"] <= delivery["now"]:
@@ -78,14 +78,14 @@ class Courier:
             except TimeoutError:
                 # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
                 patience = (1 + _age(delivery) / 60) ** 0.5
-                return Progress(Status.PENDING, random.uniform(1, 3) * patience)
+                return NextAttempt(Status.PENDING, random.uniform(1, 3) * patience)
             try:
                 await self._claim_and_send(delivery)
             finally:
                 lane.release()
             delivery = await self._current(id_)
         wait = delivery["next_attempt_at"] - delivery["now"]
-        return Progress(Status(delivery["status"]), wait.total_seconds())
+        return NextAttempt(Status(delivery["status"]), wait.total_seconds())
 
     async def _current(self, id_: UUID) -> asyncpg.Record:
         """The delivery, closed first if it is no longer retained."""
@@ -113,13 +113,13 @@ class Courier:
             if not await store.claim(sql, id_, lease.token, lease.seconds):
                 raise ClaimLost
         cause = Cause("delivery", id_, delivery["depth"] + 1)
-        actor = Actor(backend, self._outside, delivery["executor_id"], cause, Masker())
+        actor = Actor(backend, self._services, delivery["executor_id"], cause, Masker())
         attempt = _Attempt(actor, delivery, lease)
         if not delivery["started_at"]:
             note_start(DELIVERIES, delivery)
         with working_on(DELIVERIES, delivery):
             await lease.hold(attempt.send())
-        await lease.insist(attempt.record)
+        await lease.retry_while_held(attempt.record)
 
 
 def _age(delivery: asyncpg.Record) -> float:
@@ -142,7 +142,7 @@ class _Attempt:
             actor.masker.hide(request.masked()[1])
             built = await self._build(request)
             await self._lease.confirm()
-            self._reply = await actor.outside.http.deliver(
+            self._reply = await actor.services.http.deliver(
                 built, request.timeout, _BODY_READ, request.proxy
             )
             if not 200 <= self._reply.status < 300:

@@ -9,7 +9,7 @@ import structlog
 from stepwell.core.backoff import backoff
 from stepwell.core.errors import ClaimLost, Failure, Unavailable
 from stepwell.effects.notices import ask_approver, send_notice
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.effects.stopping_children import stop_child
 from stepwell.effects.subscribing import sync_subscription
 from stepwell.effects.tools.oauth import exchange_code
@@ -35,22 +35,22 @@ _LONGEST_SLEEP = 86400
 """An errand that is further off needs no workflow until the reconciler finds it due."""
 
 
-async def run_errand(backend: Backend, outside: Outside, id_: UUID) -> float | None:
+async def run_errand(backend: Backend, services: WorkerServices, id_: UUID) -> float | None:
     """Do it if it is due. Returns the seconds until it should be looked at again, if ever."""
     async with backend.db.connection() as sql:
         errand = await store.find(sql, id_)
     if errand and errand["due_in"] <= 0:
-        await _attempt(backend, outside, errand)
+        await _attempt(backend, services, errand)
         async with backend.db.connection() as sql:
             errand = await store.find(sql, id_)
     return errand["due_in"] if errand and errand["due_in"] <= _LONGEST_SLEEP else None
 
 
-async def _attempt(backend: Backend, outside: Outside, errand: asyncpg.Record) -> None:
+async def _attempt(backend: Backend, services: WorkerServices, errand: asyncpg.Record) -> None:
     kind = errand["kind"]
     error: Exception | None = None
     try:
-        delay = await _work(backend, outside, errand)
+        delay = await _work(backend, services, errand)
     except (Unavailable, ClaimLost):
         raise
     except Failure as failure:
@@ -74,17 +74,19 @@ async def _attempt(backend: Backend, outside: Outside, errand: asyncpg.Record) -
             await report_streak(change, kind, errand["failures"], error)
 
 
-def _work(backend: Backend, outside: Outside, errand: asyncpg.Record) -> Awaitable[float | None]:
+def _work(
+    backend: Backend, services: WorkerServices, errand: asyncpg.Record
+) -> Awaitable[float | None]:
     """It gives None when it is done, or the seconds by which it is put off."""
     subject = errand["subject"]
     kinds: dict[Errand, Callable[[], Awaitable[float | None]]] = {
         Errand.SEND_NOTICE: lambda: send_notice(backend, subject, errand["failures"]),
         Errand.SYNC_TIMER: lambda: syncing.sync(backend, subject),
         Errand.SYNC_SUBSCRIPTION: lambda: sync_subscription(
-            backend, outside, subject, errand["id"]
+            backend, services, subject, errand["id"]
         ),
-        Errand.EXCHANGE_CODE: lambda: exchange_code(backend, outside, subject),
-        Errand.READ_TOOLSET: lambda: read_toolset(backend, outside, subject),
+        Errand.EXCHANGE_CODE: lambda: exchange_code(backend, services, subject),
+        Errand.READ_TOOLSET: lambda: read_toolset(backend, services, subject),
         Errand.ANNOUNCE_INCIDENT: lambda: announce_incident(backend, subject),
         Errand.FAN_OUT: lambda: fan_out(backend, subject),
         Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),

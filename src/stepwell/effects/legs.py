@@ -13,13 +13,13 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
-from stepwell.core.interpreter.waiting import Crew, Waiting
+from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome, Outcomes
 from stepwell.core.status import Status
 from stepwell.effects.actor import Actor
-from stepwell.effects.outside import Outside
 from stepwell.effects.run_world import RunWorld
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -32,7 +32,7 @@ from stepwell.resources.runs.journal import RunJournal
 
 
 @dataclass(frozen=True)
-class Progress:
+class SettledLeg:
     outcomes: dict[str, Outcome]
     waiting: Waiting | None
     """Of the first step that has no outcome. Those after it in a leg all follow it."""
@@ -41,8 +41,8 @@ class Progress:
 
 
 async def settle_leg(
-    backend: Backend, outside: Outside, run_id: UUID, step_ids: Sequence[str], is_last: bool
-) -> Progress | None:
+    backend: Backend, services: WorkerServices, run_id: UUID, step_ids: Sequence[str], is_last: bool
+) -> SettledLeg | None:
     """None if the run is closed. Raises ClaimLost."""
     try:
         async with backend.db.connection() as sql:
@@ -59,7 +59,7 @@ async def settle_leg(
         return None
     cause, masker = Cause("run", run_id, run["depth"] + 1), Masker(owner.id)
     secrets = RunSecrets(backend, run, automation.secret_names, masker)
-    actor = Actor(backend, outside, owner.id, cause, masker, run["root_id"], secrets.note)
+    actor = Actor(backend, services, owner.id, cause, masker, run["root_id"], secrets.note)
     is_fresh = begun is not None and not run["retry_of"]
     with working_on(RUNS, run):
         outcomes, waiting = await _settle(
@@ -67,13 +67,13 @@ async def settle_leg(
         )
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
     if waiting or not is_last:
-        return Progress(own, waiting)
+        return SettledLeg(own, waiting)
     async with changing(backend) as change:
         has_failed = any(each.stops_the_rest for each in outcomes.values())
         ending = (
             await closing.verdict(change.sql, run_id) if has_failed else (Status.FINISHED, None)
         )
-        return Progress(own, None, await closing.conclude(change, run, *ending))
+        return SettledLeg(own, None, await closing.conclude(change, run, *ending))
 
 
 async def _settle(
@@ -101,7 +101,7 @@ async def _settle(
         return [position + 1] if position + 1 < len(step_ids) else []
 
     try:
-        waits = await Crew(settle_from, world).run([0])
+        waits = await WorkGroup(settle_from, world).run([0])
         await journal.commit()
     finally:
         await journal.release()

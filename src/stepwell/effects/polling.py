@@ -16,9 +16,9 @@ from stepwell.core.triggers import cursor, pipeline
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match, read_path
 from stepwell.core.triggers.provider import Poll, Provider
-from stepwell.effects.outside import Outside
 from stepwell.effects.poll_pages import Page, pages_of
 from stepwell.effects.provider_calls import ProviderCalls
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
@@ -37,7 +37,7 @@ _PROMPT = timedelta(minutes=1)
 """What a first poll finds within this time of the save is taken to have been there before."""
 
 
-async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> int:
+async def poll_once(backend: Backend, services: WorkerServices, definition_id: UUID) -> int:
     """Return how many runs it made. A failure is an incident, and the next poll tries again."""
     async with backend.db.connection() as sql:
         hook = await store.find(sql, definition_id)
@@ -51,7 +51,7 @@ async def poll_once(backend: Backend, outside: Outside, definition_id: UUID) -> 
         provider = await provider_named(sql, trigger.provider)
     if not provider or not (poll := trigger.polling(provider)):
         return 0
-    calls = ProviderCalls.of(backend, outside, stored)
+    calls = ProviderCalls.of(backend, services, stored)
     polling = _Polling(Inbox(backend, hook, stored, trigger), calls, trigger, provider, poll)
     progress: dict[str, Json] = {}
     failure = None

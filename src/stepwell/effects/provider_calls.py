@@ -11,7 +11,7 @@ from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.variables.templates import secrets_named
 from stepwell.effects.actor import Actor
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import call_http
 from stepwell.resources.backend import Backend
@@ -23,8 +23,8 @@ class ProviderCalls:
     actor: Actor
 
     @classmethod
-    def of(cls, backend: Backend, outside: Outside, stored: Stored) -> "ProviderCalls":
-        return cls(Actor(backend, outside, stored.owner_id, None, Masker()))
+    def of(cls, backend: Backend, services: WorkerServices, stored: Stored) -> "ProviderCalls":
+        return cls(Actor(backend, services, stored.owner_id, None, Masker()))
 
     async def prepare(
         self,

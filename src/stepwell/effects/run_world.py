@@ -13,7 +13,7 @@ from stepwell.adapters.telemetry import tracing
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import refusals_as_failures
-from stepwell.core.interpreter.ports import Occasion, Taken
+from stepwell.core.interpreter.ports import StepContext, Taken
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import EffectStep, Result
@@ -52,9 +52,9 @@ class RunWorld:
         return datetime.now(UTC)
 
     @property
-    def patience(self) -> float:
+    def longest_wait_in_place(self) -> float:
         """No timer of Temporal's fires within a second."""
-        return -math.inf if self._actor.outside.drain.has_begun else 0.9
+        return -math.inf if self._actor.services.drain.has_begun else 0.9
 
     async def secret(self, name: str) -> str:
         await self._check_rights()
@@ -73,8 +73,8 @@ class RunWorld:
                 self._owner = await self._actor.executor()
                 self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
-    async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
-        self._actor.outside.drain.hand_over_if_begun()
+    async def perform(self, step: EffectStep, context: StepContext) -> Result:
+        self._actor.services.drain.hand_over_if_begun()
         await self._check_rights()
         call = StepCall(
             self._run,
@@ -82,11 +82,11 @@ class RunWorld:
             self._actor,
             self._owner,
             self._journal,
-            occasion,
-            self._identity_of(occasion.record),
+            context,
+            self._identity_of(context.record),
             self.secret,
         )
-        record = occasion.record
+        record = context.record
         attributes = {"stepwell.step.address": record.address, "stepwell.step.type": step.type}
         with tracing.span(f"step {record.step_id}", attributes), refusals_as_failures():
             return await PERFORMERS[step.type](step, call)

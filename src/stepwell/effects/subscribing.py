@@ -13,8 +13,8 @@ from stepwell.core.jsonvalue import encode
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import read_path
 from stepwell.core.triggers.provider import Provider
-from stepwell.effects.outside import Outside
 from stepwell.effects.provider_calls import ProviderCalls
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
@@ -25,7 +25,7 @@ from stepwell.resources.incidents import reporting
 
 
 async def sync_subscription(
-    backend: Backend, outside: Outside, definition_id: UUID, attempt_key: UUID
+    backend: Backend, services: WorkerServices, definition_id: UUID, attempt_key: UUID
 ) -> None:
     """Raises Failure, which the hook and an incident show until a later try works."""
     async with backend.db.connection() as sql:
@@ -37,7 +37,7 @@ async def sync_subscription(
             wanted = trigger
         provider = wanted and await provider_named(sql, wanted.provider)
     assert hook
-    syncing = _Syncing(backend, ProviderCalls.of(backend, outside, stored), hook)
+    syncing = _Syncing(backend, ProviderCalls.of(backend, services, stored), hook)
     try:
         with refusals_as_failures():
             if wanted and provider and provider.subscribe:

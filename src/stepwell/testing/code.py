@@ -11,7 +11,7 @@ from stepwell.adapters.sandbox.program import Program
 from stepwell.core.access import Kind
 from stepwell.core.code_calls import Progress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
-from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.interpreter.ports import StepContext
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.logs import Log
 from stepwell.core.masking import Masker
@@ -33,12 +33,12 @@ class CodeRunner:
     files: MemoryFiles
     masker: Masker
 
-    async def run(self, step: CodeStep, occasion: Occasion, secret: ReadSecret) -> Result:
+    async def run(self, step: CodeStep, context: StepContext, secret: ReadSecret) -> Result:
         user = {"id": str(UUID(int=0)), "name": self.owner or "owner", "kind": Kind.USER.value}
         program = Program(
             source=step.source,
-            context={"items": occasion.items, "user": user},
-            handler=partial(self._answer, occasion, secret),
+            context={"items": context.items, "user": user},
+            handler=partial(self._answer, context, secret),
             log=Log(self.masker),
             timeout=step.timeout,
             memory_mib=step.memory,
@@ -49,12 +49,12 @@ class CodeRunner:
                 return Result(as_items(await self.light.run(program)))
             from stepwell.testing.cpython import run_sealed
 
-            return Result(as_items(await run_sealed(program, name_of(occasion.record))))
+            return Result(as_items(await run_sealed(program, name_of(context.record))))
         finally:
-            occasion.variables.notes.detail.update(program.log.as_streams())
+            context.variables.notes.detail.update(program.log.as_streams())
 
     async def _answer(
-        self, occasion: Occasion, secret: ReadSecret, name: str, arguments: list[Json]
+        self, context: StepContext, secret: ReadSecret, name: str, arguments: list[Json]
     ) -> Json:
         match name, arguments:
             case "input", [None]:
@@ -65,7 +65,7 @@ class CodeRunner:
                 return await secret(wanted)
             case "progress", [dict(given)]:
                 progress = parse_call(Progress, name, given).model_dump()
-                return occasion.variables.notes.detail.update(progress=progress)
+                return context.variables.notes.detail.update(progress=progress)
             case "files.create", [dict(given)]:
                 return self.files.create(parse_call(Create, name, given))
             case "files.read", [dict(given)]:
@@ -74,6 +74,6 @@ class CodeRunner:
             case "input" | "secret", _:
                 raise Failure("invalid_arguments", f"api.{name} cannot take these arguments.")
         raise Unanswered(
-            f'Step "{name_of(occasion.record)}" calls api.{name}, which needs the world outside. '
+            f'Step "{name_of(context.record)}" calls api.{name}, which needs the world outside. '
             'Give the step a stand-in under "standIns".'
         )

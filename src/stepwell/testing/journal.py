@@ -27,7 +27,9 @@ class MemoryJournal:
     async def detail_of(self, record: StepRecord) -> dict[str, Json]:
         return record.notes.detail
 
-    async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def run_claimed(
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T:
         return await work()
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from stepwell.core.errors import Failure
-from stepwell.core.interpreter.ports import Occasion, Taken
+from stepwell.core.interpreter.ports import StepContext, Taken
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json, as_items
@@ -26,7 +26,7 @@ from stepwell.testing.places import Places, indexes_of, name_of
 
 
 class StandInWorld:
-    patience = -math.inf
+    longest_wait_in_place = -math.inf
     """Every wait is handed up, so that the clock can jump over it."""
 
     def __init__(self, case: Case, places: Places, code: CodeRunner, masker: Masker) -> None:
@@ -64,18 +64,18 @@ class StandInWorld:
         record.notes.detail.update(backlog=len(items[most:]))
         return {index: Taken(item, names) for index, item in enumerate(items[:most])}
 
-    async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
-        record, name = occasion.record, name_of(occasion.record)
+    async def perform(self, step: EffectStep, context: StepContext) -> Result:
+        record, name = context.record, name_of(context.record)
         turn = (*indexes_of(record), record.try_number - 1)
         if name in self._stand_ins:
-            self._requests[name][turn] = _request(step, occasion)
+            self._requests[name][turn] = _request(step, context)
             result = _result(self._places[name].step, _answer(name, self._stand_ins[name], turn))
             return _of_database(step, record, result) if isinstance(step, DatabaseStep) else result
         if isinstance(step, CodeStep):
-            return await self._code.run(step, occasion, self.secret)
+            return await self._code.run(step, context, self.secret)
         if isinstance(step, WaitStep) and not step.event:
-            self._requests[name][turn] = _request(step, occasion)
-            if (end := step.end(occasion.variables, record.started_at or self.clock)) > self.clock:
+            self._requests[name][turn] = _request(step, context)
+            if (end := step.end(context.variables, record.started_at or self.clock)) > self.clock:
                 raise Waiting(end)
             return Result()
         raise Unanswered(
@@ -84,9 +84,9 @@ class StandInWorld:
         )
 
 
-def _request(step: EffectStep, occasion: Occasion) -> Json:
-    request = step.request(occasion.variables)
-    return {"input": occasion.items, **request} if isinstance(step, ChildStep) else request
+def _request(step: EffectStep, context: StepContext) -> Json:
+    request = step.request(context.variables)
+    return {"input": context.items, **request} if isinstance(step, ChildStep) else request
 
 
 def _answer(name: str, stand_in: StandIn, turn: tuple[int, ...]) -> Answer:

@@ -5,13 +5,13 @@ from functools import partial
 
 from stepwell.core import limits, planner
 from stepwell.core.errors import BLOCKING, Failure
-from stepwell.core.graph import START, Node, Pace
+from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Binder, Frame
-from stepwell.core.interpreter.ports import Journal, Occasion, World
+from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_for_each, run_loop
 from stepwell.core.interpreter.trying import Deadline, Trying
-from stepwell.core.interpreter.waiting import Crew, Waiting
+from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
@@ -56,7 +56,7 @@ class Interpreter:
             await self.settle(frame, step_id)
             return ready(graph.children[step_id])
 
-        if waits := await Crew(settle_one, self.world).run(ready(graph.nodes.values())):
+        if waits := await WorkGroup(settle_one, self.world).run(ready(graph.nodes.values())):
             raise Waiting.for_first(waits.values())
 
     async def settle(self, frame: Frame, step_id: str) -> None:
@@ -79,7 +79,7 @@ class Interpreter:
                 for payload in (frame.entry if parent == START else frame.records[parent].output)
             )
             await self._run(frame, step, record)
-        has_effect = record.status is not Status.SKIPPED and node.pace is not Pace.INSTANT
+        has_effect = record.status is not Status.SKIPPED and node.workload is not Workload.INSTANT
         await self.journal.write(record, durably=has_effect)
         frame.records[step_id] = record
 
@@ -91,7 +91,7 @@ class Interpreter:
             else:
                 trying = Trying(self.journal, self.world, step, record)
                 work = partial(self._carry_out, frame, step, record)
-                await self.journal.attend(record, partial(trying.run, work))
+                await self.journal.run_claimed(record, partial(trying.run, work))
         except Failure as failure:
             self._fail(step, record, failure)
         except Waiting as waiting:
@@ -129,8 +129,8 @@ class Interpreter:
             case LoopStep():
                 self._finish(step, record, await run_loop(self, frame, step, record, variables))
             case EffectStep():
-                occasion = Occasion(record, items_of(record.input), variables, finish)
-                await finish(await self.world.perform(step, occasion))
+                context = StepContext(record, items_of(record.input), variables, finish)
+                await finish(await self.world.perform(step, context))
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
 

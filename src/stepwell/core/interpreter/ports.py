@@ -25,7 +25,9 @@ class Journal(Protocol):
     async def detail_of(self, record: StepRecord) -> dict[str, Json]:
         """It may be large, so a recalled record comes without it."""
 
-    async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def run_claimed(
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T:
         """Do a step's work while no other worker may."""
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
@@ -33,7 +35,7 @@ class Journal(Protocol):
 
 
 @dataclass(frozen=True)
-class Occasion:
+class StepContext:
     """One step's turn to act."""
 
     record: StepRecord
@@ -60,7 +62,7 @@ class World(Clock, Protocol):
     def brief(self, message: str) -> str:
         """An error's message as it may be kept: masked, and then cut short."""
 
-    async def perform(self, step: EffectStep, occasion: Occasion) -> Result:
+    async def perform(self, step: EffectStep, context: StepContext) -> Result:
         """Raises Failure or Waiting."""
 
     async def abandon(self, record: StepRecord) -> None:

@@ -9,7 +9,7 @@ from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.ports import Taken
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
-from stepwell.core.interpreter.waiting import Crew, Waiting
+from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, as_items, output_too_large
 from stepwell.core.phrases import count
 from stepwell.core.status import Status
@@ -148,7 +148,7 @@ async def run_for_each(
 
     still_open = record.state.get("open_items", [])
     first = [*still_open, *begin(step.concurrency - len(still_open))]
-    if waits := await Crew(settle_then_begin, interpreter.world).run(first):
+    if waits := await WorkGroup(settle_then_begin, interpreter.world).run(first):
         record.state.update(
             {"items_begun": number_begun, "open_items": sorted(waits), "is_stopping": is_stopping}
         )

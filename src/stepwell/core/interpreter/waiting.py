@@ -26,11 +26,11 @@ class Clock(Protocol):
     def now(self) -> datetime: ...
 
     @property
-    def patience(self) -> float:
+    def longest_wait_in_place(self) -> float:
         """A wait that ends within so many seconds is sat out in place. It is less than one."""
 
 
-class Crew(Generic[K]):
+class WorkGroup(Generic[K]):
     """Pieces of work that go side by side, each of which may wait.
 
     While some are busy, those that wait are tried again here. Once none is, the whole can give up
@@ -63,7 +63,7 @@ class Crew(Generic[K]):
             async with self._group:
                 self._start(first)
                 while self._busy or any(
-                    self._pause(each) < self._clock.patience for each in self._waiting
+                    self._pause(each) < self._clock.longest_wait_in_place for each in self._waiting
                 ):
                     await self._watch()
 

@@ -13,7 +13,7 @@ from stepwell.core import limits
 from stepwell.core.backoff import RetryPolicy
 from stepwell.core.base_definition import Reference
 from stepwell.core.errors import Problem
-from stepwell.core.graph import START, Pace
+from stepwell.core.graph import START, Workload
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
 from stepwell.core.variables.resolver import Variables
@@ -79,8 +79,8 @@ class BaseStep(Model):
     """With `fail`, an effect that may have happened is never made again."""
 
     @property
-    def pace(self) -> Pace:
-        return Pace.INSTANT
+    def workload(self) -> Workload:
+        return Workload.INSTANT
 
     @property
     def is_brief(self) -> bool:
@@ -137,8 +137,8 @@ class EffectStep(BaseStep):
     """Needs the world outside, which `stepwell.effects` provides."""
 
     @property
-    def pace(self) -> Pace:
-        return Pace.EFFECT
+    def workload(self) -> Workload:
+        return Workload.EFFECT
 
     @property
     def acts(self) -> bool:

@@ -16,7 +16,7 @@ def nodes_of(steps: Sequence[BaseStep]) -> list[Node]:
             references = step.after if isinstance(step.after, list) else [step.after]
             after = [_edge(str(reference)) for reference in references] or [Edge(START)]
         id_ = str(position if step.id is None else step.id)
-        nodes.append(Node(id_, tuple(after), step.join == "any", step.pace, step.is_brief))
+        nodes.append(Node(id_, tuple(after), step.join == "any", step.workload, step.is_brief))
     by_id = {node.id: step for node, step in zip(nodes, steps, strict=True)}
     return [replace(node, after=tuple(_spelt_out(node.after, by_id))) for node in nodes]
 

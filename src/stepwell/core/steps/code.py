@@ -5,7 +5,7 @@ from pydantic import Field
 
 from stepwell.core import limits
 from stepwell.core.errors import Problem
-from stepwell.core.graph import Pace
+from stepwell.core.graph import Workload
 from stepwell.core.source import source_mistakes
 from stepwell.core.steps.base import EffectStep
 
@@ -24,8 +24,8 @@ class CodeStep(EffectStep):
     """In MiB."""
 
     @property
-    def pace(self) -> Pace:
-        return Pace.LIGHT if self.runtime == "light" else Pace.SANDBOX
+    def workload(self) -> Workload:
+        return Workload.LIGHT if self.runtime == "light" else Workload.SANDBOX
 
     def problems(self) -> Iterator[Problem]:
         for mistake in source_mistakes(self.source, is_light=self.runtime == "light"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from stepwell.core.errors import Location
-from stepwell.core.graph import Pace
+from stepwell.core.graph import Workload
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.body import Body
 from stepwell.core.variables.syntax import Mention
@@ -26,9 +26,9 @@ class ContainerStep(BaseStep):
         return Body(self.steps)
 
     @property
-    def pace(self) -> Pace:
-        needs_sandbox = any(step.pace is Pace.SANDBOX for step in self.steps)
-        return Pace.SANDBOX if needs_sandbox else Pace.EFFECT
+    def workload(self) -> Workload:
+        needs_sandbox = any(step.workload is Workload.SANDBOX for step in self.steps)
+        return Workload.SANDBOX if needs_sandbox else Workload.EFFECT
 
     @property
     def names(self) -> tuple[str, ...]:

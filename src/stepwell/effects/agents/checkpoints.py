@@ -25,7 +25,7 @@ class Checkpoints:
 
     @classmethod
     async def of(cls, call: StepCall) -> Self:
-        path = f"{call.occasion.record.address}/turn"
+        path = f"{call.context.record.address}/turn"
         records = await call.journal.recall(path)
         await call.journal.load(each for record in records.values() for each in record.output)
         return cls(call.journal, path, records)
@@ -42,5 +42,7 @@ class Checkpoints:
         record.output = (Payload.of(part.model_dump(by_alias=True)),)
         record.has_acted = isinstance(part, Returned)
         if also:
-            await self.journal.lease().insist(lambda: self.journal.write_with(record, also))
+            await self.journal.lease().retry_while_held(
+                lambda: self.journal.write_with(record, also)
+            )
         await self.journal.write(record, durably=True)

@@ -36,7 +36,7 @@ async def usable_agent(call: StepCall, name: str) -> Stored:
 async def pinned_agent(call: StepCall, name: str) -> Agent:
     """As it was when this try began, so that a call that was approved is the one that is made."""
     stored = await usable_agent(call, name)
-    version, owner = call.occasion.record.state.setdefault("agent", (stored.version, stored.owner))
+    version, owner = call.context.record.state.setdefault("agent", (stored.version, stored.owner))
     if owner != stored.owner:
         raise Failure("agent_changed", f'The agent "{name}" got another owner during its turn.')
     async with call.actor.backend.db.connection() as sql:
@@ -45,7 +45,7 @@ async def pinned_agent(call: StepCall, name: str) -> Agent:
 
 async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: float) -> Answer:
     """Raises Failure, or Waiting while its provider is to be left alone."""
-    actor, state = call.actor, call.occasion.record.state
+    actor, state = call.actor, call.context.record.state
     if (due := state.get("ask_again_at")) and datetime.fromisoformat(due) > datetime.now(UTC):
         call.notes.detail.update(outage=state["outage"])
         raise Waiting(datetime.fromisoformat(due))
@@ -59,7 +59,7 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
 
     await call.confirm()
     try:
-        answer = await ask(actor.outside.http, agent, key, question, timeout)
+        answer = await ask(actor.services.http, agent, key, question, timeout)
     except Failure as failure:
         raise _after(failure, call) from None
     state.pop("outages", None)
@@ -90,7 +90,7 @@ async def _key_of(call: StepCall, stored: Stored, agent: Agent) -> str | None:
 
 def _after(failure: Failure, call: StepCall) -> Failure | Waiting:
     """Exponential backoff with jitter, and never sooner than the provider asks."""
-    state = call.occasion.record.state
+    state = call.context.record.state
     outages = state.get("outages", 0) + 1
     if failure.code != "model_unavailable" or outages >= _MOST_TRIES:
         return failure

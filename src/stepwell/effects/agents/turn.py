@@ -114,14 +114,14 @@ class Turn:
 
     async def _ask(self, done: Checkpoints, toolbox: Toolbox) -> Answer:
         self._check_limits()
-        self.call.actor.outside.drain.hand_over_if_begun()
+        self.call.actor.services.drain.hand_over_if_begun()
         call, number, cap = self.call, len(self._answers), self.agent.max_output_tokens
         if self._tokens_left < (cap or _SMALLEST_USUAL_CAP):
             cap = self._tokens_left
         schema = self.wanted.schema if self.wanted else None
         question = Question(self.instructions, self.entries, toolbox.offers, schema, cap)
         answer = await ask_model(call, self.agent, question, self._seconds_left)
-        address = call.occasion.record.address
+        address = call.context.record.address
         await done.keep(
             f"request-{number}",
             answer,

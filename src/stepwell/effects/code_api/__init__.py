@@ -74,7 +74,7 @@ class CodeApi:
         call = Call(self.actor, uuid4(), self.definition_id, self.identity)
         await self.lease.confirm()
         with refusals_as_failures():
-            answer = await self.lease.insist(lambda: self._answer(call, name, arguments))
+            answer = await self.lease.retry_while_held(lambda: self._answer(call, name, arguments))
         for warning in call.notes.warnings:
             self.warn(f"api.{name}: {warning}")
         return answer

@@ -21,7 +21,7 @@ class Awaiting:
 
     @property
     def id(self) -> UUID:
-        record = self.call.occasion.record
+        record = self.call.context.record
         return uuid5(self.call.run["id"], f"{record.address}#{record.try_number}#{self.part}")
 
     async def find(self) -> asyncpg.Record | None:
@@ -35,7 +35,7 @@ class Awaiting:
             sql,
             self.call.run["id"],
             id=self.id,
-            address=self.call.occasion.record.address,
+            address=self.call.context.record.address,
             kind=kind,
             expires_at=timeout and datetime.now(UTC) + timedelta(seconds=timeout),
             **columns,

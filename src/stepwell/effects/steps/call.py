@@ -9,7 +9,7 @@ import asyncpg
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.graph import Edge
-from stepwell.core.interpreter.ports import Occasion
+from stepwell.core.interpreter.ports import StepContext
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
 from stepwell.core.steps.base import Result
@@ -28,7 +28,7 @@ class StepCall:
     owner: Principal
     """The executor, as it was at most a second ago."""
     journal: RunJournal
-    occasion: Occasion
+    context: StepContext
     identity: UUID
     """The same for this step in each repeat and retry, and for no other."""
     read_secret: Callable[[str], Awaitable[str]]
@@ -36,11 +36,11 @@ class StepCall:
 
     @property
     def items(self) -> list[Json]:
-        return self.occasion.items
+        return self.context.items
 
     @property
     def variables(self) -> Variables:
-        return self.occasion.variables
+        return self.context.variables
 
     @property
     def notes(self) -> Notes:
@@ -49,14 +49,14 @@ class StepCall:
     @property
     def bars_agents(self) -> str | None:
         """Why no AI step may run here, or in a run that is called from here."""
-        around = enclosing(self.automation.body, self.occasion.record.path)
+        around = enclosing(self.automation.body, self.context.record.path)
         return next(
             filter(None, [*(each.bars_agents for each in around), self.run["bars_agents"]]), None
         )
 
     def is_followed(self, branch: str) -> bool:
         """Whether some step comes after this branch by name."""
-        record, top = self.occasion.record, self.automation.body
+        record, top = self.context.record, self.automation.body
         body = [top, *(each.body for each in enclosing(top, record.path))][-1]
         edge = Edge(record.step_id, branch)
         return any(edge in child.after for child in body.graph.children[record.step_id])
@@ -78,4 +78,4 @@ class StepCall:
         async def result_of(change: Change) -> Result:
             return Result(await work(change))
 
-        return await self.journal.write_with(self.occasion.record, result_of, self.occasion.finish)
+        return await self.journal.write_with(self.context.record, result_of, self.context.finish)

@@ -60,7 +60,7 @@ class Child:
         call = self.awaiting.call
         wait = await self.awaiting.find() or await self._begin()
         call.notes.detail[f"{self._noun}Id"] = str(wait["subject_id"])
-        call.occasion.record.has_acted = True
+        call.context.record.has_acted = True
         await self.awaiting.ended(wait)
         async with call.actor.backend.db.connection() as sql:
             child = await (RUNS if self._noun == "run" else JOBS).get(sql, wait["subject_id"])

@@ -13,7 +13,7 @@ from stepwell.effects.steps.call import StepCall
 
 async def perform(step: CodeStep, call: StepCall) -> Result:
     actor, is_light = call.actor, step.runtime == "light"
-    outside, log = actor.outside, Log(actor.masker)
+    services, log = actor.services, Log(actor.masker)
     program = Program(
         source=step.source,
         context={"items": call.items, "user": user_fields(call.owner)},
@@ -24,12 +24,12 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
         lease_ends=call.journal.lease().ends,
         packages=None
         if is_light
-        else await packages_for(actor.backend, outside.packages, step.source),
+        else await packages_for(actor.backend, services.packages, step.source),
     )
     try:
-        async with nullcontext() if is_light else outside.step_sandboxes:
+        async with nullcontext() if is_light else services.step_sandboxes:
             await call.confirm()
-            runtime = outside.light if is_light else outside.cpython
+            runtime = services.light if is_light else services.cpython
             return Result(as_items(await runtime.run(program)))
     finally:
         call.notes.detail.update(log.as_streams())

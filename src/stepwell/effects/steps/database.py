@@ -46,7 +46,7 @@ async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
         count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
     )
     # Only encoding the rows tells their exact size, and a failure there needs the cure too.
-    await call.occasion.finish(result := Result(page.items))
+    await call.context.finish(result := Result(page.items))
     return result
 
 

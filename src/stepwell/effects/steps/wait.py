@@ -22,7 +22,7 @@ from stepwell.resources.waits import events, store
 async def perform(step: WaitStep, call: StepCall) -> Result:
     if step.event:
         return await _for_event(step, step.event, call)
-    began = call.occasion.record.started_at
+    began = call.context.record.started_at
     assert began
     if (end := step.end(call.variables, began)) > datetime.now(UTC):
         raise Waiting(end)
@@ -30,7 +30,7 @@ async def perform(step: WaitStep, call: StepCall) -> Result:
 
 
 async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> Result:
-    backend, awaiting, state = call.actor.backend, Awaiting(call), call.occasion.record.state
+    backend, awaiting, state = call.actor.backend, Awaiting(call), call.context.record.state
     call.notes.detail.update(step.request(call.variables))
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
     # At the end too, for an event that came in time and has not been delivered yet.
@@ -55,7 +55,7 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> a
     await call.confirm()
     async with call.actor.backend.db.transaction() as sql:
         attempts = await store.attempts_up_to(sql, call.run)
-        earlier = list(_waits_before(call.automation.body, call.occasion.record.address))
+        earlier = list(_waits_before(call.automation.body, call.context.record.address))
         columns["events_since"] = min(attempts.values())
         columns["events_used"] = earlier and await store.events_taken(sql, list(attempts), earlier)
         wait = await awaiting.begin(sql, "event", step.timeout, **columns)

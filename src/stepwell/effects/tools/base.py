@@ -36,7 +36,7 @@ class ToolCall:
     ) -> Reply:
         """Through the egress guard, with the connection's credentials. Raises Failure."""
         await self.confirm()
-        sender = self.connection or self.actor.outside.http
+        sender = self.connection or self.actor.services.http
         return await sender.send(
             request, timeout=timeout or self.seconds, follow_redirects=follow_redirects
         )

@@ -95,7 +95,7 @@ async def _listed(actor: Actor, stored: Stored) -> Mapping[str, Tool]:
     async with actor.backend.db.connection() as sql:
         tools = await known_tools(sql, stored)
     if tools is None:
-        await read_listing(actor.backend, actor.outside, stored)
+        await read_listing(actor.backend, actor.services, stored)
         async with actor.backend.db.connection() as sql:
             tools = await known_tools(sql, stored)
     return tools or {}

@@ -63,7 +63,7 @@ class Connected:
 
         async def send_with(token: str | None) -> Reply:
             key = self.definition.api_key
-            return await self.owner.outside.http.send(
+            return await self.owner.services.http.send(
                 await self._signed(request, token),
                 timeout=timeout,
                 follow_redirects=follow_redirects,

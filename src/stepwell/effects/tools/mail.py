@@ -38,7 +38,7 @@ async def send_by_smtp(given: SmtpInput, call: ToolCall) -> list[Json]:
     await call.confirm()
     try:
         refused = await submit(
-            call.actor.outside.guard,
+            call.actor.services.guard,
             server,
             password,
             Address.parse(sender).email,

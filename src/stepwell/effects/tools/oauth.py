@@ -18,7 +18,7 @@ from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.masking import Masker
 from stepwell.core.tools.mail import one_line
 from stepwell.effects.actor import Actor
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -122,7 +122,7 @@ class OAuthClient:
         request = Request(
             "POST", httpx.URL(oauth.settings.token_url), headers, urlencode(form).encode()
         )
-        reply = await self._owner.outside.http.send(
+        reply = await self._owner.services.http.send(
             request, timeout=_REQUEST_SECONDS, follow_redirects=False
         )
         return self._tokens_in(reply, fields.get("refresh_token"))
@@ -146,7 +146,7 @@ class OAuthClient:
         return Tokens(access, answer.get("refresh_token") or old_refresh, fresh_for)
 
 
-async def exchange_code(backend: Backend, outside: Outside, id_: UUID) -> None:
+async def exchange_code(backend: Backend, services: WorkerServices, id_: UUID) -> None:
     """An errand that is tried once. A person is waiting in a browser for the result."""
     async with backend.db.connection() as sql:
         if not (authorization := await store.take(sql, id_)):
@@ -156,7 +156,7 @@ async def exchange_code(backend: Backend, outside: Outside, id_: UUID) -> None:
     try:
         if stored.deleted_at or not connection.oauth2 or connection.terms != authorization["terms"]:
             raise Failure("changed", "it has been changed since this link was made")
-        client = OAuthClient(Actor(backend, outside, stored.owner_id, None, Masker()), stored)
+        client = OAuthClient(Actor(backend, services, stored.owner_id, None, Masker()), stored)
         fields = store.unsealed(backend.keyring, authorization)
         tokens = await client.request({"grant_type": "authorization_code", **fields})
     except Failure as failure:

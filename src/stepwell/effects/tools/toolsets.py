@@ -15,7 +15,7 @@ from stepwell.core.tools.documents import read_document, trimmed
 from stepwell.core.tools.http import HttpInput
 from stepwell.core.tools.mail import one_line
 from stepwell.effects.actor import Actor
-from stepwell.effects.outside import Outside
+from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.connections import Connected
 from stepwell.effects.tools.http import build_request, status_failure
@@ -29,20 +29,20 @@ from stepwell.resources.tools import store
 _READING_SECONDS = 120
 
 
-async def read_toolset(backend: Backend, outside: Outside, id_: UUID) -> None:
+async def read_toolset(backend: Backend, services: WorkerServices, id_: UUID) -> None:
     """An errand. A failure is kept for whoever asks, and a run that needs it tries again."""
     async with backend.db.connection() as sql:
         stored = await definitions.get(sql, id_)
     if stored.read_as(Toolset).source_url and not stored.deleted_at:
         with suppress(Failure):
-            await read_listing(backend, outside, stored)
+            await read_listing(backend, services, stored)
 
 
-async def read_listing(backend: Backend, outside: Outside, stored: Stored) -> None:
+async def read_listing(backend: Backend, services: WorkerServices, stored: Stored) -> None:
     """Raises Failure."""
     toolset, owner = (
         stored.read_as(Toolset),
-        Actor(backend, outside, stored.owner_id, None, Masker()),
+        Actor(backend, services, stored.owner_id, None, Masker()),
     )
     url = str(toolset.source_url)
     try:

@@ -37,7 +37,7 @@ class Lease:
         if time.monotonic() >= self._good_until:
             await self._extend()
 
-    async def insist(self, write: Callable[[], Awaitable[T]]) -> T:
+    async def retry_while_held(self, write: Callable[[], Awaitable[T]]) -> T:
         """Outlast a short outage of the database, rather than give up work that is done."""
         while True:
             try:
@@ -56,7 +56,7 @@ class Lease:
         asked_at = time.monotonic()
         try:
             async with asyncio.timeout(max(self._good_until - asked_at, _RENEW_EVERY)):
-                is_held = await self.insist(lambda: self._renew(self))
+                is_held = await self.retry_while_held(lambda: self._renew(self))
         except TimeoutError:
             is_held = False
         if not is_held:

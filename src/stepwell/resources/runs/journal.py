@@ -86,7 +86,9 @@ class RunJournal:
         async with self._backend.db.connection() as sql:
             return await step_store.detail_of(sql, self._run_id, record) or {}
 
-    async def attend(self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def run_claimed(
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T:
         if record.path:
             return await work()
         await self.commit()
@@ -178,7 +180,9 @@ class RunJournal:
         async with self._committing:
             if self._committed < wanted:
                 # Cut short by a step's timeout, it would leave unknown what has landed.
-                await to_the_end(self._lease.insist(self._store) if self._lease else self._store())
+                await to_the_end(
+                    self._lease.retry_while_held(self._store) if self._lease else self._store()
+                )
 
     async def _store(self) -> None:
         records, self._unwritten_bytes = self._unwritten.copy(), 0

@@ -19,7 +19,7 @@ from stepwell.resources.backend import Backend
 
 
 @dataclass(frozen=True)
-class Outside:
+class WorkerServices:
     guard: Guard
     http: Http
     light: LightRuntime
@@ -31,7 +31,7 @@ class Outside:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, backend: Backend) -> AsyncIterator["Outside"]:
+    async def open(cls, backend: Backend) -> AsyncIterator["WorkerServices"]:
         settings = backend.settings
         denied = [settings.egress_deny, *await _own_servers(backend)]
         guard = Guard(EgressPolicy(settings.egress_allow, ",".join(denied)))
