@@ -28,7 +28,9 @@ _LISTS = {
     "event": _List("name type target owner updatedAt", "deleted"),
     "event-type": _List("type isCustom"),
     "secret": _List("name owner updatedAt"),
-    "run": _List("id automation agent status initiator createdAt", "automation agent status"),
+    "run": _List(
+        "id automation agent status warningCount initiator createdAt", "automation agent status"
+    ),
     "job": _List(
         "id template status waitReason attempt origin createdAt",
         "template status origin since until root deleted",

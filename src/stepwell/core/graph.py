@@ -4,14 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from graphlib import TopologicalSorter
-from typing import Annotated
-
-from pydantic import AliasChoices, Field
 
 START = "trigger"
 """Where a list of steps begins: the run's trigger or, in a body, the item or pass."""
-_OR_PACE = Field(validation_alias=AliasChoices("workload", "pace"))
-"""Workflow histories of format version 1 have the key `pace`."""
 
 
 class Workload(StrEnum):
@@ -41,7 +36,8 @@ class Node:
     id: str
     after: tuple[Edge, ...]
     join_any: bool = False
-    workload: Annotated[Workload, _OR_PACE] = Workload.INSTANT
+    pace: Workload = Workload.INSTANT
+    """The step's workload. Workflow histories hold it under this name, which is therefore fixed."""
     is_brief: bool = False
     """An effect that ends within half a minute."""
 

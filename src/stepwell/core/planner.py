@@ -126,23 +126,25 @@ def next_legs(graph: Graph, outcomes: Outcomes, running: Collection[str]) -> lis
     waiting = {
         id_: node for id_, node in graph.nodes.items() if id_ not in outcomes and id_ not in running
     }
-    paces = _paces(graph, waiting, outcomes)
+    workloads = _workloads(graph, waiting, outcomes)
     legs = []
     for first in list(waiting.values()):
         if first.id not in waiting or not all(parent in outcomes for parent in first.parents):
             continue
         leg = Leg(graph)
-        leg.add(waiting.pop(first.id), paces[first.id])
+        leg.add(waiting.pop(first.id), workloads[first.id])
         for node in list(waiting.values()):
-            if leg.admits(node, paces[node.id]) and all(
+            if leg.admits(node, workloads[node.id]) and all(
                 parent in outcomes or parent in leg.steps for parent in node.parents
             ):
-                leg.add(waiting.pop(node.id), paces[node.id])
+                leg.add(waiting.pop(node.id), workloads[node.id])
         legs.append(leg)
     return legs
 
 
-def _paces(graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes) -> dict[str, Workload]:
+def _workloads(
+    graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes
+) -> dict[str, Workload]:
     """A step that is already certain to be skipped takes no time, whatever its type."""
     foreseen = dict(outcomes)
     for node in waiting.values():
@@ -150,5 +152,5 @@ def _paces(graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes) -> dic
         if is_decided and skip_reason(graph, node, foreseen):
             foreseen[node.id] = Outcome(Status.SKIPPED)
     return {
-        id_: Workload.INSTANT if id_ in foreseen else node.workload for id_, node in waiting.items()
+        id_: Workload.INSTANT if id_ in foreseen else node.pace for id_, node in waiting.items()
     }

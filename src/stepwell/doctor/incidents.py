@@ -1,6 +1,5 @@
 """What has been failing unattended."""
 
-from stepwell.core.incidents import IncidentCause
 from stepwell.core.phrases import count
 from stepwell.doctor.findings import Doubt
 from stepwell.resources.backend import Backend
@@ -14,10 +13,7 @@ async def open_incidents(backend: Backend) -> str:
         incidents = await store.all_open(sql)
     if not incidents:
         return "None is open."
-    named = [
-        f"{IncidentCause(each.cause).headline}: {each.kind}/{each.name}."
-        for each in incidents[:_MOST_NAMED]
-    ]
+    named = [f"{each.cause.headline}: {each.kind}/{each.name}." for each in incidents[:_MOST_NAMED]]
     raise Doubt(
         " ".join([f"Open: {count(len(incidents), 'incident')}.", *named]),
         "Read them with `stepwell get incidents --open`.",

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import asyncpg
 
-from stepwell.core.incidents import IncidentCause
 from stepwell.core.phrases import count
 from stepwell.core.view import timestamp
 from stepwell.resources.incidents.store import IncidentRow
@@ -52,7 +51,7 @@ def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -
 
 
 def word_for_incident(notice: asyncpg.Record, incident: IncidentRow, public_url: str) -> Wording:
-    link, cause = link_to(public_url, incident.id), IncidentCause(incident.cause)
+    link, cause = link_to(public_url, incident.id), incident.cause
     subject = f"{cause.headline}: {incident.kind}/{incident.name}"
     lines = [
         f"{subject} ({incident.error['code']})",

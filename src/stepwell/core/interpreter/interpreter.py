@@ -79,7 +79,7 @@ class Interpreter:
                 for payload in (frame.entry if parent == START else frame.records[parent].output)
             )
             await self._run(frame, step, record)
-        has_effect = record.status is not Status.SKIPPED and node.workload is not Workload.INSTANT
+        has_effect = record.status is not Status.SKIPPED and node.pace is not Workload.INSTANT
         await self.journal.write(record, durably=has_effect)
         frame.records[step_id] = record
 

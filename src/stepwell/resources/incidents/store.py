@@ -1,28 +1,34 @@
 """Incidents. Opening, counting and resolving one are each a single guarded statement."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 
 About = UUID | Subject
 """A definition's id, or a subject that is not a definition."""
 Announced = Literal["opened", "resolved"]
 
+SELECT = """
+    SELECT e.*, d.owner_id FROM incidents e
+    LEFT JOIN definitions d ON (d.kind, d.name) = (e.kind, e.name)
+"""
+
 
 @dataclass(frozen=True)
-class IncidentRow:
+class IncidentRow(Row):
+    QUERY = SELECT
+
     id: UUID
     seq: int
     kind: str
     name: str
-    cause: str
+    cause: IncidentCause
     error: dict[str, str]
     count: int
     opened_at: datetime
@@ -34,15 +40,7 @@ class IncidentRow:
     owner_id: UUID | None
     """The owner of its definition, if it is about one."""
 
-    @classmethod
-    def of(cls, row: asyncpg.Record | Mapping[str, Any]) -> "IncidentRow":
-        return cls(**row)
 
-
-SELECT = """
-    SELECT e.*, d.owner_id FROM incidents e
-    LEFT JOIN definitions d ON (d.kind, d.name) = (e.kind, e.name)
-"""
 # The subject's kind and name, from a definition's id in $1 or else from $2 and $3.
 _SUBJECT = """(
     SELECT kind, name FROM definitions WHERE id = $1
@@ -105,18 +103,17 @@ async def resolve_by_hand(sql: Sql, id_: UUID, account: str, after: UUID | None)
 
 async def find(sql: Sql, id_: UUID, *, lock: bool = False) -> IncidentRow | None:
     locking = "FOR NO KEY UPDATE OF e" if lock else ""
-    row = await sql.fetchrow(f"{SELECT} WHERE e.id = $1 {locking}", id_)
-    return IncidentRow.of(row) if row else None
+    return await IncidentRow.first(sql, f"{SELECT} WHERE e.id = $1 {locking}", id_)
 
 
 async def among(sql: Sql, ids: Collection[str]) -> list[IncidentRow]:
-    return list(map(IncidentRow.of, await sql.fetch(f"{SELECT} WHERE e.id = ANY($1)", ids)))
+    return await IncidentRow.all(sql, f"{SELECT} WHERE e.id = ANY($1)", ids)
 
 
 async def all_open(sql: Sql) -> list[IncidentRow]:
     """Every open incident, the one that failed last first."""
-    rows = await sql.fetch(f"{SELECT} WHERE e.resolved_at IS NULL ORDER BY e.last_at DESC")
-    return list(map(IncidentRow.of, rows))
+    query = f"{SELECT} WHERE e.resolved_at IS NULL ORDER BY e.last_at DESC"
+    return await IncidentRow.all(sql, query)
 
 
 async def mark_announced(sql: Sql, id_: UUID, announced: Announced) -> None:

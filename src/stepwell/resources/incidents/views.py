@@ -31,12 +31,11 @@ class IncidentView(View):
 
 
 def view_of(incident: IncidentRow) -> IncidentView:
-    cause = IncidentCause(incident.cause)
     return IncidentView.of(
-        vars(incident),
+        incident.as_dict(),
         kind=kind_as_written(incident.kind),
-        summary=cause.headline,
-        needs_operator=cause.needs_operator,
+        summary=incident.cause.headline,
+        needs_operator=incident.cause.needs_operator,
     )
 
 

@@ -1,0 +1,60 @@
+"""Typed rows, which are all that a store hands to the code above it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import Enum
+from functools import cache
+from typing import Any, ClassVar, Self, get_args, get_type_hints
+
+import asyncpg
+
+from stepwell.db.database import Sql
+
+
+@dataclass(frozen=True)
+class Row:
+    """A subclass is a frozen dataclass with one field for each column of its `QUERY`.
+
+    Any other statement that makes one must give exactly the same columns, or building it raises.
+    A field that is declared as an enum is converted from its text.
+    """
+
+    QUERY: ClassVar[str]
+    """A statement that gives such rows. A test holds the fields against its columns and types."""
+
+    @classmethod
+    def of(cls, record: asyncpg.Record) -> Self:
+        columns = dict(record)
+        for name, convert in cls._enums():
+            if columns[name] is not None:
+                columns[name] = convert(columns[name])
+        return cls(**columns)
+
+    @classmethod
+    async def all(cls, sql: Sql, query: str, *arguments: object) -> list[Self]:
+        return list(map(cls.of, await sql.fetch(query, *arguments)))
+
+    @classmethod
+    async def first(cls, sql: Sql, query: str, *arguments: object) -> Self | None:
+        record = await sql.fetchrow(query, *arguments)
+        return None if record is None else cls.of(record)
+
+    @classmethod
+    async def one(cls, sql: Sql, query: str, *arguments: object) -> Self:
+        """The row of a statement that always gives exactly one."""
+        [record] = await sql.fetch(query, *arguments)
+        return cls.of(record)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The columns by name, for a view whose fields are named like them."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    @cache
+    def _enums(cls) -> list[tuple[str, Callable[[str], Enum]]]:
+        return [
+            (name, member)
+            for name, hint in get_type_hints(cls).items()
+            for member in get_args(hint) or [hint]
+            if isinstance(member, type) and issubclass(member, Enum)
+        ]
