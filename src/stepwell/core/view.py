@@ -1,7 +1,7 @@
 """What Stepwell shows of its records, and how that becomes JSON."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 from uuid import UUID
@@ -23,8 +23,9 @@ class View(BaseModel):
 
     @classmethod
     def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        """From a row whose columns are named like the fields."""
-        return cls.model_validate({**row, **others})
+        """Build the view from a typed row or a mapping whose names are those of its fields."""
+        columns = vars(row) if is_dataclass(row) else row
+        return cls.model_validate({**columns, **others})
 
 
 class ErrorView(View):

@@ -4,6 +4,7 @@ import json
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
@@ -90,6 +91,12 @@ class Database:
     async def transaction(self) -> AsyncIterator[Sql]:
         async with self.connection() as sql, sql.transaction():
             yield sql
+
+
+async def transaction_time(sql: Sql) -> datetime:
+    """Return when the transaction began by PostgreSQL's clock, or the present time outside one."""
+    moment: datetime = await sql.fetchval("SELECT now()")
+    return moment
 
 
 def _is_outage(error: Exception) -> bool:

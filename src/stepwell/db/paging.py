@@ -10,8 +10,11 @@ from pydantic import ConfigDict, Field
 from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.db.filtering import conditions, fetch_planned
+from stepwell.db.rows import Row
 
 T = TypeVar("T")
+V = TypeVar("V")
+R = TypeVar("R", bound=Row)
 
 
 class Page(View, Generic[T]):
@@ -20,6 +23,10 @@ class Page(View, Generic[T]):
 
     items: list[T]
     next_cursor: str | None = Field(None, description="Pass it as `cursor` for the next page.")
+
+    def map(self, view: Callable[[T], V]) -> "Page[V]":
+        """Return the same page with each item converted, usually from a row to its view."""
+        return Page(items=list(map(view, self.items)), next_cursor=self.next_cursor)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,30 @@ class Portion:
         end = self.cursor + (self.limit or len(whole.items))
         cursor = str(end) if end < len(whole.items) else None
         return Page(items=whole.items[self.cursor : end], next_cursor=cursor)
+
+
+async def page_of(
+    sql: Sql,
+    row_type: type[R],
+    where: Mapping[str, Any],
+    window: Window,
+    *,
+    position: str = "seq",
+    newest_first: bool = True,
+) -> Page[R]:
+    """Read one page of a row type's `QUERY`, which has no WHERE clause of its own.
+
+    `where` is as `conditions` takes it, and `position` is the column that orders the rows.
+    """
+    return await fetch_page(
+        sql,
+        row_type.QUERY,
+        where,
+        window,
+        row_type.of,
+        position=position,
+        newest_first=newest_first,
+    )
 
 
 async def fetch_page(
