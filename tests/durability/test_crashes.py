@@ -2,11 +2,13 @@
 
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
 from tests.support.api import Api
+from tests.support.receiver import Reply
 from tests.support.steps import for_each, http, loop, main, set_
 from tests.support.waiting import until
 
@@ -98,10 +100,15 @@ def test_a_start_accepted_while_temporal_is_down_runs_when_it_returns(own_stack,
     job = api.start_job(api.template(main("return 1")))
     assert api.ok("POST", f"/v1/runs/{cancelled['id']}/cancel")["status"] == "CANCELLED"
     assert api.send("GET", "/readyz").json() == {"postgres": "ok", "temporal": "unavailable"}
-    assert api.finish(run, 1)["status"] == "PENDING"
-    stack.process.resume()
+    receiver.routes["/openapi"] = Reply({"openapi": "3.0.3", "paths": {"/a": {"get": {}}}})
+    api.apply({"kind": "Toolset", "name": "late", "openapi": {"url": f"{receiver.url}/openapi"}})
+    with ThreadPoolExecutor(1) as pool:
+        waiting_for_an_errand = pool.submit(api.get, "/v1/tools", toolset="late")
+        assert api.finish(run, 1)["status"] == "PENDING"
+        stack.process.resume()
+        assert len(waiting_for_an_errand.result()["items"]) == 1
     assert (api.finish(run)["status"], api.finish(job)["result"]) == ("FINISHED", 1)
-    assert len(receiver.requests) == 1
+    assert len(receiver.to("/")) == 1
 
 
 @pytest.mark.parametrize("server", ["postgres", "temporal"])

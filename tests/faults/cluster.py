@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager, suppress
 import asyncpg
 import psutil
 
-from stepwell.api.app import listen
 from stepwell.core.errors import Unavailable
 from stepwell.local.postgres import postgres
 from stepwell.local.stack import Programs
 from stepwell.local.state import State
 from stepwell.local.temporal import temporal
+from stepwell.serving.server import listen
 from tests.support.api import Api
 from tests.support.stack import STEPWELL, environment, stepwell
 from tests.support.waiting import until

@@ -1,6 +1,9 @@
 """Workers that take one sort of work, and workers that are told to stop."""
 
 import re
+import subprocess
+import sys
+from itertools import product
 
 import httpx
 import pytest
@@ -30,7 +33,9 @@ def test_workers_take_only_their_own_work_and_drain_on_sigterm(stack, env, recei
     delivery = api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/hook"})
     assert api.job(main("return 1"))["status"] == "FINISHED"
     assert (api.reread(run)["status"], receiver.requests) == ("PENDING", [])
-    assert httpx.get(f"{probes}/readyz", trust_env=False).status_code == 200
+    for method, path in product(("GET", "HEAD"), ("/healthz", "/readyz")):
+        assert httpx.request(method, probes + path, trust_env=False).status_code == 200
+    assert httpx.get(f"{probes}/openapi.json", trust_env=False).status_code == 404
     assert (
         'kind="job",status="FINISHED"} 1.0' in httpx.get(f"{probes}/metrics", trust_env=False).text
     )
@@ -64,3 +69,9 @@ def test_a_malformed_database_url_is_named_without_its_password(stack):
     said = stepwell("worker", env=env, timeout=60).stderr
     assert "percent-encode the password" in said
     assert "hunter2" not in said
+
+
+def test_a_worker_with_no_port_loads_no_web_server():
+    script = "import sys, stepwell.cli.main, stepwell.worker.worker; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"fastapi", "uvicorn", "aiohttp.web"}.intersection(loaded) == set()

@@ -11,7 +11,7 @@ from temporalio.api.operatorservice.v1 import (
     AddSearchAttributesRequest,
     ListSearchAttributesRequest,
 )
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHistory
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHistory
 from temporalio.common import (
     SearchAttributeKey,
     SearchAttributePair,
@@ -176,11 +176,11 @@ class Temporal:
                     ) from error
                 raise
 
-    async def start_errand(self, id_: str, kind: str) -> None:
-        """Or wake it, if it is running already."""
+    async def start_errand(self, id_: str, kind: str) -> str:
+        """Start an errand's workflow, or wake the one that is running, and give its id."""
         client = await self.client()
         with reaching():
-            await client.start_workflow(
+            started = await client.start_workflow(
                 "Errand",
                 id_,
                 id=f"{kind}-{id_}",
@@ -188,6 +188,16 @@ class Temporal:
                 start_signal=WAKE,
                 rpc_timeout=_PATIENCE,
             )
+        return started.id
+
+    async def wait_for_completion(self, workflow_id: str) -> None:
+        """Wait until the workflow completes. Raises Unavailable too if it ends in another way."""
+        handle = (await self.client()).get_workflow_handle(workflow_id)
+        with reaching():
+            try:
+                await handle.result()
+            except WorkflowFailureError as error:
+                raise Unavailable(f'The workflow "{workflow_id}" did not complete.') from error
 
     async def wake(self, workflow_id: str, about: str = "") -> None:
         """One that has not started will read its row anyway, and one that has ended need not."""

@@ -89,8 +89,9 @@ def api(
     ] = None,
 ) -> None:
     """Serve the HTTP API and the console, on your own PostgreSQL and Temporal."""
-    from stepwell.api.app import listen, serving
+    from stepwell.api.app import serving
     from stepwell.cli.lifetime import forever, run_until_signalled
+    from stepwell.serving.server import listen
 
     async def serve() -> None:
         async with _backend() as backend, serving(backend, listener := listen(host, port)):
@@ -124,7 +125,6 @@ def worker(
     """Run workflows, steps and jobs, on your own PostgreSQL and Temporal."""
     from stepwell.cli.lifetime import forever, run_until_signalled
     from stepwell.core.phrases import suggest
-    from stepwell.worker.probes import answering_probes
     from stepwell.worker.worker import Work, working
 
     chosen = [name for each in only or () for name in each.split(",")]
@@ -136,7 +136,10 @@ def worker(
     async def work() -> None:
         async with _backend() as backend, AsyncExitStack() as stack:
             if port is not None:
-                bound = await stack.enter_async_context(answering_probes(backend, host, port))
+                # A worker with no port is spared the memory that the web framework takes.
+                from stepwell.worker.probes import serving_probes
+
+                bound = await stack.enter_async_context(serving_probes(backend, host, port))
                 print(f"Its metrics are at http://{host}:{bound}/metrics", flush=True)
             async with working(backend, cast(list[Work], chosen)):
                 print("The worker is ready.", flush=True)

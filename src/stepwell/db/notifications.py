@@ -20,9 +20,17 @@ class Notifications:
 
     def __init__(self, url: str) -> None:
         self.changes = changes.Changes()
-        self.has_stopped = False
+        self._stopped = asyncio.Event()
         self._url = url
         self._waiters: dict[str, set[asyncio.Event]] = {}
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether listening has ended, which tells requests that the API is stopping."""
+        return self._stopped.is_set()
+
+    async def until_stopped(self) -> None:
+        await self._stopped.wait()
 
     @contextmanager
     def watch(self, id_: UUID) -> Iterator[asyncio.Event]:
@@ -36,14 +44,14 @@ class Notifications:
                 del self._waiters[str(id_)]
 
     async def listen(self) -> None:
-        """Runs until cancelled."""
+        """Listen until cancelled, and connect again whenever the connection is lost."""
         try:
             while True:
                 with suppress(*CONNECTION_ERRORS):
                     await self._listen_until_disconnected()
                 await asyncio.sleep(1)
         finally:
-            self.has_stopped = True
+            self._stopped.set()
             self.changes.close()
             self._wake_all()
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepwell.adapters.settings import Settings
-from stepwell.api.app import listen, serving
+from stepwell.api.app import serving
 from stepwell.api.grpc.server import serving_grpc
 from stepwell.core.errors import SetupError, Unauthenticated
 from stepwell.core.together import alongside, together
@@ -24,6 +24,7 @@ from stepwell.resources.accounts.service import ADMIN
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
 from stepwell.resources.sessions import service as sessions
+from stepwell.serving.server import listen
 from stepwell.worker.worker import working
 
 Addresses = dict[str, str | None]

@@ -76,6 +76,13 @@ async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
     )
 
 
+async def id_of(sql: Sql, kind: Errand, subject: UUID) -> UUID | None:
+    """Return the id of the subject's errand of this kind, unless that is done."""
+    query = "SELECT id FROM errands WHERE kind = $1 AND subject = $2"
+    id_: UUID | None = await sql.fetchval(query, kind, subject)
+    return id_
+
+
 async def finish(sql: Sql, errand: asyncpg.Record) -> None:
     """Unless it has been asked for again meanwhile."""
     await sql.execute(
