@@ -5,13 +5,17 @@ from uuid import UUID
 
 from temporalio import activity
 
-from stepwell.activities.messages import Turn
+from stepwell.activities.endings import INTERRUPTIONS
+from stepwell.activities.messages import CloseRequest, Readiness
 from stepwell.activities.supervision import heartbeating
 from stepwell.effects.deliveries import DeliverySender
 from stepwell.effects.errands import run_errand
 from stepwell.effects.polling import poll_once
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import changing
+from stepwell.resources.deliveries import closing
+from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.timers.firing import fire_on_time
 
 
@@ -36,6 +40,12 @@ class BackgroundActivities:
         return await heartbeating(poll_once(self._backend, self._services, UUID(definition_id)))
 
     @activity.defn(name="AttemptDelivery")
-    async def attempt_delivery(self, delivery_id: str) -> Turn:
+    async def attempt_delivery(self, delivery_id: str) -> Readiness:
         following = await heartbeating(self._sender.attempt(UUID(delivery_id)))
-        return Turn(following.status, seconds=following.wait)
+        return Readiness(following.status, seconds=following.wait)
+
+    @activity.defn(name="CloseDelivery")
+    async def close_delivery(self, request: CloseRequest) -> str:
+        async with changing(self._backend) as change:
+            await closing.close(change, UUID(request.id), *INTERRUPTIONS[request.reason])
+            return str((await DELIVERIES.get(change.sql, UUID(request.id)))["status"])

@@ -1,9 +1,12 @@
+"""The activities of jobs."""
+
 from uuid import UUID
 
 from temporalio import activity
 
-from stepwell.activities.messages import Closing, Opened, Turn
-from stepwell.activities.opening import ENDINGS, row_for
+from stepwell.activities.endings import INTERRUPTIONS
+from stepwell.activities.messages import CloseRequest, ExecutionState, Readiness
+from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
 from stepwell.effects.attempts import run_attempt
 from stepwell.effects.services import WorkerServices
@@ -21,32 +24,32 @@ class JobActivities:
         self._services = services
 
     @activity.defn(name="OpenJob")
-    async def open(self, arguments: str, first_run_id: str) -> Opened:
-        job = await row_for(
+    async def open(self, arguments: str, first_run_id: str) -> ExecutionState:
+        job = await find_or_accept(
             self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
         id_, details = str(job["id"]), details_of(self._backend, JOBS, job)
         is_ready = wait_reason(job) == "dispatch" and not (job["start_by"] or job["wake_wanted_at"])
-        turn = Turn(job["status"]) if is_ready else await self.check(id_)
-        return Opened(id_, job["status"], labels_of(job), details, turn=turn)
+        readiness = Readiness(job["status"]) if is_ready else await self.check(id_)
+        return ExecutionState(id_, job["status"], labels_of(job), details, turn=readiness)
 
     @activity.defn(name="CheckJob")
-    async def check(self, job_id: str) -> Turn:
+    async def check(self, job_id: str) -> Readiness:
         async with changing(self._backend) as change:
             job = await transitions.review(change, UUID(job_id))
             await store.mark_awake(change.sql, job["id"])
         reason = wait_reason(job)
         if reason in (None, "dispatch"):
-            return Turn(job["status"])
+            return Readiness(job["status"])
         until = job["start_by"] if reason == "concurrency" else job["scheduled_for"]
-        return Turn(job["status"], reason, until and (until - job["now"]).total_seconds())
+        return Readiness(job["status"], reason, until and (until - job["now"]).total_seconds())
 
     @activity.defn(name="RunComponent")
     async def run(self, job_id: str) -> str:
         return await heartbeating(run_attempt(self._backend, self._services, UUID(job_id)))
 
     @activity.defn(name="CloseJob")
-    async def close(self, closing: Closing) -> str:
+    async def close(self, request: CloseRequest) -> str:
         async with changing(self._backend) as change:
-            await transitions.stop(change, UUID(closing.id), *ENDINGS[closing.reason])
-            return str((await JOBS.get(change.sql, UUID(closing.id)))["status"])
+            await transitions.stop(change, UUID(request.id), *INTERRUPTIONS[request.reason])
+            return str((await JOBS.get(change.sql, UUID(request.id)))["status"])

@@ -1,43 +1,52 @@
-"""What workflows and activities say to each other. It is all in Temporal's history: no user data.
+"""The arguments and results of activities. Temporal stores them, so they hold no user data.
 
-Histories of released versions must still decode, so a new field needs a default.
+Histories of released versions must still decode: a field keeps its name, and a new one needs a
+default.
 """
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Literal
 
 from stepwell.adapters.temporal import Labels
 from stepwell.core.graph import Node
 from stepwell.core.planner import Outcome
 
 LONGEST_LOCAL_DELAY = timedelta(seconds=5)
-"""Up to this, a local activity is tried again within its worker, which then cannot stop."""
+"""Up to this delay, a local activity is retried within its worker, which meanwhile cannot stop."""
+
+INTERNAL_ERROR = "internal_error"
+"""The code of a failure that Stepwell did not foresee."""
+
+ExecutionKind = Literal["Run", "Job", "Delivery"]
 
 
 @dataclass(frozen=True)
-class Turn:
+class Readiness:
     """Whether a job or a delivery may go ahead."""
 
     status: str
     waits_for: str | None = None
     seconds: float | None = None
-    """When to ask again, if nothing wakes it sooner."""
+    """How long to sleep before asking again, unless a signal comes sooner."""
 
 
 @dataclass(frozen=True)
-class Opened:
+class ExecutionState:
+    """A run or a job as its workflow finds it on starting."""
+
     id: str
     status: str
     labels: Labels
     details: str = ""
-    """For the Web UI."""
+    """The Markdown that Temporal's Web UI shows for the workflow."""
     nodes: list[Node] = field(default_factory=list)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    """Of the steps that are reused, or that an earlier history has settled."""
+    """The outcomes of the steps that are reused, or that an earlier history has settled."""
     is_queued: bool = False
-    """A run that has no slot in its bucket yet."""
-    turn: Turn | None = None
-    """A job's."""
+    """Whether this is a run that has no slot in its bucket yet."""
+    turn: Readiness | None = None
+    """Whether a job may go ahead. It is None for a run."""
 
 
 @dataclass(frozen=True)
@@ -45,30 +54,42 @@ class LegRequest:
     run_id: str
     steps: list[str]
     is_last: bool = False
-    """Then it closes the run, unless a step waits."""
+    """The last leg also closes the run, unless one of its steps waits."""
 
 
 @dataclass(frozen=True)
 class LegResult:
     outcomes: dict[str, Outcome]
     is_run_closed: bool = False
+    """Whether the run was closed before the leg could settle its steps."""
     waiting_step: str | None = None
     seconds: float | None = None
-    """When to try that step again, if nothing wakes the run sooner."""
+    """How long to sleep before trying the waiting step again, unless a signal comes sooner."""
     run_status: str | None = None
-    """If it closed the run."""
+    """The run's final status, if this leg closed it."""
 
 
 @dataclass(frozen=True)
-class Closing:
+class CloseRequest:
     id: str
-    reason: str
-    """`settled`, `cancelled` or `broken`."""
+    reason: Literal["settled", "cancelled", "broken"]
+    """All steps have settled, the workflow was cancelled, or an activity failed unexpectedly."""
 
 
 @dataclass(frozen=True)
-class Round:
-    """The reconciler's next round, and the seconds until it."""
+class Ending:
+    """How an execution ended. The error's message may quote user data, so it is left out."""
+
+    status: str
+    error_code: str | None = None
+    failed_step: str | None = None
+    step_statuses: dict[str, str] = field(default_factory=dict)
+    """The statuses of those of a run's top-level steps that began."""
+
+
+@dataclass(frozen=True)
+class RepairRound:
+    """The number of the reconciler's next round, and the seconds until it."""
 
     number: int = 0
     pause: float = 5

@@ -1,4 +1,4 @@
-"""A workflow's argument: the id of a row that was accepted, or a request from a Temporal client."""
+"""Reading a workflow's argument, which is the id of a row or a request from a Temporal client."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -14,24 +14,12 @@ from stepwell.core.errors import Invalid, NotFound
 from stepwell.core.jsonvalue import Json, decode, describe, to_text
 from stepwell.core.model import check_input
 from stepwell.core.phrases import suggest
-from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import Executions
 
-ENDINGS = {
-    "cancelled": (
-        Status.CANCELLED,
-        {"code": "cancelled", "message": "Its workflow was cancelled in Temporal."},
-    ),
-    "broken": (
-        Status.ERROR,
-        {"code": "internal_error", "message": "Stepwell failed. See the worker's log."},
-    ),
-}
 
-
-async def row_for(
+async def find_or_accept(
     backend: Backend,
     kind: Executions,
     name_key: str,
@@ -39,6 +27,7 @@ async def row_for(
     arguments: str,
     first_run_id: str,
 ) -> asyncpg.Record:
+    """Return the workflow's row, after accepting it if the argument is a client's request."""
     workflow_id = activity.info().workflow_id
     match json.loads(arguments):
         case [{"id": str(id_)}]:

@@ -4,7 +4,7 @@ from functools import partial
 
 from temporalio import activity
 
-from stepwell.activities.messages import Round
+from stepwell.activities.messages import RepairRound
 from stepwell.activities.supervision import heartbeating
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import closing as deliveries
@@ -21,7 +21,7 @@ from stepwell.resources.repairs.rounds import Repair, make_round
 from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
 
-_SELDOM = 6
+_EVERY_SIXTH_ROUND = 6
 
 
 class ReconcilerActivities:
@@ -30,13 +30,13 @@ class ReconcilerActivities:
         self._stages = stages_of(backend)
 
     @activity.defn(name="Reconcile")
-    async def reconcile(self, last: Round) -> Round:
+    async def reconcile(self, last: RepairRound) -> RepairRound:
         await heartbeating(make_round(self._backend, self._stages, last.number))
-        return Round(last.number + 1, self._backend.settings.repair_seconds)
+        return RepairRound(last.number + 1, self._backend.settings.repair_seconds)
 
 
 def stages_of(backend: Backend) -> list[list[Repair]]:
-    """The outbox comes first, since accepted work waits for it."""
+    """Return the repairs in stages. The outbox comes first, since accepted work waits for it."""
     kinds = [
         Reconciler(backend, RUNS, closing.stop),
         Reconciler(backend, JOBS, transitions.stop),
@@ -50,11 +50,11 @@ def stages_of(backend: Backend) -> list[list[Repair]]:
     others = [
         Repair("restore-schedules", partial(schedules.check_some, backend)),
         Repair("follow-retention", lambda _: follow_policy(backend)),
-        Repair("watch-buckets", partial(watch_buckets, backend), _SELDOM),
-        Repair("drop-markers", lambda _: _drop_expired(backend), _SELDOM),
-        Repair("forget-expired", lambda _: forget_expired(backend), _SELDOM),
+        Repair("watch-buckets", partial(watch_buckets, backend), _EVERY_SIXTH_ROUND),
+        Repair("drop-markers", lambda _: _drop_expired(backend), _EVERY_SIXTH_ROUND),
+        Repair("forget-expired", lambda _: forget_expired(backend), _EVERY_SIXTH_ROUND),
         *(Repair(f"close-{each.kind.table}", each.close_ended) for each in kinds),
-        *(Repair(f"sweep-{each.kind.table}", each.sweep, _SELDOM) for each in kinds),
+        *(Repair(f"sweep-{each.kind.table}", each.sweep, _EVERY_SIXTH_ROUND) for each in kinds),
     ]
     return [outbox, others]
 

@@ -1,10 +1,13 @@
+"""The activities of runs."""
+
 from datetime import UTC, datetime
 from uuid import UUID
 
 from temporalio import activity
 
-from stepwell.activities.messages import Closing, LegRequest, LegResult, Opened
-from stepwell.activities.opening import ENDINGS, row_for
+from stepwell.activities.endings import INTERRUPTIONS
+from stepwell.activities.messages import CloseRequest, ExecutionState, LegRequest, LegResult
+from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
 from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
@@ -23,8 +26,8 @@ class RunActivities:
         self._services = services
 
     @activity.defn(name="OpenRun")
-    async def open(self, arguments: str, first_run_id: str) -> Opened:
-        run = await row_for(
+    async def open(self, arguments: str, first_run_id: str) -> ExecutionState:
+        run = await find_or_accept(
             self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
@@ -36,7 +39,7 @@ class RunActivities:
             note_start(RUNS, run)
         is_queued = run["status"] == Status.PENDING and not begun
         nodes = list(graph.nodes.values())
-        return Opened(
+        return ExecutionState(
             str(run["id"]),
             run["status"],
             labels_of(run),
@@ -63,8 +66,9 @@ class RunActivities:
         )
 
     @activity.defn(name="CloseRun")
-    async def close(self, how: Closing) -> str:
-        id_ = UUID(how.id)
+    async def close(self, request: CloseRequest) -> str:
+        id_ = UUID(request.id)
         async with changing(self._backend) as change:
-            status, error = ENDINGS.get(how.reason) or await closing.verdict(change.sql, id_)
+            interruption = INTERRUPTIONS.get(request.reason)
+            status, error = interruption or await closing.verdict(change.sql, id_)
             return await closing.conclude(change, await RUNS.get(change.sql, id_), status, error)

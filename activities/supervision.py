@@ -14,31 +14,34 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from stepwell.activities.messages import LONGEST_LOCAL_DELAY
+from stepwell.activities.messages import INTERNAL_ERROR, LONGEST_LOCAL_DELAY
 from stepwell.core.errors import ClaimLost, Refusal, Unavailable
+from stepwell.core.interpreter.progress import collecting_progress
 from stepwell.effects.draining import Drain
 
 T = TypeVar("T")
 log = structlog.get_logger()
 
 _drain: ContextVar[Drain] = ContextVar("drain")
-_TICK = 1.0
-_SOON = timedelta(seconds=1)
-_ELSEWHERE = LONGEST_LOCAL_DELAY + _SOON
+_HEARTBEAT_SECONDS = 1.0
+_RETRY_DELAY = timedelta(seconds=1)
+_HANDOVER_DELAY = LONGEST_LOCAL_DELAY + _RETRY_DELAY
+"""After this long, a local activity is retried through Temporal, and so on another worker."""
 
 
 async def heartbeating(work: Coroutine[Any, Any, T]) -> T:
-    """Heartbeat while the work goes on.
+    """Do the work, and meanwhile send heartbeats that hold the progress which it reports.
 
     Temporal cancels an activity whenever it has lost track of it, as after its own restart.
     That is no reason to break off an effect, so the work's lease decides instead.
     """
-    task = asyncio.create_task(work)
+    with collecting_progress() as read_progress:
+        task = asyncio.create_task(work)
     while not task.done():
         with suppress(asyncio.CancelledError):
-            await asyncio.wait([task], timeout=_TICK)
+            await asyncio.wait([task], timeout=_HEARTBEAT_SECONDS)
         if not task.done() and not activity.info().is_local:
-            activity.heartbeat()
+            activity.heartbeat(*filter(None, [read_progress()]))
         is_drain_over = time.monotonic() >= _drain.get().ends
         if is_drain_over and not task.cancelling():
             task.cancel()
@@ -67,7 +70,8 @@ class _ScrubbingActivity(ActivityInboundInterceptor):
 
 
 def _scrubbed(error: Exception) -> ApplicationError:
-    delay = _ELSEWHERE if activity.is_worker_shutdown() and activity.info().is_local else _SOON
+    must_hand_over = activity.is_worker_shutdown() and activity.info().is_local
+    delay = _HANDOVER_DELAY if must_hand_over else _RETRY_DELAY
     match error:
         case ClaimLost():
             return ApplicationError(
@@ -83,4 +87,6 @@ def _scrubbed(error: Exception) -> ApplicationError:
             name = type(error).__name__
             frames = "".join(traceback.format_tb(error.__traceback__))
             log.error("An activity failed unexpectedly", error=name, frames=frames)
-            return ApplicationError(f"Internal error ({name}).", type=name, non_retryable=True)
+            return ApplicationError(
+                f"Internal error ({name}).", type=INTERNAL_ERROR, non_retryable=True
+            )

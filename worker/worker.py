@@ -13,8 +13,9 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from stepwell.activities.background import BackgroundActivities
+from stepwell.activities.endings import EndingActivities
 from stepwell.activities.jobs import JobActivities
-from stepwell.activities.messages import Round
+from stepwell.activities.messages import RepairRound
 from stepwell.activities.reconciler import ReconcilerActivities
 from stepwell.activities.runs import RunActivities
 from stepwell.activities.supervision import Supervision
@@ -33,7 +34,7 @@ from stepwell.worker.leases import watch_leases
 from stepwell.workflows.delivery import Delivery
 from stepwell.workflows.errand import Errand
 from stepwell.workflows.job import Job
-from stepwell.workflows.reconciler import RECONCILER_ID, Reconciler
+from stepwell.workflows.reconciler import RECONCILER_ID, RECONCILER_SUMMARY, Reconciler
 from stepwell.workflows.run import AutomationRun
 from stepwell.workflows.timers import Firing, Poll
 
@@ -93,22 +94,24 @@ def _queues(backend: Backend, services: WorkerServices) -> dict[Work, list[dict[
     """Each sort of work has queues and slots of its own, so a flood of one leaves the others be."""
     runs, jobs = RunActivities(backend, services), JobActivities(backend, services)
     background, sandboxes = BackgroundActivities(backend, services), backend.settings.sandbox_slots
-    job_bookkeeping = [jobs.open, jobs.check, jobs.close]
+    read_ending = EndingActivities(backend).read
+    job_transitions = [jobs.open, jobs.check, jobs.close, read_ending]
+    deliveries = [background.attempt_delivery, background.close_delivery, read_ending]
     main: list[object] = [
         runs.open,
         runs.settle,
         runs.close,
         ReconcilerActivities(backend).reconcile,
     ]
-    main += [background.run_errand, background.fire, background.poll, *job_bookkeeping]
+    main += [background.run_errand, background.fire, background.poll, *job_transitions]
     return {
         "runs": [
             # A Temporal client starts its jobs on this queue too.
             _queue(MAIN_QUEUE, WORKFLOWS, main, _SLOTS),
             _queue(SANDBOX_QUEUE, [], [runs.settle], sandboxes),
         ],
-        "jobs": [_queue(JOB_QUEUE, [Job], [jobs.run, *job_bookkeeping], sandboxes)],
-        "deliveries": [_queue(DELIVERY_QUEUE, [Delivery], [background.attempt_delivery], _SLOTS)],
+        "jobs": [_queue(JOB_QUEUE, [Job], [jobs.run, *job_transitions], sandboxes)],
+        "deliveries": [_queue(DELIVERY_QUEUE, [Delivery], deliveries, _SLOTS)],
     }
 
 
@@ -139,8 +142,9 @@ async def _keep_reconciler_running(client: Client) -> None:
         with suppress(RPCError):
             await client.start_workflow(
                 Reconciler.run,
-                Round(),
+                RepairRound(),
                 id=RECONCILER_ID,
+                static_summary=RECONCILER_SUMMARY,
                 task_queue=MAIN_QUEUE,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             )

@@ -1,20 +1,21 @@
-"""Seeing one errand through: waiting for its time, and trying until it is done."""
+"""The workflow of one errand, which waits for its time and tries until it is done."""
 
 from temporalio import workflow
 
-from stepwell.workflows.lifecycle import Wakeable, heartbeating_activity
+from stepwell.workflows.calling import start_heartbeating_activity
+from stepwell.workflows.waking import Wakeable
 
-_TURNS_PER_HISTORY = 100
+_ATTEMPTS_PER_HISTORY = 100
 
 
 @workflow.defn(name="Errand")
 class Errand(Wakeable):
     @workflow.run
     async def run(self, errand_id: str) -> None:
-        for _ in range(_TURNS_PER_HISTORY):
-            seen = self.wakes
-            seconds = await heartbeating_activity("RunErrand", errand_id)
-            if seconds is None and self.wakes == seen:
+        for _ in range(_ATTEMPTS_PER_HISTORY):
+            wakes_seen = self.wakes
+            seconds = await start_heartbeating_activity("RunErrand", errand_id)
+            if seconds is None and self.wakes == wakes_seen:
                 return
-            await self.rest(seen, seconds or 0, "due")
+            await self.sleep(wakes_seen, seconds or 0, "Wait until it is due")
         workflow.continue_as_new(errand_id)

@@ -1,47 +1,49 @@
-"""One attempt at a job. A retry is another job, with a workflow of its own."""
+"""The workflow of one attempt at a job. A retry is another job, with a workflow of its own."""
 
 from typing import Any
 
 from temporalio import workflow
 
-from stepwell.workflows.lifecycle import (
-    Ending,
-    Wakeable,
-    bookkeeping,
-    execution,
-    heartbeating_activity,
-)
+from stepwell.workflows.calling import execute_quick_activity, start_heartbeating_activity
+from stepwell.workflows.execution import Execution, ExecutionResult
 
 with workflow.unsafe.imports_passed_through():
-    from stepwell.activities.messages import Opened, Turn
+    from stepwell.activities.messages import ExecutionState, Readiness
     from stepwell.adapters.temporal import JOB_QUEUE
     from stepwell.core.status import Status
 
 
 @workflow.defn(name="Job")
-class Job(Wakeable):
-    @workflow.run
-    async def run(self, *arguments: Any) -> Ending:
-        return await execution("Job", arguments, self._attempt)
+class Job(Execution):
+    kind = "Job"
 
-    async def _attempt(self, job: Opened) -> str:
-        turn = await self._wait_for_turn(job)
-        if Status(turn.status).is_terminal:
-            return turn.status
+    @workflow.run
+    async def run(self, *arguments: Any) -> ExecutionResult:
+        return await self.open_and_supervise(arguments, self._attempt)
+
+    async def _attempt(self, job: ExecutionState) -> str:
+        if Status(job.status).is_terminal:  # It was cancelled early, or this is a reset.
+            return job.status
+        status = await self._wait_until_ready(job)
+        if Status(status).is_terminal:
+            return status
         # Temporal may deliver this many times. Only the first delivery runs the component.
-        summary = job.labels.definition
         return str(
-            await heartbeating_activity(
-                "RunComponent", job.id, task_queue=JOB_QUEUE, summary=summary
+            await start_heartbeating_activity(
+                "RunComponent", job.id, task_queue=JOB_QUEUE, summary=job.labels.definition
             )
         )
 
-    async def _wait_for_turn(self, job: Opened) -> Turn:
-        """Sleep until the job is due and has its slot, or has ended. Nothing polls."""
-        turn, seen = job.turn, 0
-        while turn is None or turn.waits_for:
-            if turn and turn.waits_for:
-                await self.rest(seen, turn.seconds, turn.waits_for)
-            seen = self.wakes
-            turn = await bookkeeping("CheckJob", job.id, result_type=Turn)
-        return turn
+    async def _wait_until_ready(self, job: ExecutionState) -> str:
+        """Sleep until the job is due and has its slot, or has ended, and return its status."""
+        readiness, wakes_seen = job.turn, 0
+        while readiness is None or readiness.waits_for:
+            if readiness:
+                is_due = readiness.waits_for == "concurrency"
+                awaited = "a slot in its bucket" if is_due else "its time"
+                self.show_waiting(f"The job waits for {awaited}.")
+                await self.sleep(wakes_seen, readiness.seconds, f"Wait for {awaited}")
+                self.show_waiting()
+            wakes_seen = self.wakes
+            readiness = await execute_quick_activity("CheckJob", job.id, result_type=Readiness)
+        return readiness.status

@@ -1,11 +1,11 @@
-"""What Temporal Schedules start. Each is given only a definition's id."""
+"""The workflows that Temporal Schedules start. Each is given only a definition's id."""
 
 from datetime import datetime
 
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
-from stepwell.workflows.lifecycle import bookkeeping, heartbeating_activity
+from stepwell.workflows.calling import execute_quick_activity, start_heartbeating_activity
 
 _NOMINAL_TIME = SearchAttributeKey.for_datetime("TemporalScheduledStartTime")
 
@@ -17,7 +17,9 @@ class Firing:
         info = workflow.info()
         nominal_time: datetime = info.typed_search_attributes.get(_NOMINAL_TIME) or info.start_time
         return str(
-            await bookkeeping("Fire", definition_id, nominal_time.isoformat(), result_type=str)
+            await execute_quick_activity(
+                "Fire", definition_id, nominal_time.isoformat(), result_type=str
+            )
         )
 
 
@@ -25,4 +27,4 @@ class Firing:
 class Poll:
     @workflow.run
     async def run(self, definition_id: str) -> int:
-        return int(await heartbeating_activity("Poll", definition_id))
+        return int(await start_heartbeating_activity("Poll", definition_id))

@@ -1,12 +1,16 @@
-"""How messages become Temporal's payloads."""
+"""How messages and errors become Temporal's payloads and failures."""
 
+from temporalio.api.failure.v1 import Failure
 from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
 from temporalio.converter import (
     CompositePayloadConverter,
     DataConverter,
+    DefaultFailureConverter,
     DefaultPayloadConverter,
     JSONPlainPayloadConverter,
+    PayloadConverter,
 )
+from temporalio.exceptions import ApplicationError
 
 _JSON = PydanticJSONPlainPayloadConverter()
 
@@ -21,4 +25,15 @@ class _Payloads(CompositePayloadConverter):
         )
 
 
-CONVERTER = DataConverter(payload_converter_class=_Payloads)
+class _Failures(DefaultFailureConverter):
+    """Stepwell raises each ApplicationError on purpose, so its stack trace would only mislead."""
+
+    def to_failure(
+        self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure
+    ) -> None:
+        super().to_failure(exception, payload_converter, failure)
+        if isinstance(exception, ApplicationError):
+            failure.ClearField("stack_trace")
+
+
+CONVERTER = DataConverter(payload_converter_class=_Payloads, failure_converter_class=_Failures)

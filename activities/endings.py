@@ -1,0 +1,49 @@
+"""How executions end, for the workflows that must end in the same way."""
+
+from uuid import UUID
+
+from temporalio import activity
+
+from stepwell.activities.messages import INTERNAL_ERROR, Ending, ExecutionKind
+from stepwell.core.status import Status
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
+from stepwell.resources.runs import step_store
+
+INTERRUPTIONS = {
+    "cancelled": (
+        Status.CANCELLED,
+        {"code": "cancelled", "message": "Its workflow was cancelled in Temporal."},
+    ),
+    "broken": (
+        Status.ERROR,
+        {"code": INTERNAL_ERROR, "message": "Stepwell failed. See the worker's log."},
+    ),
+}
+"""The status and the error of an execution whose workflow was interrupted, by the reason."""
+
+
+class EndingActivities:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    @activity.defn(name="ReadEnding")
+    async def read(self, kind: ExecutionKind, execution_id: str) -> Ending | None:
+        """Return how the execution ended, or None if it has been purged since.
+
+        An execution's error code is always one of Stepwell's. A step's may be a plug-in's choice,
+        and so stays out of Temporal.
+        """
+        id_, table = UUID(execution_id), {"Run": RUNS, "Job": JOBS, "Delivery": DELIVERIES}[kind]
+        async with self._backend.db.connection() as sql:
+            if not (row := await table.find(sql, id_)):
+                return None
+            # A running job is only asked to stop, and ends as it was asked to a moment later.
+            ended = (not row["finished_at"] and row.get("stop_request")) or row
+            status, code = ended["status"], ended["error"] and ended["error"]["code"]
+            if table is not RUNS:
+                return Ending(status, code)
+            outcomes = await step_store.outcomes(sql, id_)
+            failed = await step_store.first_failed_step(sql, id_) if code == "step_failed" else None
+        statuses = {step: outcome.status.value for step, outcome in outcomes.items()}
+        return Ending(status, code, failed["step_id"] if failed else None, statuses)
