@@ -51,7 +51,15 @@ async def get_event_history_entry(
 
 
 @router.post("/event-history/{id}/replay", response_model=EventView, status_code=202)
-async def replay_event(backend: Services, starter: Starter, id: UUID) -> Response:
+async def replay_event(
+    backend: Services,
+    starter: Starter,
+    id: UUID,
+    only: Annotated[
+        list[str],
+        Query(default_factory=list, description="Subscriptions that alone are to hear it."),
+    ],
+) -> Response:
     """Answers with the new entry."""
-    replay_id = await service.replay(backend, id, starter.start(None))
+    replay_id = await service.replay(backend, id, starter.start(None), only)
     return answer(await service.get(backend, starter.caller, replay_id), 202)

@@ -2,6 +2,7 @@ import json
 
 from tests.support.api import unique
 from tests.support.hooks import Hook
+from tests.support.incidents import broken_schedule, open_incident
 from tests.support.steps import set_
 
 
@@ -26,6 +27,32 @@ def test_an_event_is_published_and_replayed(stack, api):
     ).stdout
     stack.cli("publish", "--again", shown.split()[0])
     assert [run["input"]["message"] for run in api.runs_of(flow)] == [{"n": 1}] * 2
+
+
+def cure_in(incident):
+    """The arguments of the command that an incident's message names."""
+    return incident["error"]["message"].split("`")[-2].split()[1:]
+
+
+def test_the_replay_that_an_incident_names_runs_only_the_subscription_that_missed_it(stack, api):
+    well, broken = api.automation(set_("a")), api.automation(set_("a"))
+    type_ = api.subscribe({"automation": well})
+    api.subscribe({"automation": broken}, type=type_, name=(name := unique("missing")))
+    api.ok("DELETE", f"/v1/automations/{broken}")
+    event = api.publish(type_)
+    api.ok("POST", f"/v1/automations/{broken}/restore")
+    assert stack.cli(*cure_in(open_incident(api, name, "event_target"))).returncode == 0
+    assert (len(api.runs_of(well)), len(api.runs_of(broken))) == (1, 1)
+    mistyped = api.send("POST", f"/v1/event-history/{event['id']}/replay?only={name}x")
+    assert (mistyped.status_code, "Did you mean" in mistyped.text) == (422, True)
+
+
+def test_the_backfill_that_an_incident_names_starts_the_time_that_failed(stack, api):
+    schedule, flow = broken_schedule(api)
+    day = {"start": "2024-02-29T00:00:00Z", "end": "2024-02-29T00:00:00Z"}
+    api.ok("POST", f"/v1/schedules/{schedule}/backfill", day)
+    api.ok("POST", f"/v1/automations/{flow}/restore")
+    assert "STARTED" in stack.cli(*cure_in(open_incident(api, schedule, "firing"))).stdout
 
 
 def test_a_hook_shows_its_key_and_what_it_dropped(stack, api):

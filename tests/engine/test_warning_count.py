@@ -5,7 +5,7 @@ from tests.support.assistant import Assistant
 from tests.support.grpc import Rpc
 from tests.support.model import Model, ask, calls, says
 from tests.support.receiver import Reply
-from tests.support.steps import approval, code, for_each, loop, set_, wait
+from tests.support.steps import approval, call, code, for_each, loop, set_, wait
 from tests.support.waiting import until
 
 
@@ -26,6 +26,16 @@ def test_a_run_counts_the_warnings_of_its_steps_at_any_depth(api):
     ]
     [listed] = api.get("/v1/runs", automation=name)["items"]
     assert (run["warningCount"], listed["warningCount"]) == (4, 4)
+
+
+def test_a_called_automations_warnings_give_its_step_one_that_points_to_the_run(api):
+    noisy, quiet = api.automation(warning("a", "a", "b")), api.automation(set_("a"))
+    run = api.run(call("noisy", noisy), call("quiet", quiet), input={})
+    child = run.step("noisy")["detail"]["runId"]
+    assert run.step("noisy")["warnings"] == [
+        f'The run of "{noisy}" had 2 warnings. See run/{child}.'
+    ]
+    assert run["warningCount"] == 1
 
 
 def test_every_client_has_the_count(stack, api):

@@ -129,7 +129,8 @@ def test_a_destination_that_keeps_failing_has_an_incident_that_its_neighbours_le
 
     receiver.routes["/dead"] = Reply(status=500)
     api.ok("POST", "/v1/webhooks", {"url": f"{host}/dead", "maxRetries": 0}, wait=60)
-    assert "was given up" in open_incident(api, "localhost", "destination")["error"]["message"]
+    message = open_incident(api, "localhost", "destination")["error"]["message"]
+    assert f"to {host}/dead was given up" in message
 
 
 def test_a_host_that_is_too_long_is_refused(api):

@@ -190,8 +190,17 @@ def test_an_item_with_no_id_is_listed_once_and_runs_once_when_the_path_is_mended
     assert (hook.replay(), hook.inputs()) == (["DUPLICATE"], [{"number": 7}])
 
 
-def test_a_list_that_is_left_out_is_empty(receiver, polling):
-    receiver.routes["/"] = Reply({"resultSizeEstimate": 0})
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"resultSizeEstimate": 0},
+        {},
+        {"status": "OK", "next": "c2Vl", "at": "2026-01-01 10:00:00", "errors": []},
+        {"ok": True, "message": "Nothing new"},
+    ],
+)
+def test_a_list_that_is_left_out_is_empty(receiver, polling, body):
+    receiver.routes["/"] = Reply(body)
     hook = polling(plain(receiver))
     assert hook.state["error"] is None
     receiver.routes["/"] = rows("first")
@@ -203,6 +212,10 @@ def test_a_list_that_is_left_out_is_empty(receiver, polling):
     [
         (Reply({"tickets": [{"id": 1}]}), 'Did you mean "items: body.tickets"?'),
         (Reply({"ok": False, "error": "invalid_auth"}), "invalid_auth"),
+        (Reply({"message": "Unauthorized"}), "Unauthorized"),
+        (Reply({"ok": False}), "false"),
+        (Reply({"meta": {"code": 401}}), "401"),
+        (Reply([{"note": "Session expired"}]), "Session expired"),
         (Reply(b"Back soon", headers={"Content-Type": "text/html"}), "Back soon"),
         (Reply({"rows": [{"key": 1}, {"key": 2}]}), "No item has item.id"),
     ],

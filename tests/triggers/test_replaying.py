@@ -8,7 +8,7 @@ import httpx
 from stepwell.resources.drops.store import BOUNDS, Shelf
 from tests.support.api import unique
 from tests.support.hooks import SignedHook
-from tests.support.incidents import an_incident, incidents_of
+from tests.support.incidents import an_incident, incidents_of, open_incident
 from tests.support.steps import where
 
 NEVER = {"filter": where("item.never", "exists")}
@@ -110,14 +110,16 @@ def test_a_missing_secret_is_503_and_an_incident_and_the_delivery_is_kept(api):
     api.ok("DELETE", f"/v1/secrets/{hook.secret}")
     answer = hook.deliver({"n": 1})
     assert (answer.status_code, hook.secret in answer.text) == (503, False)
-    assert hook.open_incidents() == ["signing_secret"]
+    hook.deliver({"forged": True}, secret="a guess")
+    assert sorted(hook.open_incidents()) == ["held", "signing_secret"]
+    assert hook.replay() == ["HELD", "HELD"]
     hook.set_secret()
     hook.deliver({"n": 2})
-    assert (hook.open_incidents(), hook.replay()) == ([], ["REPLAYED"])
-    assert hook.inputs() == [{"n": 2}, {"n": 1}]
+    assert (hook.open_incidents(), hook.replay()) == (["held"], ["REPLAYED", "KEPT"])
+    assert (hook.open_incidents(), hook.inputs()) == ([], [{"n": 2}, {"n": 1}])
 
 
-def test_signatures_that_keep_failing_are_reported_but_at_most_once_a_day(api):
+def test_signatures_that_keep_failing_are_reported_once_a_day_or_again_after_a_good_delivery(api):
     hook = SignedHook(api)
     for secret in ("wrong", "wrong", "the right secret", "wrong", "wrong"):
         hook.deliver({}, secret=secret)
@@ -129,6 +131,69 @@ def test_signatures_that_keep_failing_are_reported_but_at_most_once_a_day(api):
     for _ in range(4):
         hook.deliver({}, secret="wrong")
     assert (hook.open_incidents(), len(incidents_of(api, hook.name))) == ([], 1)
+    for secret in ("the right secret", "wrong", "wrong", "wrong"):
+        hook.deliver({}, secret=secret)
+    assert hook.open_incidents() == ["signature"]
+
+
+def test_a_filter_on_a_field_that_no_item_has_is_an_incident_until_it_is_mended(api):
+    def wanting(field):
+        return {"filter": {"and": [where("item.kind", "eq", "ticket"), where(field, "eq", "high")]}}
+
+    hook = SignedHook(api, wanting("item.priorty"))
+    for kind in ("ticket", "note", "note", "ticket"):
+        hook.deliver({"kind": kind, "priority": "high"})
+    assert hook.open_incidents() == []
+    hook.deliver({"kind": "ticket", "priority": "high"})
+    assert "item.priorty" in open_incident(api, hook.name, "filter")["error"]["message"]
+    hook.edit(hook.trigger | wanting("item.priority"))
+    assert (hook.replay().count("REPLAYED"), hook.open_incidents()) == (3, [])
+
+
+def test_a_field_that_only_some_items_have_or_that_is_guarded_is_no_incident(api):
+    high = where("item.priority", "eq", "high")
+    some = SignedHook(api, {"filter": high})
+    guarded = SignedHook(api, {"filter": {"and": [where("item.priority", "exists"), high]}})
+    some.deliver({"priority": "low"})
+    for hook in (some, guarded) * 3:
+        hook.deliver({})
+    assert some.open_incidents() == guarded.open_incidents() == []
+
+
+def test_the_incident_about_held_items_says_how_many_are_left(api):
+    hook = SignedHook(api, concurrency={"key": "{{trigger.team}}"})
+    for _ in range(3):
+        hook.deliver({})
+    assert open_incident(api, hook.name, "held")["error"]["message"].startswith("3 items are held")
+    for drop in hook.dropped()[:2]:
+        api.ok("POST", f"{hook.path}/hook/dropped/{drop['id']}/discard")
+    incident = open_incident(api, hook.name, "held")
+    assert incident["error"]["message"].startswith("1 item is held")
+    assert incident["ending"] == "When the last held item is replayed or discarded"
+
+
+def test_a_drop_shows_its_providers_id_but_of_a_strangers_only_a_plain_one(api):
+    hook = SignedHook(api, NEVER)
+    hook.deliver({}, "a genuine id")
+    hook.deliver({}, "plain-7", secret="wrong")
+    hook.deliver({}, "visit evil.example now", secret="wrong")
+    assert [each["providerId"] for each in hook.dropped()] == ["a genuine id", "plain-7", None]
+    batch = SignedHook(api, batching(api, id="item.id") | NEVER)
+    batch.deliver([{"id": 1}, {"id": 2}])
+    assert [each["providerId"] for each in batch.dropped()] == ["1", "2"]
+
+
+def test_a_replay_that_only_moves_a_delivery_on_to_the_filter_says_so_and_fails(stack, api):
+    hook = SignedHook(api, NEVER, secret="a wrong secret")
+    hook.deliver({}, "first")
+    hook.set_secret()
+    replayed = stack.cli("hook", "replay", hook.name, "--all")
+    assert replayed.returncode == 1
+    assert 'No run. It left 1 new drop, at the stage "filter"' in replayed.stdout
+    assert [(each["providerId"], each["stage"], each["status"]) for each in hook.dropped()] == [
+        ("first", "filter", "REPLAYED"),
+        ("first", "filter", "KEPT"),
+    ]
 
 
 def test_junk_pushes_out_only_its_own_sort(stack, api):

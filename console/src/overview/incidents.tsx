@@ -5,7 +5,7 @@ import { api } from "@/api/client";
 import { useGet } from "@/api/queries";
 import type { Schemas } from "@/api/types";
 import { KINDS } from "@/definitions/kinds";
-import { Failure } from "@/runs/executions";
+import { Prose } from "@/forms/labelling";
 import { useRights } from "@/shell/session";
 import { Action } from "@/ui/Action";
 import { usePathPart } from "@/ui/address";
@@ -13,11 +13,14 @@ import { To } from "@/ui/links";
 import { List } from "@/ui/List";
 import { Card, Facts, Page } from "@/ui/Page";
 import { Rows, type RowsProps } from "@/ui/Rows";
-import { Loaded } from "@/ui/states";
+import { Loaded, Notice } from "@/ui/states";
 import { Tag } from "@/ui/Status";
 import { exactTime, Time } from "@/ui/Time";
+import { inWords } from "@/ui/words";
 
 type Incident = Schemas["IncidentView"];
+
+const CAUSES_WITH_DROPS: Incident["cause"][] = ["signing_secret", "signature", "filter", "held"];
 
 const TABLE: Omit<RowsProps<Incident>, "rows"> = {
   link: ({ id }) => `/incidents/${id}`,
@@ -27,7 +30,7 @@ const TABLE: Omit<RowsProps<Incident>, "rows"> = {
     State: (incident) => <State {...incident} />,
     "Latest error": ({ error }) => (
       <Text className="wraps" size="xs" c="dimmed" lineClamp={2}>
-        {error.message}
+        <Prose text={error.message} />
       </Text>
     ),
     Times: ({ count }) => count.toLocaleString(),
@@ -77,13 +80,11 @@ export function IncidentPage() {
 }
 
 function Details(incident: Incident) {
-  const { id, kind, name, resolvedAt, resolvedBy, needsOperator } = incident;
+  const { id, kind, name, error, resolvedAt, resolvedBy } = incident;
   const rights = useRights();
   const subject = subjectOf(incident);
   const mayResolve = subject ? rights.may("write", subject.right, name) : rights.isAdmin;
-  const remedy = needsOperator
-    ? "When someone resolves it, since work was left undone"
-    : "By itself, at the next success";
+  const hasDrops = CAUSES_WITH_DROPS.includes(incident.cause);
   return (
     <Page
       title={incident.summary}
@@ -100,17 +101,22 @@ function Details(incident: Incident) {
         )
       }
     >
-      <Failure error={incident.error} />
+      <Notice tone="red" title={inWords(error.code)}>
+        <Prose text={error.message} />
+      </Notice>
       <Card title="Details">
         <Facts
           of={{
             [kind]: subject ? <To page={subject.page}>{name}</To> : name,
+            Drops: subject && hasDrops && (
+              <To page={`${subject.page}?tab=dropped`}>See what was dropped</To>
+            ),
             Began: exactTime(incident.openedAt),
             Latest: exactTime(incident.lastAt),
             Times: incident.count.toLocaleString(),
             [resolvedAt ? "Resolved" : "Ends"]: resolvedAt
               ? `${exactTime(resolvedAt)}, by ${resolvedBy ?? "itself"}`
-              : remedy,
+              : incident.ending,
           }}
         />
       </Card>

@@ -85,6 +85,11 @@ function isKept({ status }: Drop): boolean {
   return status === "KEPT" || status === "HELD";
 }
 
+/** After a replay: itself if it stays, or else those of its items that became drops. */
+function droppedAgain(drop: Drop): number {
+  return isKept(drop) ? 1 : drop.droppedAgain;
+}
+
 /** What made no run, and the way to put it through the trigger again. */
 export function Dropped({ name }: Saved) {
   const rights = useRights();
@@ -113,13 +118,14 @@ export function Dropped({ name }: Saved) {
   async function replayAll() {
     const drops = await actOnAll("replay");
     const runs = drops.flatMap(({ runIds }) => runIds).length;
-    announce(`Runs started: ${runs}. Dropped again: ${drops.filter(isKept).length}.`);
+    const again = drops.reduce((sum, drop) => sum + droppedAgain(drop), 0);
+    announce(`Runs started: ${runs}. Dropped again: ${again}.`);
   }
 
   async function replay(id: string) {
     const request = { path: { name, id } };
     const drop = await api.post("/v1/automations/{name}/hook/dropped/{id}/replay", request);
-    if (isKept(drop)) complain({ message: `It was dropped again. ${asText(drop.reason)}` });
+    if (droppedAgain(drop)) complain({ message: `It was dropped again. ${asText(drop.reason)}` });
   }
 
   return (
@@ -153,6 +159,7 @@ export function Dropped({ name }: Saved) {
       }
       columns={{
         Received: ({ at }) => <Time at={at} />,
+        "Provider’s ID": ({ providerId }) => <span className="wraps">{asText(providerId)}</span>,
         Stage: ({ stage }) => <Tag tone="amber">{inWords(stage)}</Tag>,
         Event: ({ event }) => asText(event),
         Reason: ({ reason }) => <span className="wraps">{asText(reason)}</span>,

@@ -85,8 +85,11 @@ export function EventPage() {
 
 function Entry({ id, type, status, targets, replays, replayOf, ...event }: Schemas["EventView"]) {
   const navigate = useNavigate();
-  async function replay() {
-    const again = await api.post("/v1/event-history/{id}/replay", { path: { id } });
+  async function replay(only?: string[]) {
+    const again = await api.post("/v1/event-history/{id}/replay", {
+      path: { id },
+      query: { only },
+    });
     await navigate(`/event-history/${again.id}`);
   }
   const mayReplay = useRights().may("write", "event-type", type);
@@ -101,7 +104,7 @@ function Entry({ id, type, status, targets, replays, replayOf, ...event }: Schem
             label="Replay"
             icon={RotateCw}
             confirm="It goes through the subscriptions as they are now, and their targets start again."
-            run={replay}
+            run={() => replay()}
           />
         )
       }
@@ -118,6 +121,16 @@ function Entry({ id, type, status, targets, replays, replayOf, ...event }: Schem
               Status: (target) => <Status of={target.status} />,
               Outcome,
             }}
+            actions={(target) =>
+              mayReplay &&
+              target.status === "ERROR" && (
+                <Action
+                  label="Replay for this one"
+                  size="compact-sm"
+                  run={() => replay([target.subscription])}
+                />
+              )
+            }
           />
         ) : (
           <Empty

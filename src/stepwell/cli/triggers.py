@@ -8,12 +8,13 @@ import typer
 
 from stepwell.cli import completing
 from stepwell.cli.executions import AsJson, read_input
+from stepwell.core import phrases
 
 app = typer.Typer()
 
 _FIRING_COLUMNS = ("nominalTime", "origin", "status", "started", "reason")
-_DROP_COLUMNS = ("id", "at", "status", "stage", "event", "reason")
-_ACTED_COLUMNS = ("id", "status", "runIds", "stage", "reason")
+_DROP_COLUMNS = ("id", "providerId", "at", "status", "stage", "event", "reason")
+_ACTED_COLUMNS = ("id", "providerId", "status", "outcome")
 Key = Annotated[str | None, typer.Option(help="Sending again with one key does nothing more.")]
 JsonOption = Annotated[str | None, typer.Option(help="JSON, or @FILE.")]
 
@@ -76,6 +77,10 @@ def publish(
     again: Annotated[
         str | None, typer.Option(help="Replay the event with this id instead.")
     ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="With --again: a subscription that alone hears it. It may be repeated."),
+    ] = None,
     idempotency_key: Key = None,
     as_json: AsJson = False,
 ) -> None:
@@ -85,7 +90,11 @@ def publish(
 
     key = idempotency_key or str(uuid4())
     if again:
-        event = _request("POST", ["event-history"], again, "/replay", idempotency_key=key)
+        event = _request(
+            "POST", ["event-history"], again, "/replay", idempotency_key=key, only=only
+        )
+    elif only:
+        raise typer.BadParameter("--only goes only with --again.")
     elif type_ is None:
         raise typer.BadParameter("give a type, such as CUSTOM_ORDER_PAID, or --again.")
     else:
@@ -111,6 +120,23 @@ def _drops(method: str, automation: str, suffix: str, stage: str | None) -> Iter
             return
 
 
+def _outcome_of(drop: Any) -> str:
+    """Say what came of replaying or discarding a drop."""
+    why = f'at the stage "{drop["stage"]}". {drop["reason"]}'
+    match drop["status"]:
+        case "DISCARDED":
+            return "It was given up."
+        case "DUPLICATE":
+            return "No run, since it has made one before."
+        case "KEPT" | "HELD":
+            return f"No run. It was dropped again {why}"
+    runs = ", ".join(f"run/{id_}" for id_ in drop["runIds"])
+    started = f"It started {runs}." if runs else "No run."
+    if number := drop["droppedAgain"]:
+        return f"{started} It left {phrases.count(number, 'new drop')}, {why}"
+    return started
+
+
 @app.command()
 def hook(
     action: Literal["show", "dropped", "replay", "discard", "capture", "rotate", "reset"],
@@ -129,19 +155,23 @@ def hook(
 ) -> None:
     """Show an automation's address, list or replay its drops, or manage its key and polling."""
     from stepwell.cli import output
-    from stepwell.cli.listing import show_list, show_one
+    from stepwell.cli.listing import show_list
 
     if action in ("replay", "discard"):
         if bool(drop) == all_:
             raise typer.BadParameter(f"to {action}, give either the id of a drop or --all.")
         if drop:
             suffix = f"/hook/dropped/{drop}/{action}"
-            after = _request("POST", ["automation"], automation, suffix)
-            show_one(after, _ACTED_COLUMNS, as_json)
-            if after["status"] in ("KEPT", "HELD"):
-                raise typer.Exit(1)
+            drops = [_request("POST", ["automation"], automation, suffix)]
         else:
-            show_list(_drops("POST", automation, f"/{action}", stage), _ACTED_COLUMNS, as_json)
+            drops = list(_drops("POST", automation, f"/{action}", stage))
+        if as_json:
+            output.show_json(drops[0] if drop else drops)
+        else:
+            rows = [each | {"outcome": _outcome_of(each)} for each in drops]
+            output.show_table(rows, _ACTED_COLUMNS)
+        if any(each["status"] in ("KEPT", "HELD") or each["droppedAgain"] for each in drops):
+            raise typer.Exit(1)
     elif drop or all_:
         raise typer.BadParameter("an id or --all goes only with replay and discard.")
     elif action == "dropped":

@@ -1,6 +1,7 @@
 """Events, outbound webhooks and approvals."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from stepwell.client.records import Approval, Delivery, DeliverySummary, Event, EventSummary
@@ -27,9 +28,13 @@ class Events(Tracking[W, Event]):
         return await self._one(Event, starting(path_of("events"), body, idempotency_key))
 
     @call
-    async def replay(self, event: Id, /, *, idempotency_key: str | None = None) -> Event:
-        """The new entry."""
-        return await self._one(Event, starting(self._path(event, "replay"), None, idempotency_key))
+    async def replay(
+        self, event: Id, /, *, only: str | Sequence[str] = (), idempotency_key: str | None = None
+    ) -> Event:
+        """Give the new entry. With `only`, just the subscriptions of those names hear it."""
+        request = starting(self._path(event, "replay"), None, idempotency_key)
+        names = [only] if isinstance(only, str) else list(only)
+        return await self._one(Event, replace(request, query={"only": names}))
 
     @stream
     def list(

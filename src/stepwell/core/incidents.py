@@ -17,6 +17,7 @@ class IncidentCause(StrEnum):
     APP_SUBSCRIPTION = "app_subscription"
     SIGNING_SECRET = "signing_secret"
     SIGNATURE = "signature"
+    FILTER = "filter"
     HELD = "held"
     FIRING = "firing"
     MISSED = "missed"
@@ -43,12 +44,26 @@ class IncidentCause(StrEnum):
     def headline(self) -> str:
         return _HEADLINES[self]
 
+    @property
+    def ending(self) -> str:
+        """What resolves it, other than someone doing so by hand."""
+        return _ENDINGS.get(self, "By itself, at the next success")
+
+
+_ENDINGS = {
+    IncidentCause.SIGNATURE: "When one of the deliveries passes in a replay, or is discarded",
+    IncidentCause.FILTER: "When an item has the filter's fields, or passes it",
+    IncidentCause.HELD: "When the last held item is replayed or discarded",
+    IncidentCause.MISSED: "When the missed times are backfilled",
+    IncidentCause.CYCLE: "When someone resolves it",
+}
 
 _HEADLINES = {
     IncidentCause.POLL: "A poll is failing",
     IncidentCause.APP_SUBSCRIPTION: "An app subscription is failing",
     IncidentCause.SIGNING_SECRET: "Deliveries cannot be verified",
     IncidentCause.SIGNATURE: "Deliveries fail their signature check",
+    IncidentCause.FILTER: "A trigger's filter reads a field that no item has",
     IncidentCause.HELD: "Items are held",
     IncidentCause.FIRING: "A schedule cannot start its target",
     IncidentCause.MISSED: "A schedule has missed a time",

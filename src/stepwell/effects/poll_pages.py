@@ -1,5 +1,6 @@
 """Reading a polled source, page after page."""
 
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
@@ -13,6 +14,10 @@ from stepwell.core.triggers.provider import Poll
 from stepwell.effects.provider_calls import ProviderCalls
 
 _MOST_PAGES = 1000
+_SUCCESS_FLAGS = ("ok", "success")
+_ALL_IS_WELL = ("ok", "success", "true", "0", "200", "204")
+_VERDICT_KEY = re.compile(r"err.*|.*(error|message|msg)|details?|reason|code|status(_?code)?")
+_WORDS = re.compile(r"[^\W\d]{2}\s+[^\W\d]{2}")
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,32 @@ def _items_in(answer: dict[str, Json], poll: Poll) -> list[Json]:
     if items not in (None, ""):
         raise Failure("poll", f"{poll.items} is {describe(items)} in the answer, not a list.")
     members = body if isinstance(body, dict) else {}
-    is_refusal = answer["status"] >= 400 or members.get("error") or members.get("errors")
-    if is_refusal or (body and isinstance(body, str)):
-        raise Failure("poll", f"The answer has no {poll.items}. It says: {as_text(body)}")
+    refusal = Failure("poll", f"The answer has no {poll.items}. It says: {as_text(body)}")
+    if answer["status"] >= 400 or members.get("error") or members.get("errors"):
+        raise refusal
     for path, value in {"body": body, **{f"body.{key}": members[key] for key in members}}.items():
         if isinstance(value, list) and value and id_of_polled(poll, value[0]):
             message = f'The answer has no {poll.items}. Did you mean "items: {path}"?'
             raise Failure("poll", message)
+    is_vouched_for = any(members.get(flag) is True for flag in _SUCCESS_FLAGS)
+    if not is_vouched_for and _complains("message", body):
+        raise refusal
     return []
+
+
+def _complains(key: str, value: Json) -> bool:
+    """Whether part of an answer is more than the counts and tokens that go with an empty list."""
+    if isinstance(value, dict):
+        return any(_complains(name.lower(), each) for name, each in value.items())
+    if isinstance(value, list):
+        return any(_complains(key, each) for each in value)
+    if key in _SUCCESS_FLAGS:
+        return value in (False, "false")
+    if not value or as_text(value).lower() in _ALL_IS_WELL:
+        return False
+    if _VERDICT_KEY.fullmatch(key):
+        return True
+    return isinstance(value, str) and bool(_WORDS.search(value))
 
 
 def _onward(answer: dict[str, Json], poll: Poll) -> tuple[Json, bool]:

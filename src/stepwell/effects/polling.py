@@ -27,6 +27,7 @@ from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import PolledItem, PolledPage
 from stepwell.resources.drops.store import Entry
 from stepwell.resources.hooks import store
+from stepwell.resources.hooks.filters import watch_filter
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.timers import store as timers
@@ -148,6 +149,7 @@ class _Polling:
         async with inbox.backend.db.connection() as sql:
             new = await store.unseen(sql, inbox.stored.id, list(by_key))
         drops: dict[str, tuple[PolledItem, Dropped]] = {}
+        results: list[Match | Dropped] = []
         for key in sorted(
             filter(new.__contains__, by_key), key=lambda key: self._rank_of(by_key[key][1]) or 0
         ):
@@ -157,13 +159,15 @@ class _Polling:
             if isinstance(result, Match):
                 outcome = await inbox.start_item_alone(result, Cause("poll"), masker, polled_id=key)
             else:
-                outcome = result.masked(masker)
+                outcome = result = result.masked(masker)
+            results.append(result)
             if isinstance(outcome, UUID):
                 self.started += 1
             elif outcome.stage != "duplicate":
                 drops[key] = item, outcome
         if drops:
             await self._keep(drops)
+        await watch_filter(inbox, self._trigger, results)
 
     def _match(self, item: PolledItem) -> Match | Dropped:
         hook = self._inbox.hook
@@ -186,13 +190,13 @@ class _Polling:
         return Dropped("poll", reason, item.event)
 
     async def _keep(self, drops: dict[str, tuple[PolledItem, Dropped]]) -> None:
-        inbox = self._inbox
+        inbox, masker = self._inbox, self._calls.actor.masker
         async with changing(inbox.backend) as change:
             keys = await store.mark_seen(change.sql, inbox.stored.id, list(drops))
             entries = [
-                Entry(drops[key][1], position, store.digest_of(key))
+                Entry(drops[key][1], position, store.digest_of(key), masker.text(drops[key][0].id))
                 for position, key in enumerate(keys)
             ]
             items = [drops[key][0] for key in keys]
-            kept = PolledPage(inbox.hook["now"], items, self._calls.actor.masker)
+            kept = PolledPage(inbox.hook["now"], items, masker)
             await keeping.record(change, inbox.stored, entries, kept)

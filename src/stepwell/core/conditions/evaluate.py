@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from stepwell.core.conditions.model import AllOf, AnyOf, Comparison, Condition, Not
+from stepwell.core.conditions.model import AllOf, AnyOf, Comparison, Condition, Not, comparisons_in
 from stepwell.core.conditions.operators import Comparer, Mismatch
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, describe, with_article
 from stepwell.core.notes import Notes
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
+
+_PRESENCE_TESTS = ("exists", "empty")
 
 
 def holds(condition: Condition, variables: Variables) -> bool:
@@ -87,6 +89,18 @@ def _positive_verdict(
         if is_futile or not is_missing:
             variables.notes.warn(message)
         return None if is_futile else False
+
+
+def missing_fields(condition: Condition, roots: dict[str, Json]) -> list[str]:
+    """The fields that it compares and that lead nowhere, but for those that it may expect to."""
+    comparisons = [each for _, each in comparisons_in(condition, ())]
+    guards = [parse_path(each.field) for each in comparisons if each.positive in _PRESENCE_TESTS]
+    variables, missing = Variables(roots, Notes()), []
+    for path in (parse_path(each.field) for each in comparisons):
+        is_guarded = any(path.segments[: len(each.segments)] == each.segments for each in guards)
+        if not is_guarded and variables.trace(path)[1]:
+            missing.append(path.text)
+    return missing
 
 
 def why_filtered_out(condition: Condition | None, roots: dict[str, Json]) -> str | None:

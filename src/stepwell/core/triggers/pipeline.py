@@ -4,12 +4,14 @@ import base64
 import binascii
 import codecs
 import hmac
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import parse_qsl
 
-from stepwell.core.conditions.evaluate import holds, why_filtered_out
+from stepwell.core.conditions.evaluate import holds, missing_fields, why_filtered_out
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
 from stepwell.core.masking import Masker
@@ -22,21 +24,33 @@ from stepwell.core.variables.syntax import parse_path
 Stage = Literal["signature", "body", "event", "filter", "duplicate", "start", "poll", "held"]
 
 
+_PLAIN_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+_LARGEST_UNVERIFIED_READ = 64 * 1024
+
+
+@dataclass(eq=False)
 class Dropped(Exception):
     """Why a delivery, or one item, made no run."""
 
-    def __init__(
-        self, stage: Stage, reason: str, event: str | None = None, *, is_held: bool = False
-    ) -> None:
-        super().__init__(reason)
-        self.stage = stage
-        self.event = event
-        self.is_held = is_held
-        """The trigger did not turn it down, so an operator has to decide what becomes of it."""
+    stage: Stage
+    reason: str
+    event: str | None = None
+    is_held: bool = False
+    """The trigger did not turn it down, so an operator has to decide what becomes of it."""
+    missing_fields: Sequence[str] = ()
+    """Those that the filter compares, and that the item lacks."""
+
+    def __str__(self) -> str:
+        return self.reason
+
+    @property
+    def is_for_lack_of_a_field(self) -> bool:
+        """Whether the filter got as far as a missing field. Then the reason says so."""
+        return any(f"{{{{{each}}}}}" in self.reason for each in self.missing_fields)
 
     def masked(self, masker: Masker) -> "Dropped":
         event = self.event and masker.text(self.event)
-        return Dropped(self.stage, masker.brief(str(self)), event, is_held=self.is_held)
+        return replace(self, reason=masker.brief(self.reason), event=event)
 
 
 @dataclass(frozen=True)
@@ -153,6 +167,23 @@ def matches(
     return results
 
 
+def ids_in(provider: Provider, headers: dict[str, str], body: Json) -> list[str]:
+    """Return the provider's id for each element of a delivery, which is empty if it has none."""
+    items = as_items(read_path(provider.items, headers=headers, body=body))
+    return [as_text(read_path(provider.id, headers=headers, body=body, item=it)) for it in items]
+
+
+def claimed_id(provider: Provider, headers: dict[str, str], raw: bytes) -> str:
+    """Return the id of a delivery that a stranger may have sent, if it is a plain one."""
+    body = None
+    if len(raw) <= _LARGEST_UNVERIFIED_READ:
+        with suppress(Dropped):
+            body = parse_body(provider, headers, raw)
+    [first, *_] = as_items(read_path(provider.items, headers=headers, body=body)) or [None]
+    id_ = as_text(read_path(provider.id, headers=headers, body=body, item=first))
+    return id_ if _PLAIN_ID.fullmatch(id_) else ""
+
+
 def event_of(provider: Provider, item: Json, **roots: Json) -> str:
     names = (as_text(read_path(path, item=item, **roots)) for path in provider.event)
     return ".".join(filter(None, names))
@@ -162,8 +193,9 @@ def match(trigger: AppTrigger, item: Json, event: str, key: str | None) -> Match
     if not trigger.wants(event):
         return Dropped("event", f'It is not among "{trigger.events}".', event)
     try:
-        if reason := why_filtered_out(trigger.filter, {"item": item}):
-            return Dropped("filter", reason, event)
+        if trigger.filter and (reason := why_filtered_out(trigger.filter, {"item": item})):
+            missing = missing_fields(trigger.filter, {"item": item})
+            return Dropped("filter", reason, event, missing_fields=missing)
     except Failure as failure:
         return Dropped("filter", str(failure), event, is_held=True)
     return Match(item, event, key)

@@ -9,6 +9,7 @@ from stepwell.core.access import Kind
 from stepwell.core.errors import BLOCKING, INTERRUPTED, Failure
 from stepwell.core.interpreter.records import Payload, items_of
 from stepwell.core.jsonvalue import Json
+from stepwell.core.phrases import count
 from stepwell.core.status import Status
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.child import ChildStep
@@ -66,6 +67,11 @@ class Child:
             child = await (RUNS if self._noun == "run" else JOBS).get(sql, wait["subject_id"])
             if child["status"] != Status.FINISHED:
                 raise await self._failure(sql, child)
+            if self._noun == "run" and (number := child["warning_count"]):
+                call.notes.warn(
+                    f'The run of "{self.name}" had {count(number, "warning")}. '
+                    f"See run/{child['id']}."
+                )
             payloads = await self._payloads_of(sql, child)
             if child["executor_id"] != call.run["executor_id"]:  # Its secrets are not the caller's.
                 ids = [each.id for each in payloads]

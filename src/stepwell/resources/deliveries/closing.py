@@ -37,7 +37,7 @@ async def report_destination(
         Subject.destination(delivery["subject"]),
         IncidentCause.DESTINATION,
         error["code"],
-        f"Delivery {delivery['id']} {state}. {error['message']}",
+        f"Delivery {delivery['id']} to {delivery['url'][:500]} {state}. {error['message']}",
         delivery["id"],
     )
 

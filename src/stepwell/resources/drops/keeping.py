@@ -1,12 +1,11 @@
 """Listing what made no run, keeping what can be run later, and telling operators of it."""
 
 from collections.abc import Sequence
-from uuid import UUID
 
 from stepwell.core.incidents import IncidentCause
-from stepwell.core.phrases import count
 from stepwell.core.together import off_the_loop
-from stepwell.core.triggers.pipeline import Dropped
+from stepwell.core.triggers.pipeline import Dropped, Stage
+from stepwell.db.database import Sql
 from stepwell.resources.change import Change
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import arrivals, store
@@ -28,21 +27,31 @@ async def record(
     for shelf in sorted(shelves):  # Each takes a lock, so the order is always the same.
         kept = None if shelf is Shelf.JUNK else sealed
         await store.shelve(change.sql, stored.id, shelf, shelves[shelf], kept)
-    if held := shelves.get(Shelf.HELD):
-        latest = held[-1].dropped
-        message = (
-            f"{count(len(held), 'item')} made no run. {str(latest)[:500]} Held items are kept for "
-            f"{store.LIFETIME.days} days: see `stepwell hook dropped {stored.name}`, and replay or "
-            "discard them."
-        )
-        code = "held" if latest.stage == "held" else "not_started"
-        await reporting.report(change, stored.id, IncidentCause.HELD, code, message)
+    if sealed and (held := [each.dropped for each in entries if each.dropped.is_held]):
+        error = await _error_about_held(change.sql, stored, held[-1].stage, held[-1].reason)
+        await reporting.report(change, stored.id, IncidentCause.HELD, *error)
 
 
-async def resolve_unless_held(change: Change, definition_id: UUID) -> None:
-    """Resolve the incident about held items, once an operator has dealt with the last."""
-    if not await store.holds_any(change.sql, definition_id):
-        await reporting.resolve(change, definition_id, IncidentCause.HELD)
+async def review_held(change: Change, stored: Stored) -> None:
+    """After an operator has acted, say what is still held, or resolve the incident if none is."""
+    await store.stop_adding_held(change.sql, stored.id)
+    if latest := await store.latest_held(change.sql, stored.id):
+        error = await _error_about_held(change.sql, stored, latest.stage, latest.reason)
+        await reporting.reword(change, stored.id, IncidentCause.HELD, *error)
+    else:
+        await reporting.resolve(change, stored.id, IncidentCause.HELD)
+
+
+async def _error_about_held(sql: Sql, stored: Stored, stage: Stage, reason: str) -> tuple[str, str]:
+    """Return the incident's code and message, given the drop that was held last."""
+    number = await store.count_held(sql, stored.id)
+    amount = f"More than {store.MOST_COUNTED:,}" if number > store.MOST_COUNTED else number
+    opening = "1 item is held." if number == 1 else f"{amount} items are held. The latest:"
+    message = (
+        f"{opening} {reason[:500]} Held items are kept for {store.LIFETIME.days} days: see "
+        f"`stepwell hook dropped {stored.name}`, and replay or discard them."
+    )
+    return "held" if stage == "held" else "not_started", message
 
 
 def _shelf_for(dropped: Dropped) -> Shelf:

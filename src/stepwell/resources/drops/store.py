@@ -24,7 +24,9 @@ Resolution = Literal["REPLAYED", "DUPLICATE", "DISCARDED"]
 LIFETIME = timedelta(days=30)
 _FORGOTTEN_AT_ONCE = 5000
 _LONGEST_REASON = 500
-_LONGEST_EVENT = 200
+_LONGEST_NAME = 200
+MOST_COUNTED = 1000
+_HELD = "FROM dropped_deliveries WHERE definition_id = $1 AND is_held AND arrival_id IS NOT NULL"
 
 
 class Shelf(StrEnum):
@@ -61,6 +63,7 @@ class Entry:
     """Which of its arrival's items it is. None stands for all of them."""
     digest: bytes | None = None
     """What a poll remembers it by."""
+    provider_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,16 @@ class DropRow:
     position: int | None
     resolution: Resolution | None
     run_ids: list[UUID]
+    provider_id: str | None = None
+    dropped_again: int = 0
+    """How many of its items became drops of their own when it was replayed."""
 
     @classmethod
     def of(cls, row: asyncpg.Record) -> "DropRow":
         columns = {**row["detail"], **row}
-        return cls(**{field.name: columns[field.name] for field in fields(cls)})
+        return cls(
+            **{each.name: columns[each.name] for each in fields(cls) if each.name in columns}
+        )
 
 
 @dataclass(frozen=True)
@@ -130,10 +138,10 @@ async def shelve(
         )
         INSERT INTO dropped_deliveries
             (definition_id, shelf, entry, arrival_id, at, is_held, stage, detail, position, digest)
-        SELECT $1, $2, $3 - cardinality($11) + number, $7, coalesce($10, now()), $2 = 'held',
+        SELECT $1, $2, $3 - cardinality($11) + number, $7, coalesce($10, now()), is_held,
             stage, detail::json, position, digest
-        FROM unnest($11::text[], $12::text[], $13::integer[], $14::bytea[])
-            WITH ORDINALITY AS given (stage, detail, position, digest, number)
+        FROM unnest($11::text[], $12::text[], $13::integer[], $14::bytea[], $15::boolean[])
+            WITH ORDINALITY AS given (stage, detail, position, digest, is_held, number)
         ORDER BY number
         """,
         definition_id,
@@ -148,15 +156,19 @@ async def shelve(
             else (None,) * 4
         ),
         [each.dropped.stage for each in entries],
-        [encode(_detail_of(each.dropped)).decode() for each in entries],
+        [encode(_detail_of(each.dropped, each.provider_id)).decode() for each in entries],
         [each.position for each in entries],
         [each.digest for each in entries],
+        [bool(arrival) and each.dropped.is_held for each in entries],
     )
 
 
-def _detail_of(dropped: Dropped) -> Json:
-    event = dropped.event and dropped.event[:_LONGEST_EVENT]
-    return {"reason": str(dropped)[:_LONGEST_REASON], "event": event}
+def _detail_of(dropped: Dropped, provider_id: str | None) -> dict[str, Json]:
+    return {
+        "reason": dropped.reason[:_LONGEST_REASON],
+        "event": dropped.event and dropped.event[:_LONGEST_NAME],
+        "provider_id": provider_id[:_LONGEST_NAME] if provider_id else None,
+    }
 
 
 async def find(sql: Sql, definition_id: UUID, id_: UUID, *, lock: bool = False) -> DropRow | None:
@@ -190,17 +202,21 @@ async def arrival(sql: Sql, id_: UUID) -> Sealed | None:
     return Sealed(*row) if row else None
 
 
-async def restate(sql: Sql, id_: UUID, dropped: Dropped) -> DropRow:
-    """Say why a replay dropped it again. One that the trigger turns down is held no more."""
-    is_turned_down = dropped.stage in ("event", "filter") and not dropped.is_held
+async def restate(sql: Sql, drop: DropRow, dropped: Dropped, new_drops: int = 0) -> DropRow:
+    """Say why a replay dropped it again, or made new drops of so many of its items.
+
+    One that the trigger turns down is held no more, and nor is one that was never shown genuine.
+    """
+    is_forged = dropped.stage == "signature" and drop.shelf == Shelf.UNVERIFIED
+    is_turned_down = (dropped.stage in ("event", "filter") or is_forged) and not dropped.is_held
     [row] = await sql.fetch(
         """
         UPDATE dropped_deliveries SET stage = $2, detail = $3, is_held = is_held AND NOT $4
         WHERE id = $1 RETURNING *
         """,
-        id_,
+        drop.id,
         dropped.stage,
-        _detail_of(dropped),
+        _detail_of(dropped, drop.provider_id) | {"dropped_again": new_drops},
         is_turned_down,
     )
     return DropRow.of(row)
@@ -229,17 +245,24 @@ async def settle(
     return DropRow.of(row)
 
 
-async def holds_any(sql: Sql, definition_id: UUID) -> bool:
-    """Whether an item is held. None can be added until the transaction ends."""
-    await sql.execute(
-        "SELECT FROM drop_shelves WHERE definition_id = $1 AND shelf = 'held' FOR UPDATE",
-        definition_id,
-    )
+async def stop_adding_held(sql: Sql, definition_id: UUID) -> None:
+    """Keep others from holding an item until the transaction ends."""
     query = """
-        SELECT FROM dropped_deliveries
-        WHERE definition_id = $1 AND is_held AND arrival_id IS NOT NULL LIMIT 1
+        SELECT FROM drop_shelves WHERE definition_id = $1 AND shelf IN ('held', 'unverified')
+        ORDER BY shelf FOR UPDATE
     """
-    return bool(await sql.fetch(query, definition_id))
+    await sql.execute(query, definition_id)
+
+
+async def count_held(sql: Sql, definition_id: UUID) -> int:
+    """Count up to one past `MOST_COUNTED`."""
+    query = f"SELECT count(*) FROM (SELECT {_HELD} LIMIT {MOST_COUNTED + 1}) AS held"
+    return int(await sql.fetchval(query, definition_id))
+
+
+async def latest_held(sql: Sql, definition_id: UUID) -> DropRow | None:
+    row = await sql.fetchrow(f"SELECT * {_HELD} ORDER BY seq DESC LIMIT 1", definition_id)
+    return DropRow.of(row) if row else None
 
 
 async def forget_old_arrivals(sql: Sql) -> None:

@@ -24,8 +24,12 @@ async def record(
     metadata: dict[str, Json],
     start: Start,
     replay_of: UUID | None = None,
+    only_for: list[UUID] | None = None,
 ) -> asyncpg.Record:
-    """An event that nothing waits for is finished at once. Any other is yet to be fanned out."""
+    """An event that nothing waits for is finished at once. Any other is yet to be fanned out.
+
+    With `only_for`, those subscriptions alone hear it.
+    """
     metadata = start.masker.value(metadata)
     if start.masker.is_hiding:  # The vault masks secrets, but would keep an encrypted copy.
         message = start.masker.value(message)
@@ -35,9 +39,10 @@ async def record(
         "search": store.search_terms(metadata.items()),
         "message_size": len(encode(message)),
         "replay_of": replay_of,
+        "only_for": only_for,
         "is_dispatched": True,
     }
-    start = replace(start, input=[type_, message, metadata])
+    start = replace(start, input=[type_, message, metadata, *map(str, only_for or ())])
     subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
     event = await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)
     await store.lock_event_type(change.sql, type_, to_wait=False)

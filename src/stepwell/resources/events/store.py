@@ -24,9 +24,13 @@ async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
         await sql.execute("INSERT INTO subscriptions VALUES ($1, $2)", definition_id, type_)
 
 
-async def subscribers(sql: Sql, type_: str) -> list[UUID]:
-    rows = await sql.fetch("SELECT definition_id FROM subscriptions WHERE type = $1", type_)
-    return [row["definition_id"] for row in rows]
+async def subscribers(sql: Sql, type_: str) -> dict[str, UUID]:
+    """The ids of the subscriptions to this type, by name."""
+    query = """
+        SELECT name, id FROM subscriptions s JOIN definitions d ON d.id = s.definition_id
+        WHERE s.type = $1
+    """
+    return {row["name"]: row["id"] for row in await sql.fetch(query, type_)}
 
 
 async def is_awaited(sql: Sql, type_: str) -> bool:

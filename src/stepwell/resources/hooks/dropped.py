@@ -37,6 +37,8 @@ _NOTHING_TO_DO = {
 
 class DropView(View):
     id: UUID
+    provider_id: Json
+    """The provider's id for the delivery or item. At the stage `signature` it is only a claim."""
     at: datetime
     """When it arrived."""
     status: Literal["KEPT", "HELD", "REPLAYED", "DUPLICATE", "DISCARDED", "NOT_KEPT"]
@@ -47,6 +49,8 @@ class DropView(View):
     event: Json
     run_ids: list[UUID]
     """The runs that replaying it made."""
+    dropped_again: int
+    """How many of its items became drops of their own when it was replayed."""
 
 
 def _view(drop: DropRow) -> DropView:
@@ -130,7 +134,7 @@ async def _replay(
     replay = Replay(Inbox(backend, hook, stored, trigger), trigger, provider)
     replayed = [after for drop in drops if (after := await replay.run(drop))]
     async with changing(backend) as change:
-        await keeping.resolve_unless_held(change, stored.id)
+        await keeping.review_held(change, stored)
     return list(map(_view, replayed))
 
 
@@ -146,7 +150,7 @@ async def _discard(
         await audit.record(
             change.sql, caller.name, "hook.discarded", stored.resource, drops=len(discarded)
         )
-        await keeping.resolve_unless_held(change, stored.id)
+        await keeping.review_held(change, stored)
         if any(each.shelf == store.Shelf.UNVERIFIED for each in discarded):
             await reporting.resolve(change, stored.id, IncidentCause.SIGNATURE)
     return list(map(_view, discarded))

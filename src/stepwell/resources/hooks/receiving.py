@@ -21,6 +21,7 @@ from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import Delivery
 from stepwell.resources.drops.store import Entry
 from stepwell.resources.hooks import store
+from stepwell.resources.hooks.filters import watch_filter
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.secrets import service as secrets
@@ -48,7 +49,7 @@ async def receive_from_app(
         raise Unavailable("This address cannot check signatures now. Try again later.") from None
     assert provider
     await reporting.resolve_if_open(inbox.backend, inbox.stored.id, IncidentCause.SIGNING_SECRET)
-    if not await _is_genuine(inbox, signature, secret, delivery):
+    if not await _is_genuine(inbox, provider, signature, secret, delivery):
         return _NO_RUNS
     try:
         body = await off_the_loop(lambda: pipeline.parse_body(provider, headers, raw), len(raw))
@@ -59,10 +60,21 @@ async def receive_from_app(
         )
     except Dropped as dropped:
         async with changing(inbox.backend) as change:
-            await keeping.record(change, inbox.stored, [Entry(dropped)], delivery)
+            await keeping.record(
+                change, inbox.stored, [_whole(dropped, provider, delivery)], delivery
+            )
         return _NO_RUNS
-    run_ids = await _start_all(inbox, results, replace(delivery, items_path=provider.items), cause)
-    return {"runs": list(map(str, run_ids))}
+    later: list[Followup] = []
+    outcomes = [await _start(inbox, each, cause, later) for each in results]
+    if drops := {at: each for at, each in enumerate(outcomes) if isinstance(each, Dropped)}:
+        ids = await off_the_loop(lambda: pipeline.ids_in(provider, headers, body), len(raw))
+        entries = [Entry(each, at, provider_id=ids[at]) for at, each in drops.items()]
+        async with changing(inbox.backend, later) as change:
+            counted = replace(delivery, items_path=provider.items)
+            await keeping.record(change, inbox.stored, entries, counted)
+    await watch_filter(inbox, trigger, results)
+    await follow_up(later)
+    return {"runs": [str(each) for each in outcomes if isinstance(each, UUID)]}
 
 
 async def signing_secret(
@@ -98,14 +110,16 @@ async def _report_unverifiable(
         f"kept with `stepwell hook replay {inbox.stored.name} --all`."
     )
     async with changing(inbox.backend) as change:
-        entry = Entry(Dropped("signature", str(failure)))
+        entry = _whole(Dropped("signature", str(failure), is_held=True), provider, delivery)
         await keeping.record(change, inbox.stored, [entry], delivery if is_kept else None)
         await reporting.report(
             change, inbox.stored.id, IncidentCause.SIGNING_SECRET, failure.code, message
         )
 
 
-async def _is_genuine(inbox: Inbox, signature: Signature, secret: str, delivery: Delivery) -> bool:
+async def _is_genuine(
+    inbox: Inbox, provider: Provider, signature: Signature, secret: str, delivery: Delivery
+) -> bool:
     """Check its signature, and store the drop if that fails."""
     headers, stored = delivery.headers, inbox.stored
     try:
@@ -115,7 +129,7 @@ async def _is_genuine(inbox: Inbox, signature: Signature, secret: str, delivery:
             await inbox.note(dropped)
             return False
         async with changing(inbox.backend) as change:
-            await keeping.record(change, stored, [Entry(dropped)], delivery)
+            await keeping.record(change, stored, [_whole(dropped, provider, delivery)], delivery)
             if await store.count_signature_failure(change.sql, stored.id):
                 message = (
                     f"Several deliveries in a row were dropped. {dropped} If they are the "
@@ -127,26 +141,20 @@ async def _is_genuine(inbox: Inbox, signature: Signature, secret: str, delivery:
         return False
     if inbox.hook["signature_failures"]:
         async with inbox.backend.db.connection() as sql:
-            await store.update(sql, stored.id, signature_failures=0)
+            await store.forget_signature_failures(sql, stored.id)
     return True
 
 
-async def _start_all(
-    inbox: Inbox, results: list[Match | Dropped], delivery: Delivery, cause: Cause
-) -> list[UUID]:
-    """Give each item a transaction of its own, so that one which is refused holds up no other."""
-    later: list[Followup] = []
-    run_ids, drops = [], []
-    for position, result in enumerate(results):
-        outcome: UUID | Match | Dropped = result
-        if isinstance(result, Match):
-            outcome = await inbox.start_item_alone(result, cause, Masker(), later=later)
-        if isinstance(outcome, UUID):
-            run_ids.append(outcome)
-        elif isinstance(outcome, Dropped):
-            drops.append(Entry(outcome, position))
-    if drops:
-        async with changing(inbox.backend, later) as change:
-            await keeping.record(change, inbox.stored, drops, delivery)
-    await follow_up(later)
-    return run_ids
+def _whole(dropped: Dropped, provider: Provider | None, delivery: Delivery) -> Entry:
+    """The entry for a delivery that was dropped before it became items."""
+    id_ = pipeline.claimed_id(provider, delivery.headers, delivery.raw) if provider else ""
+    return Entry(dropped, provider_id=id_)
+
+
+async def _start(
+    inbox: Inbox, result: Match | Dropped, cause: Cause, later: list[Followup]
+) -> UUID | Dropped:
+    """Give an item a transaction of its own, so that one which is refused holds up no other."""
+    if isinstance(result, Dropped):
+        return result
+    return await inbox.start_item_alone(result, cause, Masker(), later=later)

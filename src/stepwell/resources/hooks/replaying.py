@@ -4,6 +4,7 @@ A drop is locked while its runs are accepted, and settled in the same transactio
 Its runs have the keys that a delivery's would, so a provider's own redelivery cannot double them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
@@ -21,6 +22,8 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.drops import arrivals, keeping, store
 from stepwell.resources.drops.arrivals import Arrival, Delivery, PolledItem, PolledPage
 from stepwell.resources.drops.store import DropRow, Entry, Resolution
+from stepwell.resources.hooks import store as hooks
+from stepwell.resources.hooks.filters import watch_filter
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.hooks.receiving import signing_secret
 from stepwell.resources.incidents import reporting
@@ -33,6 +36,8 @@ class _Verdict:
     arrival: Arrival
     results: list[Match | Dropped] = field(default_factory=list)
     refusal: Dropped | None = None
+    ids: list[str] = field(default_factory=list)
+    """The provider's, for the items of a delivery."""
 
 
 class Replay:
@@ -55,31 +60,44 @@ class Replay:
             if not locked or not locked.arrival_id:
                 return None
             if verdict.refusal:
-                return await store.restate(change.sql, drop.id, verdict.refusal)
+                return await store.restate(change.sql, locked, verdict.refusal)
             after = await self._run(change, locked, verdict)
             if locked.shelf == store.Shelf.UNVERIFIED:
-                await reporting.resolve(change, stored.id, IncidentCause.SIGNATURE)
-            return after
+                await hooks.forget_signature_failures(change.sql, stored.id)
+                causes = IncidentCause.SIGNATURE, IncidentCause.SIGNING_SECRET
+                await reporting.resolve(change, stored.id, *causes)
+        own = [verdict.results[at] for at in self._positions_of(locked, verdict)]
+        await watch_filter(self._inbox, self._trigger, own)
+        return after
+
+    def _is_whole(self, drop: DropRow, arrival: Arrival) -> bool:
+        """Whether it stands for all items, as it does once the provider counts them otherwise."""
+        is_recounted = isinstance(arrival, Delivery) and arrival.items_path != self._provider.items
+        return drop.position is None or is_recounted
+
+    def _positions_of(self, drop: DropRow, verdict: _Verdict) -> Sequence[int]:
+        if drop.position is None or self._is_whole(drop, verdict.arrival):
+            return range(len(verdict.results))
+        return [drop.position]
 
     async def _run(self, change: Change, drop: DropRow, verdict: _Verdict) -> DropRow:
-        arrival, position = verdict.arrival, drop.position
-        if isinstance(arrival, Delivery) and arrival.items_path != self._provider.items:
-            position = None
-        positions = range(len(verdict.results)) if position is None else [position]
+        arrival, positions = verdict.arrival, self._positions_of(drop, verdict)
         outcomes = {at: await self._start(change, drop, verdict, at) for at in positions}
         run_ids = [each for each in outcomes.values() if isinstance(each, UUID)]
-        left = [
-            Entry(each, at)
+        left = {
+            at: each
             for at, each in outcomes.items()
             if isinstance(each, Dropped) and each.stage != "duplicate"
-        ]
-        if left and position is not None:
-            return await store.restate(change.sql, drop.id, left[0].dropped)
+        }
+        if left and not self._is_whole(drop, arrival):
+            return await store.restate(change.sql, drop, left[min(left)])
         if left:  # The delivery as a whole has passed, and those items are drops of their own.
             assert isinstance(arrival, Delivery)
             counted = replace(arrival, items_path=self._provider.items)
-            await keeping.record(change, self._inbox.stored, left, counted)
-        resolution: Resolution = "DUPLICATE" if outcomes and not run_ids + left else "REPLAYED"
+            entries = [Entry(each, at, provider_id=verdict.ids[at]) for at, each in left.items()]
+            await keeping.record(change, self._inbox.stored, entries, counted)
+            await store.restate(change.sql, drop, left[min(left)], new_drops=len(left))
+        resolution: Resolution = "DUPLICATE" if outcomes and not (run_ids or left) else "REPLAYED"
         return await store.settle(change.sql, drop, resolution, run_ids)
 
     async def _start(
@@ -124,18 +142,19 @@ class Replay:
     async def _verdict_on_delivery(self, delivery: Delivery) -> _Verdict:
         provider, headers, raw = self._provider, delivery.headers, delivery.raw
 
-        def results() -> list[Match | Dropped]:
+        def verdict() -> _Verdict:
             body = pipeline.parse_body(provider, headers, raw)
             if pipeline.challenge_answer(provider, headers, body) is not None:
-                return []
-            return pipeline.matches(self._trigger, provider, headers, body)
+                return _Verdict(delivery)
+            results = pipeline.matches(self._trigger, provider, headers, body)
+            return _Verdict(delivery, results, ids=pipeline.ids_in(provider, headers, body))
 
         try:
             signature, secret = await signing_secret(self._inbox, self._trigger, provider)
             pipeline.verify(signature, secret, headers, raw, delivery.arrived_at.timestamp())
-            return _Verdict(delivery, await off_the_loop(results, len(raw)))
+            return await off_the_loop(verdict, len(raw))
         except Failure as failure:
-            return _Verdict(delivery, refusal=Dropped("signature", str(failure)))
+            return _Verdict(delivery, refusal=Dropped("signature", str(failure), is_held=True))
         except Dropped as dropped:
             return _Verdict(delivery, refusal=dropped)
 

@@ -90,7 +90,7 @@ async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
     """Count one, and return whether it is time to tell operators.
 
     Anyone who knows the address can cause these, so it takes several with no good delivery in
-    between, and they are told of at most once a day.
+    between, and until a good one comes they are told of at most once a day.
     """
     is_due: bool = await sql.fetchval(
         """
@@ -106,7 +106,27 @@ async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
     return is_due
 
 
-def digest_of(key: str) -> bytes:
+async def forget_signature_failures(sql: Sql, definition_id: UUID) -> None:
+    """Call it when a delivery has verified, so that the next wrong secret is news again."""
+    await update(sql, definition_id, signature_failures=0, signature_reported_at=None)
+
+
+async def count_filter_misses(sql: Sql, definition_id: UUID, digest: bytes, number: int) -> int:
+    """Return how many items this filter has dropped for lack of a field, or 0 if one has fitted."""
+    total = await sql.fetchval(
+        """
+        UPDATE hooks SET filter_digest = $2,
+            filter_misses = CASE WHEN filter_digest = $2 THEN filter_misses + $3 ELSE $3 END
+        WHERE definition_id = $1 RETURNING coalesce(filter_misses, 0)
+        """,
+        definition_id,
+        digest,
+        number,
+    )
+    return int(total)
+
+
+def digest_of(key: Json) -> bytes:
     return hashlib.sha256(encode(key)).digest()
 
 

@@ -24,7 +24,8 @@ async def follow_definition(change: Change, stored: Stored) -> None:
     else:
         await reporting.resolve(change, stored.id, IncidentCause.APP_SUBSCRIPTION)
     if stored.deleted_at or not isinstance(trigger, AppTrigger):
-        await reporting.resolve(change, stored.id, IncidentCause.POLL, IncidentCause.SIGNING_SECRET)
+        causes = IncidentCause.POLL, IncidentCause.SIGNING_SECRET, IncidentCause.FILTER
+        await reporting.resolve(change, stored.id, *causes)
         return
     timer = await timers.find(sql, stored.id)
     was_polling = bool(timer and timer["rule"] == "poll")

@@ -33,6 +33,14 @@ async def report(
         await Errand.ANNOUNCE_INCIDENT.send(change, id_)
 
 
+async def reword(
+    change: Change, about: About, cause: IncidentCause, code: str, message: str
+) -> None:
+    """Bring the open incident's error up to date, without counting a failure or opening one."""
+    error = {"code": code, "message": message[:_LONGEST_MESSAGE]}
+    await store.reword(change.sql, about, cause, error)
+
+
 async def resolve(
     change: Change, about: About, *causes: IncidentCause, after: UUID | None = None
 ) -> None:

@@ -73,6 +73,11 @@ async def open_or_count(
     return id_
 
 
+async def reword(sql: Sql, about: About, cause: IncidentCause, error: dict[str, str]) -> None:
+    query = f"UPDATE incidents SET error = $5 WHERE {_IS_OPEN} AND cause = $4"
+    await sql.execute(query, *_subject(about), cause, error)
+
+
 async def is_open(sql: Sql, about: About, cause: IncidentCause) -> bool:
     query = f"SELECT EXISTS (SELECT FROM incidents WHERE {_IS_OPEN} AND cause = $4)"
     return bool(await sql.fetchval(query, *_subject(about), cause))

@@ -20,6 +20,8 @@ class IncidentView(View):
     """The cause in a few words."""
     needs_operator: bool
     """Work was left undone, so it stays open until someone acts."""
+    ending: str
+    """What resolves it, in a few words. Any incident can also be resolved by hand."""
     opened_at: datetime
     last_at: datetime
     count: int
@@ -35,6 +37,7 @@ def view_of(incident: IncidentRow) -> IncidentView:
         incident.as_dict(),
         kind=kind_as_written(incident.kind),
         summary=incident.cause.headline,
+        ending=incident.cause.ending,
         needs_operator=incident.cause.needs_operator,
     )
 

@@ -45,10 +45,13 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
             return
         envelope = await envelope_of(backend, sql, event, masker)
         subscriptions = [
-            await definitions.get(sql, id_) for id_ in await store.subscribers(sql, event["type"])
+            await definitions.get(sql, id_)
+            for id_ in (await store.subscribers(sql, event["type"])).values()
+            if not event["only_for"] or id_ in event["only_for"]
         ]
     with tracing.span(f"event {event['type']}", parent=event["trace"]):
-        await deliver(backend, event, envelope, masker)
+        if not event["only_for"]:
+            await deliver(backend, event, envelope, masker)
         for stored in subscriptions:
             if masker.secrets:  # They stay masked for a subscriber of another account.
                 own = Masker(stored.owner_id)
@@ -143,7 +146,11 @@ async def _settle(
     if outcome.status == "STARTED":
         await reporting.resolve(change, stored.id, IncidentCause.EVENT_TARGET, after=cause.id)
     elif outcome.status == "ERROR":
-        message = f"Event {cause.id} started nothing. {outcome.reason}"
+        message = (
+            f"Event {cause.id} started nothing. {str(outcome.reason)[:1000]} Mend that, and then "
+            "replay each event that this subscription missed, as in "
+            f"`stepwell publish --again {cause.id} --only {stored.name}`."
+        )
         await reporting.report(
             change, stored.id, IncidentCause.EVENT_TARGET, "not_started", message, cause.id
         )

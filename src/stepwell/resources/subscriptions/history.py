@@ -8,10 +8,13 @@ from typing import Any, Self
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
+from stepwell.core.errors import Invalid
 from stepwell.core.events import EventRequest
 from stepwell.core.jsonvalue import Json
+from stepwell.core.phrases import suggest
 from stepwell.core.status import Status
 from stepwell.core.view import View
+from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -69,18 +72,30 @@ async def publish(backend: Backend, request: EventRequest, start: Start) -> UUID
     return id_
 
 
-async def replay(backend: Backend, id_: UUID, start: Start) -> UUID:
-    """A new event with the same envelope, for the subscriptions as they are now."""
+async def replay(backend: Backend, id_: UUID, start: Start, only: Sequence[str] = ()) -> UUID:
+    """Publish the same envelope again, for the subscriptions as they are now, or those named."""
     assert start.caller
     async with changing(backend) as change:
         original = await reading.authorized(change.sql, EVENTS, start.caller, Action.WRITE, id_)
         envelope = await envelope_of(backend, change.sql, original, start.masker)
         start = replace(start, cause=start.cause.shown_as("replay", id_))
+        type_ = original["type"]
+        only_for = await _subscriptions_named(change.sql, type_, only) if only else None
         event = await publishing.record(
-            change, original["type"], envelope["message"], envelope["metadata"], start, id_
+            change, type_, envelope["message"], envelope["metadata"], start, id_, only_for
         )
     await fan_out(backend, event["id"])
     return UUID(str(event["id"]))
+
+
+async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> list[UUID]:
+    subscribers = await store.subscribers(sql, type_)
+    for name in names:
+        if name not in subscribers:
+            raise Invalid(
+                f'No subscription "{name[:100]}" listens to {type_}.{suggest(name, subscribers)}'
+            )
+    return sorted({subscribers[name] for name in names})
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> EventView:

@@ -75,19 +75,34 @@ async def fire(
     if reason := await tombstones.why_not_to_fire(change.sql, stored.id, nominal_time, start_key):
         outcome = Outcome("SKIPPED", reason)
     outcome = outcome or await start_target(change, stored, cause, nominal_time=nominal_time)
-    await _report(change, stored, nominal_time, outcome, cause.parent_id)
+    await _report(change, stored, nominal_time, origin, outcome, cause.parent_id)
     return await store.record(
         change.sql, id_, stored.id, nominal_time, origin, outcome.as_json(), start_key
     )
 
 
 async def _report(
-    change: Change, stored: Stored, nominal_time: datetime, outcome: Outcome, after: UUID | None
+    change: Change,
+    stored: Stored,
+    nominal_time: datetime,
+    origin: Origin,
+    outcome: Outcome,
+    after: UUID | None,
 ) -> None:
     if outcome.status == "STARTED":
         await reporting.resolve(change, stored.id, IncidentCause.FIRING, after=after)
     elif outcome.status == "ERROR":
-        message = f"The firing for {timestamp(nominal_time)} started nothing. {outcome.reason}"
+        time = timestamp(nominal_time)
+        cure = (
+            f"trigger it again with `stepwell schedule trigger {stored.resource}`"
+            if origin == "manual"
+            else "backfill each time that failed, as in "
+            f"`stepwell schedule backfill {stored.resource} --start {time} --end {time}`"
+        )
+        message = (
+            f"The firing for {time} started nothing. {str(outcome.reason)[:1000]} "
+            f"Mend that, and then {cure}."
+        )
         await reporting.report(
             change, stored.id, IncidentCause.FIRING, "not_started", message, after
         )
