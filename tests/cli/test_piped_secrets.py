@@ -19,6 +19,7 @@ def test_a_byte_order_mark_and_blank_last_lines_are_no_part_of_a_secret(
     name = unique("secret")
     stored = stack.cli("secret", "set", name, input=saved, encoding="utf-8")
     assert (stored.returncode, "ends in a space" in stored.stderr) == (0, value.endswith(" "))
+    assert ("only as a whole word" in stored.stderr) == (len(value) < 8)
     api.run(http("send", receiver.url, method="POST", body=[f"{{{{secrets.{name}}}}}"]))
     assert receiver.requests[0].json == [value]
 

@@ -102,6 +102,20 @@ def test_short_secrets_leave_other_words_alone_in_history_rows_and_answers(api):
     assert hook.inputs() == [{"note": text, "stage": "in ***"}]
 
 
+def test_a_short_secret_that_a_definition_puts_into_a_longer_word_does_not_show(api, receiver):
+    pin, key = (f"{{{{secrets.{api.secret(value)}}}}}" for value in ("7391", "zq5w"))
+    values = {"pin": f"pin_{pin}", "key": f"{{{{trigger.n}}}}{key}", "other": "a73910"}
+    body = {"pin": "{{steps.s.output.pin}}", "key": "{{steps.s.output.key}}"}
+    run = api.run(
+        set_("s", values),
+        http("send", f"{receiver.url}/bot{pin}", method="POST", body=body),
+        input={"n": "x"},
+    )
+    assert run.output("s") == [{"pin": "***", "key": "x***", "other": "a73910"}]
+    assert run.step("send")["detail"]["url"] == f"{receiver.url}/***"
+    assert receiver.to("/bot7391")[0].json == {"pin": "pin_7391", "key": "xzq5w"}
+
+
 def test_a_branch_that_was_under_way_is_masked_for_a_secret_that_another_read(api, receiver):
     gate, secret = receiver.hold("/slow"), api.secret(KEY)
     receiver.routes["/first"] = lambda _: receiver.wait_for("/slow") or Reply()

@@ -57,9 +57,17 @@ def _piped() -> str:
 @secret.command("set")
 def set_secret(name: str) -> None:
     """Set a secret from standard input, so that it stays out of the shell's history."""
+    from stepwell.core.masking import SHORTEST_ANYWHERE
+
     value = _ask("Value")
     stored = _client().request("PUT", f"/v1/secrets/{quote(name, safe='')}", {"value": value})
     print(f"secret/{name} set, and owned by {stored['owner'] or 'nobody'}")
+    if len(value.strip()) < SHORTEST_ANYWHERE:
+        print(
+            f"warning: a secret of under {SHORTEST_ANYWHERE} characters is masked only as a whole "
+            "word, so it can show inside a longer one that code or a service makes of it.",
+            file=sys.stderr,
+        )
 
 
 @secret.command()

@@ -4,19 +4,26 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import quote, quote_plus
 from uuid import UUID
 
 from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.notes import Notes
 from stepwell.core.variables import urls
+from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import Mention, Path, parse_text
 
 MASK = "***"
 
 SHORTEST_ANYWHERE = 8
 """A shorter secret turns up inside ordinary words, so it is masked only as a whole word."""
+
+_WITHIN_WORDS = "\0within words\0"
+"""Goes before a short secret that is to be masked anywhere, so that this is stored with it."""
+_WORD_START = re.compile(r"\w*")
 
 _ESCAPED_GAP = r"(?<=%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-e]|60|7[b-e]))|(?<=\\[nrt])"
 """Follows a space or a punctuation mark as a URL or JSON spells it, as in `Bearer%20prod`."""
@@ -66,6 +73,31 @@ class Masker:
         if new := {each: _of_secret(each) for each in secrets if each not in self._secrets}:
             self._secrets = self._secrets | new  # A new dict, since a thread may be reading.
             self._secret_spellings = _longest_first(self._secrets.values())
+
+    def learn_words_around(self, roots: Mapping[str, Json], mentions: Iterable[Mention]) -> None:
+        """Learn the longer words that a definition makes of short secrets, as in `pin_7391`.
+
+        `roots` are the variables that give secrets. Where such a word runs on into another
+        variable, the secret is masked within any word.
+        """
+        variables = Variables(roots, Notes())
+        for mention in mentions:
+            parts = () if mention.is_bare else parse_text(mention.text)
+            for at, part in enumerate(parts):
+                if isinstance(part, Path) and part.root in roots:
+                    secret = variables.look_up(part.before_filter(0), quietly=True)
+                    if isinstance(secret, str) and secret and _is_short(secret):
+                        self._learn_word(secret, parts[:at], parts[at + 1 :])
+
+    def _learn_word(
+        self, secret: str, before: Sequence[str | Path], after: Sequence[str | Path]
+    ) -> None:
+        backwards = [each[::-1] if isinstance(each, str) else each for each in reversed(before)]
+        left, right = _rest_of_word(backwards), _rest_of_word(after)
+        if left is None or right is None:
+            self.learn(_WITHIN_WORDS + secret)
+        elif right or (left and secret in self.text(f"{before[-1]}{secret}")):
+            self.learn(left[::-1] + secret + right)
 
     def hide(self, payload: Json) -> None:
         self.is_hiding = True
@@ -187,9 +219,25 @@ def _without(spellings: list[_Spelling], text: str) -> str:
     return text
 
 
+def _rest_of_word(parts: Sequence[str | Path]) -> str | None:
+    """The letters and digits that these parts begin with, or None if a variable may add more."""
+    word = ""
+    for part in parts:
+        if isinstance(part, Path):
+            return None
+        word += (start := _WORD_START.findall(part)[0])
+        if start != part:
+            break
+    return word
+
+
+def _is_short(secret: str) -> bool:
+    return len(secret.strip()) < SHORTEST_ANYWHERE
+
+
 def _of_secret(secret: str) -> set[_Spelling]:
-    if len(secret.strip()) >= SHORTEST_ANYWHERE:
-        return _anywhere(secret)
+    if not _is_short(secret):
+        return _anywhere(secret.removeprefix(_WITHIN_WORDS))
     as_words = {
         _Spelling(form, re.compile(rf"(?:(?<!\w)|{_ESCAPED_GAP}){re.escape(form)}(?!\w)"))
         for form in _forms(secret)

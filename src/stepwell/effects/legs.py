@@ -1,6 +1,6 @@
 """Settling some of a run's top-level steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
@@ -17,6 +17,8 @@ from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome, Outcomes
 from stepwell.core.status import Status
+from stepwell.core.steps.container import walk
+from stepwell.core.variables.syntax import Mention
 from stepwell.effects.actor import Actor
 from stepwell.effects.run_world import RunWorld
 from stepwell.effects.services import WorkerServices
@@ -90,7 +92,9 @@ async def _settle(
     journal = RunJournal(actor.backend, run, actor.masker)
     world = RunWorld(run, automation, actor, owner, journal)
     # A service may hand back what another step sent it, so every step masks them all.
-    await _learn(world, known := automation.secret_names.union(run["secret_names"]))
+    known = automation.secret_names.union(run["secret_names"])
+    if secrets := await _learn(world, known):
+        actor.masker.learn_words_around({"secrets": secrets}, _mentions_in(automation))
     trigger = (journal.payload(run["input_id"]),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame if is_fresh else frame.holding(await journal.recall(""))
@@ -112,7 +116,16 @@ async def _settle(
     return frame.outcomes, next(iter(waits.values()), None)
 
 
-async def _learn(world: RunWorld, names: set[str]) -> None:
+async def _learn(world: RunWorld, names: set[str]) -> dict[str, str]:
+    """Read the secrets that can be read, which masks them, and return them by name."""
+    values = {}
     for name in names:
         with suppress(Failure):
-            await world.secret(name)
+            values[name] = await world.secret(name)
+    return values
+
+
+def _mentions_in(automation: Automation) -> Iterator[Mention]:
+    for step in walk(automation.steps):
+        yield from step.mentions()
+        yield from step.item_mentions()

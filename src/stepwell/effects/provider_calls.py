@@ -39,7 +39,9 @@ class ProviderCalls:
         secrets = {
             name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
         }
-        roots = {**roots, "secrets": secrets, "token": token and await self.actor.secret(token)}
+        hidden = {"secrets": secrets, "token": token and await self.actor.secret(token)}
+        self.actor.masker.learn_words_around(hidden, mentions_in(template))
+        roots = {**roots, **hidden}
         arguments = arguments_for(
             ONE_REQUEST, template, Variables(roots, Notes()), only_reads=only_reads
         )

@@ -11,7 +11,7 @@ from stepwell.db.database import Sql
 
 _EVENTS = """
     SELECT id, type, metadata, input_id, created_at FROM events e
-    WHERE type = $1 AND created_at >= $2
+    WHERE type = $1 AND created_at >= $2 AND only_for IS NULL
 """
 
 
