@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from grpc import StatusCode
 
-from stepwell.core import cause, errors
+from stepwell.core import errors
 from stepwell.core.access import Principal
-from stepwell.core.cause import Cause
+from stepwell.core.cause import REQUEST_CAUSE
 from stepwell.core.errors import Refusal, Throttled
 from stepwell.core.jsonvalue import Json
 from stepwell.resources.api_keys import service as api_keys
@@ -46,8 +46,7 @@ class Call:
             raise errors.Invalid(
                 f'"Idempotency-Key" should have at most {_KEY_CHARACTERS} characters.'
             )
-        caused_by = Cause.from_header(self.metadata.get(cause.HEADER.lower()))
-        return Start(self.caller, caused_by, input_, key or None, is_by_hand=True)
+        return Start(self.caller, REQUEST_CAUSE.get(), input_, key or None, is_by_hand=True)
 
 
 async def identify(
@@ -60,7 +59,7 @@ async def identify(
 
 
 def status_of(refusal: Refusal) -> tuple[StatusCode, str, tuple[tuple[str, str], ...]]:
-    """The code, the details and the trailing metadata."""
+    """Return the code, the details and the trailing metadata that tell of a refusal."""
     detail = str(refusal).encode("utf-8", "backslashreplace")[:_DETAIL_BYTES]
     trailers = [("stepwell-code", refusal.code)]
     if isinstance(refusal, Throttled):

@@ -10,33 +10,31 @@ from pydantic import Field
 from stepwell.api.grpc.calls import Call
 from stepwell.api.grpc.messages import validated
 from stepwell.api.grpc.watching import Reader, states_of
-from stepwell.api.routes.jobs import JobRequest
+from stepwell.api.routes.jobs import CANCEL_WAIT_SECONDS, JobRequest
+from stepwell.api.routes.jobs import RetryRequest as JobRetryRequest
 from stepwell.api.routes.runs import RunRequest
-from stepwell.core.access import Principal
 from stepwell.core.base_definition import Name
 from stepwell.core.events import EventRequest
 from stepwell.core.model import Model
 from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.core.view import View
-from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.jobs import accepting as job_accepting
 from stepwell.resources.jobs import actions as job_actions
 from stepwell.resources.jobs import service as jobs
 from stepwell.resources.runs import accepting as run_accepting
+from stepwell.resources.runs import retrying
 from stepwell.resources.runs import service as runs
 from stepwell.resources.subscriptions import history as events
 
 Method = Callable[[Call], AsyncIterator[View]]
-
-_STOP_SECONDS = 3
 
 
 class _Wait(Model):
     wait: float = Field(0, ge=0, le=3600)
 
 
-class _Which(Model):
+class _ById(Model):
     id: Annotated[UUID, Field(strict=False)]
 
 
@@ -72,28 +70,56 @@ async def _send_webhook(call: Call) -> UUID:
     return await deliveries.send(call.backend, asked, call.start(None))
 
 
-async def _named(call: Call) -> UUID:
-    return validated(_Which, call.fields).id
+def _take_id(call: Call) -> UUID:
+    """Take the id out of the request, which leaves the fields that HTTP has in its body."""
+    given = {"id": call.fields.pop("id")} if "id" in call.fields else {}
+    return validated(_ById, given).id
 
 
-def _cancelled_by(
-    cancel: Callable[[Backend, Principal, UUID], Awaitable[object]],
-) -> Callable[[Call], Awaitable[UUID]]:
-    async def act(call: Call) -> UUID:
-        await cancel(call.backend, call.caller, id_ := await _named(call))
-        return id_
-
-    return act
+async def _get(call: Call) -> UUID:
+    return _take_id(call)
 
 
 async def _cancel_job(call: Call) -> UUID:
-    """It may be the job's retry that is cancelled."""
-    return await job_actions.cancel(call.backend, call.caller, await _named(call))
+    return await job_actions.cancel(call.backend, call.caller, _take_id(call))
+
+
+async def _retry_job(call: Call) -> UUID:
+    id_, asked = _take_id(call), validated(JobRetryRequest, call.fields)
+    return await job_actions.retry(call.backend, call.caller, id_, asked.input)
+
+
+async def _run_job_now(call: Call) -> UUID:
+    return await job_actions.run_now(call.backend, call.caller, _take_id(call))
+
+
+async def _cancel_run(call: Call) -> UUID:
+    return (await runs.cancel(call.backend, call.caller, _take_id(call))).id
+
+
+async def _retry_run(call: Call) -> UUID:
+    id_, asked = _take_id(call), validated(retrying.RetryRequest, call.fields)
+    run = await retrying.retry(call.backend, id_, asked, call.start(None))
+    return UUID(str(run["id"]))
+
+
+async def _replay_event(call: Call) -> UUID:
+    only = call.fields.get("only", ())
+    return await events.replay(call.backend, _take_id(call), call.start(None), only)
+
+
+async def _cancel_webhook(call: Call) -> UUID:
+    await deliveries.cancel(call.backend, call.caller, id_ := _take_id(call))
+    return id_
+
+
+async def _resend_webhook(call: Call) -> UUID:
+    return await deliveries.resend(call.backend, _take_id(call), call.start(None))
 
 
 @dataclass(frozen=True)
-class _Once:
-    """Acts, and answers with the record that the action names."""
+class _Unary:
+    """A method that acts, and answers with the record whose id the action returns."""
 
     act: Callable[[Call], Awaitable[UUID]]
     read: Reader
@@ -106,27 +132,34 @@ class _Once:
 
 @dataclass(frozen=True)
 class _Watch:
+    """A method that answers with each state of a record, until the record ends."""
+
     read: Reader
 
     async def __call__(self, call: Call) -> AsyncIterator[View]:
-        async for state in states_of(call, self.read, await _named(call)):
+        async for state in states_of(call, self.read, _take_id(call)):
             yield state
 
 
 METHODS: dict[str, Method] = {
-    "StartJob": _Once(_start_job, jobs.get),
-    "GetJob": _Once(_named, jobs.get),
+    "StartJob": _Unary(_start_job, jobs.get),
+    "GetJob": _Unary(_get, jobs.get),
     "WatchJob": _Watch(jobs.get),
-    "CancelJob": _Once(_cancel_job, jobs.get, _STOP_SECONDS),
-    "StartRun": _Once(_start_run, runs.get),
-    "GetRun": _Once(_named, runs.get),
+    "CancelJob": _Unary(_cancel_job, jobs.get, CANCEL_WAIT_SECONDS),
+    "RetryJob": _Unary(_retry_job, jobs.get),
+    "RunJobNow": _Unary(_run_job_now, jobs.get),
+    "StartRun": _Unary(_start_run, runs.get),
+    "GetRun": _Unary(_get, runs.get),
     "WatchRun": _Watch(runs.get),
-    "CancelRun": _Once(_cancelled_by(runs.cancel), runs.get),
-    "PublishEvent": _Once(_publish_event, events.get),
-    "GetEvent": _Once(_named, events.get),
+    "CancelRun": _Unary(_cancel_run, runs.get),
+    "RetryRun": _Unary(_retry_run, runs.get),
+    "PublishEvent": _Unary(_publish_event, events.get),
+    "GetEvent": _Unary(_get, events.get),
     "WatchEvent": _Watch(events.get),
-    "SendWebhook": _Once(_send_webhook, deliveries.get),
-    "GetWebhook": _Once(_named, deliveries.get),
+    "ReplayEvent": _Unary(_replay_event, events.get),
+    "SendWebhook": _Unary(_send_webhook, deliveries.get),
+    "GetWebhook": _Unary(_get, deliveries.get),
     "WatchWebhook": _Watch(deliveries.get),
-    "CancelWebhook": _Once(_cancelled_by(deliveries.cancel), deliveries.get),
+    "CancelWebhook": _Unary(_cancel_webhook, deliveries.get),
+    "ResendWebhook": _Unary(_resend_webhook, deliveries.get),
 }

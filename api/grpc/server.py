@@ -20,7 +20,8 @@ from stepwell.api.grpc import stepwell_pb2
 from stepwell.api.grpc.calls import Call, identify, status_of
 from stepwell.api.grpc.messages import fields_in, fill
 from stepwell.api.grpc.methods import METHODS
-from stepwell.core import limits
+from stepwell.core import cause, limits
+from stepwell.core.cause import REQUEST_CAUSE, Cause
 from stepwell.core.errors import Malformed, Refusal, SetupError
 from stepwell.core.together import off_the_loop
 from stepwell.resources.backend import Backend
@@ -115,6 +116,7 @@ async def _answers(
 ) -> AsyncIterator[bytes]:
     request, response = map(GetMessageClass, (method.input_type, method.output_type))
     caller = await identify(backend, metadata)
+    REQUEST_CAUSE.set(Cause.from_header(metadata.get(cause.HEADER.lower())))
     if (data := await anext(requests, None)) is None:
         raise Malformed("The call has no request.")
     fields = await off_the_loop(lambda: fields_in(data, request()), len(data))

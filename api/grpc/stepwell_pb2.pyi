@@ -5,8 +5,9 @@ Stepwell's gRPC service. Requests, records, rights and refusals are those of its
 
 Metadata:
   authorization    "Bearer KEY", on every call.
-  idempotency-key  On a start. Starts with one key make one execution, over gRPC or HTTP.
-  stepwell-cause   On a start. The Stepwell-Cause header of the request that led to it.
+  idempotency-key  On a start, RetryRun, ResendWebhook or ReplayEvent. Calls with one key make
+                   one execution, over gRPC or HTTP.
+  stepwell-cause   On any call. The Stepwell-Cause header of the request that led to it.
 
 A field whose name ends in _json holds JSON text, because google.protobuf.Struct would round
 large integers and reorder keys. In a request, an empty one is left out.
@@ -266,6 +267,141 @@ class CancelRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CancelRequest: _TypeAlias = CancelRequest  # noqa: Y015
+
+@_typing.final
+class RetryJobRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    INPUT_JSON_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    input_json: _builtins.str
+    """Left out, it is the failed job's. A hidden input must be given again."""
+    wait: _builtins.float
+    """Seconds to wait for a terminal status, up to 3600."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        input_json: _builtins.str = ...,
+        wait: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "input_json", b"input_json", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetryJobRequest: _TypeAlias = RetryJobRequest  # noqa: Y015
+
+@_typing.final
+class RunJobNowRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    wait: _builtins.float
+    """Seconds to wait for a terminal status, up to 3600."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        wait: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunJobNowRequest: _TypeAlias = RunJobNowRequest  # noqa: Y015
+
+@_typing.final
+class RetryRunRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    FROM_STEP_FIELD_NUMBER: _builtins.int
+    DEFINITION_FIELD_NUMBER: _builtins.int
+    KEEP_ITEMS_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    definition: _builtins.str
+    """"original" or "current". Left out, it is "original"."""
+    keep_items: _builtins.bool
+    """Whether a for_each that is retried from keeps the items that finished."""
+    wait: _builtins.float
+    """Seconds to wait for a terminal status, up to 3600."""
+    @_builtins.property
+    def from_step(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The steps to begin from, or "trigger" for all. Left out, they are those that failed."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        from_step: _abc.Iterable[_builtins.str] | None = ...,
+        definition: _builtins.str = ...,
+        keep_items: _builtins.bool = ...,
+        wait: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "from_step", b"from_step", "id", b"id", "keep_items", b"keep_items", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetryRunRequest: _TypeAlias = RetryRunRequest  # noqa: Y015
+
+@_typing.final
+class ReplayEventRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ONLY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    @_builtins.property
+    def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the subscriptions that are to hear it. Left out, all of them do."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        only: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "only", b"only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReplayEventRequest: _TypeAlias = ReplayEventRequest  # noqa: Y015
+
+@_typing.final
+class ResendWebhookRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    wait: _builtins.float
+    """Seconds to wait for a terminal status, up to 3600."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        wait: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResendWebhookRequest: _TypeAlias = ResendWebhookRequest  # noqa: Y015
 
 @_typing.final
 class Error(_message.Message):

@@ -1,5 +1,6 @@
-"""The tools that start and inspect runs and jobs."""
+"""The tools that start, inspect, retry and cancel runs and jobs."""
 
+from abc import abstractmethod
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from stepwell.api.mcp.fitting import fields_of, selected
 from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.api.routes.jobs import CANCEL_WAIT_SECONDS
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import is_input
@@ -14,6 +16,7 @@ from stepwell.core.status import Status
 from stepwell.core.versions import VersionName
 from stepwell.core.view import View
 from stepwell.resources.jobs import accepting as accepting_jobs
+from stepwell.resources.jobs import actions as job_actions
 from stepwell.resources.jobs import service as jobs
 from stepwell.resources.runs import accepting as accepting_runs
 from stepwell.resources.runs import service as runs
@@ -74,7 +77,7 @@ def _run(run: RunView, *, with_inputs: bool = False) -> Json:
     return fields_of(run) | {"steps": _steps(run.steps, with_inputs=with_inputs)}
 
 
-def _line(record: View) -> Json:
+def _list_entry(record: View) -> Json:
     fields = fields_of(record)
     error = {"error": fields["error"].message[:300]} if "error" in fields else {}
     return {key: fields[key] for key in _IN_LISTS if key in fields} | error
@@ -129,7 +132,7 @@ class ListRuns(McpTool):
         page = await runs.list_runs(
             asker.backend, asker.caller, window(self.cursor), self.automation, None, self.status
         )
-        return {"items": list(map(_line, page.items)), "nextCursor": page.next_cursor}
+        return {"items": list(map(_list_entry, page.items)), "nextCursor": page.next_cursor}
 
 
 class RetryRun(_StartingTool, RetryRequest):
@@ -149,6 +152,19 @@ class RetryRun(_StartingTool, RetryRequest):
         start = asker.start(None, self.idempotency_key)
         run = await retry(asker.backend, self.id, RetryRequest.model_validate(asked), start)
         return _run(await runs.get(asker.backend, asker.caller, run["id"], self.wait))
+
+
+class CancelRun(McpTool):
+    """Stop a run that has not ended, and give it as get_run does. What its steps have already
+    done is not undone."""
+
+    tool_name = "cancel_run"
+    is_read_only = False
+
+    id: Id
+
+    async def answer(self, asker: Asker) -> Json:
+        return _run(await runs.cancel(asker.backend, asker.caller, self.id))
 
 
 class StartJob(_StartingTool):
@@ -207,7 +223,59 @@ class ListJobs(McpTool):
             parent_id=None,
             deleted=False,
         )
-        return {"items": list(map(_line, page.items)), "nextCursor": page.next_cursor}
+        return {"items": list(map(_list_entry, page.items)), "nextCursor": page.next_cursor}
 
 
-TOOLS = (StartRun, GetRun, ListRuns, RetryRun, StartJob, GetJob, ListJobs)
+class _JobAction(McpTool):
+    is_read_only = False
+
+    id: Id
+    wait: Wait = 20
+
+    @abstractmethod
+    async def act(self, asker: Asker) -> UUID:
+        """Act on the job, and return the id of the job to show."""
+
+    async def answer(self, asker: Asker) -> Json:
+        return await GetJob(id=await self.act(asker), wait=self.wait).answer(asker)
+
+
+class RetryJob(_JobAction):
+    """Make a new attempt from a job that ended as ERROR or EXPIRED, with real effects, and give it
+    as get_job does. A job has one retry at a time, so calling this again gives the same one."""
+
+    tool_name = "retry_job"
+
+    input: Annotated[Json, is_input] = None
+    """Left out, it is the failed job's. A hidden input must be given again."""
+
+    async def act(self, asker: Asker) -> UUID:
+        return await job_actions.retry(asker.backend, asker.caller, self.id, self.input)
+
+
+class RunJobNow(_JobAction):
+    """Make a job that waits for its time due at once, and give it as get_job does. It still waits
+    for a slot if its template limits concurrency."""
+
+    tool_name = "run_job_now"
+
+    async def act(self, asker: Asker) -> UUID:
+        return await job_actions.run_now(asker.backend, asker.caller, self.id)
+
+
+class CancelJob(_JobAction):
+    """Stop a job that is waiting or running, and give it as get_job does. On a job that failed,
+    this stops and gives its retry."""
+
+    tool_name = "cancel_job"
+
+    wait: Wait = CANCEL_WAIT_SECONDS
+
+    async def act(self, asker: Asker) -> UUID:
+        return await job_actions.cancel(asker.backend, asker.caller, self.id)
+
+
+TOOLS = (
+    *(StartRun, GetRun, ListRuns, RetryRun, CancelRun),
+    *(StartJob, GetJob, ListJobs, RetryJob, RunJobNow, CancelJob),
+)

@@ -26,6 +26,8 @@ def window(cursor: str | None, limit: int = _PAGE) -> Window:
 
 @dataclass(frozen=True)
 class Asker:
+    """The caller of a tool, and what the tool works with."""
+
     backend: Backend
     origin: Start
 
@@ -46,7 +48,10 @@ class McpTool(Model):
 
     @abstractmethod
     async def answer(self, asker: Asker) -> Json:
-        """Text, which is sent as it is, or views and JSON, which are cut to fit. Raises Refusal."""
+        """Do the tool's work, or raise Refusal.
+
+        Text that this returns is sent as it is. Views and JSON are cut to fit.
+        """
 
     def part_of(self, answer: Json) -> Json:
         return answer

@@ -21,7 +21,8 @@ router = router_for("Jobs")
 
 LogPaging = Annotated[Window, Depends(window_of(1000, limits.LOG_LINES))]
 
-_STOP_SECONDS = 3
+CANCEL_WAIT_SECONDS = 3
+"""A cancel waits this long for the job's processes to go, unless it is asked otherwise."""
 
 
 class RetryRequest(Model):
@@ -120,7 +121,7 @@ async def run_job_now(backend: Services, caller: Caller, id: UUID, wait: Wait = 
 
 @router.post("/jobs/{id}/cancel", response_model=JobView)
 async def cancel_job(
-    backend: Services, caller: Caller, id: UUID, wait: Wait = _STOP_SECONDS
+    backend: Services, caller: Caller, id: UUID, wait: Wait = CANCEL_WAIT_SECONDS
 ) -> Response:
     """A running job is CANCELLED once its processes are gone. On a failed job, its retry is."""
     return answer(

@@ -105,7 +105,11 @@ def test_every_tool_acts_with_the_callers_own_rights(api):
         "get_run": {"id": run["id"]},
         "list_runs": {"automation": name},
         "retry_run": {"id": run["id"], "fromStep": None},
+        "cancel_run": {"id": run["id"]},
         "start_job": {"template": template},
+        "retry_job": {"id": job["id"]},
+        "run_job_now": {"id": job["id"]},
+        "cancel_job": {"id": job["id"]},
         "get_job": {"id": job["id"]},
         "list_jobs": {"template": template},
     }
@@ -120,7 +124,8 @@ def test_every_tool_acts_with_the_callers_own_rights(api):
         *("list_definitions", "get_guide", "get_schema")
     }
     assert {each.name for each in tools if not each.annotations.read_only_hint} == {
-        *("save_definition", "start_run", "retry_run", "start_job")
+        *("save_definition", "start_run", "retry_run", "cancel_run"),
+        *("start_job", "retry_job", "run_job_now", "cancel_job"),
     }
 
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from scripts import generate_records
 from stepwell.client import records
 from tests.support.stack import ROOT
 
@@ -19,6 +20,7 @@ SCHEMAS = {
     records.Delivery: "DeliveryView",
     records.DeliverySummary: "DeliverySummary",
     records.Approval: "ApprovalView",
+    records.Incident: "IncidentView",
     records.Definition: "DefinitionView",
     records.Applied: "Applied",
     records.Secret: "SecretView",
@@ -50,6 +52,22 @@ def served(stack):
 def test_a_record_has_the_fields_and_types_that_the_api_gives(served, record):
     own = record.model_json_schema()
     assert shape(own, own.get("$defs")) == shape(served[SCHEMAS[record]], served)
+
+
+def test_the_records_are_those_that_the_generator_writes():
+    is_fresh = generate_records.RECORDS.read_text() == generate_records.source()
+    assert is_fresh, "Run `python scripts/generate_records.py`."
+
+
+def test_a_newer_server_may_add_fields_and_words():
+    started = {"type": "trial", "id": "1", "added": 1}
+    known = {"subscription": "s", "target": "t", "status": "POSTPONED", "reason": None}
+    target = records.Target.model_validate(
+        dict.fromkeys(each.alias for each in records.Target.model_fields.values())
+        | known
+        | {"started": started, "added": 2}
+    )
+    assert (target.status, target.started.type) == ("POSTPONED", "trial")
 
 
 def imported_by(module):

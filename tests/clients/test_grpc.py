@@ -48,21 +48,6 @@ def test_every_method_is_served_and_every_refusal_has_a_status():
     assert [each for each in errors._STATUSES if not issubclass(each, (*calls.STATUSES,))] == []
 
 
-@pytest.mark.parametrize("name", ["Job", "Run", "Event", "Delivery"])
-def test_a_message_has_the_fields_of_the_http_record(api, name):
-    schemas = api.get("/openapi.json")["components"]["schemas"]
-
-    def compare(message, schema):
-        fields = {field.json_name.removesuffix("Json"): field for field in message.fields}
-        assert fields.keys() == schema["properties"].keys(), f"Mend {name} in stepwell.proto."
-        for key, field in fields.items():
-            if field.message_type and field.message_type.name != "Timestamp":
-                [inner] = re.findall(r"schemas/(\w+)", str(schema["properties"][key]))
-                compare(field.message_type, schemas[inner])
-
-    compare(DESCRIBED.file.message_types_by_name[name], schemas[f"{name}View"])
-
-
 def test_reflection_and_health_need_no_key(rpc):
     assert SERVICE in rpc.reflected.get_services()
     for name in ("", SERVICE):

@@ -8,6 +8,7 @@ import pytest
 from stepwell import client as stepwell
 from stepwell.client import Status
 from tests.support.api import unique
+from tests.support.incidents import an_incident
 from tests.support.receiver import Reply
 from tests.support.steps import approval, for_each, http, main, set_
 
@@ -134,3 +135,19 @@ def test_refusals_are_typed(client, connect, api):
         connect(api.url, api.account().key).runs.start(name)
     with pytest.raises(stepwell.Unauthenticated):
         connect(api.url, "wrong").runs.start(name)
+
+
+def test_an_incident_is_listed_read_and_resolved(client, api):
+    name = an_incident(api)["name"]
+    [incident] = client.incidents.list(open=True, name=name)
+    assert (incident.kind, incident.cause, incident.count) == ("Schedule", "firing", 1)
+    assert client.incidents.get(incident.id) == incident
+    assert client.incidents.resolve(incident).resolved_by == "admin"
+    assert list(client.incidents.list(open=True, name=name)) == []
+
+
+def test_a_job_and_a_webhook_are_deleted_and_restored(client, api, receiver):
+    job = client.jobs.start(api.template(main("return 1")))
+    for kind, record in ((client.jobs, job), (client.webhooks, client.webhooks.send(receiver.url))):
+        assert kind.delete(record).deleted_at is not None
+        assert kind.restore(record).deleted_at is None

@@ -9,14 +9,14 @@ from mcp.client.streamable_http import streamable_http_client
 
 
 class Assistant:
-    def __init__(self, api, mode="auto"):
-        self._api, self._mode = api, mode
+    def __init__(self, api, mode="auto", headers=None):
+        self._api, self._mode, self._headers = api, mode, headers or {}
 
     def session(self, use):
         """The result of `await use(client)`."""
 
         async def run():
-            headers = {"Authorization": f"Bearer {self._api.key}"}
+            headers = {"Authorization": f"Bearer {self._api.key}", **self._headers}
             async with httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
                 transport = streamable_http_client(f"{self._api.url}/mcp", http_client=http)
                 async with Client(transport, mode=self._mode) as client:

@@ -12,13 +12,13 @@ from stepwell.client.errors import (
     Unavailable,
     Unreachable,
 )
-from stepwell.client.records import Delivery, Event, Job, Run
+from stepwell.client.records import Delivery, Event, Incident, Job, Run
 from stepwell.client.typed import AsyncStepwell, Stepwell
 from stepwell.core.errors import SetupError
 from stepwell.core.status import Status
 
 __all__ = [
-    "ApiError", "AsyncStepwell", "Conflict", "Delivery", "Event", "Forbidden", "Invalid", "Job",
-    "NotFound", "Run", "SetupError", "Status", "Stepwell", "StepwellError", "Throttled",
-    "Unauthenticated", "Unavailable", "Unreachable",
+    "ApiError", "AsyncStepwell", "Conflict", "Delivery", "Event", "Forbidden", "Incident",
+    "Invalid", "Job", "NotFound", "Run", "SetupError", "Status", "Stepwell", "StepwellError",
+    "Throttled", "Unauthenticated", "Unavailable", "Unreachable",
 ]  # fmt: skip

@@ -46,16 +46,25 @@ class Jobs(Tracking[W, Job]):
 
     @call
     async def retry(self, job: Id, /, *, input: Json = None) -> Job:
-        """The new attempt. A hidden input must be given again."""
+        """Make a new attempt, and return it. A hidden input must be given again."""
         return await self._act(job, "retry", given(input=input))
 
     @call
     async def run_now(self, job: Id, /) -> Job:
         return await self._act(job, "run-now")
 
+    @call
+    async def delete(self, job: Id, /) -> Job:
+        """Take the job out of lists. One that is waiting or running goes on."""
+        return await self._delete(job)
+
+    @call
+    async def restore(self, job: Id, /) -> Job:
+        return await self._act(job, "restore")
+
     @stream
     async def logs(self, job: Id, /, *, follow: bool = False) -> AsyncIterator[LogLine]:
-        """Oldest first. With `follow`, it goes on until the job ends."""
+        """Yield the job's log, oldest first. With `follow`, go on until the job ends."""
         path, last = self._path(job, "logs"), 0
         while True:
             # Asked first, so that no line can come between the last read and the end.
@@ -78,7 +87,7 @@ class Jobs(Tracking[W, Job]):
         root_id: str | None = None,
         deleted: bool = False,
     ) -> AsyncIterator[JobSummary]:
-        """Newest first."""
+        """List jobs, newest first."""
         return self._each(
             JobSummary,
             path_of("jobs"),
@@ -130,13 +139,13 @@ class Runs(Tracking[W, Run]):
         keep_items: bool = False,
         idempotency_key: str | None = None,
     ) -> Run:
-        """The new run. With no `from_step`, it starts from those that failed."""
+        """Make a new run, and return it. With no `from_step`, it starts from the failed steps."""
         body = given(from_step=from_step, definition=definition, keep_items=keep_items)
         return await self._one(Run, starting(self._path(run, "retry"), body, idempotency_key))
 
     @stream
     async def steps(self, run: Id, /, path: str) -> AsyncIterator[Step]:
-        """The steps of one item or pass, such as `each/3`."""
+        """Yield the steps of one item or pass, such as `each/3`."""
         request = Request("GET", self._path(run, "steps"), query={"path": path})
         for step in (await self._session.ask(request))["items"]:
             yield Step.model_validate(step)
@@ -149,7 +158,7 @@ class Runs(Tracking[W, Run]):
         agent: str | None = None,
         status: Status | None = None,
     ) -> AsyncIterator[RunSummary]:
-        """Newest first."""
+        """List runs, newest first."""
         return self._each(
             RunSummary, path_of("runs"), automation=automation, agent=agent, status=status
         )

@@ -44,7 +44,7 @@ class Events(Tracking[W, Event]):
         metadata: Mapping[str, Json] | None = None,
         since: datetime | None = None,
     ) -> AsyncIterator[EventSummary]:
-        """Newest first."""
+        """List events, newest first."""
         pairs = [f"{key}={as_text(value)}" for key, value in (metadata or {}).items()]
         path = path_of(self._collection)
         return self._each(EventSummary, path, type=type, metadata=pairs, since=since)
@@ -94,22 +94,31 @@ class Webhooks(Tracking[W, Delivery]):
 
     @call
     async def resend(self, delivery: Id, /, *, idempotency_key: str | None = None) -> Delivery:
-        """The new delivery."""
+        """Send the same request again, and return the new delivery."""
         request = starting(self._path(delivery, "resend"), None, idempotency_key)
         return await self._one(Delivery, request)
+
+    @call
+    async def delete(self, delivery: Id, /) -> Delivery:
+        """Take it out of lists. If it is still deleted when its next attempt is due, it ends."""
+        return await self._delete(delivery)
+
+    @call
+    async def restore(self, delivery: Id, /) -> Delivery:
+        return await self._act(delivery, "restore")
 
     @stream
     def list(
         self, *, host: str | None = None, status: Status | None = None
     ) -> AsyncIterator[DeliverySummary]:
-        """Newest first."""
+        """List deliveries, newest first."""
         return self._each(DeliverySummary, path_of("webhooks"), host=host, status=status)
 
 
 class Approvals(Resource[W]):
     @stream
     def list(self) -> AsyncIterator[Approval]:
-        """Those that are waiting for you."""
+        """List the approvals that are waiting for you."""
         return self._each(Approval, path_of("approvals"))
 
     @call

@@ -1,24 +1,14 @@
-"""What the API answers with. A test holds these to its OpenAPI document.
-
-They ignore fields that they do not know, so that a newer server can add some.
-"""
+# Written by scripts/generate_records.py from the API's views. Change those, and run it again.
+"""The records that the API answers with."""
 
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
+from pydantic import ConfigDict
 
+from stepwell.client.base_records import Identified, Record, Tracked
 from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
-
-
-class Identified(Record):
-    id: str
 
 
 class Error(Record):
@@ -31,19 +21,18 @@ class Cause(Record):
     id: str | None
 
 
-class Tracked(Identified):
-    """Something that is started, and ends."""
-
+class Execution(Tracked):
+    id: str
     status: Status
+    error: Error | None
     initiator: str | None
+    """Who started it."""
+    executor: str | None
+    """Who it acts as."""
     cause: Cause
     depth: int
+    """How many executions are behind it in its chain of causes."""
     created_at: datetime
-
-
-class Execution(Tracked):
-    error: Error | None
-    executor: str | None
     started_at: datetime | None
     finished_at: datetime | None
     workflow_id: str
@@ -52,11 +41,13 @@ class Execution(Tracked):
 class ProcessingTime(Record):
     seconds: float | None
     basis: str
+    """An estimate runs up to the worker's last heartbeat."""
 
 
 class JobSummary(Execution):
     template: str
     version: int
+    """It changes whenever the record does."""
     wait_reason: str | None
     origin: str
     attempt: int
@@ -89,6 +80,27 @@ class LogLine(Record):
     text: str
 
 
+class RunSummary(Execution):
+    automation: str | None
+    agent: str | None
+    """Set in place of `automation`, for a run of an agent by itself."""
+    automation_version: int
+    input_source: str
+    nominal_time: datetime | None
+    """For a scheduled run, the time that it is for."""
+    credits: int
+    """What its own AI steps have cost, in millionths of a US dollar."""
+    warning_count: int
+    """The warnings of all its steps. One that items or passes repeat counts once."""
+    saved_version: int | None
+    """Null if it ran the draft."""
+    wait_reason: str | None
+    concurrency_key: Json
+    retry_of: str | None
+    root_id: str
+    """The first of the runs that retried or called each other up to this one."""
+
+
 class Step(Record):
     id: str
     type: str
@@ -105,50 +117,45 @@ class Step(Record):
     finished_at: datetime | None
 
 
-class RunSummary(Execution):
-    automation: str | None
-    agent: str | None
-    automation_version: int
-    saved_version: int | None
-    input_source: str
-    nominal_time: datetime | None
-    credits: int
-    warning_count: int
-    wait_reason: str | None
-    concurrency_key: Json
-    retry_of: str | None
-    root_id: str
-
-
 class Run(RunSummary):
     input: Json
     steps: list[Step]
 
     def step(self, id_: str) -> Step:
-        """Raises KeyError."""
+        """Return the step that has this id. Raises KeyError if there is none."""
         return {step.id: step for step in self.steps}[id_]
+
+
+class EventSummary(Tracked):
+    id: str
+    type: str
+    status: Status
+    """FINISHED once every subscription has been served."""
+    metadata: Json
+    message: Json
+    message_omitted: bool
+    """Lists leave out a large message."""
+    initiator: str | None
+    cause: Cause
+    depth: int
+    replay_of: str | None
+    created_at: datetime
 
 
 class Started(Identified):
     type: str
+    id: str
 
 
-class Target(Record):
-    """What came of one subscription to an event."""
-
-    subscription: str
-    target: str
+class Outcome(Record):
     status: str
     reason: str | None
     started: Started | None
 
 
-class EventSummary(Tracked):
-    type: str
-    metadata: Json
-    message: Json
-    message_omitted: bool
-    replay_of: str | None
+class Target(Outcome):
+    subscription: str
+    target: str
 
 
 class Event(EventSummary):
@@ -156,31 +163,35 @@ class Event(EventSummary):
     replays: list[str]
 
 
-class Attempt(Record):
-    number: int
-    started_at: datetime
-    seconds: float
-    response: Json
-    error: Error | None
-
-
 class DeliverySummary(Execution):
     method: str
     url: str
     metadata: Json
     message_id: str
+    """The `webhook-id` header, which every attempt and resend repeats."""
     max_retries: int
     attempt_count: int
     next_attempt_at: datetime | None
     deleted_at: datetime | None
 
 
+class Attempt(Record):
+    number: int
+    started_at: datetime
+    seconds: float
+    response: Json
+    """`status`, and if the request is kept `headers` and the start of `body`."""
+    error: Error | None
+
+
 class Delivery(DeliverySummary):
     request: Json
+    """`headers` and `body`, masked. Null unless the request is kept."""
     attempts: list[Attempt]
 
 
 class Approval(Identified):
+    id: str
     status: str
     automation: str
     run_id: str
@@ -188,8 +199,31 @@ class Approval(Identified):
     message: Json
     approvers: list[str]
     decision: Json
+    """`approved`, `by`, `comment` and `at`."""
     created_at: datetime
     expires_at: datetime | None
+
+
+class Incident(Identified):
+    id: str
+    kind: str
+    """The definition's, or `Webhook` for a destination's host, or `Repair`."""
+    name: str
+    cause: str
+    summary: str
+    """The cause in a few words."""
+    needs_operator: bool
+    """Work was left undone, so it stays open until someone acts."""
+    ending: str
+    """What resolves it, in a few words. Any incident can also be resolved by hand."""
+    opened_at: datetime
+    last_at: datetime
+    count: int
+    error: Error
+    """The latest."""
+    resolved_at: datetime | None
+    resolved_by: str | None
+    """Null if it resolved itself."""
 
 
 class Timer(Record):
@@ -202,20 +236,28 @@ class Hook(Record):
     key: str
     capturing_until: datetime | None
     subscription_id: Json
+    """The provider's, once Stepwell has subscribed."""
     cursor: Json
     polled_at: datetime | None
     error: Json
+    """Why subscribing or polling last failed, until it works."""
 
 
 class Definition(Identified):
-    model_config = ConfigDict(extra="allow")
+    """The definition's own keys, as `apply` takes them, stand beside these."""
 
+    model_config = ConfigDict(extra="allow")
+    id: str
+    """That of its record, unless it is a provider that has the key `id` itself."""
     version: int
+    """The save token. It changes whenever the definition does."""
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
     schedule: Timer | None
+    """On reading one that has a schedule, or polls."""
     hook: Hook | None
+    """On reading an automation with an inbound trigger, for those who may edit it."""
 
     @property
     def document(self) -> dict[str, Json]:
@@ -228,12 +270,15 @@ class Change(Record):
     kind: str
     name: str
     action: str
+    """`staged` is a component's new version that was not activated."""
     component_version: int | None
     diff: Json
+    """A unified diff of the definition as YAML."""
 
 
 class Problem(Record):
     location: list[str | int]
+    """The keys and indexes that lead to it in the request."""
     message: str
     severity: str
 
@@ -245,6 +290,8 @@ class Applied(Record):
 
 
 class Secret(Record):
+    """Everything but the value, which no request returns."""
+
     name: str
     owner: str | None
     created_at: datetime
@@ -254,10 +301,13 @@ class Secret(Record):
 class Written(Record):
     count: int
     items: list[Json]
+    """The first page of the rows, as they are now, or were when they were deleted."""
     warnings: list[str]
 
 
 class ProjectFile(Record):
+    """It can be used as a file reference."""
+
     file_id: str
     name: str
     size: int
@@ -267,6 +317,9 @@ class ProjectFile(Record):
 
 
 class StoredFile(Identified):
+    """One version of a file."""
+
+    id: str
     path: str
     version: int
     size: int
@@ -274,8 +327,10 @@ class StoredFile(Identified):
     mime_type: str
     metadata: Json
     statistics: Json
+    """Null until they have been counted."""
     owner: str
     cause: Cause
+    """What wrote this version."""
     created_at: datetime
     expires_at: datetime | None
     deleted_at: datetime | None

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from pydantic.alias_generators import to_camel
 
-from stepwell.client.records import Identified, Record
+from stepwell.client.base_records import Identified, Record
 from stepwell.client.session import Request, Session, W
 from stepwell.client.wire import Awaiting, Blocking, complete, drain
 from stepwell.core.jsonvalue import Json

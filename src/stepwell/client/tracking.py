@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Generic, TypeVar
 
-from stepwell.client.records import Tracked
+from stepwell.client.base_records import Tracked
 from stepwell.client.resource import Id, Resource, call, id_of, stream
 from stepwell.client.session import Request, W, path_of
 from stepwell.core.jsonvalue import Json
@@ -27,12 +27,12 @@ class Tracking(Resource[W], Generic[W, T]):
 
     @call
     async def wait(self, which: Id, /, *, timeout: float | None = None) -> T:
-        """The record once it has ended, however that was. Raises TimeoutError."""
+        """Return the record once it has ended, however that was. Raises TimeoutError."""
         return await self._ended(which, self._deadline(timeout))
 
     @stream
     async def watch(self, which: Id, /) -> AsyncIterator[T]:
-        """The present state, then each new one, up to the last. Quick changes may come as one."""
+        """Yield the present state, and then each new one. Quick changes may come as one."""
         yield (last := await self._read(which, 0))
         while not last.status.is_terminal:
             if (state := await self._read(which, POLL_SECONDS)) != last:
@@ -51,6 +51,9 @@ class Tracking(Resource[W], Generic[W, T]):
     ) -> T:
         request = Request("POST", self._path(which, action), body, is_repeatable=is_repeatable)
         return await self._one(self._record, request)
+
+    async def _delete(self, which: Id) -> T:
+        return await self._one(self._record, Request("DELETE", self._path(which)))
 
     @staticmethod
     def _deadline(timeout: float | None) -> float:

@@ -5,6 +5,7 @@ from typing import Any, Self
 from stepwell.client.data import Files, Rows, Storage
 from stepwell.client.definitions import Definitions, Secrets
 from stepwell.client.executions import Jobs, Runs
+from stepwell.client.incidents import Incidents
 from stepwell.client.location import url_and_key
 from stepwell.client.messages import Approvals, Events, Webhooks
 from stepwell.client.resource import Resource, call
@@ -26,6 +27,7 @@ class _Client(Resource[W]):
         self.events: Events[W] = Events(session)
         self.webhooks: Webhooks[W] = Webhooks(session)
         self.approvals: Approvals[W] = Approvals(session)
+        self.incidents: Incidents[W] = Incidents(session)
         self.definitions: Definitions[W] = Definitions(session)
         self.secrets: Secrets[W] = Secrets(session)
         self.rows: Rows[W] = Rows(session)
@@ -34,7 +36,7 @@ class _Client(Resource[W]):
 
     @call
     async def request(self, method: str, path: str, /, body: Json = None, **query: Any) -> Json:
-        """Any other route, as plain JSON."""
+        """Call any other route, with plain JSON both ways."""
         return await self._session.ask(Request(method, path, body, query))
 
 
