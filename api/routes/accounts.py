@@ -11,8 +11,7 @@ from stepwell.core.base_definition import Name
 from stepwell.core.model import Model, Time
 from stepwell.db.paging import Page
 from stepwell.resources.api_keys import service
-from stepwell.resources.api_keys.service import NewApiKey
-from stepwell.resources.api_keys.store import ApiKeyView
+from stepwell.resources.api_keys.service import ApiKeyView, NewApiKey
 from stepwell.resources.sessions.views import Me
 
 router = router_for("Accounts")

@@ -7,7 +7,7 @@ from stepwell.api.parameters import Caller, Paging, Services
 from stepwell.api.responses import answer
 from stepwell.db.paging import Page
 from stepwell.resources.audit import service
-from stepwell.resources.audit.store import AuditEntry
+from stepwell.resources.audit.service import AuditEntry
 
 router = router_for("Audit")
 

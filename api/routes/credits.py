@@ -10,7 +10,8 @@ from stepwell.api.responses import answer
 from stepwell.core.base_definition import Name
 from stepwell.db.paging import Page
 from stepwell.resources.credits import service
-from stepwell.resources.credits.service import Balance, Grouping, LedgerEntry, Usage
+from stepwell.resources.credits.service import Balance, LedgerEntry, Usage
+from stepwell.resources.credits.store import Grouping
 
 router = router_for("Credits")
 

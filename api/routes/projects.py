@@ -26,7 +26,7 @@ async def list_project_files(
 ) -> Response:
     """Newest first. `path` is a file or a folder."""
     page = await service.newest(backend, caller, name, path, window)
-    return answer(Page(items=[*map(ProjectFileView.of, page.items)], next_cursor=page.next_cursor))
+    return answer(page.map(ProjectFileView.of))
 
 
 @router.put(_FILE, response_model=ProjectFileView)

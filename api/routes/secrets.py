@@ -10,7 +10,7 @@ from stepwell.core.model import Model
 from stepwell.db.paging import Page
 from stepwell.resources.secrets import service
 from stepwell.resources.secrets.rotation import Rotation, rotate
-from stepwell.resources.secrets.store import SecretView
+from stepwell.resources.secrets.service import SecretView
 
 router = router_for("Secrets")
 

@@ -81,10 +81,8 @@ async def download_file(
 ) -> Response:
     """It takes a `Range` header."""
     entry = await service.find(backend, caller, id, version)
-    name, mime = entry["path"].rpartition("/")[2], entry["mime_type"]
-    return await download(
-        backend, request, entry["blob_id"], name, mime, entry["size"], entry["sha256"]
-    )
+    name, mime = entry.path.rpartition("/")[2], entry.mime_type
+    return await download(backend, request, entry.blob_id, name, mime, entry.size, entry.sha256)
 
 
 @router.patch("/storage/{id}", response_model=EntryView)

@@ -28,7 +28,7 @@ async def list_versions(
 ) -> Page[VersionView]:
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, Kind.COMPONENT, name)
-        return await store.page(sql, stored.id, window, VersionView.of)
+        return (await store.page(sql, stored.id, window)).map(VersionView.of)
 
 
 async def activate(backend: Backend, caller: Principal, name: str, number: int) -> VersionView:
@@ -47,4 +47,4 @@ async def activate(backend: Backend, caller: Principal, name: str, number: int) 
             [stored.read_as(Component).model_copy(update={"source": version.source})],
         )
         await audit.record(sql, caller.name, "component.activated", stored.resource, version=number)
-        return (await store.page(sql, stored.id, Window(number + 1, 1), VersionView.of)).items[0]
+        return VersionView.of((await store.page(sql, stored.id, Window(number + 1, 1))).items[0])

@@ -164,11 +164,9 @@ def _document(revision: Revision) -> dict[str, Json]:
 
 async def _page(sql: Sql, stored: Stored, window: Window) -> Page[VersionSummary]:
     active = stored.read_as(Automation).active_version
-    return await store.page(
-        sql,
-        stored.id,
-        window,
-        lambda row: VersionSummary.of(row, is_active=active in (row["number"], *row["aliases"])),
+    page = await store.page(sql, stored.id, window)
+    return page.map(
+        lambda row: VersionSummary.of(row, is_active=active in (row.number, *row.aliases))
     )
 
 

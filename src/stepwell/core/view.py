@@ -1,6 +1,6 @@
 """What Stepwell shows of its records, and how that becomes JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, is_dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
@@ -22,7 +22,7 @@ class View(BaseModel):
     )
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
+    def of(cls, row: Any, **others: Any) -> Self:
         """Build the view from a typed row or a mapping whose names are those of its fields."""
         columns = vars(row) if is_dataclass(row) else row
         return cls.model_validate({**columns, **others})

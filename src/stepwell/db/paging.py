@@ -55,21 +55,23 @@ async def page_of(
     window: Window,
     *,
     position: str = "seq",
+    field: str | None = None,
     newest_first: bool = True,
 ) -> Page[R]:
     """Read one page of a row type's `QUERY`, which has no WHERE clause of its own.
 
     `where` is as `conditions` takes it, and `position` is the column that orders the rows.
+    `field` is that column's name in the row, where the query renames it.
     """
-    return await fetch_page(
-        sql,
-        row_type.QUERY,
-        where,
-        window,
-        row_type.of,
-        position=position,
-        newest_first=newest_first,
-    )
+    where = {**where, f"{position} {'<' if newest_first else '>'} $": window.cursor}
+    text, arguments = conditions(where)
+    order = f"{position} {'DESC' if newest_first else 'ASC'}"
+    query = f"{row_type.QUERY} WHERE {text} ORDER BY {order} LIMIT {window.limit + 1}"
+    records = await fetch_planned(sql, query, *arguments)
+    shown = records[: window.limit]
+    field = field or position.rpartition(".")[2]
+    cursor = str(shown[-1][field]) if len(records) > len(shown) else None
+    return Page(items=list(map(row_type.of, shown)), next_cursor=cursor)
 
 
 async def fetch_page(

@@ -9,10 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import asyncpg
-
-from stepwell.core.errors import SetupError, Unavailable
-from stepwell.db.database import CONNECTION_ERRORS
+from stepwell.core.errors import SetupError
+from stepwell.db import server
 from stepwell.local.child import Child
 from stepwell.local.installing import postgres_folders
 from stepwell.local.state import State
@@ -30,10 +28,7 @@ def postgres(state: State, programs: Path) -> Iterator[Child]:
         raise SetupError(f"{folder} was made by PostgreSQL {version}. Install that version.")
 
     async def probe() -> None:
-        try:
-            await (await asyncpg.connect(state.database_url, timeout=2)).close()
-        except CONNECTION_ERRORS as error:
-            raise Unavailable(str(error)) from None
+        await server.probe(state.database_url)
 
     with _reaching(folder) as (path, options):
         command = [

@@ -74,7 +74,7 @@ async def get(call: Call, given: Get) -> Json:
         raise TooLarge(
             f"There are more than {_MOST_FILES_LISTED:,} files. Give a narrower path, or a limit."
         )
-    return [File.of(row).reference for row in page.items]
+    return [row.file.reference for row in page.items]
 
 
 async def save(call: Call, given: Save) -> Json:

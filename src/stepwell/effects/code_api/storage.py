@@ -61,7 +61,7 @@ async def get(call: Call, given: Lookup) -> Json:
 async def read(call: Call, given: Read) -> Json:
     backend = call.actor.backend
     entry = await service.find(backend, await call.actor.executor(), given.where, given.version)
-    return await given.read(backend.blobs, entry["blob_id"], entry["size"])
+    return await given.read(backend.blobs, entry.blob_id, entry.size)
 
 
 async def write(call: Call, given: Write) -> Json:
@@ -90,9 +90,7 @@ async def delete(call: Call, given: Lookup) -> Json:
     assert actor.cause
     entry = await service.find(actor.backend, executor, given.where)
     return _plain(
-        await writing.set_deleted(
-            actor.backend, executor, actor.cause, entry["id"], is_deleted=True
-        )
+        await writing.set_deleted(actor.backend, executor, actor.cause, entry.id, is_deleted=True)
     )
 
 

@@ -9,7 +9,6 @@ from stepwell.effects.files import file_user, save_in_project
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.change import Change
 from stepwell.resources.files.service import note_use
-from stepwell.resources.files.store import File
 from stepwell.resources.projects import service
 
 
@@ -42,4 +41,4 @@ async def _get(step: ProjectStep, call: StepCall, place: str | None) -> Result:
     call.notes.detail.update(count=len(page.items), hasMore=bool(page.next_cursor))
     if page.next_cursor and "limit" not in step.model_fields_set:
         call.notes.warn(f"There are more files than the newest {step.limit}, which this gives.")
-    return Result([File.of(row).reference for row in page.items])
+    return Result([row.file.reference for row in page.items])

@@ -10,18 +10,31 @@ from stepwell.core.cause import REQUEST_CAUSE
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
 from stepwell.core.errors import Invalid, NotFound, Throttled, Unauthenticated
 from stepwell.core.events import PlatformEvent
+from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import count
+from stepwell.core.view import View
 from stepwell.db.database import Database, Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.api_keys import store
-from stepwell.resources.api_keys.store import ApiKeyView
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.events.publishing import announce
+
+
+class ApiKeyView(View):
+    id: UUID
+    prefix: str
+    """The key's first characters, to tell it from others."""
+    description: Json
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    rate_limit: int | None
+    """Requests a minute."""
 
 
 class NewApiKey(ApiKeyView):
@@ -35,25 +48,23 @@ def _hash(key: str) -> bytes:
 
 
 async def authenticate(db: Database, key: str, *, is_counted: bool = True) -> Principal:
-    """A stream that checks its key again makes no request, so that is not counted."""
+    """Return the key's account. A stream that checks its key again is not counted as a request."""
     async with db.connection() as sql:
         row = await store.find_with_account(sql, _hash(key))
     if row is None:
         raise Unauthenticated("The API key is not known.")
-    if row["revoked_at"] or row["is_expired"]:
-        raise Unauthenticated(
-            f"The API key {'was revoked' if row['revoked_at'] else 'has expired'}."
-        )
-    account = definitions.parse(row["spec"], Account)
+    if row.revoked_at or row.is_expired:
+        raise Unauthenticated(f"The API key {'was revoked' if row.revoked_at else 'has expired'}.")
+    account = definitions.parse(row.spec, Account)
     if account.disabled:
         raise Unauthenticated(f'The account "{account.name}" is disabled.')
-    if is_counted and (limit := row["rate_limit"]):
+    if is_counted and (limit := row.rate_limit):
         async with db.connection() as sql:
-            if not await store.admit(sql, row["id"], limit):
+            if not await store.admit(sql, row.id, limit):
                 raise Throttled(
                     f"This key may make {count(limit, 'request')} a minute.", 60 / limit
                 )
-    return account.principal(row["account_id"])
+    return account.principal(row.account_id)
 
 
 async def create(
@@ -82,7 +93,7 @@ async def create(
 
 
 async def create_for_admin(backend: Backend) -> NewApiKey:
-    """The first key of an installation, and the way back in for one that has locked itself out."""
+    """Issue an installation's first key, or a new one when it has locked itself out."""
     async with changing(backend) as change:
         return await _issue(
             change, accounts.HOST, await accounts.ensure_admin(change.sql), None, None
@@ -101,7 +112,7 @@ async def _issue(
     row = await store.insert(
         change.sql, account.id, _hash(key), key[:9], description, expires_at, rate_limit
     )
-    await _tell(change, actor, account, row["id"], "created")
+    await _audit_and_announce(change, actor, account, row.id, "created")
     return NewApiKey.of(row, key=key)
 
 
@@ -110,7 +121,8 @@ async def list_keys(
 ) -> Page[ApiKeyView]:
     _require_own(caller, name)
     async with backend.db.connection() as sql:
-        return await store.page(sql, (await _account(sql, name)).id, window)
+        keys = await store.page(sql, (await _account(sql, name)).id, window)
+    return keys.map(ApiKeyView.of)
 
 
 async def revoke(backend: Backend, caller: Principal, name: str, id_: UUID) -> ApiKeyView:
@@ -119,8 +131,8 @@ async def revoke(backend: Backend, caller: Principal, name: str, id_: UUID) -> A
         account = await _account(change.sql, name)
         if not (key := await store.revoke(change.sql, account.id, id_)):
             raise NotFound(f'"{name}" has no key {id_}.')
-        await _tell(change, caller.name, account, id_, "revoked")
-    return key
+        await _audit_and_announce(change, caller.name, account, id_, "revoked")
+    return ApiKeyView.of(key)
 
 
 async def set_limit(
@@ -134,10 +146,12 @@ async def set_limit(
         await audit.record(
             sql, caller.name, "key.limited", account.resource, key=str(id_), to=limit
         )
-    return key
+    return ApiKeyView.of(key)
 
 
-async def _tell(change: Change, actor: str, account: Stored, key_id: UUID, done: str) -> None:
+async def _audit_and_announce(
+    change: Change, actor: str, account: Stored, key_id: UUID, done: str
+) -> None:
     await audit.record(change.sql, actor, f"key.{done}", account.resource, key=str(key_id))
     message = {"keyId": str(key_id), "account": account.name}
     await announce(

@@ -1,30 +1,26 @@
 """The audit log. An entry is written in the transaction of the change that it records."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json
-from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 
-class AuditEntry(View):
+@dataclass(frozen=True)
+class AuditRow(Row):
+    """One entry of the audit log."""
+
+    QUERY = "SELECT seq, at, actor, action, target, detail FROM audit_log"
+
+    seq: int
     at: datetime
     actor: str
-    """An account, or `(temporal)` or `(host)` for those who need no key."""
     action: str
     target: str
-    detail: Json
-    changes: list[str]
-    """What a save changed in a definition. No text that could be a credential is quoted."""
-
-
-def _entry(row: asyncpg.Record) -> AuditEntry:
-    detail = dict(row["detail"])
-    changes = detail.pop("changes", [])
-    return AuditEntry.of(row, detail=detail, changes=changes)
+    detail: dict[str, Json]
 
 
 async def record(sql: Sql, actor: str, action: str, target: object, **detail: Json) -> None:
@@ -37,6 +33,6 @@ async def record(sql: Sql, actor: str, action: str, target: object, **detail: Js
     )
 
 
-async def page(sql: Sql, window: Window, actor: str | None, target: str | None) -> Page[AuditEntry]:
+async def page(sql: Sql, window: Window, actor: str | None, target: str | None) -> Page[AuditRow]:
     where = {"actor = $": actor, "target = $": target}
-    return await fetch_page(sql, "SELECT * FROM audit_log", where, window, _entry)
+    return await page_of(sql, AuditRow, where, window)

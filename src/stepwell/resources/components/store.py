@@ -1,16 +1,12 @@
 """The numbered versions of components, and the locks of their dependencies. Neither changes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
-
-T = TypeVar("T")
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 
 @dataclass(frozen=True)
@@ -20,28 +16,35 @@ class Version:
     source: str
 
 
+@dataclass(frozen=True)
+class ComponentVersionRow(Row):
+    """One version of a component, with its source in UTF-8."""
+
+    QUERY = "SELECT number, is_active, created_at, source FROM component_versions"
+
+    number: int
+    is_active: bool
+    created_at: datetime
+    source: bytes
+
+
 async def version(sql: Sql, component_id: UUID, number: int | None) -> Version | None:
-    """With no number, the active one."""
-    row = await sql.fetchrow(
-        """
-        SELECT number, source FROM component_versions
+    """Return the version with this number, or the active one if no number is given."""
+    query = f"""
+        {ComponentVersionRow.QUERY}
         WHERE component_id = $1 AND (number = $2 OR ($2 IS NULL AND is_active))
-        """,
-        component_id,
-        number,
-    )
-    return Version(component_id, row["number"], row["source"].decode()) if row else None
+    """
+    row = await ComponentVersionRow.first(sql, query, component_id, number)
+    return Version(component_id, row.number, row.source.decode()) if row else None
 
 
 async def add_unless_latest(sql: Sql, component_id: UUID, source: str) -> tuple[int, bool]:
-    """The number of the latest version, which has this source, and whether it is new."""
-    latest = await sql.fetchrow(
-        "SELECT * FROM component_versions WHERE component_id = $1 ORDER BY number DESC LIMIT 1",
-        component_id,
-    )
-    if latest and latest["source"] == source.encode():
-        return latest["number"], False
-    number = latest["number"] + 1 if latest else 1
+    """Add a version unless the latest has this source. Return its number and whether it is new."""
+    query = f"{ComponentVersionRow.QUERY} WHERE component_id = $1 ORDER BY number DESC LIMIT 1"
+    latest = await ComponentVersionRow.first(sql, query, component_id)
+    if latest and latest.source == source.encode():
+        return latest.number, False
+    number = latest.number + 1 if latest else 1
     await sql.execute(
         "INSERT INTO component_versions (component_id, number, source) VALUES ($1, $2, $3)",
         component_id,
@@ -52,18 +55,15 @@ async def add_unless_latest(sql: Sql, component_id: UUID, source: str) -> tuple[
 
 
 async def activate(sql: Sql, component_id: UUID, number: int) -> None:
-    """In a transaction. It takes two statements, since at most one row may be active at a time."""
+    """Switch the active version, in a transaction, since only one may be active at a time."""
     update = "UPDATE component_versions SET is_active = NOT is_active WHERE component_id = $1"
     await sql.execute(f"{update} AND is_active", component_id)
     await sql.execute(f"{update} AND number = $2", component_id, number)
 
 
-async def page(
-    sql: Sql, component_id: UUID, window: Window, view: Callable[[asyncpg.Record], T]
-) -> Page[T]:
-    select = "SELECT * FROM component_versions"
+async def page(sql: Sql, component_id: UUID, window: Window) -> Page[ComponentVersionRow]:
     where = {"component_id = $": component_id}
-    return await fetch_page(sql, select, where, window, view, position="number")
+    return await page_of(sql, ComponentVersionRow, where, window, position="number")
 
 
 async def find_lock(sql: Sql, requirements: tuple[str, ...]) -> str | None:
@@ -75,7 +75,7 @@ async def find_lock(sql: Sql, requirements: tuple[str, ...]) -> str | None:
 
 
 async def keep_lock(sql: Sql, requirements: tuple[str, ...], lock: str) -> str:
-    """The lock that counts, which is the first that any worker kept."""
+    """Store a lock, and return the one that counts: the first that any worker stored."""
     kept: str = await sql.fetchval(
         """
         INSERT INTO dependency_locks AS l (digest, lock) VALUES (sha256($1), $2)

@@ -11,13 +11,12 @@ from stepwell.core.definitions.accounts import Account
 from stepwell.core.errors import Failure, Forbidden, NotFound
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.credits import store
+from stepwell.resources.credits.store import Grouping
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
-
-Grouping = Literal["day", "account", "automation", "agent", "model"]
 
 
 class Balance(View):
@@ -88,7 +87,7 @@ async def _account(sql: Sql, caller: Principal, name: str) -> Stored:
 
 
 async def list_balances(backend: Backend, caller: Principal) -> Page[Balance]:
-    """The caller's, and for an administrator those of all that have a budget or have spent."""
+    """List the caller's balance. An administrator also sees all that have a budget or spent."""
     async with backend.db.connection() as sql:
         accounts, spenders = [await definitions.get(sql, caller.id)], await store.spenders(sql)
         for kind in (Kind.USER, Kind.SERVICE_ACCOUNT) if caller.is_admin else ():
@@ -109,8 +108,8 @@ async def list_entries(
     backend: Backend, caller: Principal, name: str, run_id: UUID | None, window: Window
 ) -> Page[LedgerEntry]:
     async with backend.db.connection() as sql:
-        where = {"account_id = $": (await _account(sql, caller, name)).id, "run_id = $": run_id}
-        return await fetch_page(sql, store.SELECT_ENTRIES, where, window, LedgerEntry.of)
+        account = await _account(sql, caller, name)
+        return (await store.entries(sql, account.id, run_id, window)).map(LedgerEntry.of)
 
 
 async def report(

@@ -1,6 +1,9 @@
-"""The ledger."""
+"""The ledger of model requests, and its totals by day."""
 
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Literal
 from uuid import UUID
 
 import asyncpg
@@ -8,14 +11,69 @@ import asyncpg
 from stepwell.core.agents.transcript import Answer
 from stepwell.core.definitions.agent import Agent
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
-SELECT_ENTRIES = "SELECT * FROM credit_entries"
+Grouping = Literal["day", "account", "automation", "agent", "model"]
+
+_GROUP_KEYS: dict[Grouping, str] = {
+    "day": "day::text",
+    "account": "account.name",
+    "automation": "d.name",
+    "agent": "agent",
+    "model": "model",
+}
+
+
+def _usage_query(by: Grouping) -> str:
+    return f"""
+        SELECT {_GROUP_KEYS[by]} AS key, sum(requests) AS requests,
+            sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+            sum(credits) AS credits
+        FROM credit_days JOIN definitions d ON d.id = definition_id
+        JOIN definitions account ON account.id = account_id
+        WHERE account_id = coalesce($1, account_id) AND day BETWEEN $2 AND $3
+        GROUP BY 1 ORDER BY 1
+    """
+
+
+@dataclass(frozen=True)
+class UsageRow(Row):
+    """The totals of one day, account, automation, agent or model."""
+
+    QUERY = _usage_query("day")
+
+    key: str
+    requests: Decimal
+    input_tokens: Decimal
+    output_tokens: Decimal
+    credits: Decimal
+
+
+@dataclass(frozen=True)
+class CreditEntryRow(Row):
+    """What one request to a model cost."""
+
+    QUERY = """
+        SELECT seq, run_id, address, agent, model, input_tokens, output_tokens, credits, created_at
+        FROM credit_entries
+    """
+
+    seq: int
+    run_id: UUID
+    address: str
+    agent: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    credits: int
+    created_at: datetime
 
 
 async def bill(
     sql: Sql, run: asyncpg.Record, address: str, request: int, agent: Agent, answer: Answer
 ) -> None:
-    """In the transaction that records the answer."""
+    """Charge for a model's answer. Call it in the transaction that records the answer."""
     await sql.execute(
         """
         WITH entry AS (
@@ -47,20 +105,14 @@ async def spenders(sql: Sql) -> set[UUID]:
     return {row[0] for row in await sql.fetch("SELECT DISTINCT account_id FROM credit_days")}
 
 
+async def entries(
+    sql: Sql, account_id: UUID, run_id: UUID | None, window: Window
+) -> Page[CreditEntryRow]:
+    where = {"account_id = $": account_id, "run_id = $": run_id}
+    return await page_of(sql, CreditEntryRow, where, window)
+
+
 async def usage(
-    sql: Sql, account_id: UUID | None, since: date, until: date, by: str
-) -> list[asyncpg.Record]:
-    group = {"day": "day::text", "account": "account.name", "automation": "d.name"}.get(by, by)
-    return await sql.fetch(
-        f"""
-        SELECT {group} AS key, sum(requests) AS requests, sum(input_tokens) AS input_tokens,
-            sum(output_tokens) AS output_tokens, sum(credits) AS credits
-        FROM credit_days JOIN definitions d ON d.id = definition_id
-        JOIN definitions account ON account.id = account_id
-        WHERE account_id = coalesce($1, account_id) AND day BETWEEN $2 AND $3
-        GROUP BY 1 ORDER BY 1
-        """,
-        account_id,
-        since,
-        until,
-    )
+    sql: Sql, account_id: UUID | None, since: date, until: date, by: Grouping
+) -> list[UsageRow]:
+    return await UsageRow.all(sql, _usage_query(by), account_id, since, until)

@@ -16,9 +16,12 @@ from stepwell.core.definitions.instance_policy import DEFAULT_POLICY, InstancePo
 from stepwell.core.definitions.validation import DEFINITION
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 D = TypeVar("D", bound=BaseDefinition)
+
+
 T = TypeVar("T")
 
 _LOCK = 0x5739_0002
@@ -42,7 +45,11 @@ def parse(spec: str, model: type[D]) -> D:
 
 
 @dataclass(frozen=True)
-class Stored:
+class Stored(Row):
+    """A definition of any kind, as it is stored."""
+
+    QUERY = SELECT
+
     id: UUID
     seq: int
     kind: Kind
@@ -56,9 +63,9 @@ class Stored:
     deleted_at: datetime | None
 
     @classmethod
-    def of(cls, row: asyncpg.Record) -> "Stored":
-        own = {name: row[name] for name in cls.__annotations__ if name != "kind"}
-        return cls(**own, kind=Kind(row["kind"]))
+    def of(cls, record: asyncpg.Record) -> "Stored":
+        own = {name: record[name] for name in cls.__annotations__ if name != "kind"}
+        return cls(**own, kind=Kind(record["kind"]))
 
     @property
     def resource(self) -> Resource:
@@ -69,7 +76,7 @@ class Stored:
         return parse(self.spec, model)
 
     def document(self) -> dict[str, Json]:
-        """As `apply` takes it."""
+        """Return the definition in the form that `apply` takes."""
         spec = json.loads(self.spec)
         return {"kind": spec["kind"], "name": self.name, "owner": self.owner, **spec}
 
@@ -80,12 +87,11 @@ async def lock(sql: Sql) -> None:
 
 
 async def _one(sql: Sql, where: str, *arguments: object) -> Stored | None:
-    row = await sql.fetchrow(f"{SELECT} WHERE {where}", *arguments)
-    return Stored.of(row) if row else None
+    return await Stored.first(sql, f"{SELECT} WHERE {where}", *arguments)
 
 
 async def find(sql: Sql, kind: Kind, name: str) -> Stored | None:
-    """Deleted or not, as with every lookup here."""
+    """Find a definition by name. Like every lookup here, it also finds a deleted one."""
     return await _one(sql, "d.kind = $1 AND d.name = $2", kind, name)
 
 
@@ -100,8 +106,7 @@ async def get(sql: Sql, id_: UUID) -> Stored:
 
 
 async def all_live(sql: Sql) -> list[Stored]:
-    rows = await sql.fetch(f"{SELECT} WHERE d.deleted_at IS NULL ORDER BY d.kind, d.name")
-    return list(map(Stored.of, rows))
+    return await Stored.all(sql, f"{SELECT} WHERE d.deleted_at IS NULL ORDER BY d.kind, d.name")
 
 
 async def spec_at(sql: Sql, id_: UUID, version: int) -> str:
@@ -117,12 +122,12 @@ async def policy(sql: Sql) -> InstancePolicy:
 async def resources(sql: Sql, kind: Kind, *, with_deleted: bool = False) -> dict[UUID, Resource]:
     where = "d.kind = $1 AND ($2 OR d.deleted_at IS NULL)"
     if kind in _SHAREABLE:
-        whole = await sql.fetch(f"{SELECT} WHERE {where}", kind, with_deleted)
-        return {row["id"]: Stored.of(row).resource for row in whole}
+        whole = await Stored.all(sql, f"{SELECT} WHERE {where}", kind, with_deleted)
+        return {stored.id: stored.resource for stored in whole}
     rows = await sql.fetch(
         f"SELECT id, name, owner_id FROM definitions d WHERE {where}", kind, with_deleted
     )
-    return {row["id"]: Resource(kind, row["name"], row["owner_id"]) for row in rows}
+    return {id_: Resource(kind, name, owner_id) for id_, name, owner_id in rows}
 
 
 async def page(
@@ -134,19 +139,12 @@ async def page(
     view: Callable[[Stored], T],
 ) -> Page[T]:
     where = {"d.kind = $": kind, "d.id = ANY($)": only, "(d.deleted_at IS NOT NULL) = $": deleted}
-    return await fetch_page(
-        sql,
-        SELECT,
-        where,
-        window,
-        lambda row: view(Stored.of(row)),
-        position="d.seq",
-        newest_first=False,
-    )
+    found = await page_of(sql, Stored, where, window, position="d.seq", newest_first=False)
+    return found.map(view)
 
 
 async def save(sql: Sql, id_: UUID, resource: Resource, spec: dict[str, Json]) -> None:
-    """Create or replace. A deleted definition comes back."""
+    """Create or replace a definition. One that was deleted comes back."""
     await sql.execute(
         """
         WITH saved AS (
@@ -180,12 +178,12 @@ async def set_references(sql: Sql, id_: UUID, targets: Collection[UUID]) -> None
 
 
 async def referring_to(sql: Sql, id_: UUID) -> list[Stored]:
-    """Those that are not deleted."""
-    rows = await sql.fetch(
+    """Return the definitions that refer to this one and are not deleted."""
+    return await Stored.all(
+        sql,
         f"""
         {SELECT} JOIN definition_references r ON r.definition_id = d.id
         WHERE r.target_id = $1 AND d.deleted_at IS NULL ORDER BY d.seq
         """,
         id_,
     )
-    return [Stored.of(row) for row in rows]

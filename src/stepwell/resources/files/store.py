@@ -1,22 +1,24 @@
 """The files that steps pass by reference."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.file_references import file_reference
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.resources.errands.store import Errand
 
 KEPT_AFTER_REPLACEMENT = timedelta(days=30)
 """A run that read a file before it was replaced may be waiting to use it."""
 
 _IS_THERE = "(expires_at IS NULL OR expires_at > now())"
+
+
+_COLUMNS = "id, home, home_id, name, mime, size, blob_id, path"
 
 
 class Home(StrEnum):
@@ -29,7 +31,11 @@ class Home(StrEnum):
 
 
 @dataclass(frozen=True)
-class File:
+class File(Row):
+    """A name for a blob, and what holds it."""
+
+    QUERY = f"SELECT {_COLUMNS} FROM files"
+
     id: UUID
     home: Home
     home_id: UUID
@@ -39,37 +45,42 @@ class File:
     blob_id: UUID
     path: str | None = None
 
-    @classmethod
-    def of(cls, row: asyncpg.Record) -> "File":
-        return replace(cls(*(row[each] for each in _COLUMNS)), home=Home(row["home"]))
-
     @property
     def reference(self) -> dict[str, Json]:
         reference = file_reference(self.id, self.name, self.size, self.mime)
         return reference | {"path": self.path} if self.home is Home.PROJECT else reference
 
 
-_COLUMNS = [each.name for each in fields(File)]
+@dataclass(frozen=True)
+class BlobUse(Row):
+    """Whether a blob is still needed."""
+
+    QUERY = """
+        SELECT count(*) > 0 OR EXISTS (SELECT FROM storage_versions WHERE id = $1) AS is_used,
+            extract(epoch FROM min(expires_at) - now())::float AS ends_in
+        FROM files WHERE blob_id = $1
+    """
+
+    is_used: bool
+    ends_in: float | None
+    """The seconds until the next of its files expires, if any does."""
 
 
 async def find(
     sql: Sql, ids: Collection[UUID | None], *, to_copy: bool = False
 ) -> dict[UUID, File]:
-    """With `to_copy`, their blobs are not dropped before this transaction ends."""
-    query = f"SELECT * FROM files WHERE id = ANY($1) AND {_IS_THERE} {'FOR KEY SHARE' * to_copy}"
-    return {row["id"]: File.of(row) for row in await sql.fetch(query, list(ids))}
+    """Find files by id. With `to_copy`, their blobs stay until this transaction ends."""
+    query = f"{File.QUERY} WHERE id = ANY($1) AND {_IS_THERE} {'FOR KEY SHARE' * to_copy}"
+    return {file.id: file for file in await File.all(sql, query, list(ids))}
 
 
 async def find_link(sql: Sql, root_id: UUID, path: str) -> File | None:
-    query = (
-        f"SELECT * FROM files WHERE home = 'link' AND home_id = $1 AND path = $2 AND {_IS_THERE}"
-    )
-    row = await sql.fetchrow(query, root_id, path)
-    return File.of(row) if row else None
+    query = f"{File.QUERY} WHERE home = 'link' AND home_id = $1 AND path = $2 AND {_IS_THERE}"
+    return await File.first(sql, query, root_id, path)
 
 
 async def took_over_from(sql: Sql, root_id: UUID | None, executor_id: UUID, earlier: UUID) -> bool:
-    """Whether this account's run took items that an earlier one left in a backlog.
+    """Tell whether this account's run took items that an earlier one left in a backlog.
 
     An item may pass through several runs, as those of a nested for_each do.
     """
@@ -87,10 +98,10 @@ async def took_over_from(sql: Sql, root_id: UUID | None, executor_id: UUID, earl
 
 
 async def add(sql: Sql, *files: File, lasting: timedelta | None = None) -> None:
-    """One that is there already only gets the new lifetime."""
+    """Store these files. One that is there already only gets the new home and lifetime."""
     await sql.executemany(
         f"""
-        INSERT INTO files ({", ".join(_COLUMNS)}, expires_at)
+        INSERT INTO files ({_COLUMNS}, expires_at)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now() + $9)
         ON CONFLICT (id) DO UPDATE SET home_id = excluded.home_id, expires_at = excluded.expires_at
         """,
@@ -119,15 +130,5 @@ async def remove_expired(sql: Sql, blob_id: UUID) -> None:
     await sql.execute("DELETE FROM files WHERE blob_id = $1 AND expires_at <= now()", blob_id)
 
 
-async def uses_of(sql: Sql, blob_id: UUID) -> asyncpg.Record:
-    """`is_used`, and `ends_in`: the seconds until the next of its files expires, if any does."""
-    row = await sql.fetchrow(
-        """
-        SELECT count(*) > 0 OR EXISTS (SELECT FROM storage_versions WHERE id = $1) AS is_used,
-            extract(epoch FROM min(expires_at) - now())::float AS ends_in
-        FROM files WHERE blob_id = $1
-        """,
-        blob_id,
-    )
-    assert row
-    return row
+async def uses_of(sql: Sql, blob_id: UUID) -> BlobUse:
+    return await BlobUse.one(sql, BlobUse.QUERY, blob_id)

@@ -19,13 +19,14 @@ from stepwell.resources.files import store as files
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.storage import service, store, writing
+from stepwell.resources.storage.store import EntryRow
 
 _NO_RUN_YET = UUID(int=0)
 
 
 @dataclass(frozen=True)
 class Uploads:
-    """Those of one request."""
+    """The files that came with one request."""
 
     inbox: Inbox
     cause: Cause
@@ -37,11 +38,11 @@ class Uploads:
         name = _as_path_part(given_name)
         entry = await self._store(name, content, mime_type)
         key = self.idempotency_key
-        id_ = uuid5(entry["blob_id"], to_text([key, len(self._files)])) if key else uuid4()
-        mime, size = entry["mime_type"], entry["size"]
-        file = File(id_, Home.EXECUTION, _NO_RUN_YET, name, mime, size, entry["blob_id"])
+        id_ = uuid5(entry.blob_id, to_text([key, len(self._files)])) if key else uuid4()
+        mime, size = entry.mime_type, entry.size
+        file = File(id_, Home.EXECUTION, _NO_RUN_YET, name, mime, size, entry.blob_id)
         self._files.append(file)
-        return file.reference | {"storageEntryId": str(entry["id"])}
+        return file.reference | {"storageEntryId": str(entry.id)}
 
     async def hand_to(self, sql: Sql, run: asyncpg.Record) -> None:
         for file in self._files:
@@ -49,7 +50,7 @@ class Uploads:
                 raise Unavailable("An upload was removed from storage meanwhile. Send it again.")
             await files.add(sql, replace(file, home_id=run["root_id"]))
 
-    async def _store(self, name: str, content: bytes, mime_type: str | None) -> asyncpg.Record:
+    async def _store(self, name: str, content: bytes, mime_type: str | None) -> EntryRow:
         """The entry belongs to the automation's owner. The same file gets the same entry."""
         backend, stored = self.inbox.backend, self.inbox.stored
         try:
@@ -61,7 +62,7 @@ class Uploads:
         path = f"{folder}/{digest[:32]}/{name}"
         writer = replace(owner, grants=(Grant(Kind.STORAGE, f"{folder}/*", Action.WRITE),))
         with suppress(NotFound):
-            if (entry := await service.find(backend, writer, path))["sha256"] == digest:
+            if (entry := await service.find(backend, writer, path)).sha256 == digest:
                 return entry
         written = await writing.put(
             backend, writer, self.cause, path, one_chunk(content), mime_type, FileSettings()

@@ -25,7 +25,7 @@ class Marker:
         return hashlib.sha256(encode([str(self.definition_id), self.key])).digest()
 
     async def claim(self, sql: Sql, token: UUID, seconds: float) -> bool:
-        """Whether this token is the first. The same token gets the same answer again."""
+        """Tell whether this token is the first. The same token gets the same answer again."""
         claimed = await sql.fetch(
             """
             INSERT INTO idempotency_markers AS m (digest, token, expires_at)
@@ -67,7 +67,8 @@ class Marker:
         )
         if row is None:
             return None
-        return json.loads(unseal(keyring, row["sealed"], row["key_id"], masker))
+        sealed, key_id = row
+        return json.loads(unseal(keyring, sealed, key_id, masker))
 
     async def release(self, sql: Sql) -> None:
         await sql.execute("DELETE FROM idempotency_markers WHERE digest = $1", self._digest)

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import starmap
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.adapters.keyring import Keyring
 from stepwell.core import limits
 from stepwell.core.interpreter.records import Payload
@@ -16,9 +14,21 @@ from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.resources.payloads.sealing import Contents
 
 _BATCH_BYTES = 4 * limits.MIB
+
+
+@dataclass(frozen=True)
+class PayloadRow(Row):
+    """A payload's JSON, which is encrypted if it has a key id."""
+
+    QUERY = "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)"
+
+    id: UUID
+    data: bytes
+    key_id: str | None
 
 
 def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
@@ -27,12 +37,12 @@ def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
 
 
 def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> bytes:
-    """The JSON, as the masker's account may have it. The masker learns the secrets in it."""
+    """Decrypt JSON as the masker's account may have it. The masker learns the secrets in it."""
     return Contents.unsealed(keyring, sealed, key_id).given_to(masker)
 
 
 def insert(first: int) -> str:
-    """The statement. $1 is the execution, and its four arrays begin at this parameter."""
+    """Return the INSERT whose $1 is the execution, and whose four arrays begin at `first`."""
     return f"""
         INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
         SELECT $1, * FROM unnest(
@@ -62,7 +72,7 @@ class Vault:
             await sql.execute(insert(2), self.execution_id, *columns)
 
     async def unsaved(self, payloads: Iterable[Payload]) -> list[Sequence[object]]:
-        """The four arrays that `insert` takes, or none if all are stored."""
+        """Return the four arrays that `insert` takes, or none if all are stored."""
         unsaved = {each: data for each in payloads if (data := each.unsaved) is not None}
         size = sum(map(len, unsaved.values()))
         rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
@@ -76,13 +86,10 @@ class Vault:
         return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
 
     async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
-        rows = await sql.fetch(
-            "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)",
-            [each.id for each in payloads],
-        )
-        by_id = {row["id"]: row for row in rows}
+        rows = await PayloadRow.all(sql, PayloadRow.QUERY, [each.id for each in payloads])
+        by_id = {row.id: row for row in rows}
         for payload in payloads:
-            data, key_id = by_id[payload.id]["data"], by_id[payload.id]["key_id"]
+            data, key_id = by_id[payload.id].data, by_id[payload.id].key_id
             if key_id:
                 contents = Contents.unsealed(self.keyring, data, key_id)
                 account_id = contents.account_id or self.presumed_account_id
@@ -98,17 +105,14 @@ class Vault:
     async def remask(self, sql: Sql, ids: Sequence[UUID]) -> None:
         """Mask stored payloads again, for secrets that the masker has learnt since."""
         sizes = await sql.fetch("SELECT id, length(shown) FROM payloads WHERE id = ANY($1)", ids)
-        for batch in _batches(sizes):
+        for batch in _batches({row["id"]: row["length"] for row in sizes}):
             while batch:
                 batch = await self._remask(sql, batch)
 
     async def _remask(self, sql: Sql, ids: list[UUID]) -> list[UUID]:
         """Returns those that another worker changed meanwhile, which must be read again."""
-        rows = await sql.fetch(
-            "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)",
-            ids,
-        )
-        size = sum(len(row["data"]) for row in rows)
+        rows = await PayloadRow.all(sql, PayloadRow.QUERY, ids)
+        size = sum(len(row.data) for row in rows)
         changes = await off_the_loop(lambda: list(filter(None, map(self._remasked, rows))), size)
         if not changes:
             return []
@@ -123,22 +127,22 @@ class Vault:
             self.keyring.current_id,
             *zip(*changes, strict=True),
         )
-        return list({each[0] for each in changes} - {row["id"] for row in changed})
+        return list({each[0] for each in changes} - {id_ for [id_] in changed})
 
-    def _remasked(self, row: asyncpg.Record) -> tuple[UUID, bytes, bytes, bytes | None] | None:
-        was = row["data"] if row["key_id"] else None
-        old = Contents(row["data"], [])
-        old = Contents.unsealed(self.keyring, was, row["key_id"]) if was else old
+    def _remasked(self, row: PayloadRow) -> tuple[UUID, bytes, bytes, bytes | None] | None:
+        was = row.data if row.key_id else None
+        old = Contents(row.data, [])
+        old = Contents.unsealed(self.keyring, was, row.key_id) if was and row.key_id else old
         if not (more := set(self.masker.secrets_in(old.data)).difference(old.secrets)):
             return None
         new = Contents(old.data, [*old.secrets, *more], old.account_id or self.masker.account_id)
-        return row["id"], new.masked, new.sealed(self.keyring), was
+        return row.id, new.masked, new.sealed(self.keyring), was
 
 
-def _batches(sizes: Iterable[asyncpg.Record]) -> Iterator[list[UUID]]:
-    """Ids in groups that are small enough to hold in memory together."""
+def _batches(sizes: Mapping[UUID, int]) -> Iterator[list[UUID]]:
+    """Group ids so that each group's payloads are small enough to hold in memory together."""
     batch, total = [], 0
-    for id_, size in sizes:
+    for id_, size in sizes.items():
         batch.append(id_)
         if (total := total + size) >= _BATCH_BYTES:
             yield batch
@@ -161,7 +165,7 @@ class Shown:
         return Encoded((self._data[id_],)) if id_ and id_ in self._data else None
 
     def items(self, ids: Iterable[UUID]) -> Encoded:
-        """The payloads joined into one list, as `items_of` joins their values."""
+        """Join the payloads into one list, as `items_of` joins their values."""
         pieces: list[bytes | memoryview] = []
         for data in map(self._data.__getitem__, ids):
             if members := memoryview(data)[1:-1] if data.startswith(b"[") else data:

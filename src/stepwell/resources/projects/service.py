@@ -6,8 +6,6 @@ from datetime import datetime
 from typing import Any, Self
 from uuid import UUID, uuid4
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Invalid, NotFound
@@ -15,7 +13,7 @@ from stepwell.core.events import PlatformEvent
 from stepwell.core.files import check_path, mime_type_of
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
@@ -24,11 +22,12 @@ from stepwell.resources.definitions.store import Stored
 from stepwell.resources.events.publishing import announce
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects import store
+from stepwell.resources.projects.store import ProjectFileRow
 from stepwell.resources.storage.content import receive
 
 
 class ProjectFileView(View):
-    """It can be used as a file reference."""
+    """A project's file. It can be used as a file reference."""
 
     file_id: UUID
     name: str
@@ -38,27 +37,26 @@ class ProjectFileView(View):
     created_at: datetime
 
     @classmethod
-    def of(cls, row: Any, **others: Any) -> Self:
-        return super().of(row, file_id=row["id"], **others)
+    def of(cls, row: ProjectFileRow, **others: Any) -> Self:
+        return super().of(row, file_id=row.id, **others)
 
 
 async def newest(
     backend: Backend, caller: Principal, name: str, place: str | None, window: Window
-) -> Page[Any]:
-    """The file at a place, and those in the folder of that name, at any depth."""
+) -> Page[ProjectFileRow]:
+    """List the file at a place, and those in the folder of that name, at any depth."""
     async with backend.db.connection() as sql:
         project = await rights.authorized(sql, caller, Action.READ, Kind.PROJECT, name)
-        where = {"home_id = $": project.id, "(path = $ OR path ^@ (rtrim($, '/') || '/'))": place}
-        return await fetch_page(sql, store.SELECT, where, window, lambda row: row)
+        return await store.page(sql, project.id, place, window)
 
 
 async def find(backend: Backend, caller: Principal, name: str, path: str) -> File:
     async with backend.db.connection() as sql:
         project = await rights.authorized(sql, caller, Action.READ, Kind.PROJECT, name)
-        return File.of(await _at(sql, project, path))
+        return (await _at(sql, project, path)).file
 
 
-async def _at(sql: Sql, project: Stored, path: str) -> asyncpg.Record:
+async def _at(sql: Sql, project: Stored, path: str) -> ProjectFileRow:
     if not (row := await store.find_at(sql, project.id, path)):
         raise NotFound(f'Project "{project.name}" has no file {path}.')
     return row
@@ -77,7 +75,7 @@ class Editor:
         return cls(change, project, account, cause)
 
     async def save(self, source: File, place: str) -> File:
-        """A copy at this path, or under its own name in this folder."""
+        """Save a copy at this path, or under its own name in this folder."""
         try:
             path = check_path(place + source.name if place[-1:] in ("", "/") else place)
         except ValueError as error:
@@ -88,9 +86,9 @@ class Editor:
         )
         await store.lock(self.change.sql, self.project.id, path)
         if await store.put(self.change.sql, file):
-            await self._tell_of(PlatformEvent.PROJECT_FILE_UPDATED, file)
+            await self._announce(PlatformEvent.PROJECT_FILE_UPDATED, file)
         else:
-            await self._tell_of(PlatformEvent.PROJECT_FILE_CREATED, file)
+            await self._announce(PlatformEvent.PROJECT_FILE_CREATED, file)
         return file
 
     async def delete(self, path: str) -> ProjectFileView:
@@ -98,10 +96,10 @@ class Editor:
         await store.lock(sql, self.project.id, path)
         row = await _at(sql, self.project, path)
         await store.remove(sql, self.project.id, path)
-        await self._tell_of(PlatformEvent.PROJECT_FILE_DELETED, File.of(row))
+        await self._announce(PlatformEvent.PROJECT_FILE_DELETED, row.file)
         return ProjectFileView.of(row)
 
-    async def _tell_of(self, event: PlatformEvent, file: File) -> None:
+    async def _announce(self, event: PlatformEvent, file: File) -> None:
         message = {"project": self.project.name, "path": file.path, "file": file.reference}
         await announce(self.change, event, self.cause, message, "project", "path")
         action = event.lower().replace("_", ".")
@@ -119,7 +117,7 @@ async def upload(
     content: AsyncIterable[bytes],
     mime_type: str | None,
 ) -> ProjectFileView:
-    """Nothing shows until all of it has arrived."""
+    """Store a file in a project. Nothing shows until all of it has arrived."""
     async with backend.db.connection() as sql:
         project = await rights.authorized(sql, caller, Action.WRITE, Kind.PROJECT, name)
     received = await receive(backend, content)

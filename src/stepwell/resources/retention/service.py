@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
-import asyncpg
 import structlog
 
 from stepwell.core.definitions.instance_policy import Retention
@@ -18,7 +17,7 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.drops import store as drops
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.retention import store
-from stepwell.resources.retention.store import Table
+from stepwell.resources.retention.store import Candidate, Table
 from stepwell.resources.tombstones import store as tombstones
 
 log = structlog.get_logger()
@@ -72,9 +71,9 @@ async def _retention(backend: Backend) -> Retention:
 async def _purging(
     backend: Backend, tables: Sequence[Table], older_than: float
 ) -> AsyncIterator[None]:
-    """Pauses before each batch."""
+    """Purge these tables, and yield before each batch so that the caller can stop."""
     async with backend.db.connection() as sql:
-        before = await sql.fetchval("SELECT now() - make_interval(secs => $1)", older_than)
+        before = await store.time_ago(sql, older_than)
     for table in tables:
         removed = 0
         async for batch in _batches(backend, table, before):
@@ -87,7 +86,7 @@ async def _purging(
 
 async def _batches(
     backend: Backend, table: Table, before: datetime
-) -> AsyncIterator[list[asyncpg.Record]]:
+) -> AsyncIterator[list[Candidate]]:
     last = None
     while True:
         async with backend.db.connection() as sql:
@@ -99,10 +98,10 @@ async def _batches(
         last = page[-1]
 
 
-def _by_weight(page: Sequence[asyncpg.Record]) -> Iterator[list[asyncpg.Record]]:
+def _by_weight(page: Sequence[Candidate]) -> Iterator[list[Candidate]]:
     start = weight = 0
     for end, row in enumerate(page, 1):
-        weight += row["weight"]
+        weight += row.weight
         if weight >= store.BATCH_ROWS or end == len(page):
             yield list(page[start:end])
             start, weight = end, 0

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.files import store as files
 from stepwell.resources.tombstones import store as tombstones
@@ -21,11 +20,49 @@ PAGE = 200
 BATCH_ROWS = 10_000
 """One transaction removes about this many rows, unless a single lineage has more."""
 _REMEMBERED = "id, start_key, request_hash, status"
+_FIRING = "definition_id, nominal_time, origin, outcome, start_key"
+
+
+@dataclass(frozen=True)
+class Candidate(Row):
+    """An old row, which is removed unless something still needs it."""
+
+    QUERY = "SELECT seq, at AS time, 1 AS weight FROM audit_log"
+
+    seq: int
+    time: datetime
+    weight: int
+    """About how many rows go with it."""
+
+
+@dataclass(frozen=True)
+class _PurgedExecution(Row):
+    """What is remembered of an execution that has been removed."""
+
+    QUERY = f"SELECT {_REMEMBERED} FROM runs"
+
+    id: UUID
+    start_key: bytes | None
+    request_hash: bytes | None
+    status: str
+
+
+@dataclass(frozen=True)
+class _PurgedFiring(Row):
+    """What is remembered of a firing that has been removed."""
+
+    QUERY = f"SELECT {_FIRING} FROM firings"
+
+    definition_id: UUID
+    nominal_time: datetime
+    origin: str
+    outcome: Json
+    start_key: bytes | None
 
 
 @dataclass(frozen=True)
 class Table:
-    """One whose rows go one by one."""
+    """A table whose old rows are removed one by one."""
 
     name: str
     time: str
@@ -33,11 +70,10 @@ class Table:
     among: str = "true"
     """The rows that can be old at all. Its index on the time has the same condition."""
 
-    async def page(
-        self, sql: Sql, before: datetime, after: asyncpg.Record | None
-    ) -> list[asyncpg.Record]:
-        """The next old rows, needed or not. Each has a `weight`: about how many go with it."""
-        return await sql.fetch(
+    async def page(self, sql: Sql, before: datetime, after: Candidate | None) -> list[Candidate]:
+        """Return the next old rows, whether or not they are still needed."""
+        return await Candidate.all(
+            sql,
             f"""
             SELECT e.seq, e.{self.time} AS time, {self._weight} AS weight FROM {self.name} e
             WHERE e.{self.time} < $1 AND {self.among}
@@ -45,25 +81,21 @@ class Table:
             ORDER BY e.{self.time}, e.seq LIMIT {PAGE}
             """,
             before,
-            *((after["time"], after["seq"]) if after else (None, 0)),
+            *((after.time, after.seq) if after else (None, 0)),
         )
 
     @property
     def _weight(self) -> str:
         return "1"
 
-    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
-        return len(await self._delete(sql, before, batch, "1"))
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
+        return len(await sql.fetch(self._deletion("1"), before, *_span_of(batch)))
 
-    async def _delete(
-        self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record], returning: str
-    ) -> list[asyncpg.Record]:
-        return await sql.fetch(
-            f"DELETE FROM {self.name} e WHERE {self._in_batch} AND NOT ({self.needed}) "
-            f"RETURNING {returning}",
-            before,
-            *_span_of(batch),
-        )
+    def _deletion(self, returning: str) -> str:
+        return f"""
+            DELETE FROM {self.name} e WHERE {self._in_batch} AND NOT ({self.needed})
+            RETURNING {returning}
+        """
 
     @property
     def _in_batch(self) -> str:
@@ -75,24 +107,27 @@ class Table:
 
 
 class Executions(Table):
-    """Each row has payloads of its own."""
+    """A table in which each row has payloads of its own."""
 
-    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
-        return await _clear_up_after(sql, await self._delete(sql, before, batch, _REMEMBERED))
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
+        gone = await _PurgedExecution.all(
+            sql, self._deletion(_REMEMBERED), before, *_span_of(batch)
+        )
+        return await _clear_up_after(sql, gone)
 
 
 class Firings(Table):
-    """One that started something is remembered, or a backfill would start it again."""
+    """A firing that started something is remembered, or a backfill would start it again."""
 
-    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
-        gone = await self._delete(sql, before, batch, "*")
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
+        gone = await _PurgedFiring.all(sql, self._deletion(_FIRING), before, *_span_of(batch))
         await tombstones.add(sql, filter(None, map(_tombstone_of_firing, gone)))
         return len(gone)
 
 
 class Backlog(Table):
-    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
-        gone = await self._delete(sql, before, batch, "item_id, names_id")
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
+        gone = await sql.fetch(self._deletion("item_id, names_id"), before, *_span_of(batch))
         await sql.execute(
             """
             DELETE FROM payloads p
@@ -127,7 +162,7 @@ class Lineages(Table):
         """A lineage is looked at once, by its root. A job's retry can outlive that in a race."""
         return f"(e.id = e.root_id OR (SELECT 1 FROM {self.name} WHERE id = e.root_id) IS NULL)"
 
-    async def remove(self, sql: Sql, before: datetime, batch: Sequence[asyncpg.Record]) -> int:
+    async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
         roots = await sql.fetchval(
             f"""
             SELECT array_agg(DISTINCT e.root_id) FROM {self.name} e
@@ -150,8 +185,8 @@ class Lineages(Table):
             roots,
         )
         theirs = "home = 'execution' AND home_id = ANY($2)"
-        await files.release(sql, timedelta(0), theirs, list({row["root_id"] for row in gone}))
-        return await _clear_up_after(sql, gone)
+        await files.release(sql, timedelta(0), theirs, list({root_id for root_id, *_ in gone}))
+        return await _clear_up_after(sql, [_PurgedExecution(*rest) for _, *rest in gone])
 
     def _is_done(self, root: str) -> str:
         return f"""(
@@ -160,36 +195,41 @@ class Lineages(Table):
         ) IS NULL"""
 
 
+async def time_ago(sql: Sql, seconds: float) -> datetime:
+    moment: datetime = await sql.fetchval("SELECT now() - make_interval(secs => $1)", seconds)
+    return moment
+
+
 async def retention_in_hand(sql: Sql) -> Json:
     return await sql.fetchval(
         "SELECT argument FROM errands WHERE kind = $1", Errand.APPLY_RETENTION
     )
 
 
-def _span_of(batch: Sequence[asyncpg.Record]) -> tuple[object, ...]:
-    return batch[0]["time"], batch[0]["seq"], batch[-1]["time"], batch[-1]["seq"]
+def _span_of(batch: Sequence[Candidate]) -> tuple[object, ...]:
+    return batch[0].time, batch[0].seq, batch[-1].time, batch[-1].seq
 
 
-def _tombstone_of_firing(firing: asyncpg.Record) -> Tombstone | None:
-    key, outcome = firing["start_key"], firing["outcome"]
-    if firing["origin"] != "manual":
-        key = tombstones.key_of_time(firing["definition_id"], firing["nominal_time"])
+def _tombstone_of_firing(firing: _PurgedFiring) -> Tombstone | None:
+    key, outcome = firing.start_key, firing.outcome
+    if firing.origin != "manual":
+        key = tombstones.key_of_time(firing.definition_id, firing.nominal_time)
     if not key or outcome["status"] != "STARTED":
         return None
     return Tombstone(key, None, UUID(outcome["started"]["id"]), outcome["status"])
 
 
-async def _clear_up_after(sql: Sql, gone: Sequence[asyncpg.Record]) -> int:
+async def _clear_up_after(sql: Sql, gone: Sequence[_PurgedExecution]) -> int:
     """Remove the payloads of these executions, and remember the keys that started them."""
     await tombstones.add(
         sql,
         (
-            Tombstone(row["start_key"], row["request_hash"], row["id"], row["status"])
+            Tombstone(row.start_key, row.request_hash, row.id, row.status)
             for row in gone
-            if row["start_key"]
+            if row.start_key
         ),
     )
-    await sql.execute("DELETE FROM payloads WHERE execution_id = ANY($1)", [r["id"] for r in gone])
+    await sql.execute("DELETE FROM payloads WHERE execution_id = ANY($1)", [r.id for r in gone])
     return len(gone)
 
 

@@ -4,19 +4,7 @@ from stepwell.core.access import Principal
 from stepwell.core.view import View
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
-
-_SEALED_TABLES = {
-    "secrets": "name",
-    "payloads": "id",
-    "hidden_inputs": "job_id",
-    "idempotency_markers": "digest",
-    "deliveries": "id",
-    "hooks": "definition_id",
-    "kept_arrivals": "id",
-    "oauth_grants": "connection_id",
-    "oauth_authorizations": "id",
-}
-"""Each has the columns `sealed` and `key_id`, and this primary key."""
+from stepwell.resources.secrets import store
 
 
 class Rotation(View):
@@ -27,27 +15,12 @@ class Rotation(View):
 
 
 async def rotate(backend: Backend, caller: Principal) -> Rotation:
-    """A row at a time, so that it can be interrupted and run again."""
+    """Encrypt everything with the current key. It can be interrupted and run again."""
     caller.require_instance_admin("rotate the encryption key")
-    keyring, moved, remaining = backend.keyring, 0, 0
+    keyring = backend.keyring
     async with backend.db.connection() as sql:
-        for table, key in _SEALED_TABLES.items():
-            while row := await sql.fetchrow(
-                f"SELECT {key}, sealed, key_id FROM {table} WHERE key_id = ANY($1) LIMIT 1",
-                keyring.retired_ids,
-            ):
-                resealed = keyring.seal(keyring.unseal(row["sealed"], row["key_id"]))
-                await sql.execute(
-                    f"UPDATE {table} SET sealed = $1, key_id = $2 WHERE {key} = $3 AND sealed = $4",
-                    resealed,
-                    keyring.current_id,
-                    row[key],
-                    row["sealed"],
-                )
-                moved += 1
-            remaining += await sql.fetchval(
-                f"SELECT count(*) FROM {table} WHERE key_id <> $1", keyring.current_id
-            )
+        moved = await store.reencrypt_all(sql, keyring)
+        remaining = await store.count_under_other_keys(sql, keyring)
         await audit.record(
             sql, caller.name, "encryption.rotated", f"key/{keyring.current_id}", reencrypted=moved
         )

@@ -44,15 +44,15 @@ class SignInLink(View):
 async def authenticate(db: Database, token: str) -> Session:
     async with db.connection() as sql:
         row = await store.find(sql, token, is_link=False)
-    if not row or (account := definitions.parse(row["spec"], Account)).disabled:
+    if not row or (account := definitions.parse(row.spec, Account)).disabled:
         raise Unauthenticated("The session has ended. Sign in again.")
-    return Session(account.principal(row["account_id"]), token, row["expires_at"])
+    return Session(account.principal(row.account_id), token, row.expires_at)
 
 
 async def sign_in(
     backend: Backend, name: str, password: str, visitor: Visitor
 ) -> tuple[Session, str]:
-    """The session, and a mark for the browser to show next time."""
+    """Return a new session, and a mark for the browser to show next time."""
     if proof := await passwords.verified(backend, _as_name(name), password, visitor):
         user, hash_ = proof
         async with backend.db.transaction() as sql:
@@ -72,9 +72,9 @@ def _as_name(typed: str) -> str:
 async def sign_in_by_link(backend: Backend, token: str, visitor: Visitor) -> Session:
     async with backend.db.transaction() as sql:
         if link := await store.find(sql, token, is_link=True):
-            await store.lock_account(sql, link["account_id"])
+            await store.lock_account(sql, link.account_id)
             if await store.end(sql, token):
-                return await _open(backend, sql, link["account_id"], "link", visitor)
+                return await _open(backend, sql, link.account_id, "link", visitor)
     raise Unauthenticated(
         "The link was used already, or has expired. `stepwell sign-in-link` prints a new one."
     )

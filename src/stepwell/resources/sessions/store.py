@@ -2,12 +2,46 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
+
+
+@dataclass(frozen=True)
+class SessionRow(Row):
+    """A session or a sign-in link, with the definition of its account."""
+
+    QUERY = """
+        SELECT s.account_id, s.expires_at, account.spec::text
+        FROM sessions s JOIN definitions account ON account.id = s.account_id
+    """
+
+    account_id: UUID
+    expires_at: datetime
+    spec: str
+
+
+@dataclass(frozen=True)
+class AttemptCounter(Row):
+    """A count of attempts at passwords. Its query adds one to each of the given counters."""
+
+    QUERY = """
+        INSERT INTO password_attempts AS a
+        SELECT unnest($1::bytea[]), 1, now() + make_interval(secs => $2)
+        ON CONFLICT (digest) DO UPDATE SET
+            attempts = CASE WHEN a.expires_at > now() THEN a.attempts + 1 ELSE 1 END,
+            expires_at = CASE WHEN a.expires_at > now()
+                THEN a.expires_at ELSE excluded.expires_at END
+        RETURNING digest, attempts, extract(epoch FROM expires_at - now())::float AS expires_in
+    """
+
+    digest: bytes
+    attempts: int
+    expires_in: float
 
 
 def _hash(token: str) -> bytes:
@@ -15,14 +49,14 @@ def _hash(token: str) -> bytes:
 
 
 async def lock_account(sql: Sql, account_id: UUID) -> None:
-    """Or a sign-in could slip in behind the change that is to end every session."""
+    """Lock an account, so that no sign-in slips in behind a change that ends its sessions."""
     await sql.execute("SELECT FROM definitions WHERE id = $1 FOR NO KEY UPDATE", account_id)
 
 
 async def insert(
     sql: Sql, account_id: UUID, seconds: float, *, is_link: bool
 ) -> tuple[str, datetime]:
-    """The new token, and when it expires."""
+    """Store a new session or link, and return its token and when it expires."""
     token = secrets.token_urlsafe(32)
     expires_at = await sql.fetchval(
         """
@@ -42,11 +76,11 @@ async def insert(
     return token, expires_at
 
 
-async def find(sql: Sql, token: str, *, is_link: bool) -> asyncpg.Record | None:
-    return await sql.fetchrow(
-        """
-        SELECT s.account_id, s.expires_at, account.spec::text
-        FROM sessions s JOIN definitions account ON account.id = s.account_id
+async def find(sql: Sql, token: str, *, is_link: bool) -> SessionRow | None:
+    return await SessionRow.first(
+        sql,
+        f"""
+        {SessionRow.QUERY}
         WHERE s.hash = $1 AND s.is_link = $2 AND s.expires_at > now() AND account.deleted_at IS NULL
         """,
         _hash(token),
@@ -59,7 +93,7 @@ async def end(sql: Sql, token: str) -> bool:
 
 
 async def end_all(sql: Sql, account_id: UUID, but: str = "") -> None:
-    """Its unused links too."""
+    """End an account's sessions and unused links, except the session with the token `but`."""
     query = "DELETE FROM sessions WHERE account_id = $1 AND hash <> $2"
     await sql.execute(query, account_id, _hash(but))
 
@@ -79,7 +113,29 @@ async def set_password(sql: Sql, account_id: UUID, hash_: str) -> None:
 
 
 async def shut_out(sql: Sql, account_id: UUID, *, for_good: bool) -> None:
-    """A deleted account's name may go to someone else, so its password goes too."""
+    """End an account's sessions. A deleted one loses its password, as its name may be reused."""
     await end_all(sql, account_id)
     if for_good:
         await sql.execute("DELETE FROM passwords WHERE account_id = $1", account_id)
+
+
+async def count_attempt(sql: Sql, digests: Iterable[bytes], seconds: float) -> list[AttemptCounter]:
+    """Add one to each counter. One that has expired starts again, and lasts for `seconds`."""
+    return await AttemptCounter.all(sql, AttemptCounter.QUERY, sorted(digests), seconds)
+
+
+async def uncount_attempt(sql: Sql, digests: Iterable[bytes]) -> None:
+    await sql.executemany(
+        "UPDATE password_attempts SET attempts = greatest(attempts - 1, 0) WHERE digest = $1",
+        [(digest,) for digest in sorted(digests)],
+    )
+
+
+async def forget_expired_attempts(sql: Sql) -> None:
+    await sql.execute(
+        """
+        DELETE FROM password_attempts WHERE digest IN (
+            SELECT digest FROM password_attempts WHERE expires_at <= now() FOR UPDATE SKIP LOCKED
+        )
+        """
+    )

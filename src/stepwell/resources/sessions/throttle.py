@@ -14,6 +14,7 @@ from stepwell.core.errors import Throttled
 from stepwell.core.jsonvalue import encode
 from stepwell.core.phrases import count
 from stepwell.db.database import Database
+from stepwell.resources.sessions import store
 
 WINDOW_SECONDS = 900
 PER_VISITOR = 10
@@ -39,7 +40,7 @@ def mark_for(password_hash: str, nonce: str | None = None) -> str:
 
 
 def allowances(visitor: Visitor, name: str, password_hash: str | None) -> dict[bytes, int]:
-    """The counters that an attempt draws on, each with its limit."""
+    """Return the counters that an attempt draws on, each with its limit."""
     nonce = visitor.mark.partition(".")[0]
     limits: dict[tuple[str, ...], int] = {
         ("visitor", visitor.address, name): PER_VISITOR,
@@ -54,36 +55,14 @@ def allowances(visitor: Visitor, name: str, password_hash: str | None) -> dict[b
 
 
 async def draw(db: Database, limits: dict[bytes, int]) -> None:
-    """Before the password is checked, or attempts made at once would all get through."""
+    """Count an attempt before its password is checked, so that parallel ones cannot all pass."""
     async with db.transaction() as sql:
-        counters = await sql.fetch(
-            """
-            INSERT INTO password_attempts AS a
-            SELECT unnest($1::bytea[]), 1, now() + make_interval(secs => $2)
-            ON CONFLICT (digest) DO UPDATE SET
-                attempts = CASE WHEN a.expires_at > now() THEN a.attempts + 1 ELSE 1 END,
-                expires_at = CASE WHEN a.expires_at > now()
-                    THEN a.expires_at ELSE excluded.expires_at END
-            RETURNING digest, attempts, extract(epoch FROM expires_at - now())::float AS seconds
-            """,
-            sorted(limits),
-            WINDOW_SECONDS,
-        )
-        if waits := [c["seconds"] for c in counters if c["attempts"] > limits[c["digest"]]]:
+        counters = await store.count_attempt(sql, limits, WINDOW_SECONDS)
+        if waits := [each.expires_in for each in counters if each.attempts > limits[each.digest]]:
             raise _throttled(max(waits))  # It rolls back: a refused attempt counts for nothing.
-        await sql.execute(
-            """
-            DELETE FROM password_attempts WHERE digest IN (
-                SELECT digest FROM password_attempts WHERE expires_at <= now()
-                FOR UPDATE SKIP LOCKED
-            )
-            """
-        )
+        await store.forget_expired_attempts(sql)
 
 
 async def refund(db: Database, limits: dict[bytes, int]) -> None:
     async with db.connection() as sql:
-        await sql.executemany(
-            "UPDATE password_attempts SET attempts = greatest(attempts - 1, 0) WHERE digest = $1",
-            [(digest,) for digest in sorted(limits)],
-        )
+        await store.uncount_attempt(sql, limits)

@@ -45,11 +45,10 @@ async def receive(backend: Backend, content: AsyncIterable[bytes]) -> Received:
 
 
 async def drop_blob(backend: Backend, blob_id: UUID) -> float | None:
-    """Unless it is still in use. Returns the seconds to wait, if one of its uses is to end."""
+    """Delete a blob that nothing uses. Return the seconds to wait, if one of its uses is to end."""
     async with backend.db.connection() as sql:
         await files.remove_expired(sql, blob_id)
         uses = await files.uses_of(sql, blob_id)
-    if not uses["is_used"]:
+    if not uses.is_used:
         await backend.blobs.delete(blob_id)
-    ends_in: float | None = uses["ends_in"]
-    return ends_in
+    return uses.ends_in

@@ -1,21 +1,19 @@
 """Reading files."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Self
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.errors import NotFound
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.reading import CauseView, name_scope
 from stepwell.resources.storage import store
+from stepwell.resources.storage.store import EntryRow
 
 
 class EntryView(View):
@@ -38,8 +36,8 @@ class EntryView(View):
     deleted_at: datetime | None
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        return super().of(row, cause=CauseView.of_execution(row), **others)
+    def of(cls, row: EntryRow, **others: Any) -> Self:
+        return super().of(row, cause=CauseView(type=row.cause_type, id=row.cause_id), **others)
 
 
 async def authorized(
@@ -50,22 +48,22 @@ async def authorized(
     version: int | None = None,
     *,
     even_deleted: bool = False,
-) -> asyncpg.Record:
-    """An entry by its id or its path."""
+) -> EntryRow:
+    """Find an entry by its id or its path, if the caller has this right to it."""
     entry = await (store.find(sql, where) if isinstance(where, UUID) else store.find_at(sql, where))
     if entry or isinstance(where, str):
-        caller.require(action, store.resource(entry["path"] if entry else str(where), entry))
-    is_expired = entry and entry["expires_at"] and entry["expires_at"] <= datetime.now(UTC)
-    if not entry or is_expired or (entry["deleted_at"] and not even_deleted):
+        caller.require(action, store.resource(entry.path if entry else str(where), entry))
+    is_expired = entry and entry.expires_at and entry.expires_at <= datetime.now(UTC)
+    if not entry or is_expired or (entry.deleted_at and not even_deleted):
         raise NotFound(f"There is no file {where}.")
-    if version is not None and not (entry := await store.find(sql, entry["id"], version)):
+    if version is not None and not (entry := await store.find(sql, entry.id, version)):
         raise NotFound(f"The file has no version {version}.")
     return entry
 
 
 async def find(
     backend: Backend, caller: Principal, where: UUID | str, version: int | None = None
-) -> asyncpg.Record:
+) -> EntryRow:
     async with backend.db.connection() as sql:
         return await authorized(sql, caller, Action.READ, where, version)
 
@@ -78,16 +76,10 @@ async def list_entries(
     cause_id: UUID | None = None,
     deleted: bool = False,
 ) -> Page[EntryView]:
-    """The latest version of each. With `cause_id`, the versions that one execution wrote."""
-    where = {
-        **name_scope(caller, Kind.STORAGE, "e.path", "e.owner_id"),
-        "e.path ^@ $": prefix,
-        "v.cause_id = $": cause_id,
-        f"({store.IS_LATEST}) = $": None if cause_id else True,
-        "(e.deleted_at IS NOT NULL) = $": deleted,
-    }
+    """List the latest version of each file, or the versions that one execution wrote."""
+    scope = name_scope(caller, Kind.STORAGE, "e.path", "e.owner_id")
     async with backend.db.connection() as sql:
-        return await fetch_page(sql, store.SELECT, where, window, EntryView.of, position="e.seq")
+        return (await store.page(sql, scope, window, prefix, cause_id, deleted)).map(EntryView.of)
 
 
 async def list_versions(
@@ -95,7 +87,4 @@ async def list_versions(
 ) -> Page[EntryView]:
     async with backend.db.connection() as sql:
         await authorized(sql, caller, Action.READ, id_)
-        select = f"SELECT * FROM ({store.SELECT}) AS each"
-        return await fetch_page(
-            sql, select, {"id = $": id_}, window, EntryView.of, position="version"
-        )
+        return (await store.versions(sql, id_, window)).map(EntryView.of)

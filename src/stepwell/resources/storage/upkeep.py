@@ -4,8 +4,6 @@ import asyncio
 from datetime import UTC, datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.cause import Cause
 from stepwell.core.events import PlatformEvent
 from stepwell.core.files import TextCounter, is_textual
@@ -13,7 +11,8 @@ from stepwell.core.jsonvalue import Json
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.storage import store
-from stepwell.resources.storage.writing import purge_time, remove, tell_of
+from stepwell.resources.storage.store import EntryRow
+from stepwell.resources.storage.writing import announce_entry, purge_time, remove
 
 
 async def count_text(backend: Backend, blob_id: UUID) -> None:
@@ -25,16 +24,16 @@ async def count_text(backend: Backend, blob_id: UUID) -> None:
     async with changing(backend) as change:
         if await store.set_statistics_once(change.sql, blob_id, statistics):
             entry = await store.find_by_blob(change.sql, blob_id) or entry
-            cause = Cause(entry["cause_type"], entry["cause_id"], entry["depth"])
-            await tell_of(change, PlatformEvent.STORAGE_SYNCHRONIZED, cause, entry)
+            cause = Cause(entry.cause_type, entry.cause_id, entry.depth)
+            await announce_entry(change, PlatformEvent.STORAGE_SYNCHRONIZED, cause, entry)
 
 
-async def _statistics(backend: Backend, entry: asyncpg.Record) -> Json:
-    if not is_textual(entry["mime_type"]):
+async def _statistics(backend: Backend, entry: EntryRow) -> Json:
+    if not is_textual(entry.mime_type):
         return {"isText": False}
     counter = TextCounter()
     try:
-        async for chunk in await backend.blobs.open(entry["blob_id"], 0, entry["size"]):
+        async for chunk in await backend.blobs.open(entry.blob_id, 0, entry.size):
             await asyncio.to_thread(counter.feed, chunk)
         return counter.statistics()
     except UnicodeDecodeError:
@@ -45,7 +44,7 @@ async def purge_file(backend: Backend, id_: UUID) -> float | None:
     """Remove a file whose time is up. Returns the seconds to wait, if that has been put off."""
     async with changing(backend) as change:
         if entry := await store.find(change.sql, id_):
-            await store.lock(change.sql, entry["path"])
+            await store.lock(change.sql, entry.path)
         if not (entry := await store.find(change.sql, id_)) or not (ends := purge_time(entry)):
             return None
         if (seconds := (ends - datetime.now(UTC)).total_seconds()) > 0:

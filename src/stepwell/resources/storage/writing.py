@@ -5,8 +5,6 @@ from collections.abc import AsyncIterable
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Action, Principal
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict
@@ -21,6 +19,7 @@ from stepwell.resources.events.publishing import announce
 from stepwell.resources.storage import service, store
 from stepwell.resources.storage.content import receive
 from stepwell.resources.storage.service import EntryView
+from stepwell.resources.storage.store import EntryRow
 
 _KEPT_AFTER_DELETION = timedelta(days=30)
 
@@ -35,7 +34,7 @@ async def put(
     settings: FileSettings,
     idempotency_key: str | None = None,
 ) -> EntryView:
-    """A new version of the file at this path. Nothing shows until all of it has arrived."""
+    """Store a new version of the file at this path. Nothing shows until all of it has arrived."""
     identity = encode([str(caller.id), path, idempotency_key])
     key = hashlib.sha256(identity).digest() if idempotency_key else None
     async with backend.db.connection() as sql:
@@ -46,35 +45,33 @@ async def put(
         await store.lock(change.sql, path)
         old = await store.find_at(change.sql, path)
         caller.require(Action.WRITE, store.resource(path, old))
-        if old and old["expires_at"] and old["expires_at"] <= datetime.now(UTC):
+        if old and old.expires_at and old.expires_at <= datetime.now(UTC):
             await remove(change, old)
             old = None
         if earlier := await store.find_by_key(change.sql, key):
-            if earlier["sha256"] != received.sha256:
+            if earlier.sha256 != received.sha256:
                 raise Conflict("This Idempotency-Key stored other content. Use a new key.")
             await Errand.DROP_BLOB.send(change, blob_id)
             return EntryView.of(earlier)
         await received.keep(change.sql)
-        is_new = old is None or old["deleted_at"] is not None
+        is_new = old is None or old.deleted_at is not None
         await store.add_version(
             change.sql,
             path,
             caller.id,
-            id=blob_id,
+            blob_id=blob_id,
             start_key=key,
             size=received.size,
             sha256=received.sha256,
             mime_type=mime_type_of(path, mime_type),
-            metadata={} if is_new or not old else old["metadata"],
-            cause_type=cause.type,
-            cause_id=cause.id,
-            depth=cause.depth,
+            metadata={} if is_new or not old else old.metadata,
+            cause=cause,
         )
         entry = await store.find_by_blob(change.sql, blob_id)
         assert entry
         await Errand.COUNT_TEXT.send(change, blob_id)
         event = PlatformEvent.STORAGE_CREATED if is_new else PlatformEvent.STORAGE_UPDATED
-        return await _settle(change, caller, cause, entry, settings, event)
+        return await _finish_change(change, caller, cause, entry, settings, event)
 
 
 async def update(
@@ -82,7 +79,9 @@ async def update(
 ) -> EntryView:
     async with changing(backend) as change:
         entry = await _locked(change, caller, id_, even_deleted=False)
-        return await _settle(change, caller, cause, entry, settings, PlatformEvent.STORAGE_UPDATED)
+        return await _finish_change(
+            change, caller, cause, entry, settings, PlatformEvent.STORAGE_UPDATED
+        )
 
 
 async def set_deleted(
@@ -93,66 +92,64 @@ async def set_deleted(
         if not await store.set_deleted(change.sql, id_, is_deleted):
             return EntryView.of(entry)
         event = PlatformEvent.STORAGE_DELETED if is_deleted else PlatformEvent.STORAGE_RESTORED
-        return await _settle(change, caller, cause, entry, FileSettings(), event)
+        return await _finish_change(change, caller, cause, entry, FileSettings(), event)
 
 
-async def remove(change: Change, entry: asyncpg.Record) -> None:
-    """For good, once its time is up. The change holds the path's lock."""
-    for blob_id in await store.remove(change.sql, entry["id"]):
+async def remove(change: Change, entry: EntryRow) -> None:
+    """Remove a file for good, once its time is up. The change holds the path's lock."""
+    for blob_id in await store.remove(change.sql, entry.id):
         await Errand.DROP_BLOB.send(change, blob_id)
-    if not entry["deleted_at"]:
-        await tell_of(change, PlatformEvent.STORAGE_DELETED, Cause("retention"), entry)
+    if not entry.deleted_at:
+        await announce_entry(change, PlatformEvent.STORAGE_DELETED, Cause("retention"), entry)
 
 
-async def _locked(
-    change: Change, caller: Principal, id_: UUID, *, even_deleted: bool
-) -> asyncpg.Record:
+async def _locked(change: Change, caller: Principal, id_: UUID, *, even_deleted: bool) -> EntryRow:
     entry = await service.authorized(change.sql, caller, Action.WRITE, id_, even_deleted=True)
-    await store.lock(change.sql, entry["path"])
+    await store.lock(change.sql, entry.path)
     return await service.authorized(
         change.sql, caller, Action.WRITE, id_, even_deleted=even_deleted
     )
 
 
-async def _settle(
+async def _finish_change(
     change: Change,
     caller: Principal,
     cause: Cause,
-    entry: asyncpg.Record,
+    entry: EntryRow,
     settings: FileSettings,
     event: PlatformEvent,
 ) -> EntryView:
     sql, now = change.sql, datetime.now(UTC)
     if settings.metadata is not None:
-        await store.set_metadata(sql, entry["blob_id"], settings.metadata)
+        await store.set_metadata(sql, entry.blob_id, settings.metadata)
     if "retention" in settings.model_fields_set:
         expiry = now + timedelta(seconds=settings.retention) if settings.retention else None
-        await store.set_expiry(sql, entry["id"], expiry)
-    entry = await store.find(sql, entry["id"]) or entry
+        await store.set_expiry(sql, entry.id, expiry)
+    entry = await store.find(sql, entry.id) or entry
     if ends := purge_time(entry):
-        await Errand.PURGE_FILE.write(sql, entry["id"], (ends - now).total_seconds())
-    await tell_of(change, event, cause, entry)
+        await Errand.PURGE_FILE.write(sql, entry.id, (ends - now).total_seconds())
+    await announce_entry(change, event, cause, entry)
     action = event.lower().replace("_", ".")
-    await audit.record(sql, caller.name, action, f"storage/{entry['id']}", path=entry["path"])
+    await audit.record(sql, caller.name, action, f"storage/{entry.id}", path=entry.path)
     return EntryView.of(entry)
 
 
-def purge_time(entry: asyncpg.Record) -> datetime | None:
-    ends = [entry["expires_at"], entry["deleted_at"] and entry["deleted_at"] + _KEPT_AFTER_DELETION]
+def purge_time(entry: EntryRow) -> datetime | None:
+    ends = [entry.expires_at, entry.deleted_at and entry.deleted_at + _KEPT_AFTER_DELETION]
     return min(filter(None, ends), default=None)
 
 
-async def tell_of(
-    change: Change, event: PlatformEvent, cause: Cause, entry: asyncpg.Record
+async def announce_entry(
+    change: Change, event: PlatformEvent, cause: Cause, entry: EntryRow
 ) -> None:
     message = {
-        "storageEntryId": str(entry["id"]),
-        "version": entry["version"],
-        "path": entry["path"],
-        "name": entry["path"].rpartition("/")[2],
-        "size": entry["size"],
-        "mimeType": entry["mime_type"],
-        "metadata": entry["metadata"],
-        "statistics": entry["statistics"],
+        "storageEntryId": str(entry.id),
+        "version": entry.version,
+        "path": entry.path,
+        "name": entry.path.rpartition("/")[2],
+        "size": entry.size,
+        "mimeType": entry.mime_type,
+        "metadata": entry.metadata,
+        "statistics": entry.statistics,
     }
     await announce(change, event, cause, message, "storageEntryId", "version")

@@ -13,13 +13,18 @@ from uuid import UUID
 from stepwell.core.errors import Conflict, Purged
 from stepwell.core.jsonvalue import encode
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 
 LIFETIME = timedelta(days=90)
 _FORGOTTEN_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
-class Tombstone:
+class Tombstone(Row):
+    """What a key started, and how that had ended when it was purged."""
+
+    QUERY = "SELECT key, request_hash, started_id, status FROM tombstones"
+
     key: bytes
     request_hash: bytes | None
     started_id: UUID
@@ -43,9 +48,7 @@ async def add(sql: Sql, tombstones: Iterable[Tombstone]) -> None:
 
 
 async def find(sql: Sql, key: bytes) -> Tombstone | None:
-    query = "SELECT key, request_hash, started_id, status FROM tombstones WHERE key = $1"
-    row = await sql.fetchrow(query, key)
-    return Tombstone(*row) if row else None
+    return await Tombstone.first(sql, f"{Tombstone.QUERY} WHERE key = $1", key)
 
 
 async def refuse_repeat(sql: Sql, noun: str, key: bytes | None, request_hash: bytes | None) -> None:

@@ -19,7 +19,7 @@ _EXECUTIONS = {each.noun: each for each in (RUNS, JOBS, DELIVERIES, EVENTS)}
 async def hints_for(
     backend: Backend, caller: Principal, changes: Iterable[Changed]
 ) -> list[dict[str, str]]:
-    """One for each of these records that the caller may read."""
+    """Return a hint for each of these records that the caller may read."""
     by_kind: dict[str, set[str]] = {}
     for each in changes:
         by_kind.setdefault(each.kind, set()).add(each.id)
@@ -74,9 +74,7 @@ def _allowed(
 
 async def _approvals(sql: Sql, caller: Principal, ids: Collection[str]) -> list[str]:
     approvals = await store.approvals(sql, ids)
-    runs = await _visible(sql, caller, "run", {str(row["run_id"]) for row in approvals})
+    runs = await _visible(sql, caller, "run", {str(row.run_id) for row in approvals})
     return [
-        str(row["id"])
-        for row in approvals
-        if caller.id in row["approver_ids"] or str(row["run_id"]) in runs
+        str(row.id) for row in approvals if caller.id in row.approver_ids or str(row.run_id) in runs
     ]

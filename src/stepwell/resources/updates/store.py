@@ -1,13 +1,24 @@
 """What decides who may hear that a record has changed."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.access import Kind, Resource
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.resources.executions.store import Executions
+
+
+@dataclass(frozen=True)
+class ApproversRow(Row):
+    """Who is asked by an approval, and the run that waits for it."""
+
+    QUERY = "SELECT id, run_id, approver_ids FROM run_waits WHERE id = ANY($1)"
+
+    id: UUID
+    run_id: UUID
+    approver_ids: list[UUID]
 
 
 async def _resources(sql: Sql, query: str, ids: Collection[str]) -> dict[str, Resource]:
@@ -30,10 +41,10 @@ async def secrets(sql: Sql, names: Collection[str]) -> dict[str, Resource]:
     return await _resources(sql, query, names)
 
 
-async def approvals(sql: Sql, ids: Collection[str]) -> list[asyncpg.Record]:
-    return await sql.fetch("SELECT id, run_id, approver_ids FROM run_waits WHERE id = ANY($1)", ids)
+async def approvals(sql: Sql, ids: Collection[str]) -> list[ApproversRow]:
+    return await ApproversRow.all(sql, ApproversRow.QUERY, ids)
 
 
 async def messages_to(sql: Sql, account_id: UUID, ids: Collection[str]) -> list[str]:
     query = "SELECT id::text FROM system_messages WHERE account_id = $1 AND id = ANY($2)"
-    return [row["id"] for row in await sql.fetch(query, account_id, ids)]
+    return [id_ for [id_] in await sql.fetch(query, account_id, ids)]

@@ -1,42 +1,64 @@
 """Saved versions of automations, and their aliases. Writers hold the lock on definitions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from datetime import datetime
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import NotFound
 from stepwell.core.phrases import suggest
 from stepwell.core.versions import DRAFT
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 from stepwell.resources.definitions.store import Stored
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Revision:
-    version: int
-    """Its `version` in definition_revisions."""
-    number: int | None
-    """None for the draft."""
-    spec: str
+class Revision(Row):
+    """An automation as it is in one of its versions, or in its draft."""
 
-
-async def revision_of(sql: Sql, stored: Stored, wanted: int | str | None) -> Revision:
-    """By number or alias, or the draft. None stands for the active one. Raises NotFound."""
-    wanted = wanted or stored.read_as(Automation).active_version or DRAFT
-    if wanted == DRAFT:
-        return Revision(stored.version, None, stored.spec)
-    row = await sql.fetchrow(
-        """
+    QUERY = """
         SELECT r.version, v.number, r.spec::text
         FROM automation_versions v
         JOIN definition_revisions r ON (r.definition_id, r.version) = (v.definition_id, v.revision)
+    """
+
+    version: int
+    """This is its `version` in definition_revisions."""
+    number: int | None
+    """The draft has no number."""
+    spec: str
+
+
+@dataclass(frozen=True)
+class VersionRow(Row):
+    """A saved version of an automation, with the aliases that name it."""
+
+    QUERY = """
+        SELECT v.number, v.note, v.saved_by, v.created_at, ARRAY(
+            SELECT alias FROM version_aliases a
+            WHERE (a.definition_id, a.number) = (v.definition_id, v.number) ORDER BY alias
+        ) AS aliases
+        FROM automation_versions v
+    """
+
+    number: int
+    note: str | None
+    saved_by: str
+    created_at: datetime
+    aliases: list[str]
+
+
+async def revision_of(sql: Sql, stored: Stored, wanted: int | str | None) -> Revision:
+    """Find a version, alias or draft. None stands for the active version. Raises NotFound."""
+    wanted = wanted or stored.read_as(Automation).active_version or DRAFT
+    if wanted == DRAFT:
+        return Revision(stored.version, None, stored.spec)
+    revision = await Revision.first(
+        sql,
+        f"""
+        {Revision.QUERY}
         WHERE v.definition_id = $1 AND v.number = coalesce(
             $2, (SELECT number FROM version_aliases WHERE definition_id = $1 AND alias = $3)
         )
@@ -44,9 +66,9 @@ async def revision_of(sql: Sql, stored: Stored, wanted: int | str | None) -> Rev
         stored.id,
         *((wanted, None) if isinstance(wanted, int) else (None, wanted)),
     )
-    if not row:
+    if not revision:
         raise NotFound(await explain_missing(sql, stored, wanted))
-    return Revision(**row)
+    return revision
 
 
 async def explain_missing(sql: Sql, stored: Stored, wanted: int | str) -> str:
@@ -82,17 +104,8 @@ async def add(sql: Sql, stored: Stored, note: str | None, saved_by: str) -> int:
     return number
 
 
-async def page(sql: Sql, id_: UUID, window: Window, view: Callable[[asyncpg.Record], T]) -> Page[T]:
-    select = """
-        SELECT v.*, ARRAY(
-            SELECT alias FROM version_aliases a
-            WHERE (a.definition_id, a.number) = (v.definition_id, v.number) ORDER BY alias
-        ) AS aliases
-        FROM automation_versions v
-    """
-    return await fetch_page(
-        sql, select, {"definition_id = $": id_}, window, view, position="number"
-    )
+async def page(sql: Sql, id_: UUID, window: Window) -> Page[VersionRow]:
+    return await page_of(sql, VersionRow, {"definition_id = $": id_}, window, position="number")
 
 
 async def aliases(sql: Sql, id_: UUID) -> dict[str, int]:
@@ -115,7 +128,7 @@ async def point(sql: Sql, id_: UUID, alias: str, number: int) -> None:
 
 
 async def remove_alias(sql: Sql, id_: UUID, alias: str) -> int | None:
-    """The version that it named, if there was one."""
+    """Remove an alias, and return the version that it named, if there was one."""
     number: int | None = await sql.fetchval(
         "DELETE FROM version_aliases WHERE definition_id = $1 AND alias = $2 RETURNING number",
         id_,
