@@ -23,7 +23,7 @@ from tests.support.steps import condition, filter_, loop, set_, wait, where
 class World:
     """Each effect waits once, and then passes its input on."""
 
-    patience = -math.inf
+    longest_wait_in_place = -math.inf
 
     def now(self):
         return datetime.now(UTC)

@@ -57,7 +57,6 @@ def assert_nothing_waits_needlessly(graph, leg):
 def test_quick_steps_ride_along_with_the_effect_between_them():
     paces = [Workload.INSTANT, Workload.LIGHT, Workload.EFFECT, Workload.INSTANT, Workload.EFFECT]
     graph = Graph(
-        Node(str(i + 1), (Edge(str(i) if i else "trigger"),), pace=p)
-        for i, p in enumerate(paces)
+        Node(str(i + 1), (Edge(str(i) if i else "trigger"),), pace=p) for i, p in enumerate(paces)
     )
     assert [list(leg.steps) for leg in next_legs(graph, {}, ())] == [["1", "2", "3", "4"]]

@@ -158,9 +158,12 @@ def _openapi_in(path: Path) -> str:
 
 
 def _code_holders(value: Json, location: Location) -> Iterator[tuple[Location, dict[str, Json]]]:
+    from stepwell.core.steps import STEP_TYPES
+
     if not isinstance(value, dict):
         return
-    if value.get("kind") == "Component" or value.get("type") == "code":
+    model = STEP_TYPES.get(str(value.get("type")))
+    if value.get("kind") == "Component" or (model and model.runs_code):
         yield location, value
     if isinstance(value.get("steps"), list):
         for index, step in enumerate(value["steps"]):

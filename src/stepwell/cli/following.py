@@ -82,14 +82,22 @@ def _show_line(line: Json) -> None:
 
 
 def _lines_of(client: Client, run_id: str, step: Json, address: str) -> Iterator[Json]:
-    """What it printed, and the steps inside it at any depth."""
+    """Yield what a step printed, and what the steps inside it did at any depth."""
     for stream in ("stdout", "stderr"):
         for line in step["detail"].get(stream, "").splitlines():
             yield {"step": address, "stream": stream, "text": line}
     for result in step["detail"].get("results", ()):
         path = f"{address}/{result['index']}"
         inside = client.get(f"/v1/runs/{run_id}/steps", path=path)["items"]
-        if not any(each["type"] in ("code", "for_each", "loop") for each in inside):
+        if not any(_may_print(each["type"]) for each in inside):
             break
         for each in inside:
             yield from _lines_of(client, run_id, each, f"{path}/{each['id']}")
+
+
+def _may_print(step_type: str) -> bool:
+    from stepwell.core.steps import STEP_TYPES
+    from stepwell.core.steps.container import ContainerStep
+
+    model = STEP_TYPES.get(step_type)
+    return model is None or model.runs_code or issubclass(model, ContainerStep)

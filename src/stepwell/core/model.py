@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -57,6 +57,9 @@ class Model(BaseModel):
     def as_written(self) -> dict[str, Json]:
         """The keys that the author wrote, in a fixed order."""
         return self.model_dump(by_alias=True, exclude_unset=True)
+
+
+M = TypeVar("M", bound=Model)
 
 
 def _explain_in(model: type[Model], errors: list[ErrorDetails]) -> Iterable[Problem]:
@@ -135,17 +138,22 @@ def one_of(pick: Callable[[dict[str, Json]], type[Model]], noun: str) -> WrapVal
     return WrapValidator(validate)
 
 
+def by_tag(key: str, models: Iterable[type[M]]) -> dict[str, type[M]]:
+    """Index models by the literal value of their field `key`."""
+    return {get_args(model.model_fields[key].annotation)[0]: model for model in models}
+
+
 def pick_by(key: str, models: Iterable[type[Model]]) -> Callable[[dict[str, Json]], type[Model]]:
     """Choose among models by the literal value of their field `key`."""
-    by_tag = {model.model_fields[key].annotation.__args__[0]: model for model in models}  # type: ignore[union-attr]
+    tagged = by_tag(key, models)
 
     def pick(data: dict[str, Json]) -> type[Model]:
         if key not in data:
-            raise invalid(Problem((), f'"{key}" is required.{suggest("", by_tag)}'))
+            raise invalid(Problem((), f'"{key}" is required.{suggest("", tagged)}'))
         tag = str(data[key])
-        if tag not in by_tag:
-            raise invalid(Problem((key,), f'unknown {key} "{tag[:80]}".{suggest(tag, by_tag)}'))
-        return by_tag[tag]
+        if tag not in tagged:
+            raise invalid(Problem((key,), f'unknown {key} "{tag[:80]}".{suggest(tag, tagged)}'))
+        return tagged[tag]
 
     return pick
 

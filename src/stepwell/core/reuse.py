@@ -10,8 +10,7 @@ from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import ContainerStep, with_inner
-from stepwell.core.steps.for_each import ForEachStep
+from stepwell.core.steps.container import ContainerStep, MapStep, with_inner
 
 _NO_BEARING = ("id", "after", "description", "retry", "timeout", "onInterrupt", "concurrency")
 """Keys that cannot change a result that a step has already given. The graph is compared apart."""
@@ -26,7 +25,7 @@ class Reuse:
     new: Body
     outcomes: Mapping[str, Outcome]
     chosen: Collection[str]
-    """With none, every step that failed."""
+    """The steps to retry from. If there are none, they are all that failed."""
     guarded: Collection[str]
     """The steps that have, or lead to, an effect that must not repeat."""
 
@@ -47,14 +46,14 @@ class Reuse:
             raise Invalid('No step of the run failed. Say where to retry from, in "fromStep".')
         return reused
 
-    def keeping_items(self) -> Iterator[tuple[str, ForEachStep]]:
-        """The for_each steps that run again on the same items. Raises Conflict."""
+    def keeping_items(self) -> Iterator[tuple[str, MapStep]]:
+        """Yield the steps that map again over the same items. Raises Conflict."""
         reused = set(self.reused())
         for id_, step in self.new.steps.items():
             is_first = id_ not in reused and self.new.graph.ancestors[id_] <= reused
-            if is_first and isinstance(step, ForEachStep) and id_ in self.outcomes:
+            if is_first and isinstance(step, MapStep) and id_ in self.outcomes:
                 old = self.old.steps[id_]
-                if self._edges_differ(id_) or _shape_of(old) != _shape_of(step):
+                if self._edges_differ(id_) or _iteration_of(old) != _iteration_of(step):
                     raise Conflict(
                         f'The finished items of "{id_}" cannot be kept: its items, or the ids or '
                         "order of its steps, have changed."
@@ -115,7 +114,7 @@ class Reuse:
 
 
 def _meaning_of(step: BaseStep) -> Json:
-    """As text, in which 1 and true differ."""
+    """Return the keys that bear on a step's result as text, in which 1 and true differ."""
     keys = {k: v for k, v in step.model_dump(by_alias=True).items() if k not in _NO_BEARING}
     if isinstance(step, ContainerStep):
         keys["steps"] = [_edges_of(step), *map(_meaning_of, step.steps)]
@@ -126,9 +125,9 @@ def _edges_of(step: ContainerStep) -> Json:
     return [[id_, *map(str, step.body.graph.nodes[id_].after)] for id_ in step.body.steps]
 
 
-def _shape_of(step: BaseStep) -> Json:
+def _iteration_of(step: BaseStep) -> Json:
     return (
-        [step.items, bool(step.max_items), _edges_of(step)]
-        if isinstance(step, ForEachStep)
+        [step.plan.items, bool(step.plan.max_items), _edges_of(step)]
+        if isinstance(step, MapStep)
         else None
     )

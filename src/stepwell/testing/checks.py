@@ -7,7 +7,6 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either, suggest
 from stepwell.core.steps.base import TIMEOUT, EffectStep
-from stepwell.core.steps.code import CodeStep
 from stepwell.core.variables.syntax import parse_path
 from stepwell.testing.model import Answer, Case, Expected, StandIn, Suite
 from stepwell.testing.places import Place, Places
@@ -30,7 +29,7 @@ def suite_problems(suite: Suite, automation: Automation) -> Iterator[Problem]:
 
 
 def _secrets(case: Case, automation: Automation, places: Places) -> Iterator[Problem]:
-    sources = [each.step.source for each in places if isinstance(each.step, CodeStep)]
+    sources = [each.step.script.source for each in places if each.step.script]
     # Code may work out a secret's name as it runs.
     if not any("secret" in source for source in sources):
         known = sorted(automation.secret_names)
@@ -118,7 +117,7 @@ def _branches(place: Place, branches: list[str]) -> Iterator[Problem]:
 
 
 def _requests(place: Place, _expected: Json) -> Iterator[Problem]:
-    if not isinstance(place.step, EffectStep) or isinstance(place.step, CodeStep):
+    if not isinstance(place.step, EffectStep) or place.step.runs_code:
         yield Problem((), f'a {place.step.type} step makes no request. Expect its "outputs".')
 
 

@@ -15,8 +15,7 @@ from stepwell.core.interpreter.ports import StepContext
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.logs import Log
 from stepwell.core.masking import Masker
-from stepwell.core.steps.base import Result
-from stepwell.core.steps.code import CodeStep
+from stepwell.core.steps.base import Result, Script
 from stepwell.testing.errors import Unanswered
 from stepwell.testing.files import Create, MemoryFiles, Read
 from stepwell.testing.places import name_of
@@ -33,19 +32,19 @@ class CodeRunner:
     files: MemoryFiles
     masker: Masker
 
-    async def run(self, step: CodeStep, context: StepContext, secret: ReadSecret) -> Result:
+    async def run(self, script: Script, context: StepContext, secret: ReadSecret) -> Result:
         user = {"id": str(UUID(int=0)), "name": self.owner or "owner", "kind": Kind.USER.value}
         program = Program(
-            source=step.source,
+            source=script.source,
             context={"items": context.items, "user": user},
             handler=partial(self._answer, context, secret),
             log=Log(self.masker),
-            timeout=step.timeout,
-            memory_mib=step.memory,
+            timeout=script.timeout,
+            memory_mib=script.memory_mib,
             lease_ends=lambda: time.monotonic() + _LEASE_MARGIN_SECONDS,
         )
         try:
-            if step.runtime == "light":
+            if script.is_light:
                 return Result(as_items(await self.light.run(program)))
             from stepwell.testing.cpython import run_sealed
 

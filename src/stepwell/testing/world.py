@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 
 from stepwell.core.errors import Failure
@@ -11,14 +10,9 @@ from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.masking import Masker
+from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
-from stepwell.core.steps.ai import RouterStep
-from stepwell.core.steps.base import TIMEOUT, BaseStep, ComputeStep, EffectStep, Result
-from stepwell.core.steps.child import ChildStep
-from stepwell.core.steps.code import CodeStep
-from stepwell.core.steps.database import DatabaseStep
-from stepwell.core.steps.filter import FilterStep
-from stepwell.core.steps.wait import WaitStep
+from stepwell.core.steps.base import BaseStep, EffectStep, Result
 from stepwell.testing.code import CodeRunner
 from stepwell.testing.errors import Unanswered
 from stepwell.testing.model import Answer, Case, StandIn
@@ -39,7 +33,7 @@ class StandInWorld:
         self._requests: dict[str, dict[tuple[int, ...], Json]] = {each.name: {} for each in places}
 
     def requests_of(self, name: str) -> list[Json]:
-        """In the order of items or passes, and then of tries."""
+        """Return a step's requests in the order of items or passes, and then of tries."""
         made = self._requests[name]
         return [made[turn] for turn in sorted(made)]
 
@@ -67,26 +61,22 @@ class StandInWorld:
     async def perform(self, step: EffectStep, context: StepContext) -> Result:
         record, name = context.record, name_of(context.record)
         turn = (*indexes_of(record), record.try_number - 1)
+        items, variables = context.items, context.variables
         if name in self._stand_ins:
-            self._requests[name][turn] = _request(step, context)
-            result = _result(self._places[name].step, _answer(name, self._stand_ins[name], turn))
-            return _of_database(step, record, result) if isinstance(step, DatabaseStep) else result
-        if isinstance(step, CodeStep):
-            return await self._code.run(step, context, self.secret)
-        if isinstance(step, WaitStep) and not step.event:
-            self._requests[name][turn] = _request(step, context)
-            if (end := step.end(context.variables, record.started_at or self.clock)) > self.clock:
-                raise Waiting(end)
-            return Result()
-        raise Unanswered(
-            f'Step "{name}" ({step.type}) needs the world outside. Give it a stand-in under '
-            '"standIns".'
-        )
-
-
-def _request(step: EffectStep, context: StepContext) -> Json:
-    request = step.request(context.variables)
-    return {"input": context.items, **request} if isinstance(step, ChildStep) else request
+            self._requests[name][turn] = step.whole_request(items, variables)
+            answer = _answer(name, self._stand_ins[name], turn)
+            return _result(self._places[name].step, answer, record.notes)
+        if step.script:
+            return await self._code.run(step.script, context, self.secret)
+        if step.needs_stand_in:
+            raise Unanswered(
+                f'Step "{name}" ({step.type}) needs the world outside. Give it a stand-in under '
+                '"standIns".'
+            )
+        self._requests[name][turn] = step.whole_request(items, variables)
+        if (due := step.due_at(variables, record.started_at or self.clock)) > self.clock:
+            raise Waiting(due)
+        return step.simulate(items, variables)
 
 
 def _answer(name: str, stand_in: StandIn, turn: tuple[int, ...]) -> Answer:
@@ -102,24 +92,9 @@ def _answer(name: str, stand_in: StandIn, turn: tuple[int, ...]) -> Answer:
     return stand_in
 
 
-def _result(step: BaseStep, answer: Answer) -> Result:
+def _result(step: BaseStep, answer: Answer, notes: Notes) -> Result:
     items = as_items(answer.output)
     if error := answer.error:
         raise Failure(error.code, error.message, output=items, is_permanent=error.permanent)
-    if "output" not in answer.model_fields_set and _passes_input_on(step, answer.branch):
-        return Result(branch=answer.branch)
-    is_dead_end = isinstance(step, FilterStep) and not (items or step.continue_on_empty)
-    return Result(items, answer.branch, is_live=not is_dead_end)
-
-
-def _of_database(step: DatabaseStep, record: StepRecord, result: Result) -> Result:
-    """A stand-in gives the rows that were read or written, which the step counts."""
-    rows = list(result.items or ())
-    record.notes.detail.update(count=len(rows))
-    return replace(result, items=rows if step.returning else [])
-
-
-def _passes_input_on(step: BaseStep, branch: str | None) -> bool:
-    is_pause = isinstance(step, WaitStep) and not step.event
-    is_decision = isinstance(step, ComputeStep | RouterStep) and bool(step.choices)
-    return is_pause or is_decision or branch == TIMEOUT
+    has_output = "output" in answer.model_fields_set
+    return step.take_stand_in(items if has_output else None, answer.branch, notes)

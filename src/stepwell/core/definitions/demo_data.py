@@ -17,16 +17,9 @@ from stepwell.core.definitions.samples import TIME, Clues
 from stepwell.core.errors import Invalid
 from stepwell.core.graph import START
 from stepwell.core.jsonvalue import Json, measure
-from stepwell.core.steps.base import START_IDS, BaseStep
+from stepwell.core.steps.base import START_IDS, BaseStep, Flow
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.condition import ConditionStep
-from stepwell.core.steps.container import ContainerStep
-from stepwell.core.steps.filter import FilterStep
-from stepwell.core.steps.for_each import ForEachStep
-from stepwell.core.steps.loop import LoopStep
-from stepwell.core.steps.set import SetStep
-from stepwell.core.steps.switch import SwitchStep
-from stepwell.core.steps.wait import WaitStep
+from stepwell.core.steps.container import ContainerStep, MapStep, RepeatStep
 from stepwell.core.triggers.modes import WebhookTrigger
 from stepwell.core.variables.syntax import (
     Every,
@@ -95,7 +88,7 @@ Roots = Mapping[str, _Shape]
 
 
 def propose_demo_data(automation: Automation) -> Json:
-    """An object, or a list where several items are read. Raises Invalid."""
+    """Propose an object, or a list where several items are read. Raises Invalid."""
     trigger = _Shape.items()
     steps = _Shape({id_: _Shape({"output": trigger}) for id_ in START_IDS})
     roots = _visit_body(automation.body, trigger, {"trigger": trigger, "steps": steps})
@@ -112,7 +105,7 @@ def propose_demo_data(automation: Automation) -> Json:
 
 
 def _visit_body(body: Body, entry: _Shape, outer: Roots) -> Roots:
-    """Returns what a place after the last step sees."""
+    """Follow a list of steps, and return what a place after the last step sees."""
     steps = _Shape(dict(outer["steps"].fields))
     roots, outputs = {**outer, "steps": steps}, {START: entry}
     for id_, node in body.graph.nodes.items():
@@ -124,27 +117,24 @@ def _visit_body(body: Body, entry: _Shape, outer: Roots) -> Roots:
 
 
 def _visit(step: BaseStep, input_: _Shape, roots: Roots) -> _Shape:
-    """Returns the shape of the step's output."""
+    """Follow a step's variables, and return the shape of its output."""
     written, with_item = step.as_written(), {**roots, "item": input_.each}
     _read(step.mentions(), written, roots)
     _read(step.item_mentions(), written, with_item)
     match step:
-        case SetStep():
-            return _Shape.items(_shape_of(step.values, with_item if step.per_item else roots))
-        case ForEachStep():
-            item = (input_ if step.items is None else _shape_of(step.items, roots)).each
+        case MapStep(plan=mapped):
+            item = (input_ if mapped.items is None else _shape_of(mapped.items, roots)).each
             names = dict.fromkeys(step.names, item)
             return _visit_container(step, _Shape.items(item), {**roots, **names})
-        case LoopStep():
-            initial = _shape_of(step.initial, roots)
+        case RepeatStep(plan=repeated):
+            initial = _shape_of(repeated.initial, roots)
             previous = _Shape.items(initial.member or initial)
-            entry = input_ if step.initial is None else previous
+            entry = input_ if repeated.initial is None else previous
             return _visit_container(step, entry, {**roots, "loop": _Shape({"previous": previous})})
-        case _:
-            is_passed_on = isinstance(step, ConditionStep | FilterStep | SwitchStep) or (
-                isinstance(step, WaitStep) and not step.event
-            )
-            return input_ if is_passed_on else _Shape.items()
+    if step.flow in (Flow.SAME, Flow.SOME):
+        return input_
+    scope = with_item if any(step.item_mentions()) else roots
+    return _Shape.items(_shape_of(step.item_template, scope))
 
 
 def _visit_container(step: ContainerStep, entry: _Shape, outer: Roots) -> _Shape:

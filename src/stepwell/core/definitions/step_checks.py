@@ -6,17 +6,16 @@ from graphlib import CycleError
 from itertools import chain
 
 from stepwell.core import limits
+from stepwell.core.access import Kind
 from stepwell.core.definitions.scope import Scope
 from stepwell.core.errors import Location, Problem
 from stepwell.core.graph import START, Edge, Graph, Node
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either, suggest
 from stepwell.core.steps import Step
-from stepwell.core.steps.ai import AiStep
 from stepwell.core.steps.base import ERROR, START_IDS, BaseStep, EffectStep
 from stepwell.core.steps.body import nodes_of
 from stepwell.core.steps.container import ContainerStep, walk
-from stepwell.core.steps.unreadable import UnreadableStep
 from stepwell.core.variables.syntax import Mention, mentions_in
 
 
@@ -89,14 +88,14 @@ class _BodyCheck:
                 return "which is in another list of steps. A step follows only its siblings."
             return f"which does not exist.{suggest(edge.source, self.by_id)}"
         branches = source.branches if source else ()
-        if edge.branch is None or edge.branch in branches or isinstance(source, UnreadableStep):
+        if edge.branch is None or (source and source.has_branch(edge.branch)):
             return None
         if not branches:
             return f'but "{edge.source}" has no branches. Write "{edge.source}" alone.'
         return f'but "{edge.source}" has no branch "{edge.branch}".{suggest(edge.branch, branches)}'
 
     def _graph(self) -> tuple[Graph, list[Problem]]:
-        """The graph without its broken edges, so that the remaining checks can run."""
+        """Return the graph without its broken edges, so that the remaining checks can run."""
         nodes = {
             node.id: replace(node, after=tuple(e for e in node.after if not self._edge_mistake(e)))
             for node in self._nodes
@@ -141,7 +140,7 @@ class _BodyCheck:
 
 
 def _policy_problems(step: BaseStep, id_: str, graph: Graph) -> Iterator[Problem]:
-    """Mistakes in `retry`, `onInterrupt` and `onError`."""
+    """Yield the mistakes in `retry`, `onInterrupt` and `onError`."""
     if step.retry:
         yield from (problem.under("retry") for problem in step.retry.problems())
     for key, is_set in (("retry", step.retry), ("onInterrupt", step.on_interrupt == "fail")):
@@ -172,9 +171,9 @@ def _container(step: ContainerStep, at: Location, scope: Scope) -> Iterator[Prob
     if scope.depth >= limits.BODY_NESTING:
         yield Problem(at, f"loops nest deeper than the limit of {limits.BODY_NESTING}.")
         return
-    billed = (each for each in walk(step.steps) if isinstance(each, AiStep))
-    if step.bars_agents and (found := next(billed, None)):
-        yield Problem(at, f'{step.bars_agents}, and this holds one that asks "{found.agent}".')
+    agents = (name for each in walk(step.steps) for name in each.referenced(Kind.AGENT))
+    if step.bars_agents and (agent := next(agents, None)):
+        yield Problem(at, f'{step.bars_agents}, and this holds one that asks "{agent}".')
     body: Mapping[str, BaseStep] = dict(
         zip((node.id for node in nodes_of(step.steps)), step.steps, strict=True)
     )

@@ -9,15 +9,14 @@ from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Binder, Frame
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
-from stepwell.core.interpreter.repeating import run_for_each, run_loop
+from stepwell.core.interpreter.repeating import run_map, run_repeat
 from stepwell.core.interpreter.trying import Deadline, Trying
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
 from stepwell.core.steps.base import ERROR, OK, BaseStep, ComputeStep, EffectStep, Result
-from stepwell.core.steps.for_each import ForEachStep
-from stepwell.core.steps.loop import LoopStep
+from stepwell.core.steps.container import MapStep, RepeatStep
 from stepwell.core.together import off_the_loop
 from stepwell.core.variables.memo import Memo
 from stepwell.core.variables.resolver import Variables
@@ -124,10 +123,10 @@ class Interpreter:
                 await self._take(step, record, lambda: result, rough_size(result.items))
 
         match step:
-            case ForEachStep():
-                self._finish(step, record, await run_for_each(self, frame, step, record, variables))
-            case LoopStep():
-                self._finish(step, record, await run_loop(self, frame, step, record, variables))
+            case MapStep():
+                self._finish(step, record, await run_map(self, frame, step, record, variables))
+            case RepeatStep():
+                self._finish(step, record, await run_repeat(self, frame, step, record, variables))
             case EffectStep():
                 context = StepContext(record, items_of(record.input), variables, finish)
                 await finish(await self.world.perform(step, context))

@@ -1,38 +1,50 @@
 """The two shapes that run a body many times: once for each item, and pass after pass."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
-from stepwell.core.interpreter.ports import Taken
+from stepwell.core.interpreter.ports import Journal, Taken, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, as_items, output_too_large
+from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
 from stepwell.core.status import Status
-from stepwell.core.steps.container import ContainerStep
-from stepwell.core.steps.for_each import ForEachStep
-from stepwell.core.steps.loop import LoopStep
+from stepwell.core.steps.container import ContainerStep, MapStep, RepeatStep
 from stepwell.core.variables.resolver import Unresolved, Variables
-
-if TYPE_CHECKING:
-    from stepwell.core.interpreter.interpreter import Interpreter
-
+from stepwell.core.variables.syntax import Path
 
 _MOST_ERRORS_REPEATED = 100
-"""In `detail.results`. Every item's own record has its error."""
+"""`detail.results` repeats this many errors. Every item's own record has its error."""
+
+
+class BodyRunner(Protocol):
+    """What these shapes need of the interpreter that calls them."""
+
+    journal: Journal
+    world: World
+
+    async def settle_rest(self, frame: Frame) -> None:
+        """Settle the steps of a frame that have no record yet. Raises Waiting."""
+
+    async def variables(
+        self, frame: Frame, step_id: str | None, paths: Sequence[Path], notes: Notes
+    ) -> tuple[Variables, int]:
+        """Return the variables at a step, and the size of the data behind them."""
 
 
 class _Iterations:
     """The items or passes of one step, and what came of them."""
 
     def __init__(
-        self, interpreter: "Interpreter", frame: Frame, step: ContainerStep, record: StepRecord
+        self, runner: BodyRunner, frame: Frame, step: ContainerStep, record: StepRecord
     ) -> None:
-        self._interpreter = interpreter
+        self._runner = runner
         self._record = record
         self._inside = replace(frame, body=step.body, outer=frame.upstream_of(record.step_id))
         self._results: dict[int, Json] = {}
@@ -43,9 +55,9 @@ class _Iterations:
     async def run(self, index: int, entry: Payloads, **changes: Json) -> Frame:
         path = f"{self._record.address}/{index}"
         frame = replace(self._inside, path=path, entry=entry, **changes)
-        frame = frame.holding(await self._interpreter.journal.recall(path))
+        frame = frame.holding(await self._runner.journal.recall(path))
         try:
-            await self._interpreter.settle_rest(frame)
+            await self._runner.settle_rest(frame)
         finally:
             warning_count = self._repeat_warnings(frame)
         result: dict[str, Json]
@@ -55,7 +67,7 @@ class _Iterations:
             if len(self.failures) <= _MOST_ERRORS_REPEATED:
                 result["error"] = failed.error
         else:
-            await self._interpreter.journal.load(frame.output)
+            await self._runner.journal.load(frame.output)
             result = {"status": Status.FINISHED, "outputCount": len(items_of(frame.output))}
         if warning_count:
             result["warningCount"] = warning_count
@@ -96,7 +108,7 @@ class _Iterations:
         return [self._results[index] for index in sorted(self._results)]
 
     def failure(self, noun: str) -> Failure:
-        """The first, or the first whose code whatever holds this step must hear."""
+        """Return the first failure whose code must be passed on, or else the first of all."""
         passed_on = [each for each in self.failures if _code_of(self.failures[each]) in PASSED_ON]
         failed = self.failures[index := min(passed_on or self.failures)]
         message = (
@@ -109,15 +121,15 @@ def _code_of(failed: StepRecord) -> str:
     return (failed.error or {})["code"]
 
 
-async def run_for_each(
-    interpreter: "Interpreter",
+async def run_map(
+    runner: BodyRunner,
     frame: Frame,
-    step: ForEachStep,
+    step: MapStep,
     record: StepRecord,
     variables: Variables,
 ) -> Payloads:
-    items = await _items_for(interpreter, frame, step, record, variables)
-    indexes, iterations = list(items), _Iterations(interpreter, frame, step, record)
+    items = await _items_for(runner, frame, step, record, variables)
+    indexes, iterations = list(items), _Iterations(runner, frame, step, record)
     # After a wait, only the items that were open are looked at, until all have ended.
     number_begun = record.state.get("items_begun", 0)
     is_stopping = record.state.get("is_stopping", False)
@@ -129,7 +141,7 @@ async def run_for_each(
         done = await iterations.run(index, (Payload.of_items([item]),), names=names)
         if not done.failure:
             iterations.keep(index, done)
-        elif step.on_item_error == "fail" or _code_of(done.failure) in BLOCKING:
+        elif step.plan.stops_at_error or _code_of(done.failure) in BLOCKING:
             is_stopping = True
 
     def begin(number: int) -> list[int]:
@@ -147,8 +159,8 @@ async def run_for_each(
         return begin(1)
 
     still_open = record.state.get("open_items", [])
-    first = [*still_open, *begin(step.concurrency - len(still_open))]
-    if waits := await WorkGroup(settle_then_begin, interpreter.world).run(first):
+    first = [*still_open, *begin(step.plan.concurrency - len(still_open))]
+    if waits := await WorkGroup(settle_then_begin, runner.world).run(first):
         record.state.update(
             {"items_begun": number_begun, "open_items": sorted(waits), "is_stopping": is_stopping}
         )
@@ -165,7 +177,7 @@ async def run_for_each(
         items=len(items), finished=len(results) - failed, failed=failed, results=results
     )
     if is_stopping:
-        await interpreter.world.abandon(record)
+        await runner.world.abandon(record)
         raise iterations.failure("Item")
     if failed:
         record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.failure('Item')}")
@@ -173,27 +185,27 @@ async def run_for_each(
 
 
 async def _items_for(
-    interpreter: "Interpreter",
+    runner: BodyRunner,
     frame: Frame,
-    step: ForEachStep,
+    step: MapStep,
     record: StepRecord,
     variables: Variables,
 ) -> dict[int, Taken]:
     items = step.select(items_of(record.input), variables)
     around = {name: value for name, value in frame.names.items() if name not in ("run", "item")}
-    if step.max_items:
-        return await interpreter.world.take_items(record, step.max_items, items, around)
+    if step.plan.max_items:
+        return await runner.world.take_items(record, step.plan.max_items, items, around)
     return {index: Taken(item, around) for index, item in enumerate(items)}
 
 
-async def run_loop(
-    interpreter: "Interpreter",
+async def run_repeat(
+    runner: BodyRunner,
     frame: Frame,
-    step: LoopStep,
+    step: RepeatStep,
     record: StepRecord,
     variables: Variables,
 ) -> Payloads:
-    iterations = _Iterations(interpreter, frame, step, record)
+    iterations, plan = _Iterations(runner, frame, step, record), step.plan
     initial, detail = _initial(step, variables), record.notes.detail
 
     async def recall_pass(index: int) -> Frame:
@@ -208,7 +220,7 @@ async def run_loop(
         done = await recall_pass(first - 1)
         current = Pass(first, done.output, done.records)
         detail.update(passes=first, capReached=False)
-    for index in range(first, step.max_passes):
+    for index in range(first, plan.max_passes):
         entry = record.input if current.previous is None else current.previous
         try:
             done = await iterations.run(index, entry, current_pass=current)
@@ -218,29 +230,29 @@ async def run_loop(
         detail.update(passes=index + 1, capReached=False)
         if done.failure:
             break
-        if step.collect:
+        if plan.collects:
             iterations.keep(index, done)
-        after_pass, _ = await interpreter.variables(done, None, step.until_paths, record.notes)
-        if iterations.is_too_large or (step.until and holds(step.until, after_pass)):
+        after_pass, _ = await runner.variables(done, None, step.closing_paths, record.notes)
+        if iterations.is_too_large or (plan.until and holds(plan.until, after_pass)):
             break
         current = Pass(index + 1, done.output, done.records)
     else:
         detail.update(capReached=True)
-        record.notes.warn(f"The loop stopped at its cap of {step.max_passes} passes.")
+        record.notes.warn(f"The loop stopped at its cap of {plan.max_passes} passes.")
 
     iterations.kept_size -= record.state.get("collected_bytes", 0)
     for index in range(first):
         earlier = await recall_pass(index)
-        if step.collect:
+        if plan.collects:
             iterations.keep(index, earlier)
     detail.update(results=iterations.results())
     if done.failure:
         raise iterations.failure("Pass")
-    return iterations.output() if step.collect else done.output
+    return iterations.output() if plan.collects else done.output
 
 
-def _initial(step: LoopStep, variables: Variables) -> Payloads | None:
-    value = variables.resolve(step.initial)
+def _initial(step: RepeatStep, variables: Variables) -> Payloads | None:
+    value = variables.resolve(step.plan.initial)
     if value is None or isinstance(value, Unresolved):
         return None
     return (Payload.of_items(as_items(value)),)

@@ -14,13 +14,10 @@ from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep
-from stepwell.core.steps.child import ChildStep
 
 Work = Callable[[], Awaitable[None]]
 _MOST_ERRORS_KEPT = 10
 _MAY_HAVE_HAPPENED = ("timeout", "connection_failed", "mail_failed", "child_failed")
-_GRACE_SECONDS = 10
-"""However late a step is woken, it gets this long to find a child that had ended in time."""
 
 
 @dataclass(frozen=True)
@@ -84,9 +81,7 @@ class Trying:
         began, state = self.world.now(), self.record.state
         state.setdefault("deadline", (began + timedelta(seconds=seconds)).isoformat())
         deadline = datetime.fromisoformat(state["deadline"])
-        left = (deadline - began).total_seconds()
-        if isinstance(self.step, ChildStep):
-            left = max(left, _GRACE_SECONDS)
+        left = max((deadline - began).total_seconds(), self.step.grace_seconds)
         try:
             if left > 0:
                 async with asyncio.timeout(left):

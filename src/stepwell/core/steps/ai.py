@@ -11,7 +11,9 @@ from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_items, to_text
 from stepwell.core.model import Model
-from stepwell.core.steps.base import EffectStep, Word
+from stepwell.core.notes import Notes
+from stepwell.core.steps.base import Branching, EffectStep, Result, Word
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.steps.switch import DEFAULT, branch_name_problems
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
@@ -55,6 +57,16 @@ class AiStep(EffectStep):
 class AgentStep(AiStep):
     """One turn of an agent, with its tools. It gives `{text}`, or the structured result."""
 
+    entry = Entry(
+        label="Agent",
+        family=Family.AI,
+        about="Have an agent work on a prompt, with its tools",
+        guide=(
+            "`agent`, `prompt`, `files`, `outputSchema` (JSON Schema). Gives `{text}`, or that "
+            "structure."
+        ),
+    )
+
     type: Literal["agent"]
     output_schema: dict[str, Json] | None = None
     """JSON Schema. The answer is asked for again if it does not meet it."""
@@ -72,6 +84,18 @@ class Route(Model):
 class RouterStep(AiStep):
     """Passes its input down the route that an agent picks."""
 
+    entry = Entry(
+        label="Router",
+        family=Family.AI,
+        about="Have an agent choose a route",
+        guide=(
+            "`agent`, `prompt`, `files`, `routes`, each `{name, description}`. Passes its input "
+            "down the route that the agent picks."
+        ),
+        blank={"routes": [{"name": "first"}, {"name": "second"}]},
+    )
+    branching = Branching((DEFAULT,), listed_in="routes")
+
     type: Literal["router"]
     routes: list[Route] = Field(min_length=1, max_length=100)
 
@@ -79,12 +103,12 @@ class RouterStep(AiStep):
     def names(self) -> list[str]:
         return [str(route.name) for route in self.routes]
 
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return (*self.names, DEFAULT)
-
     def problems(self) -> Iterator[Problem]:
         return branch_name_problems(self, "routes", self.names)
+
+    def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
+        """A stand-in that only picks a route passes the step's input on."""
+        return Result(items, branch)
 
     @property
     def schema_of_answer(self) -> dict[str, Json]:

@@ -3,8 +3,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json, as_items, as_text
-from stepwell.core.steps.base import TIMEOUT, EffectStep
+from stepwell.core.steps.base import TIMEOUT, Branching, EffectStep, Installation
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
 
@@ -15,6 +17,16 @@ class ApprovalStep(EffectStep):
     """Waits until one of the named users approves or rejects."""
 
     times_itself = True
+    entry = Entry(
+        label="Approval",
+        family=Family.WAITING,
+        about="Ask people to approve or reject",
+        guide=(
+            "`approvers` (users' names), `message`. Branches `approved`, `rejected` and `timeout`."
+        ),
+        blank={"approvers": []},
+    )
+    branching = Branching((APPROVED, REJECTED, TIMEOUT), is_first_usual=True)
 
     type: Literal["approval"]
     approvers: list[str] = Field(min_length=1, max_length=100)
@@ -26,17 +38,12 @@ class ApprovalStep(EffectStep):
     def acts(self) -> bool:
         return False
 
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return (APPROVED, REJECTED, TIMEOUT)
-
-    @property
-    def usual_branches(self) -> tuple[str, ...]:
-        return (APPROVED,)
-
     def mentions(self) -> Iterator[Mention]:
         yield from mentions_in(self.approvers, "approvers")
         yield from mentions_in(self.message, "message")
+
+    async def problems_in(self, installation: Installation) -> list[Problem]:
+        return await installation.approver_problems(self.approvers)
 
     def request(self, variables: Variables) -> Json:
         given: Json = variables.resolve(self.approvers)

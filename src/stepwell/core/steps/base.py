@@ -1,21 +1,30 @@
-"""What every step has, and the shapes that the interpreter knows."""
+"""What every step has, and the shapes compute and effect. Map and repeat are in `container`.
+
+Code outside a step's own files asks the step, and never tests for its class or its `type`.
+"""
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import Field, PlainValidator
 
 from stepwell.core import limits
+from stepwell.core.access import Kind
 from stepwell.core.backoff import RetryPolicy
 from stepwell.core.base_definition import Reference
+from stepwell.core.databases.definition import Database
 from stepwell.core.errors import Problem
 from stepwell.core.graph import START, Workload
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
+from stepwell.core.notes import Notes
+from stepwell.core.steps.entry import Entry
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, Path
 
@@ -51,11 +60,68 @@ class Result:
     is_live: bool = True
 
 
+class Flow(Enum):
+    """How a step's output follows from its input. Demo data, warnings and stand-ins go by this."""
+
+    SAME = auto()
+    """It gives the items that it got."""
+    SOME = auto()
+    """It gives some of the items that it got."""
+    EACH = auto()
+    """It gives a new item for each that it got."""
+    NEW = auto()
+    """It gives other items."""
+
+
+@dataclass(frozen=True)
+class Branching:
+    """The branches that a step type chooses among. It is data, so that the console shares it."""
+
+    names: tuple[str, ...] = ()
+    listed_in: str | None = None
+    """Each member of this field has the `name` of a further branch. These come first."""
+    only_with: tuple[str, ...] = ()
+    """If any fields are named here, the step branches only when one of them is given."""
+    is_first_usual: bool = False
+    """Whether a step that names no branch follows the first alone, instead of all."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """The user's code that a step runs, and its limits."""
+
+    source: str
+    is_light: bool
+    timeout: float
+    memory_mib: int
+
+
+class Installation(Protocol):
+    """What exists where an automation is being saved, as its owner may use it."""
+
+    async def database(self, name: str) -> Database | None:
+        """Return the database of that name, if there is one."""
+
+    async def approver_problems(self, names: Sequence[str]) -> list[Problem]:
+        """Report each of the approvers who is no user."""
+
+    async def tool_problems(
+        self, tool: str, connection: str | None, arguments: dict[str, Json]
+    ) -> list[Problem]:
+        """Check a call against the tool's schema, and against the connection that it would use."""
+
+
 class StepRetry(RetryPolicy):
     min_backoff: float = Field(1, ge=0, le=limits.SCHEDULE_SECONDS)
 
 
 class BaseStep(Model):
+    entry: ClassVar[Entry]
+    branching: ClassVar[Branching] = Branching()
+    runs_code: ClassVar[bool] = False
+    """Whether it has a `source`, which may print, and may be kept in a file of its own."""
+    grace_seconds: ClassVar[float] = 0
+    """However late it is woken, it gets this long to find that its work had ended in time."""
     times_itself: ClassVar[bool] = False
     """Whether what `timeout` means is left to the step."""
     has_checkpoints: ClassVar[bool] = False
@@ -80,10 +146,12 @@ class BaseStep(Model):
 
     @property
     def workload(self) -> Workload:
+        """The sort of work that it is, by which the planner shares steps out among activities."""
         return Workload.INSTANT
 
     @property
     def is_brief(self) -> bool:
+        """Whether its effect ends soon enough for a local activity."""
         return False
 
     @property
@@ -94,31 +162,79 @@ class BaseStep(Model):
     @property
     def choices(self) -> tuple[str, ...]:
         """The branches that it chooses among."""
-        return ()
+        rule = self.branching
+        if rule.only_with and not any(getattr(self, key) for key in rule.only_with):
+            return ()
+        listed = getattr(self, rule.listed_in) if rule.listed_in else ()
+        return (*(str(each.name) for each in listed), *rule.names)
 
     @property
     def branches(self) -> tuple[str, ...]:
+        """Its choices, together with the branches that `onError` adds."""
         return (*(self.choices or [OK]), ERROR) if self.on_error == "branch" else self.choices
 
     @property
     def usual_branches(self) -> tuple[str, ...]:
-        """Those that a step follows if it names no branch."""
-        return self.choices or (OK,) * (self.on_error == "branch")
+        """The branches that a later step follows if it names none."""
+        usual = self.choices[:1] if self.branching.is_first_usual else self.choices
+        return usual or (OK,) * (self.on_error == "branch")
+
+    def has_branch(self, name: str) -> bool:
+        return name in self.branches
+
+    @property
+    def flow(self) -> Flow:
+        return Flow.NEW
+
+    @property
+    def gives_several(self) -> bool:
+        """Whether its keys show that its author expects more than one new item of it."""
+        return False
+
+    @property
+    def item_template(self) -> Json:
+        """The template of each item that it gives, if its keys spell one out."""
+        return None
+
+    @property
+    def awaits_event(self) -> bool:
+        """Whether it takes an event, which later steps of the run must then not take again."""
+        return False
+
+    @property
+    def script(self) -> Script | None:
+        """The code that it runs, if it `runs_code`."""
+        return None
 
     def references(self) -> Iterator[Reference]:
+        """Yield the other definitions that it needs."""
         return iter(())
 
+    def referenced(self, kind: Kind) -> list[str]:
+        """Return the names of the definitions of one kind that it needs."""
+        return [each.name for each in self.references() if each.kind is kind]
+
     def mentions(self) -> Iterator[Mention]:
-        """The variables that it reads once."""
+        """Yield the variables that it reads once."""
         return iter(())
 
     def item_mentions(self) -> Iterator[Mention]:
-        """The variables that it reads for each input item, with `item` in scope."""
+        """Yield the variables that it reads for each input item, with `item` in scope."""
         return iter(())
 
     def problems(self) -> Iterator[Problem]:
-        """Mistakes that the types of its fields do not rule out."""
+        """Yield the mistakes that the types of its fields do not rule out."""
         return iter(())
+
+    async def problems_in(self, installation: Installation) -> list[Problem]:
+        """Return the mistakes that show only on saving. All that it references exists."""
+        return []
+
+    def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
+        """Make its result of a stand-in's answer, in which `items` is None if it has no output."""
+        if items is None and (self.flow is Flow.SAME or branch == TIMEOUT):
+            return Result(branch=branch)
+        return Result(items or [], branch)
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -127,14 +243,14 @@ class BaseStep(Model):
 
 
 class ComputeStep(BaseStep):
-    """Works out its result from its input alone."""
+    """A step that works out its result from its input and variables alone."""
 
     @abstractmethod
     def compute(self, items: list[Json], variables: Variables) -> Result: ...
 
 
 class EffectStep(BaseStep):
-    """Needs the world outside, which `stepwell.effects` provides."""
+    """A step that reaches outside or waits. The file of its name in `effects/steps` performs it."""
 
     @property
     def workload(self) -> Workload:
@@ -145,5 +261,22 @@ class EffectStep(BaseStep):
         return True
 
     def request(self, variables: Variables) -> Json:
-        """What it would ask for, with its variables filled in."""
+        """Return what it would ask for, with its variables filled in."""
         return None
+
+    def whole_request(self, items: list[Json], variables: Variables) -> Json:
+        """Return the request as a test sees it, with any of the step's input that goes along."""
+        return self.request(variables)
+
+    @property
+    def needs_stand_in(self) -> bool:
+        """Whether a test must answer for it. If not, it is simulated once it is due."""
+        return True
+
+    def due_at(self, variables: Variables, began: datetime) -> datetime:
+        """Return the time that it waits for before it finishes. Raises Failure."""
+        return began
+
+    def simulate(self, items: list[Json], variables: Variables) -> Result:
+        """Return its result in a test that needs no stand-in for it."""
+        return Result()

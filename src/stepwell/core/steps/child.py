@@ -8,11 +8,14 @@ from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.jsonvalue import Json, bounded, describe
 from stepwell.core.steps.base import EffectStep
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 
 class ChildStep(EffectStep):
+    grace_seconds = 10
+
     input: Json = None
     """An object or a list. Left out, it is the step's own input."""
     wait: bool = True
@@ -36,9 +39,19 @@ class ChildStep(EffectStep):
             raise Failure("invalid_arguments", message, is_permanent=True)
         return {"input": bounded([value])[0]}
 
+    def whole_request(self, items: list[Json], variables: Variables) -> Json:
+        return {"input": items, **self.request(variables)}
+
 
 class AutomationStep(ChildStep):
     """Runs another automation, and gives the output of its last step."""
+
+    entry = Entry(
+        label="Automation",
+        family=Family.WAITING,
+        about="Run another automation and take its result",
+        guide="`automation`, `input`, `wait`. Runs another, and gives its last step's items.",
+    )
 
     type: Literal["automation"]
     automation: Name
@@ -49,6 +62,13 @@ class AutomationStep(ChildStep):
 
 class JobStep(ChildStep):
     """Runs a job, with its retries, and gives its result."""
+
+    entry = Entry(
+        label="Job",
+        family=Family.WAITING,
+        about="Start a job and take its result",
+        guide="`template`, `input`, `wait`. Runs a job template, and gives its result.",
+    )
 
     type: Literal["job"]
     template: Name

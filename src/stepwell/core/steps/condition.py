@@ -5,7 +5,8 @@ from stepwell.core.conditions.evaluate import holds
 from stepwell.core.conditions.model import Condition, condition_mentions, condition_problems
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.steps.base import ComputeStep, Result
+from stepwell.core.steps.base import Branching, ComputeStep, Flow, Result
+from stepwell.core.steps.entry import BLANK_CONDITION, Entry, Family
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention
 
@@ -13,12 +14,21 @@ from stepwell.core.variables.syntax import Mention
 class ConditionStep(ComputeStep):
     """Passes its input down the branch `true` or `false`."""
 
+    entry = Entry(
+        label="Condition",
+        family=Family.LOGIC,
+        about="Go one way if something holds, and another if not",
+        guide="`where`. Passes its input down the branch `true` or `false`.",
+        blank={"where": BLANK_CONDITION},
+    )
+    branching = Branching(("true", "false"))
+
     type: Literal["condition"]
     where: Condition
 
     @property
-    def choices(self) -> tuple[str, ...]:
-        return ("true", "false")
+    def flow(self) -> Flow:
+        return Flow.SAME
 
     def mentions(self) -> Iterator[Mention]:
         return condition_mentions(self.where, "where")

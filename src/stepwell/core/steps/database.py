@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from pydantic import Field
@@ -6,11 +7,20 @@ from pydantic import Field
 from stepwell.core.access import Action, Kind
 from stepwell.core.base_definition import Name, Reference
 from stepwell.core.databases.definition import Database, Key
-from stepwell.core.databases.matching import EXACT, RULES, WITHOUT_VALUE, Rule
-from stepwell.core.databases.ordering import ROWS
-from stepwell.core.errors import Problem
+from stepwell.core.databases.matching import (
+    EXACT,
+    RULES,
+    WITHOUT_VALUE,
+    Rule,
+    check_operation,
+    comparison_for,
+)
+from stepwell.core.databases.ordering import ROWS, Order
+from stepwell.core.errors import Invalid, Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.steps.base import EffectStep
+from stepwell.core.notes import Notes
+from stepwell.core.steps.base import EffectStep, Installation, Result
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.strictly import first_gap, has_gap
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
@@ -27,6 +37,19 @@ _OPERATIONS_OF = {
 
 class DatabaseStep(EffectStep):
     """Reads or changes the rows of a database."""
+
+    entry = Entry(
+        label="Database",
+        family=Family.DATA,
+        about="Read, insert, update or delete rows",
+        guide=(
+            "`database`, `operation` (read, insert, update, upsert, delete), `match` (a list of "
+            "`{column, op, value}`), `values`, `orderBy`, `limit`, `cursor`, `returning`. A read "
+            "gives every matching row, so it needs no loop. A write gives the rows that it "
+            "changed, or with `returning: false` none, which suits a write of very many."
+        ),
+        blank={"operation": "read"},
+    )
 
     type: Literal["database"]
     database: Name
@@ -56,6 +79,12 @@ class DatabaseStep(EffectStep):
     @property
     def acts(self) -> bool:
         return self.operation != "read"
+
+    @property
+    def gives_several(self) -> bool:
+        # A rule of equality may be on a unique column.
+        is_open = self.limit != 1 and all(rule.op != "eq" for rule in self.match)
+        return self.operation == "read" and is_open
 
     def references(self) -> Iterator[Reference]:
         action = Action.READ if self.operation == "read" else Action.WRITE
@@ -91,8 +120,40 @@ class DatabaseStep(EffectStep):
             return f'"{rule.op}" needs a "value". To find empty cells, use "empty" or "notEmpty".'
         return None
 
+    async def problems_in(self, installation: Installation) -> list[Problem]:
+        """Check the step against the columns that the database has now."""
+        if not (database := await installation.database(self.database)):
+            return []
+        problems = list[Problem]()
+
+        @contextmanager
+        def at(*location: str | int) -> Iterator[None]:
+            try:
+                yield
+            except Invalid as refusal:
+                problems.append(Problem(location, str(refusal)))
+
+        for index, rule in enumerate(self.match):
+            with at("match", index):
+                (comparison_for if _is_literal(rule.value) else check_operation)(database, rule)
+        values = self.values if isinstance(self.values, dict) else {}
+        for name, value in values.items():
+            with at("values", name):
+                database.cell(name, value if _is_literal(value) else None)
+        with at("orderBy"):
+            Order.parse(database, self.order_by)
+        if self.operation == "upsert" and not problems:
+            with at("match" if self.match else "values"):
+                self.key_in(database)
+        return problems
+
+    def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
+        """A stand-in gives the rows that were read or written, which the step counts."""
+        notes.detail.update(count=len(items or ()))
+        return Result((items or []) if self.returning else [])
+
     def key_in(self, database: Database) -> Key:
-        """An upsert's. It follows from what is written, so a missing value cannot change it."""
+        """Return an upsert's key, going by what is written, so no missing value can change it."""
         if self.match:
             return database.key_named([rule.column for rule in self.match])
         return database.key_among(
@@ -133,8 +194,12 @@ class DatabaseStep(EffectStep):
         return None if isinstance(cursor, Unresolved) else cursor
 
 
+def _is_literal(value: Json) -> bool:
+    return not any(mentions_in(value))
+
+
 def _value_of(rule: Rule, variables: Variables) -> Json:
-    """Null if a variable leaves a gap in the value, with which other rows would match."""
+    """Return a rule's value, or null if a variable leaves a gap with which other rows match."""
     value = variables.resolve_wholly(rule.value)
     if isinstance(value, Unresolved) or has_gap(rule.value, variables, [None]):
         return None

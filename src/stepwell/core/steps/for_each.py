@@ -6,15 +6,28 @@ from pydantic import Field
 from stepwell.core import limits
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.jsonvalue import Json, as_items, describe
-from stepwell.core.steps.container import ContainerStep
+from stepwell.core.steps.container import MapPlan, MapStep
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 _RESERVED = ("trigger", "steps", "loop", "run", "secrets")
 
 
-class ForEachStep(ContainerStep):
+class ForEachStep(MapStep):
     """Runs its steps for each item, and gives the last one's items in item order."""
+
+    entry = Entry(
+        label="For each",
+        family=Family.LOGIC,
+        about="Run some steps for every item",
+        guide=(
+            "`steps`, run for each `item` of `items` (left out, its input); `as` (another name "
+            "for the item); `concurrency`; `maxItems`; `onItemError` (fail, continue). Gives the "
+            "last step's items."
+        ),
+        blank={"steps": []},
+    )
 
     type: Literal["for_each"]
     items: Json = None
@@ -25,6 +38,14 @@ class ForEachStep(ContainerStep):
     max_items: int | None = Field(None, ge=1, le=limits.BACKLOG_ITEMS)
     """The most items for one run. The rest wait for the next, which takes them first."""
     on_item_error: Literal["fail", "continue"] = "fail"
+
+    @property
+    def plan(self) -> MapPlan:
+        return MapPlan(self.items, self.concurrency, self.max_items, self.on_item_error == "fail")
+
+    @property
+    def gives_several(self) -> bool:
+        return self.max_items != 1
 
     @property
     def names(self) -> tuple[str, ...]:

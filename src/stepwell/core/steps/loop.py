@@ -8,12 +8,24 @@ from stepwell.core import limits
 from stepwell.core.conditions.model import Condition, condition_mentions, condition_problems
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.steps.container import ContainerStep
+from stepwell.core.steps.container import RepeatPlan, RepeatStep
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.syntax import Mention, Path, mentions_in
 
 
-class LoopStep(ContainerStep):
+class LoopStep(RepeatStep):
     """Runs its steps again and again, each pass seeing the one before."""
+
+    entry = Entry(
+        label="Loop",
+        family=Family.LOGIC,
+        about="Repeat some steps until something holds",
+        guide=(
+            "`steps`, repeated `until` a condition holds; `maxPasses` (100, up to 100000); "
+            "`initial`; `collect`."
+        ),
+        blank={"steps": []},
+    )
 
     type: Literal["loop"]
     until: Condition | None = None
@@ -24,6 +36,14 @@ class LoopStep(ContainerStep):
     """What `loop.previous` is in the first pass."""
     collect: bool = False
     """Give every pass's items, not only the last one's."""
+
+    @property
+    def plan(self) -> RepeatPlan:
+        return RepeatPlan(self.initial, self.until, self.max_passes, self.collect)
+
+    @property
+    def gives_several(self) -> bool:
+        return self.collect
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from stepwell.core.errors import Problem
 from stepwell.core.files import FILES_PER_GET, check_place
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.steps.base import EffectStep
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.strictly import has_gap
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
@@ -16,6 +17,16 @@ from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 class ProjectStep(EffectStep):
     """Gets references to a project's files, or saves a file in it."""
+
+    entry = Entry(
+        label="Project files",
+        family=Family.DATA,
+        about="Get or save files",
+        guide=(
+            "`project`, `operation` (get, save), `path`, `file`, `limit`. Gives file references."
+        ),
+        blank={"operation": "get"},
+    )
 
     type: Literal["project"]
     project: Name
@@ -29,6 +40,10 @@ class ProjectStep(EffectStep):
     @property
     def acts(self) -> bool:
         return self.operation != "get"
+
+    @property
+    def gives_several(self) -> bool:
+        return self.operation == "get" and self.limit != 1 and (self.path or "/").endswith("/")
 
     def references(self) -> Iterator[Reference]:
         action = Action.READ if self.operation == "get" else Action.WRITE

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from stepwell.core.jsonvalue import Json
-from stepwell.core.steps.base import ComputeStep, Result
+from stepwell.core.steps.base import ComputeStep, Flow, Result
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
 
@@ -10,10 +11,28 @@ from stepwell.core.variables.syntax import Mention, mentions_in
 class SetStep(ComputeStep):
     """Makes an item from `values`."""
 
+    entry = Entry(
+        label="Set",
+        family=Family.DATA,
+        about="Make an item out of values and variables",
+        guide=(
+            "`values`; `perItem`. Gives `values` with variables filled in, once or for each `item`."
+        ),
+        blank={"values": {}},
+    )
+
     type: Literal["set"]
     values: dict[str, Json]
     per_item: bool = False
     """Make one for each input item, with `item` in scope."""
+
+    @property
+    def flow(self) -> Flow:
+        return Flow.EACH if self.per_item else Flow.NEW
+
+    @property
+    def item_template(self) -> Json:
+        return self.values
 
     def mentions(self) -> Iterator[Mention]:
         return mentions_in(None if self.per_item else self.values, "values")

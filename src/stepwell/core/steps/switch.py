@@ -8,7 +8,8 @@ from stepwell.core.conditions.model import Condition, condition_mentions, condit
 from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.steps.base import ERROR, BaseStep, ComputeStep, Result, Word
+from stepwell.core.steps.base import ERROR, BaseStep, Branching, ComputeStep, Flow, Result, Word
+from stepwell.core.steps.entry import BLANK_CONDITION, Entry, Family
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention
 
@@ -32,12 +33,24 @@ class Case(Model):
 class SwitchStep(ComputeStep):
     """Passes its input down the branch of the first case that holds, or else `default`."""
 
+    entry = Entry(
+        label="Switch",
+        family=Family.LOGIC,
+        about="Take the first of several cases that holds",
+        guide=(
+            "`cases`, each `{name, where}`. Passes its input down the first that holds, or "
+            "`default`."
+        ),
+        blank={"cases": [{"name": "first", "where": BLANK_CONDITION}]},
+    )
+    branching = Branching((DEFAULT,), listed_in="cases")
+
     type: Literal["switch"]
     cases: list[Case] = Field(min_length=1)
 
     @property
-    def choices(self) -> tuple[str, ...]:
-        return (*(str(case.name) for case in self.cases), DEFAULT)
+    def flow(self) -> Flow:
+        return Flow.SAME
 
     def mentions(self) -> Iterator[Mention]:
         for index, case in enumerate(self.cases):

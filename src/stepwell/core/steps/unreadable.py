@@ -15,6 +15,10 @@ class UnreadableStep(BaseStep):
 
     type: str = "unreadable"
 
+    def has_branch(self, name: str) -> bool:
+        """Any branch may be one of its own, so following one is no further mistake."""
+        return True
+
 
 def salvage(data: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     if info.context != SALVAGE:

@@ -9,7 +9,8 @@ from stepwell.core.errors import Failure, Problem
 from stepwell.core.events import ENVELOPE, EventType
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.steps.base import TIMEOUT, EffectStep
+from stepwell.core.steps.base import TIMEOUT, Branching, EffectStep, Flow
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.strictly import first_gap
 from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
@@ -33,6 +34,17 @@ class WaitStep(EffectStep):
     """Waits for a duration, a time or an event, and holds no worker meanwhile."""
 
     times_itself = True
+    entry = Entry(
+        label="Wait",
+        family=Family.WAITING,
+        about="For a while, until a time, or for an event",
+        guide=(
+            "one of `seconds`, `until` (a time) or `event` (`{type, match}`; branches `received`, "
+            "`timeout`)."
+        ),
+        blank={"seconds": 60},
+    )
+    branching = Branching((RECEIVED, TIMEOUT), only_with=("event",), is_first_usual=True)
 
     type: Literal["wait"]
     seconds: Json = None
@@ -44,12 +56,16 @@ class WaitStep(EffectStep):
         return False
 
     @property
-    def choices(self) -> tuple[str, ...]:
-        return (RECEIVED, TIMEOUT) if self.event else ()
+    def flow(self) -> Flow:
+        return Flow.NEW if self.event else Flow.SAME
 
     @property
-    def usual_branches(self) -> tuple[str, ...]:
-        return (RECEIVED,) if self.event else super().usual_branches
+    def awaits_event(self) -> bool:
+        return self.event is not None
+
+    @property
+    def needs_stand_in(self) -> bool:
+        return self.awaits_event
 
     def mentions(self) -> Iterator[Mention]:
         yield from mentions_in(self.seconds, "seconds")
@@ -90,9 +106,12 @@ class WaitStep(EffectStep):
         return {"type": self.event.type, "match": match}
 
     def end(self, variables: Variables, began: datetime) -> datetime:
-        """For a wait that is not for an event. Raises Failure."""
+        """Return when a wait that is not for an event ends. Raises Failure."""
         given = self.seconds if self.until is None else self.until
         return self._end(variables.resolve_wholly(given), began)
+
+    def due_at(self, variables: Variables, began: datetime) -> datetime:
+        return self.end(variables, began)
 
     def _end(self, given: Json, began: datetime) -> datetime:
         if self.until is None:

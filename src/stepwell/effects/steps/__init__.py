@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from stepwell.core.steps.base import Result
-from stepwell.effects import designer
-from stepwell.effects.steps import ai, approval, child, code, database, project, tool, wait
+from stepwell.effects.steps import ai, approval, child, code, database, design, project, tool, wait
 from stepwell.effects.steps.call import StepCall
 
 PERFORMERS: dict[str, Callable[[Any, StepCall], Awaitable[Result]]] = {
@@ -14,7 +13,7 @@ PERFORMERS: dict[str, Callable[[Any, StepCall], Awaitable[Result]]] = {
     "automation": child.perform,
     "code": code.perform,
     "database": database.perform,
-    "design": designer.perform,
+    "design": design.perform,
     "job": child.perform,
     "project": project.perform,
     "router": ai.perform_router,

@@ -1,0 +1,35 @@
+"""How a step type is presented to those who write automations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from stepwell.core.jsonvalue import Json
+
+BLANK_CONDITION = {"field": "", "op": "eq", "value": ""}
+
+
+class Family(StrEnum):
+    """A heading in the console's picker."""
+
+    LOGIC = "Logic"
+    DATA = "Data"
+    TOOLS = "Tools"
+    AI = "AI"
+    WAITING = "Waiting and calling"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A step type's entry in the console's catalogue and in the designer's guide."""
+
+    label: str
+    family: Family
+    about: str
+    """The picker shows this line under the label."""
+    guide: str
+    """The designer is told this. It names each of the step's own keys in backticks."""
+    blank: Mapping[str, Json] = field(default_factory=dict)
+    """A step that is added in the console begins with these keys."""
+    reads_item: bool = False
+    """Whether the console offers the variable `item` in its fields, even without `perItem`."""
