@@ -48,4 +48,4 @@ class BackgroundActivities:
     async def close_delivery(self, request: CloseRequest) -> str:
         async with changing(self._backend) as change:
             await closing.close(change, UUID(request.id), *INTERRUPTIONS[request.reason])
-            return str((await DELIVERIES.get(change.sql, UUID(request.id)))["status"])
+            return (await DELIVERIES.get(change.sql, UUID(request.id))).status

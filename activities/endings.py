@@ -5,19 +5,22 @@ from uuid import UUID
 from temporalio import activity
 
 from stepwell.activities.messages import INTERNAL_ERROR, Ending, ExecutionKind
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS
+from stepwell.resources.executions.rows import JobRow
+from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, AnyExecutions
 from stepwell.resources.runs import step_store
 
+_TABLES: dict[ExecutionKind, AnyExecutions] = {"Run": RUNS, "Job": JOBS, "Delivery": DELIVERIES}
 INTERRUPTIONS = {
     "cancelled": (
         Status.CANCELLED,
-        {"code": "cancelled", "message": "Its workflow was cancelled in Temporal."},
+        ErrorInfo("cancelled", "Its workflow was cancelled in Temporal."),
     ),
     "broken": (
         Status.ERROR,
-        {"code": INTERNAL_ERROR, "message": "Stepwell failed. See the worker's log."},
+        ErrorInfo(INTERNAL_ERROR, "Stepwell failed. See the worker's log."),
     ),
 }
 """The status and the error of an execution whose workflow was interrupted, by the reason."""
@@ -34,16 +37,17 @@ class EndingActivities:
         An execution's error code is always one of Stepwell's. A step's may be a plug-in's choice,
         and so stays out of Temporal.
         """
-        id_, table = UUID(execution_id), {"Run": RUNS, "Job": JOBS, "Delivery": DELIVERIES}[kind]
+        id_, table = UUID(execution_id), _TABLES[kind]
         async with self._backend.db.connection() as sql:
             if not (row := await table.find(sql, id_)):
                 return None
             # A running job is only asked to stop, and ends as it was asked to a moment later.
-            ended = (not row["finished_at"] and row.get("stop_request")) or row
-            status, code = ended["status"], ended["error"] and ended["error"]["code"]
+            asked = row.stop_request if isinstance(row, JobRow) and not row.finished_at else None
+            ended = asked or row
+            status, code = ended.status, ended.error.code if ended.error else None
             if table is not RUNS:
                 return Ending(status, code)
             outcomes = await step_store.outcomes(sql, id_)
             failed = await step_store.first_failed_step(sql, id_) if code == "step_failed" else None
         statuses = {step: outcome.status.value for step, outcome in outcomes.items()}
-        return Ending(status, code, failed["step_id"] if failed else None, statuses)
+        return Ending(status, code, failed.step_id if failed else None, statuses)

@@ -28,21 +28,21 @@ class JobActivities:
         job = await find_or_accept(
             self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
-        id_, details = str(job["id"]), details_of(self._backend, JOBS, job)
-        is_ready = wait_reason(job) == "dispatch" and not (job["start_by"] or job["wake_wanted_at"])
-        readiness = Readiness(job["status"]) if is_ready else await self.check(id_)
-        return ExecutionState(id_, job["status"], labels_of(job), details, turn=readiness)
+        id_, details = str(job.id), details_of(self._backend, JOBS, job)
+        is_ready = wait_reason(job) == "dispatch" and not (job.start_by or job.wake_wanted_at)
+        readiness = Readiness(job.status) if is_ready else await self.check(id_)
+        return ExecutionState(id_, job.status, labels_of(job), details, turn=readiness)
 
     @activity.defn(name="CheckJob")
     async def check(self, job_id: str) -> Readiness:
         async with changing(self._backend) as change:
             job = await transitions.review(change, UUID(job_id))
-            await store.mark_awake(change.sql, job["id"])
+            await store.mark_awake(change.sql, job.id)
         reason = wait_reason(job)
         if reason in (None, "dispatch"):
-            return Readiness(job["status"])
-        until = job["start_by"] if reason == "concurrency" else job["scheduled_for"]
-        return Readiness(job["status"], reason, until and (until - job["now"]).total_seconds())
+            return Readiness(job.status)
+        until = job.start_by if reason == "concurrency" else job.scheduled_for
+        return Readiness(job.status, reason, (until - job.now).total_seconds() if until else None)
 
     @activity.defn(name="RunComponent")
     async def run(self, job_id: str) -> str:
@@ -52,4 +52,4 @@ class JobActivities:
     async def close(self, request: CloseRequest) -> str:
         async with changing(self._backend) as change:
             await transitions.stop(change, UUID(request.id), *INTERRUPTIONS[request.reason])
-            return str((await JOBS.get(change.sql, UUID(request.id)))["status"])
+            return (await JOBS.get(change.sql, UUID(request.id))).status

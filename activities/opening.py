@@ -3,9 +3,9 @@
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 from uuid import UUID
 
-import asyncpg
 from temporalio import activity
 
 from stepwell.core.base_definition import check_name
@@ -15,18 +15,21 @@ from stepwell.core.jsonvalue import Json, decode, describe, to_text
 from stepwell.core.model import check_input
 from stepwell.core.phrases import suggest
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.rows import ExecutionRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import Executions
+
+R = TypeVar("R", bound=ExecutionRow)
 
 
 async def find_or_accept(
     backend: Backend,
-    kind: Executions,
+    kind: Executions[R],
     name_key: str,
-    start: Callable[[Backend, str, Start], Awaitable[asyncpg.Record]],
+    start: Callable[[Backend, str, Start], Awaitable[R]],
     arguments: str,
     first_run_id: str,
-) -> asyncpg.Record:
+) -> R:
     """Return the workflow's row, after accepting it if the argument is a client's request."""
     workflow_id = activity.info().workflow_id
     match json.loads(arguments):
@@ -34,7 +37,7 @@ async def find_or_accept(
             with suppress(ValueError):
                 async with backend.db.connection() as sql:
                     row = await kind.find(sql, UUID(id_))
-                if row and row["workflow_id"] == workflow_id:
+                if row and row.workflow_id == workflow_id:
                     return row
             raise NotFound(f"No {kind.noun} belongs to this workflow.")
         case [dict(argument)]:

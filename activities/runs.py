@@ -9,15 +9,14 @@ from stepwell.activities.endings import INTERRUPTIONS
 from stepwell.activities.messages import CloseRequest, ExecutionState, LegRequest, LegResult
 from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
-from stepwell.core.status import Status
 from stepwell.effects.legs import settle_leg
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
-from stepwell.resources.executions.observing import note_start
 from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import accepting, closing, step_store, store
+from stepwell.resources.runs.beginning import open_run
 
 
 class RunActivities:
@@ -31,22 +30,18 @@ class RunActivities:
             self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
-            begun = await store.begin_if_ready(sql, run["id"])
-            graph = (await store.automation_of(sql, begun or run)).body.graph
-            is_fresh = begun and not run["retry_of"]
-            outcomes = {} if is_fresh else await step_store.outcomes(sql, run["id"])
-        if begun:
-            note_start(RUNS, run)
-        is_queued = run["status"] == Status.PENDING and not begun
+            opened = await open_run(sql, run.id)
+            graph = (await store.automation_of(sql, opened)).body.graph
+            outcomes = {} if opened.is_fresh else await step_store.outcomes(sql, run.id)
         nodes = list(graph.nodes.values())
         return ExecutionState(
-            str(run["id"]),
-            run["status"],
+            str(run.id),
+            run.status,
             labels_of(run),
             details_of(self._backend, RUNS, run),
             nodes,
             outcomes,
-            is_queued,
+            opened.lacks_slot,
         )
 
     @activity.defn(name="RunSteps")
@@ -69,6 +64,5 @@ class RunActivities:
     async def close(self, request: CloseRequest) -> str:
         id_ = UUID(request.id)
         async with changing(self._backend) as change:
-            interruption = INTERRUPTIONS.get(request.reason)
-            status, error = interruption or await closing.verdict(change.sql, id_)
-            return await closing.conclude(change, await RUNS.get(change.sql, id_), status, error)
+            run = await RUNS.get(change.sql, id_)
+            return await closing.conclude(change, run, INTERRUPTIONS.get(request.reason))

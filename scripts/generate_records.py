@@ -23,8 +23,7 @@ from stepwell.resources.databases.writing import Written
 from stepwell.resources.deliveries.service import DeliveryView
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.incidents.views import IncidentView
-from stepwell.resources.jobs.logs import LogLineView
-from stepwell.resources.jobs.views import JobView
+from stepwell.resources.jobs.views import JobView, LogLineView
 from stepwell.resources.projects.service import ProjectFileView
 from stepwell.resources.runs.views import RunView
 from stepwell.resources.secrets.store import SecretView

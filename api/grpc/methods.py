@@ -50,14 +50,14 @@ async def _start_job(call: Call) -> UUID:
     asked = validated(_StartJob, call.fields)
     timing = job_accepting.Timing(asked.scheduled_for, asked.start_by)
     job = await job_accepting.start(call.backend, asked.template, call.start(asked.input), timing)
-    return UUID(str(job["id"]))
+    return job.id
 
 
 async def _start_run(call: Call) -> UUID:
     asked = validated(_StartRun, call.fields)
     start = call.start(asked.input)
     run = await run_accepting.start(call.backend, asked.automation, start, asked.version)
-    return UUID(str(run["id"]))
+    return run.id
 
 
 async def _publish_event(call: Call) -> UUID:
@@ -100,7 +100,7 @@ async def _cancel_run(call: Call) -> UUID:
 async def _retry_run(call: Call) -> UUID:
     id_, asked = _take_id(call), validated(retrying.RetryRequest, call.fields)
     run = await retrying.retry(call.backend, id_, asked, call.start(None))
-    return UUID(str(run["id"]))
+    return run.id
 
 
 async def _replay_event(call: Call) -> UUID:

@@ -97,7 +97,7 @@ class StartRun(_StartingTool):
     async def answer(self, asker: Asker) -> Json:
         start = asker.start(self.input, self.idempotency_key)
         run = await accepting_runs.start(asker.backend, self.automation, start, self.version)
-        return _run(await runs.get(asker.backend, asker.caller, run["id"], self.wait))
+        return _run(await runs.get(asker.backend, asker.caller, run.id, self.wait))
 
 
 class GetRun(_InspectingTool):
@@ -151,7 +151,7 @@ class RetryRun(_StartingTool, RetryRequest):
         )
         start = asker.start(None, self.idempotency_key)
         run = await retry(asker.backend, self.id, RetryRequest.model_validate(asked), start)
-        return _run(await runs.get(asker.backend, asker.caller, run["id"], self.wait))
+        return _run(await runs.get(asker.backend, asker.caller, run.id, self.wait))
 
 
 class CancelRun(McpTool):
@@ -180,7 +180,7 @@ class StartJob(_StartingTool):
         job = await accepting_jobs.start(
             asker.backend, self.template, start, accepting_jobs.Timing()
         )
-        return await GetJob(id=job["id"], wait=self.wait).answer(asker)
+        return await GetJob(id=job.id, wait=self.wait).answer(asker)
 
 
 class GetJob(_InspectingTool):

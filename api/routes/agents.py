@@ -33,7 +33,7 @@ async def start_agent(
 ) -> Response:
     async with changing(backend) as change:
         run = await accepting.accept_for_agent(change, name, starter.start(body.input))
-    return answer_start(await service.get(backend, starter.caller, run["id"], wait))
+    return answer_start(await service.get(backend, starter.caller, run.id, wait))
 
 
 @router.get("/automations/{name}/backlog", response_model=BacklogPage)

@@ -60,11 +60,11 @@ async def receive_delivery(
     input_ = await _input_in(request, uploads)
     try:
         async with changing(backend) as change:
-            run = await inbox.start(change, input_, caused_by, key)
+            run = (await inbox.start(change, input_, caused_by, key)).row
             await uploads.hand_to(change.sql, run)
     except Purged as first:
         return _answer(Receipt(id=first.id, status=Status(first.status)), wait)
-    return _answer(await receipt_for(backend, run["id"], wait), wait)
+    return _answer(await receipt_for(backend, run, wait), wait)
 
 
 def _answer(receipt: Receipt, wait: float) -> Response:

@@ -14,8 +14,7 @@ from stepwell.core.model import Model, Time, is_input
 from stepwell.core.status import Status
 from stepwell.db.paging import Page, Window
 from stepwell.resources.jobs import accepting, actions, service
-from stepwell.resources.jobs.logs import LogLineView
-from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView
+from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView, LogLineView
 
 router = router_for("Jobs")
 
@@ -51,7 +50,7 @@ async def start_job(
 ) -> Response:
     timing = accepting.Timing(body.scheduled_for, body.start_by)
     job = await accepting.start(backend, name, starter.start(body.input), timing)
-    return answer_start(await service.get(backend, starter.caller, job["id"], wait))
+    return answer_start(await service.get(backend, starter.caller, job.id, wait))
 
 
 @router.get("/jobs", response_model=Page[JobSummary])

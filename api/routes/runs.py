@@ -31,7 +31,7 @@ async def start_run(
     backend: Services, starter: Starter, name: Name, body: RunRequest, wait: Wait = 0
 ) -> Response:
     run = await accepting.start(backend, name, starter.start(body.input), body.version)
-    return answer_start(await service.get(backend, starter.caller, run["id"], wait))
+    return answer_start(await service.get(backend, starter.caller, run.id, wait))
 
 
 @router.get("/runs", response_model=Page[RunSummary])
@@ -80,4 +80,4 @@ async def retry_run(
 ) -> Response:
     """A new run with the same input, which reuses all but the chosen step and what follows it."""
     run = await retry(backend, id, body, starter.start(None))
-    return answer_start(await service.get(backend, starter.caller, run["id"], wait))
+    return answer_start(await service.get(backend, starter.caller, run.id, wait))

@@ -1,7 +1,7 @@
 """Everything that can go wrong, by who must act on it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -20,6 +20,21 @@ class Problem:
 
     def under(self, *prefix: str | int) -> "Problem":
         return replace(self, location=(*prefix, *self.location))
+
+
+@dataclass(frozen=True)
+class ErrorInfo:
+    """Why an execution or a step failed, as its record keeps it."""
+
+    code: str
+    message: str
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, str]) -> "ErrorInfo":
+        return cls(stored["code"], stored["message"])
 
 
 class Refusal(Exception):

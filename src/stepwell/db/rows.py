@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import Enum
 from functools import cache
-from typing import Any, ClassVar, Self, get_args, get_type_hints
+from types import UnionType
+from typing import Any, ClassVar, Self, Union, get_args, get_origin, get_type_hints
 
 import asyncpg
 
@@ -16,7 +17,8 @@ class Row:
     """A subclass is a frozen dataclass with one field for each column of its `QUERY`.
 
     Any other statement that makes one must give exactly the same columns, or building it raises.
-    A field that is declared as an enum is converted from its text.
+    A field that is declared as an enum is converted from its text, and one whose class has
+    `from_json` from its JSON.
     """
 
     QUERY: ClassVar[str]
@@ -25,7 +27,7 @@ class Row:
     @classmethod
     def of(cls, record: asyncpg.Record) -> Self:
         columns = dict(record)
-        for name, convert in cls._enums():
+        for name, convert in cls._conversions():
             if columns[name] is not None:
                 columns[name] = convert(columns[name])
         return cls(**columns)
@@ -51,10 +53,11 @@ class Row:
 
     @classmethod
     @cache
-    def _enums(cls) -> list[tuple[str, Callable[[str], Enum]]]:
+    def _conversions(cls) -> list[tuple[str, Callable[[Any], object]]]:
         return [
-            (name, member)
+            (name, getattr(member, "from_json", member))
             for name, hint in get_type_hints(cls).items()
-            for member in get_args(hint) or [hint]
-            if isinstance(member, type) and issubclass(member, Enum)
+            for member in (get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint])
+            if isinstance(member, type)
+            and (issubclass(member, Enum) or hasattr(member, "from_json"))
         ]

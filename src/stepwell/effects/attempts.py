@@ -5,11 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.cause import Cause
-from stepwell.core.errors import ClaimLost, Failure, Unavailable
+from stepwell.core.errors import ClaimLost, ErrorInfo, Failure, Unavailable
 from stepwell.core.status import Status
 from stepwell.core.together import alongside
 from stepwell.core.view import timestamp
@@ -21,6 +19,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
+from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import store, transitions
 from stepwell.resources.jobs.evidence import Evidence
@@ -34,39 +33,37 @@ _SHUT_DOWN = transitions.failed(
 
 
 async def run_attempt(backend: Backend, services: WorkerServices, job_id: UUID) -> Status:
-    """The job's final status. Raises ClaimLost while another worker may still be running it."""
+    """Run the job and return its final status. Raises ClaimLost while another worker has it."""
     async with backend.db.connection() as sql:
         job = await JOBS.get(sql, job_id)
-    if job["status"] == Status.PENDING:
+    if job.status == Status.PENDING:
         with working_on(JOBS, job):
             if status := await _Attempt(backend, services, job).run():
                 return status
     async with changing(backend) as change:
-        status = Status((await transitions.review(change, job_id))["status"])
+        status = (await transitions.review(change, job_id)).status
     if not status.is_terminal:
         raise ClaimLost
     return status
 
 
 class _Attempt:
-    def __init__(self, backend: Backend, services: WorkerServices, job: asyncpg.Record) -> None:
+    def __init__(self, backend: Backend, services: WorkerServices, job: JobRow) -> None:
         self._backend = backend
         self._services = services
         self._job = job
-        self._id: UUID = job["id"]
+        self._id = job.id
         self._evidence = Evidence(backend, job)
         self._requested: Ending | None = None
 
     async def run(self) -> Status | None:
-        """None if the job turned out not to be this attempt's to end."""
+        """Return the job's final status, or None if it was not this attempt's to end."""
         try:
             prepared, packages = await self._prepare()
         except Failure as failure:
             return await self._end(self._ending_for(failure), None)
-        seconds = (
-            self._job["bucket_ttl"] if self._job["bucket"] else self._backend.settings.lease_seconds
-        )
-        lease = Lease(seconds, self._heartbeat)
+        ttl = self._job.bucket_ttl if self._job.bucket else None
+        lease = Lease(ttl or self._backend.settings.lease_seconds, self._heartbeat)
         self._evidence.hides_result = prepared.template.options.hide_response
         async with self._backend.db.connection() as sql:
             if not await store.claim_if_ready(
@@ -100,7 +97,7 @@ class _Attempt:
         return status
 
     async def _prepare(self) -> tuple[Prepared, Path | None]:
-        """Before the claim, so that a crash in here uses up no attempt."""
+        """Get ready before the claim, so that a crash in here uses up no attempt."""
         async with self._backend.db.connection() as sql:
             prepared = await prepare(sql, self._job)
         await self._evidence.begin(prepared)
@@ -113,28 +110,28 @@ class _Attempt:
             row = await store.heartbeat(
                 sql, self._id, lease.token, lease.seconds, self._evidence.progress
             )
-        self._requested = transitions.requested_ending(row and row["stop_request"])
+        self._requested = transitions.requested_ending(row.stop_request if row else None)
         return row is not None and not self._requested
 
     async def _execute(self, prepared: Prepared, packages: Path | None, lease: Lease) -> None:
         job, evidence = self._job, self._evidence
-        cause = Cause("job", self._id, job["depth"] + 1)
+        cause = Cause("job", self._id, job.depth + 1)
         actor = Actor(
             self._backend,
             self._services,
             prepared.executor.id,
             cause,
             evidence.masker,
-            job["root_id"],
+            job.root_id,
             evidence.note_secret,
         )
         about = {
             "id": str(self._id),
-            "root_id": str(job["root_id"]),
-            "attempt": job["attempt"],
-            "origin": job["cause_type"],
-            "cause_id": job["cause_id"] and str(job["cause_id"]),
-            "nominal_time": timestamp(job["nominal_time"]),
+            "root_id": str(job.root_id),
+            "attempt": job.attempt,
+            "origin": job.cause_type,
+            "cause_id": job.cause_id and str(job.cause_id),
+            "nominal_time": timestamp(job.nominal_time),
         }
         program = Program(
             source=prepared.version.source,
@@ -142,8 +139,8 @@ class _Attempt:
             handler=CodeApi(
                 actor,
                 lease,
-                job["definition_id"],
-                job["root_id"],
+                job.definition_id,
+                job.root_id,
                 evidence.load_input,
                 actor.secret,
                 evidence.report,
@@ -164,14 +161,14 @@ class _Attempt:
             "timeout": Status.EXPIRED if expires else Status.ERROR,
             "stopped": Status.CANCELLED,
         }
-        error = {"code": failure.code, "message": self._evidence.masker.brief(str(failure))}
+        error = ErrorInfo(failure.code, self._evidence.masker.brief(str(failure)))
         return Ending(statuses.get(failure.code, Status.ERROR), error, failure.is_permanent)
 
     async def _end(self, ending: Ending, lease: Lease | None) -> Status | None:
         result_id = await self._evidence.save()
         async with changing(self._backend) as change:
             job = await transitions.locked(change, self._id)
-            if job["finished_at"] or job["token"] != (lease and lease.token):
+            if job.finished_at or job.token != (lease and lease.token):
                 return None
             await transitions.end(change, job, replace(ending, result_id=result_id))
         return ending.status

@@ -9,14 +9,13 @@ from urllib.parse import urlsplit
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-import asyncpg
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.adapters.telemetry import metrics
 from stepwell.core.backoff import backoff
 from stepwell.core.cause import Cause
-from stepwell.core.errors import ClaimLost, Failure
+from stepwell.core.errors import ClaimLost, ErrorInfo, Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
@@ -35,6 +34,7 @@ from stepwell.resources.deliveries import closing, store
 from stepwell.resources.deliveries.accepting import request_of
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
+from stepwell.resources.executions.rows import DeliveryRow
 from stepwell.resources.executions.store import DELIVERIES
 
 _MOST_FOR_A_DESTINATION = 16
@@ -69,8 +69,8 @@ class DeliverySender:
     async def attempt(self, id_: UUID) -> NextAttempt:
         """Make the next attempt if it is due. Raises ClaimLost while another worker is on it."""
         delivery = await self._current(id_)
-        if not delivery["finished_at"] and delivery["next_attempt_at"] <= delivery["now"]:
-            destination = urlsplit(delivery["url"]).netloc
+        if not delivery.finished_at and delivery.next_attempt_at <= delivery.now:
+            destination = urlsplit(delivery.url).netloc
             lane = self._lanes.setdefault(destination, asyncio.Semaphore(_MOST_FOR_A_DESTINATION))
             try:
                 async with asyncio.timeout(_QUEUE_SECONDS):
@@ -84,25 +84,25 @@ class DeliverySender:
             finally:
                 lane.release()
             delivery = await self._current(id_)
-        wait = delivery["next_attempt_at"] - delivery["now"]
-        return NextAttempt(Status(delivery["status"]), wait.total_seconds())
+        wait = delivery.next_attempt_at - delivery.now
+        return NextAttempt(delivery.status, wait.total_seconds())
 
-    async def _current(self, id_: UUID) -> asyncpg.Record:
-        """The delivery, closed first if it is no longer retained."""
+    async def _current(self, id_: UUID) -> DeliveryRow:
+        """Read the delivery, and close it first if it is no longer retained."""
         async with self._backend.db.connection() as sql:
             delivery = await DELIVERIES.get(sql, id_)
-            if delivery["deleted_at"]:
-                ending = Status.CANCELLED, {"code": "deleted", "message": "It was deleted."}
+            if delivery.deleted_at:
+                ending = Status.CANCELLED, ErrorInfo("deleted", "It was deleted.")
             elif _age(delivery) > self._backend.settings.webhook_retention_seconds:
-                ending = Status.EXPIRED, {"code": "expired", "message": "It is no longer retained."}
+                ending = Status.EXPIRED, ErrorInfo("expired", "It is no longer retained.")
             else:
                 return delivery
         async with changing(self._backend) as change:
             await closing.close(change, id_, *ending)
             return await DELIVERIES.get(change.sql, id_)
 
-    async def _claim_and_send(self, delivery: asyncpg.Record) -> None:
-        backend, id_ = self._backend, delivery["id"]
+    async def _claim_and_send(self, delivery: DeliveryRow) -> None:
+        backend, id_ = self._backend, delivery.id
 
         async def renew(lease: Lease) -> bool:
             async with backend.db.connection() as sql:
@@ -112,28 +112,28 @@ class DeliverySender:
         async with backend.db.connection() as sql:
             if not await store.claim(sql, id_, lease.token, lease.seconds):
                 raise ClaimLost
-        cause = Cause("delivery", id_, delivery["depth"] + 1)
-        actor = Actor(backend, self._services, delivery["executor_id"], cause, Masker())
+        cause = Cause("delivery", id_, delivery.depth + 1)
+        actor = Actor(backend, self._services, delivery.executor_id, cause, Masker())
         attempt = _Attempt(actor, delivery, lease)
-        if not delivery["started_at"]:
+        if not delivery.started_at:
             note_start(DELIVERIES, delivery)
         with working_on(DELIVERIES, delivery):
             await lease.hold(attempt.send())
         await lease.retry_while_held(attempt.record)
 
 
-def _age(delivery: asyncpg.Record) -> float:
-    return float((delivery["now"] - delivery["created_at"]).total_seconds())
+def _age(delivery: DeliveryRow) -> float:
+    return (delivery.now - delivery.created_at).total_seconds()
 
 
 class _Attempt:
-    def __init__(self, actor: Actor, delivery: asyncpg.Record, lease: Lease) -> None:
+    def __init__(self, actor: Actor, delivery: DeliveryRow, lease: Lease) -> None:
         self._actor = actor
         self._delivery = delivery
         self._lease = lease
         self._started_at, self._clock = datetime.now(UTC), time.monotonic()
         self._reply: Reply | None = None
-        self._error: dict[str, str] | None = None
+        self._error: ErrorInfo | None = None
 
     async def send(self) -> None:
         actor = self._actor
@@ -149,10 +149,8 @@ class _Attempt:
                 code = "gone" if self._reply.status == 410 else "http_status"
                 raise Failure(code, f"the destination answered {self._reply.status}")
         except Failure as failure:
-            self._error = {
-                "code": failure.code,
-                "message": f"The attempt failed: {str(failure).rstrip('.')}.",
-            }
+            message = f"The attempt failed: {str(failure).rstrip('.')}."
+            self._error = ErrorInfo(failure.code, message)
         metrics.DELIVERY_ATTEMPTS.labels("failed" if self._error else "delivered").inc()
 
     async def _build(self, request: WebhookRequest) -> Request:
@@ -161,7 +159,7 @@ class _Attempt:
         headers: Json = Variables({"secrets": secrets}, Notes()).resolve(request.headers)
         url = request.url + secrets.get(request.url_secret or "", "").strip()
         given = HttpInput(url=url, method=request.method, headers=headers, body=request.body)
-        message_id, now = str(self._delivery["message_id"]), datetime.now(UTC)
+        message_id, now = str(self._delivery.message_id), datetime.now(UTC)
         built = build_request(given, ToolCall(self._actor, Notes(), message_id))
         built.headers.update(
             {"webhook-id": message_id, "webhook-timestamp": str(int(now.timestamp()))}
@@ -180,24 +178,24 @@ class _Attempt:
 
     async def record(self) -> None:
         delivery, error = self._delivery, self._error
-        tries = delivery["attempt_count"] + 1
+        tries = delivery.attempt_count + 1
         attempt = {
             "started_at": timestamp(self._started_at),
             "seconds": round(time.monotonic() - self._clock, 3),
             "response": self._reply and self._shown(self._reply),
-            "error": error,
+            "error": error and error.as_json(),
         }
         shortest = self._actor.backend.settings.webhook_backoff_seconds
         delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
         delay = max(delay, (self._reply and self._reply.retry_after) or 0)
         async with changing(self._actor.backend) as change:
             if not await store.record_attempt(
-                change.sql, delivery["id"], self._lease.token, attempt, delay
+                change.sql, delivery.id, self._lease.token, attempt, delay
             ):
                 return
-            if error is None or error["code"] in _HOPELESS or 0 <= delivery["max_retries"] < tries:
+            if error is None or error.code in _HOPELESS or 0 <= delivery.max_retries < tries:
                 await closing.close(
-                    change, delivery["id"], Status.ERROR if error else Status.FINISHED, error
+                    change, delivery.id, Status.ERROR if error else Status.FINISHED, error
                 )
             elif tries >= closing.TRIES_BEFORE_INCIDENT:
                 state = f"has failed {tries} times, and is still being tried"
@@ -205,7 +203,7 @@ class _Attempt:
 
     def _shown(self, reply: Reply) -> Json:
         """A destination may repeat what it was sent, so its answer is masked as the request is."""
-        if not self._delivery["keep_request"]:
+        if not self._delivery.keep_request:
             return {"status": reply.status}
         masker = self._actor.masker
         headers = {

@@ -5,12 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.errors import Failure
+from stepwell.core.errors import ErrorInfo, Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
@@ -25,79 +23,73 @@ from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
-from stepwell.resources.executions.observing import note_start, working_on
-from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
+from stepwell.resources.executions.observing import working_on
+from stepwell.resources.executions.store import RUNS
 from stepwell.resources.remasking.service import RunSecrets
 from stepwell.resources.remasking.store import secrets_read
 from stepwell.resources.runs import closing, store
+from stepwell.resources.runs.beginning import open_run
 from stepwell.resources.runs.journal import RunJournal
+from stepwell.resources.runs.store import OpenedRun
 
 
 @dataclass(frozen=True)
 class SettledLeg:
     outcomes: dict[str, Outcome]
     waiting: Waiting | None
-    """Of the first step that has no outcome. Those after it in a leg all follow it."""
+    """What the first step with no outcome waits for. Those after it in a leg all follow it."""
     run_status: Status | None = None
-    """If the run is closed now."""
+    """The run's final status, if this leg has closed it."""
 
 
 async def settle_leg(
     backend: Backend, services: WorkerServices, run_id: UUID, step_ids: Sequence[str], is_last: bool
 ) -> SettledLeg | None:
-    """None if the run is closed. Raises ClaimLost."""
+    """Settle the steps in order, or return None if the run is closed. Raises ClaimLost."""
     try:
         async with backend.db.connection() as sql:
-            if begun := await store.begin_if_ready(sql, run_id):
-                note_start(RUNS, begun)
-            run = begun or await RUNS_WITH_SPEC.get(sql, run_id)
-            if run["finished_at"]:
+            run = await open_run(sql, run_id)
+            if run.finished_at:
                 return None
             automation = await store.automation_of(sql, run)
-            owner = await accounts.executor(sql, run["executor_id"])
+            owner = await accounts.executor(sql, run.executor_id)
     except Failure as denied:
         async with changing(backend) as change:
-            await closing.close(change, run, Status.ERROR, denied.as_json())
+            await closing.conclude(change, run, (Status.ERROR, ErrorInfo(denied.code, str(denied))))
         return None
-    cause, masker = Cause("run", run_id, run["depth"] + 1), Masker(owner.id)
+    cause, masker = Cause("run", run_id, run.depth + 1), Masker(owner.id)
     secrets = RunSecrets(backend, run, automation.secret_names, masker)
-    actor = Actor(backend, services, owner.id, cause, masker, run["root_id"], secrets.note)
-    is_fresh = begun is not None and not run["retry_of"]
+    actor = Actor(backend, services, owner.id, cause, masker, run.root_id, secrets.note)
     with working_on(RUNS, run):
-        outcomes, waiting = await _settle(
-            run, automation, actor, owner, step_ids, is_fresh=is_fresh, is_last=is_last
-        )
+        outcomes, waiting = await _settle(run, automation, actor, owner, step_ids, is_last=is_last)
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
     if waiting or not is_last:
         return SettledLeg(own, waiting)
     async with changing(backend) as change:
         has_failed = any(each.stops_the_rest for each in outcomes.values())
-        ending = (
-            await closing.verdict(change.sql, run_id) if has_failed else (Status.FINISHED, None)
-        )
-        return SettledLeg(own, None, await closing.conclude(change, run, *ending))
+        ending = None if has_failed else closing.SUCCESS
+        return SettledLeg(own, None, await closing.conclude(change, run, ending))
 
 
 async def _settle(
-    run: asyncpg.Record,
+    run: OpenedRun,
     automation: Automation,
     actor: Actor,
     owner: Principal,
     step_ids: Sequence[str],
     *,
-    is_fresh: bool,
     is_last: bool,
 ) -> tuple[Outcomes, Waiting | None]:
-    """The outcomes are all that the run has so far."""
+    """Return all the outcomes that the run has so far, and what the leg waits for."""
     journal = RunJournal(actor.backend, run, actor.masker)
     world = RunWorld(run, automation, actor, owner, journal)
     # A service may hand back what another step sent it, so every step masks them all.
-    known = automation.secret_names.union(run["secret_names"])
+    known = automation.secret_names.union(run.secret_names)
     if secrets := await _learn(world, known):
         actor.masker.learn_words_around({"secrets": secrets}, _mentions_in(automation))
-    trigger = (journal.payload(run["input_id"]),)
+    trigger = (journal.payload(run.input_id),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
-    frame = frame if is_fresh else frame.holding(await journal.recall(""))
+    frame = frame if run.is_fresh else frame.holding(await journal.recall(""))
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
 
     async def settle_from(position: int) -> list[int]:
@@ -111,7 +103,7 @@ async def _settle(
         await journal.release()
     if not is_last:  # Another branch may have read a secret that this one's records hold.
         async with actor.backend.db.connection() as sql:
-            names = await secrets_read(sql, run["id"])
+            names = await secrets_read(sql, run.id)
         await _learn(world, names - known)
     return frame.outcomes, next(iter(waits.values()), None)
 

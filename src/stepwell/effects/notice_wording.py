@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import asyncpg
-
 from stepwell.core.phrases import count
+from stepwell.core.status import Status
 from stepwell.core.view import timestamp
+from stepwell.resources.approvals.store import ApprovalRow
+from stepwell.resources.executions.rows import (
+    JobRow,
+    RunRow,
+)
 from stepwell.resources.incidents.store import IncidentRow
 from stepwell.resources.incidents.views import link_to
 from stepwell.resources.jobs.views import processing_time
+from stepwell.resources.notifications.store import NoticeRow
 
 _LONGEST_MESSAGE = 300
 
@@ -21,41 +26,43 @@ class Wording:
     link: str
 
 
-def word(notice: asyncpg.Record, jobs: Sequence[asyncpg.Record], public_url: str) -> Wording:
+def word(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) -> Wording:
     """`jobs` are newest first. E-mail leaves out errors' messages, which may quote an input."""
-    links = [f"{public_url.rstrip('/')}/jobs/{job['id']}" for job in jobs]
-    with_message = notice["channel"] != "email"
+    links = [f"{public_url.rstrip('/')}/jobs/{job.id}" for job in jobs]
+    with_message = notice.channel != "email"
     paragraphs = [
         _paragraph(job, link, with_message) for job, link in zip(jobs, links, strict=True)
     ]
-    if more := notice["failures"] - len(jobs):
+    if more := notice.failures - len(jobs):
         paragraphs.append(f"And {count(more, 'earlier failure')}.")
-    if notice["is_digest"]:
-        subject = f"{count(notice['failures'], 'job attempt')} failed and led to a retry"
+    if notice.is_digest:
+        subject = f"{count(notice.failures, 'job attempt')} failed and led to a retry"
     else:
-        verb = "expired" if jobs[0]["status"] == "EXPIRED" else "failed"
-        subject = f"Job {jobs[0]['subject']} {verb} on attempt {jobs[0]['attempt']}"
+        verb = "expired" if jobs[0].status is Status.EXPIRED else "failed"
+        subject = f"Job {jobs[0].subject} {verb} on attempt {jobs[0].attempt}"
     return Wording(subject, "\n\n".join(paragraphs), links[0])
 
 
-def word_for_run(notice: asyncpg.Record, run: asyncpg.Record, public_url: str) -> Wording:
-    link = f"{public_url.rstrip('/')}/runs/{run['id']}"
+def word_for_run(notice: NoticeRow, run: RunRow, public_url: str) -> Wording:
+    assert run.error, "notices are about failures"
+    assert run.finished_at
+    link = f"{public_url.rstrip('/')}/runs/{run.id}"
     lines = [
-        f"{run['subject']}: {run['status']} ({run['error']['code']})",
-        run["error"]["message"][:_LONGEST_MESSAGE] if notice["channel"] != "email" else "",
-        f"Ended: {timestamp(run['finished_at'])}",
+        f"{run.subject}: {run.status} ({run.error.code})",
+        run.error.message[:_LONGEST_MESSAGE] if notice.channel != "email" else "",
+        f"Ended: {timestamp(run.finished_at)}",
         link,
     ]
-    verb = "expired" if run["status"] == "EXPIRED" else "failed"
-    return Wording(f"A run of {run['subject']} {verb}", "\n".join(filter(None, lines)), link)
+    verb = "expired" if run.status is Status.EXPIRED else "failed"
+    return Wording(f"A run of {run.subject} {verb}", "\n".join(filter(None, lines)), link)
 
 
-def word_for_incident(notice: asyncpg.Record, incident: IncidentRow, public_url: str) -> Wording:
+def word_for_incident(notice: NoticeRow, incident: IncidentRow, public_url: str) -> Wording:
     link, cause = link_to(public_url, incident.id), incident.cause
     subject = f"{cause.headline}: {incident.kind}/{incident.name}"
     lines = [
         f"{subject} ({incident.error['code']})",
-        incident.error["message"][:_LONGEST_MESSAGE] if notice["channel"] != "email" else "",
+        incident.error["message"][:_LONGEST_MESSAGE] if notice.channel != "email" else "",
         f"Since: {timestamp(incident.opened_at)}",
         "It stays open until someone acts."
         if cause.needs_operator
@@ -65,27 +72,29 @@ def word_for_incident(notice: asyncpg.Record, incident: IncidentRow, public_url:
     return Wording(subject, "\n".join(filter(None, lines)), link)
 
 
-def word_for_approval(approval: asyncpg.Record, public_url: str) -> Wording:
-    link, ends = f"{public_url.rstrip('/')}/approvals", approval["expires_at"]
+def word_for_approval(approval: ApprovalRow, public_url: str) -> Wording:
+    link, ends = f"{public_url.rstrip('/')}/approvals", approval.expires_at
     paragraphs = [
-        approval["request"],
-        f"stepwell approve {approval['id']}\nstepwell reject {approval['id']}",
-        ends and f"It waits until {timestamp(ends)}.",
+        approval.request,
+        f"stepwell approve {approval.id}\nstepwell reject {approval.id}",
+        f"It waits until {timestamp(ends)}." if ends else "",
         link,
     ]
-    subject = f"A run of {approval['automation']} waits for your approval"
+    subject = f"A run of {approval.automation} waits for your approval"
     return Wording(subject, "\n\n".join(filter(None, paragraphs)), link)
 
 
-def _paragraph(job: asyncpg.Record, link: str, with_message: bool) -> str:
+def _paragraph(job: JobRow, link: str, with_message: bool) -> str:
+    assert job.error, "notices are about failures"
+    assert job.finished_at
     time = processing_time(job)
     took = time.basis if time.seconds is None else f"{time.seconds:g} s ({time.basis})"
     lines = [
-        f"{job['subject']}, attempt {job['attempt']}: {job['status']} ({job['error']['code']})",
-        job["error"]["message"][:_LONGEST_MESSAGE] if with_message else "",
-        f"Ended: {timestamp(job['finished_at'])}",
+        f"{job.subject}, attempt {job.attempt}: {job.status} ({job.error.code})",
+        job.error.message[:_LONGEST_MESSAGE] if with_message else "",
+        f"Ended: {timestamp(job.finished_at)}",
         f"Processing time: {took}",
-        f"Retried as job {job['child_id']}." if job["child_id"] else "No retry follows.",
+        f"Retried as job {job.child_id}." if job.child_id else "No retry follows.",
         link,
     ]
     return "\n".join(filter(None, lines))

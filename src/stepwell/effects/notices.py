@@ -26,6 +26,7 @@ from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.notifications import store
 from stepwell.resources.notifications.service import is_eligible
+from stepwell.resources.notifications.store import NoticeRow
 
 log = structlog.get_logger()
 
@@ -45,13 +46,13 @@ def _giving_up(id_: UUID, failures: int) -> Iterator[None]:
 
 
 async def ask_approver(backend: Backend, errand: asyncpg.Record) -> None:
-    """By e-mail, if the approval is still open and the approver has an address."""
+    """E-mail an approver, if the approval is still open and the approver has an address."""
     wait_id, approver_id = map(UUID, errand["argument"])
     async with backend.db.connection() as sql:
         approval = await approvals.find(sql, wait_id)
         approver = await definitions.get(sql, approver_id)
     address = active_principal(approver) and approver.read_as(User).email
-    if approval and not approval["ended_at"] and address:
+    if approval and not approval.ended_at and address:
         with _giving_up(wait_id, errand["failures"]):
             wording = word_for_approval(approval, backend.settings.public_url)
             await _mail(backend, address, wording, errand["subject"])
@@ -73,7 +74,7 @@ async def _send(backend: Backend, id_: UUID) -> None:
         if not notice or not recipient:
             return
         wording = await _wording(sql, notice, settings.public_url)
-        if notice["channel"] == "system":
+        if notice.channel == "system":
             await store.add_message(sql, notice, wording.subject, wording.body, wording.link)
             return
     if recipient.email:
@@ -89,19 +90,19 @@ async def _mail(backend: Backend, address: str, wording: Wording, id_: UUID) -> 
     await send_mail(url, settings.smtp_from, address, subject, wording.body, str(id_))
 
 
-async def _wording(sql: Sql, notice: asyncpg.Record, public_url: str) -> Wording:
-    if notice["incident_id"]:
-        incident = await incidents.find(sql, notice["incident_id"])
+async def _wording(sql: Sql, notice: NoticeRow, public_url: str) -> Wording:
+    if notice.incident_id:
+        incident = await incidents.find(sql, notice.incident_id)
         assert incident, "retention keeps an incident for its notices"
         return word_for_incident(notice, incident, public_url)
-    if notice["run_id"]:
-        return word_for_run(notice, await RUNS.get(sql, notice["run_id"]), public_url)
-    return word(notice, [await JOBS.get(sql, each) for each in notice["job_ids"]], public_url)
+    if notice.run_id:
+        return word_for_run(notice, await RUNS.get(sql, notice.run_id), public_url)
+    return word(notice, [await JOBS.get(sql, each) for each in notice.job_ids], public_url)
 
 
-async def _recipient(sql: Sql, notice: asyncpg.Record) -> User | None:
-    account = await definitions.get(sql, notice["account_id"])
+async def _recipient(sql: Sql, notice: NoticeRow) -> User | None:
+    account = await definitions.get(sql, notice.account_id)
     principal = active_principal(account)
     chosen = await store.preferences(sql, account.id)
-    is_on = chosen.email if notice["channel"] == "email" else chosen.system_messages
+    is_on = chosen.email if notice.channel == "email" else chosen.system_messages
     return account.read_as(User) if is_on and principal and is_eligible(principal) else None

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from uuid import UUID, uuid5
 
-import asyncpg
-
 from stepwell.adapters.telemetry import tracing
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
@@ -21,6 +19,7 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.steps import PERFORMERS
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.change import changing
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.runs import step_store
 from stepwell.resources.runs.journal import RunJournal
 from stepwell.resources.runs.taking_items import take_items
@@ -32,7 +31,7 @@ _RIGHTS_SECONDS = 1
 class RunWorld:
     def __init__(
         self,
-        run: asyncpg.Record,
+        run: RunRow,
         automation: Automation,
         actor: Actor,
         owner: Principal,
@@ -44,7 +43,7 @@ class RunWorld:
         self._owner = owner
         self._journal = journal
         self._secrets: dict[str, str] = {}
-        self._identities: dict[str, UUID] = {"": run["identity"]}
+        self._identities: dict[str, UUID] = {"": run.identity}
         self._checking = asyncio.Lock()
         self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
@@ -97,8 +96,8 @@ class RunWorld:
         async with changing(self._actor.backend) as change:
             # Looking costs as much as the run has records, and a loop may retry in every pass.
             if record.type in ("loop", "for_each"):
-                await step_store.cancel_steps_under(change.sql, self._run["id"], record.address)
-            await children.call_off(change, self._run["id"], record.address)
+                await step_store.cancel_steps_under(change.sql, self._run.id, record.address)
+            await children.call_off(change, self._run.id, record.address)
 
     async def take_items(
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -13,10 +14,11 @@ from stepwell.resources.waits import store
 async def stop_child(backend: Backend, wait_id: UUID) -> float | None:
     """Returns 0 if it must be done again, for a job's retry that slipped in."""
     async with changing(backend) as change:
-        if not (wait := await store.find(change.sql, wait_id)):
+        wait = await store.find(change.sql, wait_id)
+        if not wait or not wait.subject_id:
             return None
-        message = f"Run {wait['run_id']}, which started it, no longer waits for it."
-        stop = closing.stop if wait["kind"] == "run" else transitions.stop
-        error = {"code": "parent_stopped", "message": message}
-        await stop(change, wait["subject_id"], Status.CANCELLED, error)
+        message = f"Run {wait.run_id}, which started it, no longer waits for it."
+        stop = closing.stop if wait.kind == "run" else transitions.stop
+        error = ErrorInfo("parent_stopped", message)
+        await stop(change, wait.subject_id, Status.CANCELLED, error)
         return None if await store.find(change.sql, wait_id) == wait else 0

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID, uuid4
 
+from stepwell.core.access import Principal
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
@@ -57,11 +58,16 @@ async def start_target(
     *,
     nominal_time: datetime | None = None,
     masker: Masker | None = None,
+    owner: Principal | None = None,
 ) -> Outcome:
-    """A target that cannot start leaves nothing behind but the reason."""
+    """Start the target. One that cannot start leaves nothing behind but the reason.
+
+    A caller that has just read the definition's owner passes it, and spares a second read.
+    """
     try:
         async with change.savepoint() as part:
-            if not (owner := active_principal(await definitions.get(change.sql, stored.owner_id))):
+            owner = owner or active_principal(await definitions.get(change.sql, stored.owner_id))
+            if not owner:
                 raise Forbidden(f'Its owner "{stored.owner}" is disabled or deleted.')
             start = Start(
                 owner, cause, input_, masker=masker or Masker(), nominal_time=nominal_time
@@ -78,18 +84,18 @@ async def start_target(
 
 async def _start(change: Change, definition: BaseDefinition, start: Start) -> tuple[str, UUID]:
     if isinstance(definition, Automation):
-        return "run", (await runs.accept(change, definition.name, start))["id"]
+        return "run", (await runs.accept(change, definition.name, start)).id
     assert isinstance(definition, Targeted)
     target = definition.target
     if target.job_template:
         job = await jobs.accept(change, target.job_template, start, source=definition)
-        return "job", job["id"]
+        return "job", job.id
     if target.automation:
-        return "run", (await runs.accept(change, target.automation, start))["id"]
+        return "run", (await runs.accept(change, target.automation, start)).id
     if target.agent:
         events = {"events": start.input} if isinstance(start.input, list) else start.input
         asked = replace(start, input={**(definition.input or {}), **(events or {})})
-        return "run", (await runs.accept_for_agent(change, target.agent, asked))["id"]
+        return "run", (await runs.accept_for_agent(change, target.agent, asked)).id
     assert target.operation
     return await _operate(change, target.operation, start)
 

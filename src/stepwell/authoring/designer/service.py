@@ -19,7 +19,7 @@ from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.starting import Start
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.store import RUNS_WITH_TOTALS
 from stepwell.resources.runs import accepting, views
 from stepwell.resources.runs.views import RunSummary
 
@@ -64,8 +64,7 @@ async def start(backend: Backend, request: DesignRequest, start: Start) -> UUID:
             )
         start = replace(start, input={"description": request.description, "automation": given})
         run = await accepting.accept_for_agent(change, request.agent, start, is_design=True)
-    id_: UUID = run["id"]
-    return id_
+    return run.id
 
 
 async def _require_author(backend: Backend, caller: Principal, given: dict[str, Json]) -> None:
@@ -89,8 +88,8 @@ def name_patterns(caller: Principal) -> list[str]:
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DesignView:
-    run = await reading.awaited(backend, RUNS, caller, id_, wait)
-    if not run["is_design"]:
+    run = await reading.awaited(backend, RUNS_WITH_TOTALS, caller, id_, wait)
+    if not run.is_design:
         raise NotFound(f"There is no design {id_}.")
     async with backend.db.connection() as sql:
         [step] = await views.step_views(sql, run, "")

@@ -38,7 +38,7 @@ async def start_job(call: Call, given: JobStart) -> Json:
     start = await call.start(given.input, given.idempotency_key)
     timing = jobs.Timing(given.scheduled_for, given.start_by)
     try:
-        return str((await jobs.start(call.actor.backend, given.template, start, timing))["id"])
+        return str((await jobs.start(call.actor.backend, given.template, start, timing)).id)
     except Purged as first:
         return str(first.id)
 

@@ -38,6 +38,6 @@ async def decision_on(
             wait = await awaiting.begin(
                 change.sql, "approval", timeout, approver_ids=ids, request=shown
             )
-            await approvals.ask(change, wait)
-    call.notes.detail.update(approvalId=str(wait["id"]), approvers=list(approvers), message=message)
-    return (await awaiting.ended(wait))["decision"]
+            await approvals.ask(change, wait.id, ids)
+    call.notes.detail.update(approvalId=str(wait.id), approvers=list(approvers), message=message)
+    return (await awaiting.ended(wait)).decision

@@ -1,10 +1,8 @@
 """What a step's effect is given."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from uuid import UUID, uuid5
-
-import asyncpg
 
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
@@ -17,12 +15,13 @@ from stepwell.core.steps.container import enclosing
 from stepwell.core.variables.resolver import Variables
 from stepwell.effects.actor import Actor
 from stepwell.resources.change import Change
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.runs.journal import RunJournal
 
 
 @dataclass(frozen=True)
 class StepCall:
-    run: asyncpg.Record
+    run: RunRow
     automation: Automation
     actor: Actor
     owner: Principal
@@ -51,7 +50,7 @@ class StepCall:
         """Why no AI step may run here, or in a run that is called from here."""
         around = enclosing(self.automation.body, self.context.record.path)
         return next(
-            filter(None, [*(each.bars_agents for each in around), self.run["bars_agents"]]), None
+            filter(None, [*(each.bars_agents for each in around), self.run.bars_agents]), None
         )
 
     def is_followed(self, branch: str) -> bool:
@@ -72,7 +71,7 @@ class StepCall:
         """Call just before an effect. Raises ClaimLost."""
         await self.journal.lease().confirm()
 
-    async def exactly_once(self, work: Callable[[Change], Awaitable[list[Json]]]) -> Result:
+    async def exactly_once(self, work: Callable[[Change], Awaitable[Iterable[Json]]]) -> Result:
         """The work, which gives the step's items, commits together with the step's record."""
 
         async def result_of(change: Change) -> Result:

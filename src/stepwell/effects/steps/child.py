@@ -2,8 +2,7 @@
 
 import json
 from dataclasses import dataclass
-
-import asyncpg
+from typing import Literal
 
 from stepwell.core.access import Kind
 from stepwell.core.errors import BLOCKING, INTERRUPTED, Failure
@@ -18,13 +17,19 @@ from stepwell.db.database import Sql
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.change import Change, changing
+from stepwell.resources.executions.rows import (
+    JobRow,
+    RunRow,
+    RunWithTotals,
+)
 from stepwell.resources.executions.starting import Start
-from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.executions.store import JOBS, RUNS_WITH_TOTALS, Executions
 from stepwell.resources.jobs import accepting as jobs
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import accepting as runs
 from stepwell.resources.runs import step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
+from stepwell.resources.waits.store import WaitRow
 
 
 async def perform(step: ChildStep, call: StepCall) -> Result:
@@ -45,14 +50,14 @@ class Child:
     input: Json
 
     @property
-    def _noun(self) -> str:
+    def _noun(self) -> Literal["run", "job"]:
         return "run" if self.kind is Kind.AUTOMATION else "job"
 
     async def set_off(self) -> Result:
         request = await self._request()
 
         async def start(change: Change) -> list[Json]:
-            return [{"id": str((await self._accept(change, request, []))["id"])}]
+            return [{"id": str((await self._accept(change, request, [])).id)}]
 
         return await self.awaiting.call.exactly_once(start)
 
@@ -60,20 +65,21 @@ class Child:
         """Start it, once. Raises Waiting until it has ended, and Failure unless it finished."""
         call = self.awaiting.call
         wait = await self.awaiting.find() or await self._begin()
-        call.notes.detail[f"{self._noun}Id"] = str(wait["subject_id"])
+        call.notes.detail[f"{self._noun}Id"] = str(wait.subject_id)
         call.context.record.has_acted = True
         await self.awaiting.ended(wait)
+        assert wait.subject_id, "a wait for a child names it"
         async with call.actor.backend.db.connection() as sql:
-            child = await (RUNS if self._noun == "run" else JOBS).get(sql, wait["subject_id"])
-            if child["status"] != Status.FINISHED:
+            table: Executions[RunRow | JobRow] = RUNS_WITH_TOTALS if self._noun == "run" else JOBS
+            child = await table.get(sql, wait.subject_id)
+            if child.status != Status.FINISHED:
                 raise await self._failure(sql, child)
-            if self._noun == "run" and (number := child["warning_count"]):
+            if isinstance(child, RunWithTotals) and (number := child.warning_count):
                 call.notes.warn(
-                    f'The run of "{self.name}" had {count(number, "warning")}. '
-                    f"See run/{child['id']}."
+                    f'The run of "{self.name}" had {count(number, "warning")}. See run/{child.id}.'
                 )
             payloads = await self._payloads_of(sql, child)
-            if child["executor_id"] != call.run["executor_id"]:  # Its secrets are not the caller's.
+            if child.executor_id != call.run.executor_id:  # Its secrets are not the caller's.
                 ids = [each.id for each in payloads]
                 return list(json.loads(b"".join((await Shown.load(sql, ids)).items(ids).pieces)))
         await call.journal.load(payloads)
@@ -86,20 +92,20 @@ class Child:
         await call.confirm()
         return Start(caller, call.actor.cause, self.input, masker=call.actor.masker)
 
-    async def _begin(self) -> asyncpg.Record:
+    async def _begin(self) -> WaitRow:
         run, request = self.awaiting.call.run, await self._request()
-        held = [*run["buckets_above"], *filter(None, [run["bucket"]])]
+        held = [*run.buckets_above, *filter(None, [run.bucket])]
         async with changing(self.awaiting.call.actor.backend) as change:
             child = await self._accept(change, request, held)
-            if child["bucket"] in held:
+            if child.bucket in held:
                 message = (
-                    f'"{self.name}" needs the bucket "{child["bucket_key"]}", which a run that '
+                    f'"{self.name}" needs the bucket "{child.bucket_key}", which a run that '
                     "would wait for it holds. Give one of them another key."
                 )
                 raise Failure("bucket_deadlock", message, is_permanent=True)
-            return await self.awaiting.begin(change.sql, self._noun, subject_id=child["id"])
+            return await self.awaiting.begin(change.sql, self._noun, subject_id=child.id)
 
-    async def _accept(self, change: Change, request: Start, held: list[bytes]) -> asyncpg.Record:
+    async def _accept(self, change: Change, request: Start, held: list[bytes]) -> RunRow | JobRow:
         call = self.awaiting.call
         if self._noun == "job":
             return await jobs.accept(change, self.name, request)
@@ -108,32 +114,32 @@ class Child:
             change,
             self.name,
             request,
-            root_id=call.run["root_id"],
+            root_id=call.run.root_id,
             identity=identity,
             buckets_above=held,
             bars_agents=call.bars_agents,
         )
 
-    async def _payloads_of(self, sql: Sql, child: asyncpg.Record) -> list[Payload]:
-        if self._noun == "job":
-            if child["hide_response"]:
+    async def _payloads_of(self, sql: Sql, child: RunRow | JobRow) -> list[Payload]:
+        if isinstance(child, JobRow):
+            if child.hide_response:
                 self.awaiting.call.notes.warn("The job's result is hidden, so there is no output.")
-            return [Payload(child["result_id"])] if child["result_id"] else []
+            return [Payload(child.result_id)] if child.result_id else []
         last = (await store.automation_of(sql, child)).body.last
-        rows = await step_store.checkpoints(sql, child["id"], "")
-        return [Payload(id_) for row in rows if row["step_id"] == last for id_ in row["output_ids"]]
+        rows = await step_store.checkpoints(sql, child.id, "")
+        return [Payload(id_) for row in rows if row.step_id == last for id_ in row.output_ids]
 
-    async def _failure(self, sql: Sql, child: asyncpg.Record) -> Failure:
-        cause = f": {child['error']['message']}" if child["error"] else "."
-        message = f'The {self._noun} of "{self.name}" ended as {child["status"]}{cause}'
-        if self._noun == "run":
+    async def _failure(self, sql: Sql, child: RunRow | JobRow) -> Failure:
+        cause = f": {child.error.message}" if child.error else "."
+        message = f'The {self._noun} of "{self.name}" ended as {child.status}{cause}'
+        if isinstance(child, RunRow):
             steps = walk((await store.automation_of(sql, child)).steps)
-            failed = await step_store.first_failed_step(sql, child["id"])
-            code = failed and failed["error"]["code"]
+            failed = await step_store.first_failed_step(sql, child.id)
+            code = failed and failed.error.code
             if code == INTERRUPTED or await leads_to_a_guard(sql, steps):
                 message += ' It leads to a step with "onInterrupt: fail", so it was not repeated.'
                 return Failure(INTERRUPTED, message, is_permanent=True)
             if code in BLOCKING:
                 return Failure(str(code), message)
         # An operator who cancels a child does not want it started again.
-        return Failure("child_failed", message, is_permanent=child["status"] == Status.CANCELLED)
+        return Failure("child_failed", message, is_permanent=child.status == Status.CANCELLED)

@@ -37,13 +37,13 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
 
 async def _api_for(call: StepCall) -> CodeApi:
     async def load_input() -> Json:
-        await call.journal.load([trigger := call.journal.payload(call.run["input_id"])])
+        await call.journal.load([trigger := call.journal.payload(call.run.input_id)])
         return trigger.value
 
     return CodeApi(
         call.actor,
         call.journal.lease(),
-        call.run["definition_id"],
+        call.run.definition_id,
         await off_the_loop(lambda: call.key_for(call.items), rough_size(call.items)),
         load_input,
         call.read_secret,

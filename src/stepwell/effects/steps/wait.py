@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.steps.base import TIMEOUT, Result
@@ -17,6 +15,7 @@ from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.events.store import lock_event_type
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.waits import events, store
+from stepwell.resources.waits.store import WaitRow
 
 
 async def perform(step: WaitStep, call: StepCall) -> Result:
@@ -34,10 +33,10 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     call.notes.detail.update(step.request(call.variables))
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
     # At the end too, for an event that came in time and has not been delivered yet.
-    if not wait["ended_at"] and (is_overdue(wait) or not state.get("has_looked_back")):
+    if not wait.ended_at and (is_overdue(wait) or not state.get("has_looked_back")):
         await events.look_back(backend, wait)
         state["has_looked_back"], wait = True, await awaiting.find() or wait
-    if not (event_id := (await awaiting.ended(wait))["subject_id"]):
+    if not (event_id := (await awaiting.ended(wait)).subject_id):
         call.notes.warn(f"No matching event came within {step.timeout:g} s.")
         return Result(branch=TIMEOUT)
     call.notes.detail.update(eventId=str(event_id))
@@ -48,7 +47,7 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
         return Result([await envelope_for(sql, account, envelope)], RECEIVED)
 
 
-async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> asyncpg.Record:
+async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> WaitRow:
     call = awaiting.call
     (await call.actor.account()).require(Action.RUN, Resource(Kind.EVENT_TYPE, awaited.type))
     columns = events.columns_for(awaited, step.request(call.variables)["match"])
@@ -57,7 +56,9 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> a
         attempts = await store.attempts_up_to(sql, call.run)
         earlier = list(_waits_before(call.automation.body, call.context.record.address))
         columns["events_since"] = min(attempts.values())
-        columns["events_used"] = earlier and await store.events_taken(sql, list(attempts), earlier)
+        columns["events_used"] = (
+            await store.events_taken(sql, list(attempts), earlier) if earlier else []
+        )
         wait = await awaiting.begin(sql, "event", step.timeout, **columns)
         await lock_event_type(sql, awaited.type, to_wait=True)
     return wait

@@ -1,11 +1,10 @@
 """Asking for approvals, and giving them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 from uuid import UUID, uuid5
 
-import asyncpg
 from pydantic import Field
 
 from stepwell.core.access import Action, Kind, Principal
@@ -14,9 +13,10 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import either
 from stepwell.core.view import View, timestamp
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.approvals import store
+from stepwell.resources.approvals.store import ApprovalRow
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
@@ -41,18 +41,18 @@ class ApprovalView(View):
     expires_at: datetime | None
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        if row["decision"]:
-            status = "APPROVED" if row["decision"]["approved"] else "REJECTED"
-        elif row["expires_at"] and row["expires_at"] <= (row["ended_at"] or datetime.now(UTC)):
+    def of(cls, row: ApprovalRow, **others: Any) -> Self:
+        if row.decision:
+            status = "APPROVED" if row.decision["approved"] else "REJECTED"
+        elif row.expires_at and row.expires_at <= (row.ended_at or datetime.now(UTC)):
             status = "EXPIRED"
         else:
-            status = "CANCELLED" if row["ended_at"] else "WAITING"
+            status = "CANCELLED" if row.ended_at else "WAITING"
         return super().of(row, status=status, **others)
 
 
 async def approver_ids(sql: Sql, names: Sequence[str]) -> list[UUID]:
-    """Those of the names that are active users. Raises Failure if none is."""
+    """Return the ids of the named users who are active. Raises Failure if none is."""
     users = await definitions.resources(sql, Kind.USER)
     named = [id_ for id_, user in users.items() if user.name in names]
     if ids := [id_ for id_ in named if active_principal(await definitions.get(sql, id_))]:
@@ -61,17 +61,20 @@ async def approver_ids(sql: Sql, names: Sequence[str]) -> list[UUID]:
     raise Failure("no_approver", f"{given}, so nobody could approve.")
 
 
-async def ask(change: Change, wait: asyncpg.Record) -> None:
-    for approver_id in wait["approver_ids"] if change.backend.settings.smtp_url else ():
-        both = [str(wait["id"]), str(approver_id)]
-        await Errand.ASK_APPROVER.send(change, uuid5(wait["id"], both[1]), argument=both)
+async def ask(change: Change, wait_id: UUID, approvers: Sequence[UUID]) -> None:
+    """Send each approver an e-mail, if this instance sends any."""
+    if not change.backend.settings.smtp_url:
+        return
+    for approver_id in approvers:
+        both = [str(wait_id), str(approver_id)]
+        await Errand.ASK_APPROVER.send(change, uuid5(wait_id, both[1]), argument=both)
 
 
-async def _readable(sql: Sql, caller: Principal, id_: UUID) -> asyncpg.Record:
+async def _readable(sql: Sql, caller: Principal, id_: UUID) -> ApprovalRow:
     if not (approval := await store.find(sql, id_)):
         raise NotFound(f"There is no approval {id_}.")
-    if caller.id not in approval["approver_ids"]:
-        await reading.authorized(sql, RUNS, caller, Action.READ, approval["run_id"])
+    if caller.id not in approval.approver_ids:
+        await reading.authorized(sql, RUNS, caller, Action.READ, approval.run_id)
     return approval
 
 
@@ -81,12 +84,9 @@ async def get(backend: Backend, caller: Principal, id_: UUID) -> ApprovalView:
 
 
 async def list_open(backend: Backend, caller: Principal, window: Window) -> Page[ApprovalView]:
-    """Those that wait for the caller, oldest first."""
-    where = {f"{store.IS_OPEN} AND $ = ANY(w.approver_ids)": caller.id}
+    """List the approvals that wait for the caller, oldest first."""
     async with backend.db.connection() as sql:
-        return await fetch_page(
-            sql, store.SELECT, where, window, ApprovalView.of, position="w.seq", newest_first=False
-        )
+        return (await store.open_for(sql, caller.id, window)).map(ApprovalView.of)
 
 
 async def decide(
@@ -97,14 +97,14 @@ async def decide(
     async with changing(backend) as change:
         sql = change.sql
         approval = await _readable(sql, caller, id_)
-        if caller.id not in approval["approver_ids"]:
-            raise Forbidden(f"Only {either(approval['approvers'])} may decide this.")
+        if caller.id not in approval.approver_ids:
+            raise Forbidden(f"Only {either(approval.approvers)} may decide this.")
         if await store.decide_if_open(sql, id_, {**decision, "at": timestamp(datetime.now(UTC))}):
             action = "run.approved" if approved else "run.rejected"
-            target = f"run/{approval['run_id']}"
-            await audit.record(sql, caller.name, action, target, step=approval["address"])
-            await wake_run(change, approval["run_id"], approval["address"])
-        view = ApprovalView.of(await store.find(sql, id_))
+            target = f"run/{approval.run_id}"
+            await audit.record(sql, caller.name, action, target, step=approval.address)
+            await wake_run(change, approval.run_id, approval.address)
+        view = ApprovalView.of(await _readable(sql, caller, id_))
     made = view.decision or {}
     if (made.get("approved"), made.get("by")) != (approved, caller.name):
         by = f', by "{made["by"]}"' if made else ""

@@ -8,7 +8,7 @@ from pydantic import Field
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import Encoded, View
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.backlog import store
@@ -35,19 +35,13 @@ class Cleared(View):
 async def list_items(
     backend: Backend, caller: Principal, name: str, step: str | None, window: Window
 ) -> BacklogPage:
-    """Oldest first, as runs will take them."""
+    """List the waiting items oldest first, as runs will take them."""
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
-        page = await fetch_page(
-            sql,
-            "SELECT b.*, p.shown FROM backlog_items b JOIN payloads p ON p.id = b.item_id",
-            {"status = 'WAITING' AND definition_id = $": stored.id, "step = $": step},
-            window,
-            lambda row: BacklogItem.of(row, item=Encoded((row["shown"],))),
-            newest_first=False,
-        )
+        page = await store.waiting(sql, stored.id, step, window)
         waiting = await store.sizes(sql, stored.id)
-    return BacklogPage(items=page.items, next_cursor=page.next_cursor, waiting=waiting)
+    items = [BacklogItem.of(row, item=Encoded((row.shown,))) for row in page.items]
+    return BacklogPage(items=items, next_cursor=page.next_cursor, waiting=waiting)
 
 
 async def clear(backend: Backend, caller: Principal, name: str, step: str | None) -> Cleared:

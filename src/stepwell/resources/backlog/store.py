@@ -2,18 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 _WAITING = "definition_id = $1 AND step = $2 AND status = 'WAITING'"
 
 
 @dataclass(frozen=True)
+class TakenItem(Row):
+    """An item that a run holds, and its index among the items of the run's step."""
+
+    QUERY = "SELECT position, item_id, names_id FROM backlog_items"
+
+    position: int
+    item_id: UUID
+    names_id: UUID
+
+
+@dataclass(frozen=True)
+class WaitingItem(Row):
+    QUERY = """
+        SELECT b.seq, b.step, b.added_by, b.created_at, p.shown
+        FROM backlog_items b JOIN payloads p ON p.id = b.item_id
+    """
+
+    seq: int
+    step: str
+    added_by: UUID
+    created_at: datetime
+    shown: bytes
+
+
+@dataclass(frozen=True)
 class Backlog:
-    """That of one step, as one execution of the step sees it."""
+    """The backlog of one step, as one execution of the step sees it."""
 
     sql: Sql
     definition_id: UUID
@@ -53,9 +79,10 @@ class Backlog:
             self.batch,
         )
 
-    async def take_again(self) -> list[asyncpg.Record]:
+    async def take_again(self) -> list[TakenItem]:
         """What this step, or the one that it is a retry of, took and no other has taken since."""
-        return await self.sql.fetch(
+        return await TakenItem.all(
+            self.sql,
             """
             UPDATE backlog_items SET status = 'HELD', taker_run_id = $2 WHERE taker_source = $1
             RETURNING position, item_id, names_id
@@ -64,9 +91,10 @@ class Backlog:
             self.run_id,
         )
 
-    async def take(self, most: int) -> list[asyncpg.Record]:
+    async def take(self, most: int) -> list[TakenItem]:
         """What other items of the same run left over waits for the next run."""
-        return await self.sql.fetch(
+        return await TakenItem.all(
+            self.sql,
             f"""
             UPDATE backlog_items b SET status = 'HELD', taker_source = $7, taker_batch = $3,
                 taker_run_id = $4, taker_address = $5, position = oldest.position
@@ -91,7 +119,7 @@ async def lock(sql: Sql, definition_id: UUID) -> None:
 
 
 async def release(sql: Sql, run_id: UUID) -> None:
-    """At a run's end. Unless its for_each finished, an item that has not acted goes back."""
+    """Let go of an ended run's items. One goes back unless it acted or its for_each finished."""
     await sql.execute(
         """
         WITH finished AS (
@@ -112,6 +140,13 @@ async def release(sql: Sql, run_id: UUID) -> None:
         """,
         run_id,
     )
+
+
+async def waiting(
+    sql: Sql, definition_id: UUID, step: str | None, window: Window
+) -> Page[WaitingItem]:
+    where = {"status = 'WAITING' AND definition_id = $": definition_id, "step = $": step}
+    return await page_of(sql, WaitingItem, where, window, newest_first=False)
 
 
 async def sizes(sql: Sql, definition_id: UUID) -> dict[str, int]:

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, Protocol
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.agents.transcript import Answer
 from stepwell.core.definitions.agent import Agent
@@ -70,8 +68,19 @@ class CreditEntryRow(Row):
     created_at: datetime
 
 
+class BilledRun(Protocol):
+    """What the ledger needs to know of a run."""
+
+    @property
+    def id(self) -> UUID: ...
+    @property
+    def definition_id(self) -> UUID: ...
+    @property
+    def executor_id(self) -> UUID: ...
+
+
 async def bill(
-    sql: Sql, run: asyncpg.Record, address: str, request: int, agent: Agent, answer: Answer
+    sql: Sql, run: BilledRun, address: str, request: int, agent: Agent, answer: Answer
 ) -> None:
     """Charge for a model's answer. Call it in the transaction that records the answer."""
     await sql.execute(
@@ -91,7 +100,7 @@ async def bill(
         SET requests = d.requests + 1, input_tokens = d.input_tokens + $8,
             output_tokens = d.output_tokens + $9, credits = d.credits + $10
         """,
-        *(run["executor_id"], run["id"], run["definition_id"], address, request),
+        *(run.executor_id, run.id, run.definition_id, address, request),
         *(agent.name, agent.model, answer.tokens.input, answer.tokens.output, answer.credits),
     )
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
-import asyncpg
-
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Forbidden, Invalid
@@ -16,8 +14,9 @@ from stepwell.core.phrases import suggest
 from stepwell.core.tools.webhooks import WebhookRequest
 from stepwell.resources.change import Change
 from stepwell.resources.executions import starting
+from stepwell.resources.executions.rows import DeliveryRow
 from stepwell.resources.executions.starting import Start, Subject
-from stepwell.resources.executions.store import DELIVERIES
+from stepwell.resources.executions.store import DELIVERIES, DeliveryColumns
 from stepwell.resources.payloads.store import seal, unseal
 from stepwell.resources.secrets import store as secrets
 
@@ -36,7 +35,7 @@ async def accept(
         request = request.model_copy(update={"keep_request": False})
     written, shown = request.as_written(), start.masker.value(request.masked()[0])
     url, data = urlsplit(shown.pop("url")), encode(written)
-    columns = {
+    columns: DeliveryColumns = {
         "executor_id": caller.id,
         "host": request.host,
         "method": request.method,
@@ -51,8 +50,7 @@ async def accept(
     start = replace(start, input=written)
     subject = Subject(None, destination)
     kept = shown if request.keep_request else None
-    row = await starting.accept(change, DELIVERIES, subject, start, id_, kept, columns)
-    return UUID(str(row["id"]))
+    return (await starting.accept(change, DELIVERIES, subject, start, id_, kept, columns)).row.id
 
 
 async def _check_names(change: Change, request: WebhookRequest, sender: Principal) -> None:
@@ -66,6 +64,8 @@ async def _check_names(change: Change, request: WebhookRequest, sender: Principa
         )
 
 
-def request_of(delivery: asyncpg.Record, keyring: Keyring, masker: Masker) -> WebhookRequest:
-    data = unseal(keyring, delivery["sealed"], delivery["key_id"], masker)
+def request_of(delivery: DeliveryRow, keyring: Keyring, masker: Masker) -> WebhookRequest:
+    assert delivery.sealed, "only a delivery that has ended forgets its request"
+    assert delivery.key_id
+    data = unseal(keyring, delivery.sealed, delivery.key_id, masker)
     return WebhookRequest.model_validate(json.loads(data))

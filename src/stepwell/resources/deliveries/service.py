@@ -1,6 +1,5 @@
 """Sending, reading and acting on outbound webhooks."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -20,12 +19,12 @@ from stepwell.resources.change import changing
 from stepwell.resources.deliveries import accepting, closing, store
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.executions.rows import DeliveryRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.payloads.store import Shown
 
 _ATTEMPTS_SHOWN = 100
-_IS_WAITING = "(e.status = 'PENDING' AND next_attempt_at > statement_timestamp())"
 
 
 class AttemptView(View):
@@ -49,10 +48,9 @@ class DeliverySummary(ExecutionView):
     deleted_at: datetime | None
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        due = row["next_attempt_at"] if row["status"] == Status.PENDING else None
-        status = Status.SCHEDULED if due and due > row["now"] else row["status"]
-        return super().of(row, status=status, next_attempt_at=due, **others)
+    def of(cls, row: DeliveryRow, **others: Any) -> Self:
+        due = row.next_attempt_at if row.status is Status.PENDING else None
+        return super().of(row, **reading.shared_fields(row), next_attempt_at=due, **others)
 
 
 class DeliveryView(DeliverySummary):
@@ -67,17 +65,17 @@ async def send(backend: Backend, request: WebhookRequest, start: Start) -> UUID:
 
 
 async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
-    """A new delivery of the same request, with the rights of whoever asks for it now."""
+    """Deliver the same request again, with the rights of whoever asks for that."""
     assert start.caller
     async with changing(backend) as change:
         old = await reading.authorized(change.sql, DELIVERIES, start.caller, Action.WRITE, id_)
-        if not old["finished_at"]:
+        if not old.finished_at:
             raise Conflict("The delivery is still being tried. Cancel it first.")
-        if not old["sealed"]:
+        if not old.sealed:
             raise Conflict("The request was not kept, so it cannot be sent again.")
         request = accepting.request_of(old, backend.keyring, start.masker)
         start = replace(start, cause=start.cause.shown_as("resend", id_))
-        return await accepting.accept(change, request, start, old["message_id"])
+        return await accepting.accept(change, request, start, old.message_id)
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
@@ -85,8 +83,8 @@ async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
         delivery = await reading.authorized(change.sql, DELIVERIES, caller, Action.WRITE, id_)
         if await closing.close(change, id_, Status.CANCELLED):
             await audit.record(change.sql, caller.name, "delivery.cancelled", f"delivery/{id_}")
-            change.followups.append(partial(backend.temporal.wake, delivery["workflow_id"]))
-        elif (status := (await DELIVERIES.get(change.sql, id_))["status"]) != Status.CANCELLED:
+            change.followups.append(partial(backend.temporal.wake, delivery.workflow_id))
+        elif (status := (await DELIVERIES.get(change.sql, id_)).status) is not Status.CANCELLED:
             raise Conflict(f"The delivery has ended already, as {status}.")
 
 
@@ -102,10 +100,10 @@ async def set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_dele
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DeliveryView:
     delivery = await reading.awaited(backend, DELIVERIES, caller, id_, wait)
     async with backend.db.connection() as sql:
-        request = (await Shown.load(sql, [delivery["input_id"]])).value(delivery["input_id"])
+        request = (await Shown.load(sql, [delivery.input_id])).value(delivery.input_id)
         rows = await store.attempts(sql, id_, _ATTEMPTS_SHOWN)
     return DeliveryView.of(
-        delivery, request=request, attempts=[AttemptView.of(row, **row["attempt"]) for row in rows]
+        delivery, request=request, attempts=[AttemptView.of(row, **row.attempt) for row in rows]
     )
 
 
@@ -117,12 +115,7 @@ async def list_deliveries(
     status: Status | None,
     deleted: bool,
 ) -> Page[DeliverySummary]:
-    where = {
-        "e.host = $": host,
-        "e.status = $": Status.PENDING if status is Status.SCHEDULED else status,
-        f"{_IS_WAITING} = $": status and status is Status.SCHEDULED,
-        "(e.deleted_at IS NOT NULL) = $": deleted,
-    }
+    where = store.matching(host, status, deleted=deleted)
     return await reading.history(
         backend, DELIVERIES, caller, window, None, where, DeliverySummary.of
     )

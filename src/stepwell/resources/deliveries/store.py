@@ -1,16 +1,30 @@
 """Outbound webhooks and their attempts."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
-import asyncpg
-
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db import deleting
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
+from stepwell.db.rows import Row
+from stepwell.resources.executions.rows import (
+    DeliveryRow,
+)
+from stepwell.resources.executions.store import DELIVERIES, Conditions
 
 _HELD = "id = $1 AND token = $2 AND status = 'PROCESSING'"
+
+
+def matching(host: str | None, status: Status | None, *, deleted: bool) -> Conditions:
+    """Return the conditions for a list of deliveries. A filter that is None lets each pass."""
+    return {
+        "e.host = $": host,
+        **DELIVERIES.with_status(status),
+        "(e.deleted_at IS NOT NULL) = $": deleted,
+    }
 
 
 async def claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
@@ -41,7 +55,7 @@ async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool
 
 
 async def record_attempt(sql: Sql, id_: UUID, token: UUID, attempt: Json, delay: float) -> bool:
-    """Whether the token still held the delivery, which then waits for its next attempt."""
+    """Store an attempt and schedule the next. Returns whether the token still held the row."""
     recorded = await sql.fetch(
         f"""
         WITH held AS (
@@ -60,20 +74,24 @@ async def record_attempt(sql: Sql, id_: UUID, token: UUID, attempt: Json, delay:
     return bool(recorded)
 
 
-async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> asyncpg.Record | None:
-    """The encrypted request stays only if it was to be kept."""
-    return await sql.fetchrow(
+async def end_if_open(
+    sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None
+) -> DeliveryRow | None:
+    """End the delivery and return it. The encrypted request stays only if it was to be kept."""
+    return await DeliveryRow.first(
+        sql,
         f"""
-        UPDATE deliveries SET status = $2, error = $3, finished_at = clock_timestamp(),
-            sealed = CASE WHEN keep_request THEN sealed END,
-            key_id = CASE WHEN keep_request THEN key_id END
-        WHERE id = $1 AND finished_at IS NULL
-        RETURNING id, host AS subject, url, depth, trace, created_at, started_at,
-            pg_notify('{CHANNEL}', id::text)
+        WITH ended AS (
+            UPDATE deliveries SET status = $2, error = $3, finished_at = clock_timestamp(),
+                sealed = CASE WHEN keep_request THEN sealed END,
+                key_id = CASE WHEN keep_request THEN key_id END
+            WHERE id = $1 AND finished_at IS NULL RETURNING *
+        )
+        {DELIVERIES.select_from("ended")}, LATERAL pg_notify('{CHANNEL}', e.id::text)
         """,
         id_,
         status,
-        error,
+        error and error.as_json(),
     )
 
 
@@ -81,10 +99,18 @@ async def set_deleted(sql: Sql, id_: UUID, is_deleted: bool) -> bool:
     return await deleting.set_deleted(sql, "deliveries", id_, is_deleted)
 
 
-async def attempts(sql: Sql, id_: UUID, most: int) -> list[asyncpg.Record]:
-    """The latest, oldest first."""
-    query = "SELECT * FROM delivery_attempts WHERE delivery_id = $1 ORDER BY number DESC LIMIT $2"
-    return (await sql.fetch(query, id_, most))[::-1]
+@dataclass(frozen=True)
+class AttemptRow(Row):
+    QUERY = "SELECT number, attempt FROM delivery_attempts"
+
+    number: int
+    attempt: dict[str, Json]
+
+
+async def attempts(sql: Sql, id_: UUID, most: int) -> list[AttemptRow]:
+    """Return the latest attempts, oldest first."""
+    query = f"{AttemptRow.QUERY} WHERE delivery_id = $1 ORDER BY number DESC LIMIT $2"
+    return (await AttemptRow.all(sql, query, id_, most))[::-1]
 
 
 async def is_another_failing(sql: Sql, host: str, url: str, tries: int) -> bool:

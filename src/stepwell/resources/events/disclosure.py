@@ -7,16 +7,16 @@ run, job or incident, if they may read that.
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
-from stepwell.core.errors import Forbidden, NotFound
+from stepwell.core.errors import ErrorInfo, Forbidden, NotFound
 from stepwell.core.events import PlatformEvent
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import JOBS, RUNS
+from stepwell.resources.executions.store import JOBS, RUNS, AnyExecutions
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.incidents.service import may_read
 
-_EXECUTIONS = {
+_EXECUTIONS: dict[str, tuple[AnyExecutions, str]] = {
     PlatformEvent.RUN_ERROR: (RUNS, "runId"),
     PlatformEvent.JOB_ERROR: (JOBS, "jobId"),
     PlatformEvent.JOB_EXPIRED: (JOBS, "jobId"),
@@ -33,7 +33,7 @@ async def message_for(sql: Sql, reader: Principal | None, type_: str, message: J
     if reader is None or not tells_of_an_error(type_):
         return message
     error = await _readable_error(sql, reader, PlatformEvent(type_), message)
-    return {**message, "errorMessage": error["message"]} if error else message
+    return {**message, "errorMessage": error.message} if error else message
 
 
 async def envelope_for(sql: Sql, reader: Principal | None, envelope: Json) -> Json:
@@ -41,13 +41,17 @@ async def envelope_for(sql: Sql, reader: Principal | None, envelope: Json) -> Js
     return {**envelope, "message": message}
 
 
-async def _readable_error(sql: Sql, reader: Principal, type_: PlatformEvent, message: Json) -> Json:
+async def _readable_error(
+    sql: Sql, reader: Principal, type_: PlatformEvent, message: Json
+) -> ErrorInfo | None:
     if type_ in _INCIDENTS:
         incident = await incidents.find(sql, UUID(message["incidentId"]))
-        return incident.error if incident and may_read(reader, incident) else None
+        if not incident or not may_read(reader, incident):
+            return None
+        return ErrorInfo.from_json(incident.error)
     kind, key = _EXECUTIONS[type_]
     try:
         failed = await reading.authorized(sql, kind, reader, Action.READ, UUID(message[key]))
     except (Forbidden, NotFound):
         return None
-    return failed["error"]
+    return failed.error

@@ -1,18 +1,17 @@
 """An event as those who hear it get it."""
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.payloads.store import Vault
 
 
 async def envelope_of(
-    backend: Backend, sql: Sql, event: asyncpg.Record, masker: Masker
+    backend: Backend, sql: Sql, event: EventRow, masker: Masker
 ) -> dict[str, Json]:
     """Secrets in the message are masked, unless they came from the masker's own account."""
-    vault = Vault(event["id"], backend.keyring, masker, event.get("initiator_id"))
-    message = await vault.value_of(sql, event["input_id"])
-    return {"type": event["type"], "metadata": event["metadata"], "message": message}
+    vault = Vault(event.id, backend.keyring, masker, event.initiator_id)
+    message = await vault.value_of(sql, event.input_id)
+    return {"type": event.type, "metadata": event.metadata, "message": message}

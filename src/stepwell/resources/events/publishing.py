@@ -3,8 +3,6 @@
 from dataclasses import replace
 from uuid import UUID, uuid4
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.cause import Cause
 from stepwell.core.events import EventRequest, PlatformEvent
@@ -13,8 +11,9 @@ from stepwell.resources.change import Change
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.events import store
 from stepwell.resources.executions import starting
+from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.starting import Start, Subject
-from stepwell.resources.executions.store import EVENTS
+from stepwell.resources.executions.store import EVENTS, EventColumns
 
 
 async def record(
@@ -25,7 +24,7 @@ async def record(
     start: Start,
     replay_of: UUID | None = None,
     only_for: list[UUID] | None = None,
-) -> asyncpg.Record:
+) -> EventRow:
     """An event that nothing waits for is finished at once. Any other is yet to be fanned out.
 
     With `only_for`, those subscriptions alone hear it.
@@ -33,7 +32,7 @@ async def record(
     metadata = start.masker.value(metadata)
     if start.masker.is_hiding:  # The vault masks secrets, but would keep an encrypted copy.
         message = start.masker.value(message)
-    columns = {
+    columns: EventColumns = {
         "type": type_,
         "metadata": metadata,
         "search": store.search_terms(metadata.items()),
@@ -44,24 +43,23 @@ async def record(
     }
     start = replace(start, input=[type_, message, metadata, *map(str, only_for or ())])
     subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
-    event = await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)
+    event = (await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)).row
     await store.lock_event_type(change.sql, type_, to_wait=False)
     if not await store.is_awaited(change.sql, type_):
-        await store.finish(change.sql, event["id"])
-    elif not event["finished_at"]:
+        await store.finish(change.sql, event.id)
+    elif not event.finished_at:
         # A caller who waits for the answer fans it out on the spot, and the errand is a fallback.
         if start.is_by_hand:
-            await Errand.FAN_OUT.write(change.sql, event["id"])
+            await Errand.FAN_OUT.write(change.sql, event.id)
         else:
-            await Errand.FAN_OUT.send(change, event["id"])
+            await Errand.FAN_OUT.send(change, event.id)
     return event
 
 
 async def publish(change: Change, request: EventRequest, start: Start) -> UUID:
     assert start.caller, "only accounts publish custom events"
     start.caller.require(Action.WRITE, Resource(Kind.EVENT_TYPE, request.type))
-    id_: UUID = (await record(change, request.type, request.message, request.metadata, start))["id"]
-    return id_
+    return (await record(change, request.type, request.message, request.metadata, start)).id
 
 
 async def announce(

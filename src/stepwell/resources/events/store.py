@@ -1,20 +1,34 @@
 """Event history, subscriptions by type, and the groups that debouncing and batching fill."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.jsonvalue import Json, as_text, encode
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
+from stepwell.db.rows import Row
+from stepwell.resources.executions.rows import EventRow
+from stepwell.resources.executions.store import Conditions
 
 
 def search_terms(pairs: Iterable[tuple[str, Json]]) -> list[int]:
     """Metadata is searched by hashes, which are short whatever the values are."""
     digests = (hashlib.sha256(encode([key, as_text(value)])).digest() for key, value in pairs)
     return [int.from_bytes(digest[:8], signed=True) for digest in digests]
+
+
+def matching(
+    type_: str | None, metadata: Sequence[tuple[str, str]], since: datetime | None
+) -> Conditions:
+    """Return the conditions for a list of events. A filter that is None lets every event pass."""
+    return {
+        "e.type = $": type_,
+        "e.search @> $": search_terms(metadata) or None,
+        "e.created_at >= $": since,
+    }
 
 
 async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
@@ -83,15 +97,24 @@ async def settle_targets(
     )
 
 
-async def targets(sql: Sql, event_id: UUID) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        """
+@dataclass(frozen=True)
+class TargetRow(Row):
+    """What came of an event for one subscription."""
+
+    QUERY = """
         SELECT d.name AS subscription, t.target, t.outcome
         FROM event_targets t JOIN definitions d ON d.id = t.subscription_id
         WHERE t.event_id = $1 ORDER BY d.name
-        """,
-        event_id,
-    )
+    """
+
+    subscription: str
+    target: str
+    outcome: dict[str, Json] | None
+    """None while the event waits in a group."""
+
+
+async def targets(sql: Sql, event_id: UUID) -> list[TargetRow]:
+    return await TargetRow.all(sql, TargetRow.QUERY, event_id)
 
 
 async def replays(sql: Sql, event_id: UUID) -> list[UUID]:
@@ -99,18 +122,39 @@ async def replays(sql: Sql, event_id: UUID) -> list[UUID]:
     return [row["id"] for row in rows]
 
 
+_GROUP = """
+    id, subscription_id, is_batch, size, bytes,
+    extract(epoch FROM due_at - clock_timestamp())::float AS due_in
+"""
+
+
+@dataclass(frozen=True)
+class GroupRow(Row):
+    """The events that a subscription debounces or batches together."""
+
+    QUERY = f"SELECT {_GROUP} FROM event_groups"
+
+    id: UUID
+    subscription_id: UUID
+    is_batch: bool
+    size: int
+    bytes: int
+    due_in: float
+
+
 async def join_group(
     sql: Sql,
-    event: asyncpg.Record,
+    event: EventRow,
     subscription_id: UUID,
     key: str,
     wait: float,
     longest: float,
     is_batch: bool,
-) -> asyncpg.Record:
+) -> GroupRow:
     """An event puts its group off until `wait` from now, but not past `longest` from its start."""
-    [group] = await sql.fetch(
-        """
+    return await GroupRow.one(
+        sql,
+        f"""
         WITH joined AS (
             INSERT INTO event_groups AS g (subscription_id, key, is_batch, bytes, due_at)
             VALUES ($2, sha256($3), $7, $4,
@@ -124,31 +168,24 @@ async def join_group(
             UPDATE event_targets SET group_id = joined.id FROM joined
             WHERE event_id = $1 AND event_targets.subscription_id = $2
         )
-        SELECT * FROM joined
+        SELECT {_GROUP} FROM joined
         """,
-        event["id"],
+        event.id,
         subscription_id,
         encode(key),
-        event["message_size"],
+        event.message_size,
         wait,
         longest,
         is_batch,
     )
-    return group
 
 
 async def close_group(sql: Sql, id_: UUID) -> None:
     await sql.execute("UPDATE event_groups SET is_open = false, due_at = now() WHERE id = $1", id_)
 
 
-async def lock_group(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow(
-        """
-        SELECT *, extract(epoch FROM due_at - clock_timestamp())::float AS due_in
-        FROM event_groups WHERE id = $1 FOR UPDATE
-        """,
-        id_,
-    )
+async def lock_group(sql: Sql, id_: UUID) -> GroupRow | None:
+    return await GroupRow.first(sql, f"{GroupRow.QUERY} WHERE id = $1 FOR UPDATE", id_)
 
 
 async def take_group(sql: Sql, id_: UUID) -> list[UUID]:
@@ -165,6 +202,6 @@ async def take_group(sql: Sql, id_: UUID) -> list[UUID]:
 
 
 async def lock_event_type(sql: Sql, type_: str, *, to_wait: bool) -> None:
-    """So that a publisher sees a new wait, or else the wait sees the publisher's event."""
+    """Take turns, so that a publisher sees a new wait, or else the wait sees its event."""
     function = "pg_advisory_xact_lock" if to_wait else "pg_advisory_xact_lock_shared"
     await sql.execute(f"SELECT {function}(hashtextextended('event/' || $1, 0))", type_)

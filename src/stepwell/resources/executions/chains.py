@@ -3,8 +3,6 @@
 from dataclasses import replace
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core import limits
 from stepwell.core.cause import Cause, Chain
 from stepwell.core.errors import Invalid
@@ -13,6 +11,7 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.db.database import Sql
 from stepwell.resources.change import Change, changing
 from stepwell.resources.executions import chain_store
+from stepwell.resources.executions.rows import BucketedRow, ExecutionRow
 from stepwell.resources.incidents import reporting
 
 HEARD_FAILURES = 2
@@ -23,15 +22,13 @@ class ChainStopped(Invalid):
     """A start was refused because the chain behind it is too long, or keeps going round."""
 
 
-def chain_of(row: asyncpg.Record) -> Chain:
-    """The chain up to and including this execution."""
-    if row["chain"]:
-        return Chain.from_json(row["chain"])
-    return Chain(row["id"]).entering(row["definition_id"])
+def chain_of(row: ExecutionRow | chain_store.Link) -> Chain:
+    """Return the chain up to and including this execution."""
+    return row.chain or Chain(row.id).entering(row.definition_id)
 
 
 async def behind(sql: Sql, cause: Cause) -> Chain | None:
-    """The chain that a start for this cause continues, if any."""
+    """Return the chain that a start for this cause continues, if any."""
     if cause.chain or not cause.parent_id:
         return cause.chain
     parent = await chain_store.find_link(sql, cause.parent_id)
@@ -41,30 +38,34 @@ async def behind(sql: Sql, cause: Cause) -> Chain | None:
 def extended(
     chain: Chain, cause: Cause, definition_id: UUID | None, event_type: str | None
 ) -> Chain:
-    """The chain with one more execution, of this definition or this type of event."""
+    """Return the chain with one more execution, of this definition or this type of event."""
     chain = chain.entering(cause.subscription_id, definition_id)
     return replace(chain, failures=chain.failures + (event_type in FAILURE_EVENTS))
 
 
-def check_depth(change: Change, chain: Chain | None, cause: Cause, started: UUID | None) -> None:
-    """Raises ChainStopped if a start of this definition would be past the depth limit."""
+def check_depth(
+    change: Change, chain: Chain | None, cause: Cause, definition_id: UUID | None
+) -> None:
+    """Raise ChainStopped if a start of this definition would be past the depth limit."""
     if cause.depth > limits.CAUSE_DEPTH:
-        blamed = cause.subscription_id or started or (chain and chain.latest)
         raise _stopped(
             change,
-            blamed or None,
+            cause.subscription_id or definition_id or (chain.latest if chain else None),
             cause,
             f"This start is at depth {cause.depth} of a chain of executions, and the limit is "
             f"{limits.CAUSE_DEPTH}. Look for an automation or job that starts itself.",
         )
 
 
-async def count_reentry(change: Change, chain: Chain, cause: Cause, started: UUID | None) -> None:
+async def count_reentry(
+    change: Change, chain: Chain, cause: Cause, definition_id: UUID | None
+) -> None:
     """Count a start that comes back to where its chain has been. Raises ChainStopped.
 
     Branches that never come back are not counted, so fan-out has no cap.
     """
-    again = next((id_ for id_ in (cause.subscription_id, started) if id_ in chain.through), None)
+    entered = (cause.subscription_id, definition_id)
+    again = next((id_ for id_ in entered if id_ in chain.through), None)
     if again and await chain_store.count_reentry(change.sql, chain.root_id) > limits.REENTRIES:
         raise _stopped(
             change,
@@ -77,7 +78,7 @@ async def count_reentry(change: Change, chain: Chain, cause: Cause, started: UUI
 
 
 def _stopped(change: Change, blamed: UUID | None, cause: Cause, message: str) -> ChainStopped:
-    """The refusal rolls its transaction back, so the incident gets one of its own."""
+    """Make the refusal. It rolls its change back, so the incident gets a change of its own."""
 
     async def report(definition_id: UUID) -> None:
         async with changing(change.backend) as own:
@@ -89,32 +90,32 @@ def _stopped(change: Change, blamed: UUID | None, cause: Cause, message: str) ->
 
 
 async def report_cycle(change: Change, definition_id: UUID, cause: Cause, message: str) -> None:
-    """Its events begin a chain of their own, or they would be stopped too."""
+    """Report a stopped chain. The incident's events begin a new one, lest they be stopped too."""
     message = f"A start that followed from {cause.type} {cause.id} was refused. {message}"
     await reporting.report(change, definition_id, IncidentCause.CYCLE, "chain_stopped", message)
 
 
-def is_beyond_handlers(row: asyncpg.Record) -> bool:
+def is_beyond_handlers(row: BucketedRow) -> bool:
     """Whether this run's or job's failure would be one too many for other handlers to hear."""
     return chain_of(row).failures >= HEARD_FAILURES
 
 
-async def report_handler(change: Change, row: asyncpg.Record, noun: str, error: str) -> None:
+async def report_handler(change: Change, row: BucketedRow, noun: str, reason: str) -> None:
     """Raise the incident that takes the place of further handlers and notices."""
     message = (
-        f"{noun.capitalize()} {row['id']} failed while it handled the failure of another "
-        f"handler, so no more handlers are started. {error}"
+        f"{noun.capitalize()} {row.id} failed while it handled the failure of another "
+        f"handler, so no more handlers are started. {reason}"
     )
     await reporting.report(
         change,
-        row["definition_id"],
+        row.definition_id,
         IncidentCause.HANDLER,
         "handler_failed",
         message.strip(),
-        row["id"],
+        row.id,
     )
 
 
-async def resolve_handler(change: Change, row: asyncpg.Record) -> None:
-    """A run or job has finished, so its definition no longer counts as a failing handler."""
-    await reporting.resolve(change, row["definition_id"], IncidentCause.HANDLER, after=row["id"])
+async def resolve_handler(change: Change, row: BucketedRow) -> None:
+    """Resolve the incident of a failing handler, one of whose runs or jobs has finished."""
+    await reporting.resolve(change, row.definition_id, IncidentCause.HANDLER, after=row.id)

@@ -4,54 +4,54 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-import asyncpg
 import structlog
 
 from stepwell.adapters.telemetry import metrics, tracing
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.resources.change import Change
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.rows import BucketedRow, ExecutionRow
+from stepwell.resources.executions.store import AnyExecutions
 
 log = structlog.get_logger()
 
 
 @contextmanager
-def working_on(kind: Executions, row: asyncpg.Record) -> Iterator[None]:
+def working_on(kind: AnyExecutions, row: ExecutionRow) -> Iterator[None]:
     """Spans go under the execution's own, and log lines carry its id."""
     with (
-        tracing.under(tracing.of_execution(row["id"], row["trace"])),
-        structlog.contextvars.bound_contextvars(**{f"{kind.noun}_id": str(row["id"])}),
+        tracing.under(tracing.of_execution(row.id, row.trace)),
+        structlog.contextvars.bound_contextvars(**{f"{kind.noun}_id": str(row.id)}),
     ):
         yield
 
 
-def note_start(kind: Executions, row: asyncpg.Record) -> None:
-    """With the row as it was read just before."""
-    due = row.get("scheduled_for") or row["created_at"]
-    if granted := row.get("granted_at"):
+def note_start(kind: AnyExecutions, row: ExecutionRow) -> None:
+    """Measure how long an execution waited to begin. The row was read just before it did."""
+    due, granted = row.due_at, row.granted_at if isinstance(row, BucketedRow) else None
+    if granted:
         metrics.BUCKET_WAIT.labels(kind.noun).observe(max(0, (granted - due).total_seconds()))
     metrics.QUEUE_WAIT.labels(kind.noun).observe(
-        max(0, (row["now"] - (granted or due)).total_seconds())
+        max(0, (row.now - (granted or due)).total_seconds())
     )
 
 
 def note_end(
-    change: Change, kind: Executions, row: asyncpg.Record, status: Status, error: Json
+    change: Change, kind: AnyExecutions, row: ExecutionRow, status: Status, error: ErrorInfo | None
 ) -> None:
-    """Once the change has committed."""
-    code = error and error["code"]
+    """Count, trace and log an execution's end, once the change has committed."""
+    code = error.code if error else None
 
     async def note() -> None:
         metrics.ENDED.labels(kind.noun, status).inc()
-        if row["started_at"]:
+        if row.started_at:
             metrics.DURATION.labels(kind.noun).observe(
-                (datetime.now(UTC) - row["started_at"]).total_seconds()
+                (datetime.now(UTC) - row.started_at).total_seconds()
             )
-        attributes = {f"stepwell.{kind.noun}.id": str(row["id"]), "stepwell.status": status.value}
-        name = f"{kind.noun} {row['subject']}"
-        tracing.write_execution(row["id"], row["trace"], name, row["created_at"], attributes, code)
+        attributes = {f"stepwell.{kind.noun}.id": str(row.id), "stepwell.status": status.value}
+        name = f"{kind.noun} {row.subject}"
+        tracing.write_execution(row.id, row.trace, name, row.created_at, attributes, code)
         with working_on(kind, row):
-            log.info(f"A {kind.noun} ended", of=row["subject"], status=status.value, error=code)
+            log.info(f"A {kind.noun} ended", of=row.subject, status=status.value, error=code)
 
     change.followups.append(note)

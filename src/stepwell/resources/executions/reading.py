@@ -7,22 +7,29 @@ from datetime import datetime
 from typing import Any, Self, TypeVar
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.definitions.kinds import KINDS
 from stepwell.core.errors import Forbidden, NotFound
 from stepwell.core.status import Status
 from stepwell.core.view import ErrorView, View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.rows import (
+    ExecutionRow,
+)
+from stepwell.resources.executions.store import (
+    OF_DEFINITIONS,
+    AnyExecutions,
+    Conditions,
+    Executions,
+    named_or_owned,
+    of_definition,
+)
 
 T = TypeVar("T")
-
-OF_DEFINITIONS = "e.definition_id = ANY($)"
+R = TypeVar("R", bound=ExecutionRow)
 
 
 class CauseView(View):
@@ -50,20 +57,25 @@ class ExecutionView(View):
     finished_at: datetime | None
     workflow_id: str
 
-    @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        return super().of(row, cause=CauseView.of_execution(row), **others)
+
+def shared_fields(row: ExecutionRow) -> dict[str, object]:
+    """Return those fields of an execution's view that differ from its row's columns."""
+    return {
+        "status": row.shown_status,
+        "error": row.error and row.error.as_json(),
+        "cause": CauseView(type=row.cause_type, id=row.cause_id),
+    }
 
 
 async def authorized(
-    sql: Sql, kind: Executions, caller: Principal | None, action: Action, id_: UUID
-) -> asyncpg.Record:
+    sql: Sql, kind: Executions[R], caller: Principal | None, action: Action, id_: UUID
+) -> R:
     """Rights to an execution are the rights to its subject. No caller means the system itself."""
     row = await kind.find(sql, id_)
     if row is None:
         raise NotFound(f"There is no {kind.noun} {id_}.")
     if caller:
-        subject = Resource(Kind(row["subject_kind"]), row["subject"], row["subject_owner_id"])
+        subject = Resource(row.subject_kind, row.subject, row.subject_owner_id)
         caller.require(action, subject)
         if subject.kind is Kind.AGENT:
             caller.as_onlooker().require(Action.READ, subject)
@@ -71,9 +83,9 @@ async def authorized(
 
 
 async def awaited(
-    backend: Backend, kind: Executions, caller: Principal | None, id_: UUID, seconds: float
-) -> asyncpg.Record:
-    """The row once it is terminal, or as it is when the time is up or the API stops."""
+    backend: Backend, kind: Executions[R], caller: Principal | None, id_: UUID, seconds: float
+) -> R:
+    """Return the row once it has ended, or as it is when the time is up or the API stops."""
     deadline = asyncio.get_running_loop().time() + seconds
     with backend.notifications.watch(id_) as ended:
         while True:
@@ -81,7 +93,7 @@ async def awaited(
             async with backend.db.connection() as sql:
                 row = await authorized(sql, kind, caller, Action.READ, id_)
             is_late = asyncio.get_running_loop().time() >= deadline
-            if row["finished_at"] or is_late or backend.notifications.has_stopped:
+            if row.finished_at or is_late or backend.notifications.has_stopped:
                 return row
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
@@ -90,12 +102,12 @@ async def awaited(
 
 async def history(
     backend: Backend,
-    kind: Executions,
+    kind: Executions[R],
     caller: Principal,
     window: Window,
     definition: str | None,
-    where: Mapping[str, Any],
-    view: Callable[[asyncpg.Record], T],
+    where: Conditions,
+    view: Callable[[R], T],
 ) -> Page[T]:
     async with backend.db.connection() as sql:
         if definition is None:
@@ -104,26 +116,22 @@ async def history(
             stored = await rights.authorized(
                 sql, caller, Action.READ, kind.subject_kind, definition, even_deleted=True
             )
-            scope = {"e.definition_id = $": stored.id}
-        return await fetch_page(
-            sql, kind.select, {**scope, **where}, window, view, position="e.seq"
-        )
+            scope = of_definition(stored.id)
+        page = await kind.history(sql, scope | where, window)
+    return page.map(view)
 
 
-async def scope_of(sql: Sql, kind: Executions, caller: Principal) -> dict[str, Any]:
-    """A condition for the executions that the caller may read."""
+async def scope_of(sql: Sql, kind: AnyExecutions, caller: Principal) -> Conditions:
+    """Return a condition for the executions that the caller may read."""
     if kind.subject_kind in KINDS:
         return {OF_DEFINITIONS: await rights.permitted_ids(sql, caller, kind.subject_kind)}
     return name_scope(caller, kind.subject_kind, kind.subject, "e.initiator_id")
 
 
-def name_scope(
-    caller: Principal, kind: Kind, name_column: str, owner_column: str
-) -> dict[str, Any]:
-    """A condition for the rows that the caller may read, where names are too many to check each."""
+def name_scope(caller: Principal, kind: Kind, name_column: str, owner_column: str) -> Conditions:
+    """Return a condition for the rows that the caller may read, from the patterns it is granted."""
     if caller.may_all(Action.READ, kind):
         return {}
     if not (patterns := caller.patterns(Action.READ, kind)):
         raise Forbidden(f'"{caller.name}" has no role or grant to read any {kind.noun}.')
-    likes = [each.replace("_", r"\_").replace("*", "%").replace("?", "_") for each in patterns]
-    return {f"({name_column} LIKE ANY($) OR {owner_column} = '{caller.id}')": likes}
+    return named_or_owned(name_column, patterns, owner_column, caller.id)

@@ -1,34 +1,53 @@
 """One accepted request, one execution: the row is committed first, and its workflow follows."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Generic, TypeVar
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.adapters.telemetry import tracing
 from stepwell.adapters.temporal import Labels
-from stepwell.core.access import Principal, Resource
+from stepwell.core.access import Kind, Principal, Resource
 from stepwell.core.cause import Cause
-from stepwell.core.errors import Conflict
+from stepwell.core.errors import Conflict, ErrorInfo
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
+from stepwell.core.status import Status
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change
 from stepwell.resources.executions import chains
-from stepwell.resources.executions.store import EVENTS, Executions
+from stepwell.resources.executions.rows import (
+    BucketedRow,
+    ExecutionRow,
+)
+from stepwell.resources.executions.store import (
+    AnyExecutions,
+    Executions,
+    OwnColumns,
+    SharedColumns,
+)
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.tombstones import store as tombstones
+
+R = TypeVar("R", bound=ExecutionRow)
+Stop = Callable[[Change, UUID, Status, ErrorInfo], Awaitable[bool]]
+"""It ends an execution from outside its workflow, and returns whether that changed anything."""
+
+
+@dataclass(frozen=True)
+class Accepted(Generic[R]):
+    row: R
+    is_new: bool
+    """False if the start was seen before, and the row is the one that it made then."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What an execution is of."""
+    """The definition, host or type of event that an execution belongs to."""
 
     definition_id: UUID | None
     resource: Resource
@@ -50,7 +69,7 @@ class Start:
     """Asked for from outside, and so audited, rather than following from other work."""
 
     def hashes(self, subject: Subject) -> tuple[bytes | None, bytes | None]:
-        """Of what identifies this start, and of what it asks for.
+        """Return the hashes of what identifies this start, and of what it asks for.
 
         The key is stored nowhere, and salts the second, from which an input could else be guessed.
         """
@@ -69,14 +88,14 @@ class Start:
 
 async def accept(
     change: Change,
-    kind: Executions,
+    kind: Executions[R],
     subject: Subject,
     start: Start,
     id_: UUID,
     input_: Json,
-    columns: Mapping[str, Any],
+    columns: OwnColumns,
     plan: Json = None,
-) -> asyncpg.Record:
+) -> Accepted[R]:
     """Store an execution with this id. A start that was seen before gives the earlier one.
 
     The workflow of a new one is given the `plan`.
@@ -84,30 +103,28 @@ async def accept(
     sql, (start_key, request_hash) = change.sql, start.hashes(subject)
     cause, definition_id = start.cause, subject.definition_id
     behind = await chains.behind(sql, cause)
-    if kind is not EVENTS:  # An event is recorded however deep it is, and then starts nothing.
+    event_type = subject.resource.name if subject.resource.kind is Kind.EVENT_TYPE else None
+    if not event_type:  # An event is recorded however deep it is, and then starts nothing.
         chains.check_depth(change, behind, cause, definition_id)
-    chain = behind and chains.extended(behind, cause, definition_id, columns.get("type"))
+    chain = behind and chains.extended(behind, cause, definition_id, event_type)
     payload = None if input_ is None else Payload.of(input_)
-    stored = await kind.insert_once(
-        sql,
-        {
-            "id": id_,
-            "definition_id": subject.definition_id,
-            "initiator_id": start.caller and start.caller.id,
-            "cause_type": start.cause.type,
-            "cause_id": start.cause.id,
-            "depth": start.cause.depth,
-            "chain": chain and chain.as_json(),
-            "start_key": start_key,
-            "request_hash": request_hash,
-            "workflow_id": start.workflow_id or f"{kind.noun}-{id_}",
-            "trace": tracing.current(),
-            "is_dispatched": start.workflow_id is not None,
-            "input_id": payload and payload.id,
-            **columns,
-        },
+    shared = SharedColumns(
+        id=id_,
+        definition_id=definition_id,
+        initiator_id=start.caller.id if start.caller else None,
+        cause_type=cause.type,
+        cause_id=cause.id,
+        depth=cause.depth,
+        chain=chain and chain.as_json(),
+        start_key=start_key,
+        request_hash=request_hash,
+        workflow_id=start.workflow_id or f"{kind.noun}-{id_}",
+        trace=tracing.current(),
+        is_dispatched=start.workflow_id is not None,
+        input_id=payload.id if payload else None,
     )
-    if stored["id"] == id_:
+    stored = await kind.insert_once(sql, shared, columns)
+    if is_new := stored.id == id_:
         await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
         if behind:
             await chains.count_reentry(change, behind, cause, definition_id)
@@ -117,43 +134,43 @@ async def accept(
             await audit.record(
                 sql, actor, f"{kind.noun}.started", f"{kind.noun}/{id_}", of=str(subject.resource)
             )
-    elif stored["request_hash"] != request_hash:
+    elif stored.request_hash != request_hash:
         raise Conflict(
-            f"This Idempotency-Key started {kind.noun} {stored['id']} with a different input. "
+            f"This Idempotency-Key started {kind.noun} {stored.id} with a different input. "
             "Use a new key for each request."
         )
-    dispatch(change, kind, stored, plan if stored["id"] == id_ else None)
-    return stored
+    dispatch(change, kind, stored, plan if is_new else None)
+    return Accepted(stored, is_new)
 
 
-def dispatch(change: Change, kind: Executions, row: asyncpg.Record, plan: Json = None) -> None:
-    if row["status"] == "PENDING" and not row["is_dispatched"]:
+def dispatch(change: Change, kind: AnyExecutions, row: ExecutionRow, plan: Json = None) -> None:
+    if row.status is Status.PENDING and not row.is_dispatched:
         change.followups.append(lambda: start_workflow(change.backend, kind, row, plan))
 
 
-def labels_of(row: asyncpg.Record) -> Labels:
-    root_id = row.get("root_id", row["id"])
-    return Labels(f"{row['subject_kind']}/{row['subject']}", row["cause_type"], str(root_id))
+def labels_of(row: ExecutionRow) -> Labels:
+    root_id = row.root_id if isinstance(row, BucketedRow) else row.id
+    return Labels(f"{row.subject_kind}/{row.subject}", row.cause_type, str(root_id))
 
 
-def page_of(backend: Backend, kind: Executions, id_: UUID) -> str:
-    """The address at which the console shows an execution."""
+def page_of(backend: Backend, kind: AnyExecutions, id_: UUID) -> str:
+    """Return the address at which the console shows an execution."""
     return f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{id_}"
 
 
-def details_of(backend: Backend, kind: Executions, row: asyncpg.Record) -> str:
-    """What Temporal's Web UI shows of a workflow, as Markdown."""
-    return f"[Open this {kind.noun} in Stepwell]({page_of(backend, kind, row['id'])})"
+def details_of(backend: Backend, kind: AnyExecutions, row: ExecutionRow) -> str:
+    """Return what Temporal's Web UI shows of a workflow, as Markdown."""
+    return f"[Open this {kind.noun} in Stepwell]({page_of(backend, kind, row.id)})"
 
 
 async def start_workflow(
-    backend: Backend, kind: Executions, row: asyncpg.Record, plan: Json = None
+    backend: Backend, kind: AnyExecutions, row: ExecutionRow, plan: Json = None
 ) -> None:
-    """Raises Unavailable."""
-    argument = {"id": str(row["id"])} | ({"plan": plan} if plan else {})
+    """Start the execution's workflow, unless it has one. Raises Unavailable."""
+    argument = {"id": str(row.id)} | ({"plan": plan} if plan else {})
     await backend.temporal.start_once(
         kind.workflow_type,
-        row["workflow_id"],
+        row.workflow_id,
         argument,
         labels_of(row),
         kind.task_queue,

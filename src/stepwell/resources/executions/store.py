@@ -1,33 +1,155 @@
 """The columns and queries that runs, jobs, deliveries and events share."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeAlias, TypedDict, TypeVar
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.adapters.temporal import DELIVERY_QUEUE, JOB_QUEUE, MAIN_QUEUE
 from stepwell.core.access import Kind
+from stepwell.core.jsonvalue import Json
+from stepwell.core.status import Status
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.resources.executions.rows import (
+    DeliveryRow,
+    EventRow,
+    ExecutionRow,
+    InputSource,
+    JobRow,
+    RunRow,
+    RunWithSpec,
+    RunWithTotals,
+)
+
+R_co = TypeVar("R_co", bound=ExecutionRow, covariant=True)
+Wider = TypeVar("Wider", bound=ExecutionRow)
+
+
+Conditions: TypeAlias = dict[str, Any]
+"""Conditions on the rows of a list, as `db.filtering.conditions` takes them."""
+
+OF_DEFINITIONS = "e.definition_id = ANY($)"
+
+
+def of_definition(id_: UUID, initiator_id: UUID | None = None) -> Conditions:
+    """Return the conditions for a definition's executions, or for those that one account began."""
+    return {"e.definition_id = $": id_, "e.initiator_id = $": initiator_id}
+
+
+def named_or_owned(
+    name_column: str, patterns: Sequence[str], owner_column: str, owner_id: UUID
+) -> Conditions:
+    """Return the condition for the rows that match a grant's pattern, or belong to this owner."""
+    likes = [each.replace("_", r"\_").replace("*", "%").replace("?", "_") for each in patterns]
+    return {f"({name_column} LIKE ANY($) OR {owner_column} = '{owner_id}')": likes}
+
+
+class SharedColumns(TypedDict):
+    """The columns that every new execution is given."""
+
+    id: UUID
+    definition_id: UUID | None
+    initiator_id: UUID | None
+    cause_type: str
+    cause_id: UUID | None
+    depth: int
+    chain: Json
+    start_key: bytes | None
+    request_hash: bytes | None
+    workflow_id: str
+    trace: str
+    is_dispatched: bool
+    input_id: UUID | None
+
+
+class RunColumns(TypedDict, total=False):
+    """The columns of a new run. A retry or a called run takes some of them from its parent."""
+
+    root_id: UUID
+    identity: UUID
+    retry_of: UUID
+    input_source: InputSource
+    nominal_time: datetime | None
+    secret_names: Sequence[str]
+    buckets_above: Sequence[bytes]
+    bars_agents: str | None
+    is_design: bool
+    definition_version: int
+    saved_version: int | None
+    executor_id: UUID
+    bucket: bytes
+    bucket_key: str
+    bucket_limit: int
+
+
+class JobBucketColumns(TypedDict, total=False):
+    key_hash: bytes
+    bucket_key: str
+    bucket_limit: int
+    bucket_ttl: float
+
+
+class JobColumns(JobBucketColumns):
+    scheduled_for: datetime
+    start_by: datetime | None
+    hide_request: bool
+    parent_id: UUID | None
+    root_id: UUID
+    attempt: int
+    nominal_time: datetime
+    template_input: Json
+
+
+class DeliveryColumns(TypedDict):
+    executor_id: UUID
+    host: str
+    method: str
+    url: str
+    metadata: Json
+    message_id: UUID
+    max_retries: int
+    keep_request: bool
+    sealed: bytes
+    key_id: str
+
+
+class EventColumns(TypedDict):
+    type: str
+    metadata: Json
+    search: list[int]
+    message_size: int
+    replay_of: UUID | None
+    only_for: list[UUID] | None
+    is_dispatched: bool
+
+
+OwnColumns: TypeAlias = RunColumns | JobColumns | DeliveryColumns | EventColumns
 
 
 @dataclass(frozen=True)
-class Executions:
-    """One table of executions."""
+class Executions(Generic[R_co]):
+    """One table of executions, and the type of row that its queries give."""
 
+    row_type: type[R_co]
     noun: str
     table: str
     workflow_type: str
     subject_kind: Kind
     subject: str = "d.name"
-    """What rights to it are rights to: a definition, a webhook's host or an event's type."""
+    """The column that rights apply to: a definition's name, a host, or an event's type."""
     more_columns: str = ""
     task_queue: str = MAIN_QUEUE
+    due_at: str | None = None
+    """The column with the time until which a pending row is shown as SCHEDULED."""
+
+    def __post_init__(self) -> None:
+        self.row_type.QUERY = self.select
 
     @property
     def page(self) -> str:
-        """Where the console shows them."""
+        """The path at which the console shows them."""
         return "webhooks" if self.table == "deliveries" else self.table
 
     @property
@@ -48,17 +170,37 @@ class Executions:
             LEFT JOIN definitions executor ON executor.id = e.executor_id
         """
 
-    async def find(self, sql: Sql, id_: UUID) -> asyncpg.Record | None:
-        return await sql.fetchrow(f"{self.select} WHERE e.id = $1", id_)
+    def widened(self, row_type: type[Wider], more_columns: str) -> "Executions[Wider]":
+        """Return the same table, read with further columns into another type of row."""
+        fields: dict[str, Any] = {"row_type": row_type, "more_columns": more_columns}
+        return Executions(**vars(self) | fields)
 
-    async def get(self, sql: Sql, id_: UUID) -> asyncpg.Record:
-        [row] = await sql.fetch(f"{self.select} WHERE e.id = $1", id_)
-        return row
+    def with_status(self, status: Status | None) -> Conditions:
+        """Return the conditions for the rows that are shown with this status."""
+        if self.due_at and status in (Status.SCHEDULED, Status.PENDING):
+            is_early = f"({self.due_at} > statement_timestamp()) = $"
+            return {"e.status = $": Status.PENDING, is_early: status is Status.SCHEDULED}
+        if self.table == "runs" and status in (Status.WAITING, Status.PROCESSING):
+            is_waiting = f"{RUN_IS_WAITING} = $"
+            return {"e.status = $": Status.PROCESSING, is_waiting: status is Status.WAITING}
+        return {"e.status = $": status}
 
-    async def insert_once(self, sql: Sql, columns: Mapping[str, Any]) -> asyncpg.Record:
-        """The new row, or the one that has its `start_key` already."""
+    async def history(self, sql: Sql, where: Conditions, window: Window) -> Page[R_co]:
+        """Return a page of the rows that meet the conditions, newest first."""
+        return await page_of(sql, self.row_type, where, window, position="e.seq")
+
+    async def find(self, sql: Sql, id_: UUID) -> R_co | None:
+        return await self.row_type.first(sql, f"{self.select} WHERE e.id = $1", id_)
+
+    async def get(self, sql: Sql, id_: UUID) -> R_co:
+        return await self.row_type.one(sql, f"{self.select} WHERE e.id = $1", id_)
+
+    async def insert_once(self, sql: Sql, shared: SharedColumns, own: OwnColumns) -> R_co:
+        """Insert a row and return it, or return the one that has its `start_key` already."""
+        columns: Mapping[str, object] = {**shared, **own}
         placeholders = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
-        inserted = await sql.fetchrow(
+        inserted = await self.row_type.first(
+            sql,
             f"""
             WITH inserted AS (
                 INSERT INTO {self.table} ({", ".join(columns)}) VALUES ({placeholders})
@@ -68,10 +210,8 @@ class Executions:
             """,
             *columns.values(),
         )
-        if inserted:
-            return inserted
-        [existing] = await sql.fetch(f"{self.select} WHERE e.start_key = $1", columns["start_key"])
-        return existing
+        earlier = f"{self.select} WHERE e.start_key = $1"
+        return inserted or await self.row_type.one(sql, earlier, shared["start_key"])
 
     async def newest_first(self, sql: Sql, ids: Collection[UUID]) -> list[UUID]:
         rows = await sql.fetch(
@@ -79,17 +219,25 @@ class Executions:
         )
         return [row["id"] for row in rows]
 
+    async def workflow_id_of(self, sql: Sql, id_: UUID) -> str | None:
+        query = f"SELECT workflow_id FROM {self.table} WHERE id = $1"
+        workflow_id: str | None = await sql.fetchval(query, id_)
+        return workflow_id
+
     async def mark_dispatched(self, sql: Sql, ids: Collection[UUID]) -> None:
         await sql.execute(f"UPDATE {self.table} SET is_dispatched = true WHERE id = ANY($1)", ids)
 
-    async def open_among(self, sql: Sql, workflow_ids: Collection[str]) -> list[asyncpg.Record]:
-        return await sql.fetch(
-            f"{self.select} WHERE e.workflow_id = ANY($1) AND e.finished_at IS NULL", workflow_ids
+    async def open_among(self, sql: Sql, workflow_ids: Collection[str]) -> list[R_co]:
+        return await self.row_type.all(
+            sql,
+            f"{self.select} WHERE e.workflow_id = ANY($1) AND e.finished_at IS NULL",
+            workflow_ids,
         )
 
-    async def open_after(self, sql: Sql, seq: int, limit: int) -> list[asyncpg.Record]:
-        """Only those that have a workflow."""
-        return await sql.fetch(
+    async def open_after(self, sql: Sql, seq: int, limit: int) -> list[R_co]:
+        """Return the next open rows that have a workflow."""
+        return await self.row_type.all(
+            sql,
             f"""
             {self.select} WHERE e.finished_at IS NULL AND e.seq > $1
                 AND (e.is_dispatched OR e.status <> 'PENDING')
@@ -100,6 +248,8 @@ class Executions:
         )
 
 
+AnyExecutions: TypeAlias = Executions[ExecutionRow]
+
 RUN_IS_WAITING = """(
     e.status = 'PROCESSING' AND coalesce((
         SELECT bool_and(status = 'WAITING') FROM run_steps
@@ -107,27 +257,25 @@ RUN_IS_WAITING = """(
     ), false)
 )"""
 """A run is stored as PROCESSING, and only shown as WAITING while all its open steps are."""
-RUNS = Executions(
-    "run",
-    "runs",
-    "AutomationRun",
-    Kind.AUTOMATION,
-    more_columns=f""", {RUN_IS_WAITING} AS is_waiting,
+RUNS = Executions(RunRow, "run", "runs", "AutomationRun", Kind.AUTOMATION)
+RUNS_WITH_TOTALS = RUNS.widened(
+    RunWithTotals,
+    f""", {RUN_IS_WAITING} AS is_waiting,
         (SELECT coalesce(sum(credits), 0)::bigint FROM credit_entries WHERE run_id = e.id)
             AS credits,
         -- A loop or a for_each repeats the warnings of the steps inside it.
         (SELECT coalesce(sum(json_array_length(warnings)), 0) FROM run_steps
             WHERE run_id = e.id AND path = '') AS warning_count""",
 )
-RUNS_WITH_SPEC = replace(
-    RUNS,
-    more_columns=""", (
+RUNS_WITH_SPEC = RUNS.widened(
+    RunWithSpec,
+    """, (
         SELECT spec::text FROM definition_revisions
         WHERE definition_id = e.definition_id AND version = e.definition_version
     ) AS spec""",
 )
-"""For working on a run rather than showing it."""
 JOBS = Executions(
+    JobRow,
     "job",
     "jobs",
     "Job",
@@ -135,11 +283,20 @@ JOBS = Executions(
     more_columns=""",
         (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
     task_queue=JOB_QUEUE,
+    due_at="e.scheduled_for",
 )
 DELIVERIES = Executions(
-    "delivery", "deliveries", "Delivery", Kind.WEBHOOK, "e.host", task_queue=DELIVERY_QUEUE
+    DeliveryRow,
+    "delivery",
+    "deliveries",
+    "Delivery",
+    Kind.WEBHOOK,
+    "e.host",
+    task_queue=DELIVERY_QUEUE,
+    due_at="e.next_attempt_at",
 )
 EVENTS = Executions(
+    EventRow,
     "event",
     "events",
     "",

@@ -7,15 +7,16 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change
 from stepwell.resources.errands import store as errands
 from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.store import RUNS
 
 
 def wake_job(change: Change, workflow_id: str) -> None:
-    """The job's `wake_wanted_at` must be set too, in case the signal is lost."""
+    """Signal a job after the commit. Set its `wake_wanted_at` too, in case that is lost."""
     change.followups.append(partial(change.backend.temporal.wake, workflow_id))
 
 
 async def wake_run(change: Change, run_id: UUID, address: str = "") -> None:
-    """For the top-level step that holds this address, or with none for all.
+    """Wake the top-level step that holds this address or, with no address, every step.
 
     The errand stays only if the signal is lost. Unlike a column, it needs no lock on the run.
     """
@@ -34,6 +35,6 @@ async def wake_run(change: Change, run_id: UUID, address: str = "") -> None:
 
 async def signal_run(backend: Backend, run_id: str, step: str) -> None:
     async with backend.db.connection() as sql:
-        workflow_id = await sql.fetchval("SELECT workflow_id FROM runs WHERE id = $1", run_id)
+        workflow_id = await RUNS.workflow_id_of(sql, UUID(run_id))
     if workflow_id:
         await backend.temporal.wake(workflow_id, step)

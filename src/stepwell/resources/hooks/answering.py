@@ -3,8 +3,6 @@
 import json
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes
@@ -16,7 +14,8 @@ from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
+from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.store import RUNS_WITH_SPEC
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import step_store, store
 
@@ -33,9 +32,11 @@ class _FaultyReceipt(Receipt):
     response_error: ErrorView
 
 
-async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
-    run = await reading.awaited(backend, RUNS_WITH_SPEC if wait else RUNS, None, run_id, wait)
-    if not wait or run["status"] != Status.FINISHED:
+async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receipt:
+    if not wait:
+        return Receipt.of(accepted)
+    run = await reading.awaited(backend, RUNS_WITH_SPEC, None, accepted.id, wait)
+    if run.status is not Status.FINISHED:
         return Receipt.of(run)
     async with backend.db.connection() as sql:
         trigger = (await store.automation_of(sql, run)).trigger
@@ -51,32 +52,30 @@ async def receipt_for(backend: Backend, run_id: UUID, wait: float) -> Receipt:
     return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
 
 
-async def _roots(sql: Sql, run: asyncpg.Record, template: Json) -> dict[str, Json]:
-    """From the displayed copies, in which secrets are masked."""
+async def _roots(sql: Sql, run: RunRow, template: Json) -> dict[str, Json]:
+    """Return what the response's variables read, from the copies in which secrets are masked."""
     named = {
         path.segments[0]
         for each in mentions_in(template)
         for path in each.paths()
         if path.root == "steps"
     }
-    rows = [row for row in await step_store.steps(sql, run["id"], "") if row["step_id"] in named]
-    shown = await Shown.load(
-        sql, [run["input_id"], *(id_ for row in rows for id_ in row["output_ids"])]
-    )
+    rows = [row for row in await step_store.steps(sql, run.id, "") if row.step_id in named]
+    shown = await Shown.load(sql, [run.input_id, *(id_ for row in rows for id_ in row.output_ids)])
     steps = {
-        row["step_id"]: {
-            "status": row["status"],
-            "branch": row["branch"],
-            "error": row["error"],
-            "detail": json.loads(row["detail"]),
-            "output": _items(shown.items(row["output_ids"]))
-            if row["status"] == Status.FINISHED or row["is_live"]
+        row.step_id: {
+            "status": row.status.value,
+            "branch": row.branch,
+            "error": row.error and row.error.as_json(),
+            "detail": json.loads(row.detail),
+            "output": _items(shown.items(row.output_ids))
+            if row.status == Status.FINISHED or row.is_live
             else Unresolved("it was skipped"),
         }
         for row in rows
     }
     return {
-        "trigger": _items(shown.items([run["input_id"]])),
+        "trigger": _items(shown.items([run.input_id])),
         "steps": steps,
         "run": store.variables_of(run),
     }

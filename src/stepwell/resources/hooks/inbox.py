@@ -20,7 +20,8 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.store import Entry
-from stepwell.resources.executions.starting import Start
+from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.starting import Accepted, Start
 from stepwell.resources.hooks import store
 from stepwell.resources.runs import accepting as runs
 
@@ -61,12 +62,12 @@ class Inbox:
         cause: Cause,
         key: str | None,
         masker: Masker | None = None,
-    ) -> asyncpg.Record:
+    ) -> Accepted[RunRow]:
         start = Start(None, cause, input_, key, masker=masker or Masker())
-        run = await runs.accept(change, self.stored.name, start)
+        accepted = await runs.accept_once(change, self.stored.name, start)
         if self.hook["capture_until"] and self.hook["capture_until"] > self.hook["now"]:
             await self._capture(change, start.masker.value(input_))
-        return run
+        return accepted
 
     async def _capture(self, change: Change, input_: Json) -> None:
         sql = change.sql
@@ -124,7 +125,7 @@ class Inbox:
         if polled_id and not await store.mark_seen(change.sql, self.stored.id, [polled_id]):
             raise duplicate
         try:
-            run = await self.start(change, _as_input(match.item), cause, match.key, masker)
+            accepted = await self.start(change, _as_input(match.item), cause, match.key, masker)
         except Unavailable:
             raise
         except (Refusal, Failure) as refusal:
@@ -132,10 +133,9 @@ class Inbox:
             if isinstance(refusal, Conflict) and match.key:
                 raise duplicate from None
             raise Dropped("start", str(refusal), match.event, is_held=True).masked(masker) from None
-        # A run that this transaction did not write is the one from the first delivery.
-        if match.key and run["created_at"] != await change.sql.fetchval("SELECT now()"):
+        if not accepted.is_new:
             raise duplicate
-        return UUID(str(run["id"]))
+        return accepted.row.id
 
 
 def _as_input(item: Json) -> Json:

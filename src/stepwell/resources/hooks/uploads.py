@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from uuid import UUID, uuid4, uuid5
 
-import asyncpg
-
 from stepwell.adapters.blobs import one_chunk
 from stepwell.core.access import Action, Grant, Kind
 from stepwell.core.cause import Cause
@@ -15,6 +13,7 @@ from stepwell.core.files import FileSettings
 from stepwell.core.jsonvalue import Json, to_text
 from stepwell.db.database import Sql
 from stepwell.resources.accounts import service as accounts
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.files import store as files
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.hooks.inbox import Inbox
@@ -44,11 +43,11 @@ class Uploads:
         self._files.append(file)
         return file.reference | {"storageEntryId": str(entry.id)}
 
-    async def hand_to(self, sql: Sql, run: asyncpg.Record) -> None:
+    async def hand_to(self, sql: Sql, run: RunRow) -> None:
         for file in self._files:
             if not await store.hold_version(sql, file.blob_id):
                 raise Unavailable("An upload was removed from storage meanwhile. Send it again.")
-            await files.add(sql, replace(file, home_id=run["root_id"]))
+            await files.add(sql, replace(file, home_id=run.root_id))
 
     async def _store(self, name: str, content: bytes, mime_type: str | None) -> EntryRow:
         """The entry belongs to the automation's owner. The same file gets the same entry."""

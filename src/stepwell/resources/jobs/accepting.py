@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
 from uuid import uuid4
-
-import asyncpg
 
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind
@@ -17,9 +14,10 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions import buckets, starting
+from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.executions.starting import Start, Subject
-from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import hidden
+from stepwell.resources.executions.store import JOBS, JobBucketColumns, JobColumns
+from stepwell.resources.jobs import hidden_store, store
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,7 @@ class Timing:
 AT_ONCE = Timing()
 
 
-async def start(
-    backend: Backend, name: str, request: Start, timing: Timing = AT_ONCE
-) -> asyncpg.Record:
+async def start(backend: Backend, name: str, request: Start, timing: Timing = AT_ONCE) -> JobRow:
     async with changing(backend) as change:
         return await accept(change, name, request, timing)
 
@@ -51,9 +47,9 @@ async def accept(
     name: str,
     request: Start,
     timing: Timing = AT_ONCE,
-    parent: asyncpg.Record | None = None,
+    parent: JobRow | None = None,
     source: Targeted | None = None,
-) -> asyncpg.Record:
+) -> JobRow:
     sql, id_ = change.sql, uuid4()
     stored = await rights.authorized(sql, request.caller, Action.RUN, Kind.JOB_TEMPLATE, name)
     template = stored.read_as(JobTemplate)
@@ -62,43 +58,42 @@ async def accept(
         raise Invalid(f'The job template "{name}" runs as its caller, so use the API.')
     if template.options.hide_request and not request.caller:
         raise Invalid(f'The job template "{name}" hides its input, so use the API.')
-    now: datetime = await sql.fetchval("SELECT clock_timestamp()")
+    now = await store.clock(sql)
     # What a job with a hidden input passes on is likely to hold some of it.
     is_hidden = request.input is not None and (
         template.options.hide_request
         or request.masker.is_hiding
-        or bool(parent and parent["hide_request"])
+        or bool(parent and parent.hide_request)
     )
-    columns = {
+    columns: JobColumns = {
         # A time in the past does not jump the bucket's queue.
         "scheduled_for": max(now, timing.scheduled_for or now),
         "start_by": timing.start_by,
         "hide_request": is_hidden,
-        "parent_id": parent and parent["id"],
-        "root_id": parent["root_id"] if parent else id_,
-        "attempt": parent["attempt"] + 1 if parent else 1,
-        "nominal_time": parent["nominal_time"]
+        "parent_id": parent.id if parent else None,
+        "root_id": parent.root_id if parent else id_,
+        "attempt": parent.attempt + 1 if parent else 1,
+        "nominal_time": parent.nominal_time
         if parent
         else request.nominal_time or timing.scheduled_for or now,
         "template_input": source.template_input(template.options.input)
         if source
-        else parent and parent["template_input"],
+        else parent and parent.template_input,
         **_bucket_columns(template, request, is_hidden),
     }
     whole_request = replace(request, input=[request.input, str(timing)])
     subject = Subject(stored.id, stored.resource)
-    job = await starting.accept(
+    accepted = await starting.accept(
         change, JOBS, subject, whole_request, id_, None if is_hidden else request.input, columns
     )
-    if job["id"] == id_ and is_hidden:
-        await hidden.keep(sql, change.backend.keyring, id_, request.input, request.masker)
-    if job["id"] == id_ and job["bucket"]:
-        await buckets.lock(sql, job["bucket"])
-        await buckets.fill(change, job)
-    return job
+    if accepted.is_new:
+        if is_hidden:
+            await hidden_store.keep(sql, change.backend.keyring, id_, request.input, request.masker)
+        await buckets.join(change, accepted.row)
+    return accepted.row
 
 
-def _bucket_columns(template: JobTemplate, request: Start, is_hidden: bool) -> dict[str, Any]:
+def _bucket_columns(template: JobTemplate, request: Start, is_hidden: bool) -> JobBucketColumns:
     if not (concurrency := template.options.concurrency):
         return {}
     key = concurrency.key_for(request.input)

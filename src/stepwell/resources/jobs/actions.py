@@ -4,8 +4,6 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Action, Principal
 from stepwell.core.cause import MANUAL_RETRY, REQUEST_CAUSE
 from stepwell.core.errors import Conflict, Invalid
@@ -16,6 +14,7 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.executions import reading
+from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
@@ -28,75 +27,75 @@ async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = N
     async with changing(backend) as change:
         await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
         job = await transitions.locked(change, id_)
-        if job["status"] not in (Status.ERROR, Status.EXPIRED):
+        if job.status not in (Status.ERROR, Status.EXPIRED):
             raise Conflict("Only a job that has ended as ERROR or EXPIRED can be retried.")
-        child = job["child_id"] and await JOBS.get(change.sql, job["child_id"])
-        if child and child["status"] != Status.CANCELLED:
-            if child["cause_type"] != MANUAL_RETRY:
+        child = await JOBS.get(change.sql, job.child_id) if job.child_id else None
+        if child and child.status != Status.CANCELLED:
+            if child.cause_type != MANUAL_RETRY:
                 raise Conflict(
-                    f"The job was retried automatically, as job {child['id']}. Act on that one."
+                    f"The job was retried automatically, as job {child.id}. Act on that one."
                 )
             if (
                 input_ is not None
-                and not child["hide_request"]
+                and not child.hide_request
                 and input_ != await _input_of(change, child, Masker())
             ):
-                raise Conflict(f"The job was retried with another input, as job {child['id']}.")
-            return UUID(str(child["id"]))
+                raise Conflict(f"The job was retried with another input, as job {child.id}.")
+            return child.id
         masker = Masker()
         if input_ is None:
             input_ = await _input_of(change, job, masker)
-        cause = REQUEST_CAUSE.get().retrying(id_, job["depth"])
+        cause = REQUEST_CAUSE.get().retrying(id_, job.depth)
         request = Start(caller, cause, input_, masker=masker, is_by_hand=True)
-        child = await accepting.accept(change, job["subject"], request, parent=job)
+        child = await accepting.accept(change, job.subject, request, parent=job)
         await _audit(change, caller, "retried", id_)
-        return UUID(str(child["id"]))
+        return child.id
 
 
-async def _input_of(change: Change, job: asyncpg.Record, masker: Masker) -> Json:
-    if job["hide_request"]:
+async def _input_of(change: Change, job: JobRow, masker: Masker) -> Json:
+    if job.hide_request:
         raise Invalid(
             'The job\'s input was hidden, and is no longer kept. Give it again as "input".'
         )
-    vault = Vault(job["id"], change.backend.keyring, masker)
-    return await vault.value_of(change.sql, job["input_id"])
+    vault = Vault(job.id, change.backend.keyring, masker)
+    return await vault.value_of(change.sql, job.input_id)
 
 
 async def run_now(backend: Backend, caller: Principal, id_: UUID) -> UUID:
-    """It still waits for a slot in its bucket."""
+    """Make a scheduled job due at once. It still waits for a slot in its bucket."""
     async with changing(backend) as change:
         job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
         if await store.make_due(change.sql, id_):
-            wake_job(change, job["workflow_id"])
+            wake_job(change, job.workflow_id)
             await _audit(change, caller, "dispatched", id_)
-        elif job["status"] != Status.PENDING:
-            raise Conflict(f"The job is no longer waiting: it is {job['status']}.")
+        elif job.status != Status.PENDING:
+            raise Conflict(f"The job is no longer waiting: it is {job.status}.")
     return id_
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> UUID:
-    """On a failed job, this cancels the retry that is waiting or running."""
+    """Cancel a job or, if it has failed, its retry that is waiting or running."""
     while True:
         async with changing(backend) as change:
             job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
             target = (
-                await store.last_in_lineage(change.sql, job["root_id"])
-                if job["status"] == Status.ERROR
+                await store.last_in_lineage(change.sql, job.root_id)
+                if job.status == Status.ERROR
                 else id_
             )
             if await transitions.stop(change, target, Status.CANCELLED, None):
                 await _audit(change, caller, "cancelled", target)
                 return target
             job = await JOBS.get(change.sql, target)
-            if job["status"] in (Status.CANCELLED, Status.PROCESSING):
+            if job.status in (Status.CANCELLED, Status.PROCESSING):
                 return target
             # Otherwise it may have failed just now, and left a retry.
-            if job["status"] != Status.ERROR or not job["child_id"]:
-                raise Conflict(f"The job has ended already, as {job['status']}.")
+            if job.status != Status.ERROR or not job.child_id:
+                raise Conflict(f"The job has ended already, as {job.status}.")
 
 
 async def delete(backend: Backend, caller: Principal, id_: UUID) -> UUID:
-    """This only takes it out of lists. A job that is waiting or running goes on."""
+    """Take a job out of lists. One that is waiting or running goes on."""
     return await _set_deleted(backend, caller, id_, is_deleted=True)
 
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.errors import Unavailable
 from stepwell.core.interpreter.records import Payload
@@ -16,7 +14,8 @@ from stepwell.core.logs import Log, LogLine
 from stepwell.core.masking import Masker
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
-from stepwell.resources.jobs import hidden, logs, store
+from stepwell.resources.executions.rows import JobRow
+from stepwell.resources.jobs import hidden_store, log_store, store
 from stepwell.resources.jobs.preparing import Prepared
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.remasking.service import remask_job
@@ -27,14 +26,14 @@ _LONGEST_PROGRESS = 200
 
 
 class Evidence:
-    def __init__(self, backend: Backend, job: asyncpg.Record) -> None:
+    def __init__(self, backend: Backend, job: JobRow) -> None:
         self._backend = backend
         self._job = job
         self.masker = Masker()
         self.log = Log(self.masker)
         self.hides_result = False
         self.progress: Json = None
-        self._vault = Vault(job["id"], backend.keyring, self.masker)
+        self._vault = Vault(job.id, backend.keyring, self.masker)
         self._input: Json = None
         self._result: Payload | None = None
         self._knows_result = False
@@ -50,7 +49,7 @@ class Evidence:
         self.masker.account_id = prepared.executor.id
         if prepared.executor.name == DEFAULT_JOB_ACCOUNT:
             async with self._backend.db.connection() as sql:
-                template = await definitions.get(sql, self._job["definition_id"])
+                template = await definitions.get(sql, self._job.definition_id)
             self.masker.account_id = template.owner_id
         await self.load_input()
 
@@ -64,15 +63,15 @@ class Evidence:
                 self._masked_for.add(name)
 
     async def load_input(self) -> Json:
-        if self._input is None and self._job["hide_request"]:
+        if self._input is None and self._job.hide_request:
             async with self._backend.db.connection() as sql:
-                self._input = await hidden.read(
-                    sql, self._backend.keyring, self._job["id"], self.masker
+                self._input = await hidden_store.read(
+                    sql, self._backend.keyring, self._job.id, self.masker
                 )
             await asyncio.to_thread(self.masker.hide, self._input)
-        elif self._input is None and self._job["input_id"]:
+        elif self._input is None and self._job.input_id:
             async with self._backend.db.connection() as sql:
-                self._input = await self._vault.value_of(sql, self._job["input_id"])
+                self._input = await self._vault.value_of(sql, self._job.input_id)
         return {} if self._input is None else self._input
 
     def report(self, progress: dict[str, Json]) -> None:
@@ -89,7 +88,7 @@ class Evidence:
         else:
             # Masked for good: the vault would keep an encrypted copy of the hidden input in it.
             self._result = Payload.of(
-                self.masker.value(result) if self._job["hide_request"] else result
+                self.masker.value(result) if self._job.hide_request else result
             )
 
     async def stream_log(self) -> None:
@@ -100,7 +99,7 @@ class Evidence:
                 await self._save_log()
 
     async def save(self) -> UUID | None:
-        """Everything that is left. Returns the result's id."""
+        """Store all that is not stored yet, and return the result's id."""
         self.log.close()
         if self.hides_result and not self._knows_result and self.log.take():
             self._unsaved = [LogLine(1, datetime.now(UTC), "system", _WITHHELD)]
@@ -108,7 +107,7 @@ class Evidence:
         async with self._backend.db.connection() as sql:
             await self._vault.save(sql, filter(None, [self._result]))
             if self.progress:
-                await store.set_progress(sql, self._job["id"], self.progress)
+                await store.set_progress(sql, self._job.id, self.progress)
         return self._result.id if self._result else None
 
     async def _save_log(self) -> None:
@@ -125,5 +124,5 @@ class Evidence:
                     for line in lines
                 ]
             async with self._backend.db.connection() as sql:
-                await logs.append(sql, self._job["id"], lines)
+                await log_store.append(sql, self._job.id, lines)
             self._unsaved = []

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import asyncpg
-
 from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.job_template import JobTemplate
@@ -13,6 +11,7 @@ from stepwell.db.database import Sql
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.components import store as components
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.executions.rows import JobRow
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,9 @@ class Prepared:
     template_input: Json
 
 
-async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
-    """Raises Failure."""
-    stored = await definitions.get(sql, job["definition_id"])
+async def prepare(sql: Sql, job: JobRow) -> Prepared:
+    """Find the job's component, account and limits. Raises Failure if it cannot run."""
+    stored = await definitions.get(sql, job.definition_id)
     template = stored.read_as(JobTemplate)
     component = await definitions.find(sql, Kind.COMPONENT, template.component)
     assert component, "apply checks that the component exists"
@@ -41,7 +40,7 @@ async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
     policy = await definitions.policy(sql)
     name = policy.account_for(template)
     account = await definitions.find_account(sql, name) if name else None
-    if not (account_id := account.id if account else job["initiator_id"]):
+    if not (account_id := account.id if account else job.initiator_id):
         raise Failure("principal_denied", "The template runs as its caller, and this job has none.")
     must_run = None if name == DEFAULT_JOB_ACCOUNT else stored.resource
     executor = await accounts.executor(sql, account_id, must_run)
@@ -54,5 +53,5 @@ async def prepare(sql: Sql, job: asyncpg.Record) -> Prepared:
         executor,
         min(template.timeout, quotas.timeout),
         min(template.memory, quotas.memory),
-        (template.options.input or {}) if job["template_input"] is None else job["template_input"],
+        (template.options.input or {}) if job.template_input is None else job.template_input,
     )

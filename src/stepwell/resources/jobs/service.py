@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal
@@ -14,19 +13,17 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.store import JOBS
-from stepwell.resources.jobs import logs
+from stepwell.resources.jobs import log_store, store
 from stepwell.resources.jobs.actions import ACTIONS, ActionName
-from stepwell.resources.jobs.logs import LogLineView
-from stepwell.resources.jobs.store import IS_DUE
-from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView
+from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView, LogLineView
 from stepwell.resources.payloads.store import Shown
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> JobView:
     job = await reading.awaited(backend, JOBS, caller, id_, wait)
     async with backend.db.connection() as sql:
-        shown = await Shown.load(sql, [job["input_id"], job["result_id"]])
-    return JobView.of(job, input=shown.value(job["input_id"]), result=shown.value(job["result_id"]))
+        shown = await Shown.load(sql, [job.input_id, job.result_id])
+    return JobView.of(job, input=shown.value(job.input_id), result=shown.value(job.result_id))
 
 
 async def list_jobs(
@@ -43,18 +40,7 @@ async def list_jobs(
     parent_id: UUID | None,
     deleted: bool,
 ) -> Page[JobSummary]:
-    where: dict[str, Any] = {
-        "e.status = $": Status.PENDING if status is Status.SCHEDULED else status,
-        f"({IS_DUE}) = $": {Status.SCHEDULED: False, Status.PENDING: True}.get(status)
-        if status
-        else None,
-        "e.cause_type = $": origin,
-        "e.created_at >= $": since,
-        "e.created_at < $": until,
-        "e.root_id = $": root_id,
-        "e.parent_id = $": parent_id,
-        "(e.deleted_at IS NOT NULL) = $": deleted,
-    }
+    where = store.matching(status, origin, since, until, root_id, parent_id, deleted=deleted)
     return await reading.history(backend, JOBS, caller, window, template, where, JobSummary.of)
 
 
@@ -63,7 +49,7 @@ async def list_logs(
 ) -> Page[LogLineView]:
     async with backend.db.connection() as sql:
         await reading.authorized(sql, JOBS, caller, Action.READ, id_)
-        return await logs.page(sql, id_, window)
+        return (await log_store.page(sql, id_, window)).map(LogLineView.of)
 
 
 async def act_on_each(

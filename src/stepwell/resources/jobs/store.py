@@ -4,19 +4,54 @@ A job that is not yet due is stored as PENDING and only shown as SCHEDULED, so b
 nothing.
 """
 
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db import deleting
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
+from stepwell.db.rows import Row
 from stepwell.resources.components.store import Version
+from stepwell.resources.executions.chain_store import Ended, has_handler_incident
+from stepwell.resources.executions.rows import StopRequest
+from stepwell.resources.executions.store import JOBS, Conditions
 
-IS_DUE = "scheduled_for <= statement_timestamp()"
+
+def matching(
+    status: Status | None,
+    origin: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    root_id: UUID | None,
+    parent_id: UUID | None,
+    *,
+    deleted: bool,
+) -> Conditions:
+    """Return the conditions for a list of jobs. A filter that is None lets every job pass."""
+    return {
+        **JOBS.with_status(status),
+        "e.cause_type = $": origin,
+        "e.created_at >= $": since,
+        "e.created_at < $": until,
+        "e.root_id = $": root_id,
+        "e.parent_id = $": parent_id,
+        "(e.deleted_at IS NOT NULL) = $": deleted,
+    }
+
+
+async def clock(sql: Sql) -> datetime:
+    """Return the time by PostgreSQL's clock, which is the one that makes jobs due."""
+    now: datetime = await sql.fetchval("SELECT clock_timestamp()")
+    return now
+
+
+async def bucket_of(sql: Sql, id_: UUID) -> bytes | None:
+    bucket: bytes | None = await sql.fetchval("SELECT bucket FROM jobs WHERE id = $1", id_)
+    return bucket
 
 
 async def lock(sql: Sql, id_: UUID) -> None:
@@ -53,21 +88,24 @@ async def claim_if_ready(
     return bool(claimed)
 
 
-async def heartbeat(
-    sql: Sql, id_: UUID, token: UUID, seconds: float, progress: Json
-) -> asyncpg.Record | None:
-    """None if the token no longer holds the job."""
-    return await sql.fetchrow(
-        """
+@dataclass(frozen=True)
+class Heartbeat(Row):
+    """What a running job hears back when it renews its lease."""
+
+    QUERY = """
         UPDATE jobs SET lease_until = now() + make_interval(secs => $3),
             heartbeat_at = now(), progress = $4
         WHERE id = $1 AND token = $2 AND status = 'PROCESSING' RETURNING stop_request
-        """,
-        id_,
-        token,
-        seconds,
-        progress,
-    )
+    """
+
+    stop_request: StopRequest | None
+
+
+async def heartbeat(
+    sql: Sql, id_: UUID, token: UUID, seconds: float, progress: Json
+) -> Heartbeat | None:
+    """Renew the lease. Returns None if the token no longer holds the job."""
+    return await Heartbeat.first(sql, Heartbeat.QUERY, id_, token, seconds, progress)
 
 
 async def set_progress(sql: Sql, id_: UUID, progress: Json) -> None:
@@ -77,33 +115,41 @@ async def set_progress(sql: Sql, id_: UUID, progress: Json) -> None:
 
 
 async def end_if_open(
-    sql: Sql, id_: UUID, status: Status, error: Json, result_id: UUID | None, *, is_measured: bool
-) -> bool:
-    ended = await sql.fetch(
+    sql: Sql,
+    id_: UUID,
+    status: Status,
+    error: ErrorInfo | None,
+    result_id: UUID | None,
+    *,
+    is_measured: bool,
+) -> Ended | None:
+    """End the job, or return None if it has ended already."""
+    ended = await sql.fetchrow(
         f"""
         UPDATE jobs SET status = $2, error = $3, result_id = $4,
             is_measured = $5 AND status = 'PROCESSING',
             version = version + 1, finished_at = clock_timestamp(),
             wake_wanted_at = CASE WHEN status = 'PENDING' THEN now() END
-        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
+        WHERE id = $1 AND finished_at IS NULL
+        RETURNING {has_handler_incident("jobs")}, pg_notify('{CHANNEL}', id::text)
         """,
         id_,
         status,
-        error,
+        error and error.as_json(),
         result_id,
         is_measured,
     )
-    return bool(ended)
+    return Ended(ended[0]) if ended else None
 
 
-async def request_stop(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:
+async def request_stop(sql: Sql, id_: UUID, request: StopRequest) -> bool:
     requested = await sql.fetch(
         """
         UPDATE jobs SET stop_request = $2, version = version + 1
         WHERE id = $1 AND status = 'PROCESSING' AND stop_request IS NULL RETURNING 1
         """,
         id_,
-        {"status": status, "error": error},
+        request.as_json(),
     )
     return bool(requested)
 
@@ -134,9 +180,10 @@ async def insert_retry(
 
 async def make_due(sql: Sql, id_: UUID) -> bool:
     moved = await sql.fetch(
-        f"""
+        """
         UPDATE jobs SET scheduled_for = now(), wake_wanted_at = now(), version = version + 1
-        WHERE id = $1 AND status = 'PENDING' AND NOT {IS_DUE} RETURNING 1
+        WHERE id = $1 AND status = 'PENDING' AND scheduled_for > statement_timestamp()
+        RETURNING 1
         """,
         id_,
     )
@@ -155,7 +202,7 @@ async def last_in_lineage(sql: Sql, root_id: UUID) -> UUID:
 
 
 async def mark_awake(sql: Sql, id_: UUID) -> None:
-    """Its workflow has just read it, and holds its lock."""
+    """Note that the job's workflow has just read it. The caller holds the job's lock."""
     await sql.execute(
         """
         UPDATE jobs SET is_dispatched = true, wake_wanted_at = NULL
@@ -165,19 +212,26 @@ async def mark_awake(sql: Sql, id_: UUID) -> None:
     )
 
 
-async def unwoken(sql: Sql, older_than: float, limit: int) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        """
+@dataclass(frozen=True)
+class UnwokenJob(Row):
+    """A job whose workflow may have missed a signal."""
+
+    QUERY = """
         SELECT id, workflow_id, wake_wanted_at FROM jobs
         WHERE wake_wanted_at < now() - make_interval(secs => $1) ORDER BY wake_wanted_at LIMIT $2
-        """,
-        older_than,
-        limit,
-    )
+    """
+
+    id: UUID
+    workflow_id: str
+    wake_wanted_at: datetime
+
+
+async def unwoken(sql: Sql, older_than: float, limit: int) -> list[UnwokenJob]:
+    return await UnwokenJob.all(sql, UnwokenJob.QUERY, older_than, limit)
 
 
 async def mark_signalled(sql: Sql, id_: UUID, wanted_at: datetime) -> None:
-    """Unless there has been a new reason to wake it since."""
+    """Note that the job was signalled, unless there has been a new reason to wake it since."""
     await sql.execute(
         "UPDATE jobs SET wake_wanted_at = NULL WHERE id = $1 AND wake_wanted_at = $2",
         id_,
@@ -186,7 +240,7 @@ async def mark_signalled(sql: Sql, id_: UUID, wanted_at: datetime) -> None:
 
 
 async def overdue(sql: Sql) -> list[UUID]:
-    """Jobs whose lease has run out, or that have missed their `start_by`."""
+    """Return the jobs whose lease has run out, or that have missed their `start_by`."""
     rows = await sql.fetch(
         """
         SELECT id FROM jobs WHERE status = 'PROCESSING' AND lease_until <= now()

@@ -1,6 +1,5 @@
 """Jobs as users see them."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, Self
 from uuid import UUID
@@ -10,7 +9,8 @@ from pydantic import Field
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.core.view import ErrorView, View
-from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.executions.reading import ExecutionView, shared_fields
+from stepwell.resources.executions.rows import JobRow
 
 WaitReason = Literal["scheduled", "dispatch", "concurrency", "backoff"]
 
@@ -45,14 +45,13 @@ class JobSummary(ExecutionView):
     deleted_at: datetime | None
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        reason = wait_reason(row)
+    def of(cls, row: JobRow, **others: Any) -> Self:
         return super().of(
             row,
-            status=Status.SCHEDULED if reason in ("scheduled", "backoff") else row["status"],
-            wait_reason=reason,
+            **shared_fields(row),
+            wait_reason=wait_reason(row),
             processing_time=processing_time(row),
-            stop_requested=row["stop_request"] is not None,
+            stop_requested=row.stop_request is not None,
             **others,
         )
 
@@ -62,6 +61,13 @@ class JobView(JobSummary):
     result: Json
 
 
+class LogLineView(View):
+    number: int
+    at: datetime
+    stream: str
+    text: str
+
+
 class ActionResult(View):
     id: UUID
     job: JobSummary | None = None
@@ -69,17 +75,17 @@ class ActionResult(View):
     error: ErrorView | None = None
 
 
-def wait_reason(job: Mapping[str, Any] | Any) -> WaitReason | None:
-    if job["status"] != Status.PENDING:
+def wait_reason(job: JobRow) -> WaitReason | None:
+    if job.status != Status.PENDING:
         return None
-    if job["scheduled_for"] > job["now"]:
-        return "backoff" if job["cause_type"] == "retry" else "scheduled"
-    return "concurrency" if job["bucket"] and not job["granted_at"] else "dispatch"
+    if job.shown_status is Status.SCHEDULED:
+        return "backoff" if job.cause_type == "retry" else "scheduled"
+    return "concurrency" if job.lacks_slot else "dispatch"
 
 
-def processing_time(job: Mapping[str, Any] | Any) -> ProcessingTime:
-    until = job["finished_at"] if job["is_measured"] else job["heartbeat_at"]
-    if until is None:
+def processing_time(job: JobRow) -> ProcessingTime:
+    until = job.finished_at if job.is_measured else job.heartbeat_at
+    if until is None or job.started_at is None:
         return ProcessingTime(seconds=None, basis="not measured")
-    seconds = round((until - job["started_at"]).total_seconds(), 3)
-    return ProcessingTime(seconds=seconds, basis="measured" if job["is_measured"] else "estimate")
+    seconds = round((until - job.started_at).total_seconds(), 3)
+    return ProcessingTime(seconds=seconds, basis="measured" if job.is_measured else "estimate")

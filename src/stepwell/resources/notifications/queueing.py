@@ -16,5 +16,5 @@ async def notify(
     is_final: bool = True,
 ) -> None:
     for notice in await store.queue(change.sql, job_id, run_id, incident_id, is_final=is_final):
-        delay = change.backend.settings.digest_seconds if notice["is_digest"] else 0
-        await Errand.SEND_NOTICE.send(change, notice["id"], delay)
+        delay = change.backend.settings.digest_seconds if notice.is_digest else 0
+        await Errand.SEND_NOTICE.send(change, notice.id, delay)

@@ -1,15 +1,15 @@
 """Preferences, the notices that are waiting to be sent, and system messages."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 MOST_JOBS_LISTED = 20
 
@@ -31,6 +31,39 @@ class SystemMessage(View):
     incident_id: UUID | None
     link: str
     """To the run, the incident, or the latest of the jobs."""
+    created_at: datetime
+    read_at: datetime | None
+
+
+@dataclass(frozen=True)
+class NoticeRow(Row):
+    QUERY = "SELECT * FROM notices"
+
+    id: UUID
+    account_id: UUID
+    channel: Literal["system", "email"]
+    job_ids: list[UUID]
+    run_id: UUID | None
+    incident_id: UUID | None
+    failures: int
+    is_digest: bool
+    is_open: bool
+    """Whether it is a digest that still takes further failures."""
+
+
+@dataclass(frozen=True)
+class SystemMessageRow(Row):
+    QUERY = "SELECT * FROM system_messages"
+
+    id: UUID
+    seq: int
+    account_id: UUID
+    subject: str
+    body: Json
+    job_ids: list[UUID]
+    run_id: UUID | None
+    incident_id: UUID | None
+    link: str
     created_at: datetime
     read_at: datetime | None
 
@@ -57,9 +90,10 @@ async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> No
 
 async def queue(
     sql: Sql, job_id: UUID | None, run_id: UUID | None, incident_id: UUID | None, *, is_final: bool
-) -> list[asyncpg.Record]:
-    """A notice for each subscriber and channel, or a place in a digest. Returns the new ones."""
-    rows = await sql.fetch(
+) -> list[NoticeRow]:
+    """Queue a notice for each subscriber and channel, or join a digest. Returns the new ones."""
+    rows = await NoticeRow.all(
+        sql,
         f"""
         INSERT INTO notices AS n
             (account_id, channel, job_ids, run_id, incident_id, is_digest, is_open)
@@ -73,40 +107,41 @@ async def queue(
         ON CONFLICT (account_id, channel) WHERE is_open DO UPDATE
         SET job_ids = (excluded.job_ids || n.job_ids)[:{MOST_JOBS_LISTED}],
             failures = n.failures + 1
-        RETURNING id, is_digest, failures
+        RETURNING *
         """,
         job_id,
         is_final,
         run_id,
         incident_id,
     )
-    return [row for row in rows if row["failures"] == 1]
+    return [row for row in rows if row.failures == 1]
 
 
-async def seal(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    """The notice, which takes no more failures from here on. None if it is done with."""
-    return await sql.fetchrow("UPDATE notices SET is_open = false WHERE id = $1 RETURNING *", id_)
+async def seal(sql: Sql, id_: UUID) -> NoticeRow | None:
+    """Close a notice to further failures and return it, or None if it has been sent."""
+    query = "UPDATE notices SET is_open = false WHERE id = $1 RETURNING *"
+    return await NoticeRow.first(sql, query, id_)
 
 
 async def drop(sql: Sql, id_: UUID) -> None:
     await sql.execute("DELETE FROM notices WHERE id = $1", id_)
 
 
-async def add_message(sql: Sql, notice: asyncpg.Record, subject: str, body: str, link: str) -> None:
+async def add_message(sql: Sql, notice: NoticeRow, subject: str, body: str, link: str) -> None:
     await sql.execute(
         """
         INSERT INTO system_messages
             (id, account_id, job_ids, subject, body, link, run_id, incident_id)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING
         """,
-        notice["id"],
-        notice["account_id"],
-        notice["job_ids"],
+        notice.id,
+        notice.account_id,
+        notice.job_ids,
         subject,
         body,
         link,
-        notice["run_id"],
-        notice["incident_id"],
+        notice.run_id,
+        notice.incident_id,
     )
 
 
@@ -114,11 +149,12 @@ async def messages(
     sql: Sql, account_id: UUID, window: Window, unread: bool | None
 ) -> Page[SystemMessage]:
     where = {"account_id = $": account_id, "(read_at IS NULL) = $": unread}
-    return await fetch_page(sql, "SELECT * FROM system_messages", where, window, SystemMessage.of)
+    return (await page_of(sql, SystemMessageRow, where, window)).map(SystemMessage.of)
 
 
 async def mark_read(sql: Sql, account_id: UUID, id_: UUID) -> SystemMessage | None:
-    row = await sql.fetchrow(
+    row = await SystemMessageRow.first(
+        sql,
         """
         UPDATE system_messages SET read_at = coalesce(read_at, now())
         WHERE id = $1 AND account_id = $2 RETURNING *

@@ -15,7 +15,13 @@ from stepwell.core.triggers.cron import cron_in
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, Executions
+from stepwell.resources.executions.store import (
+    DELIVERIES,
+    JOBS,
+    OF_DEFINITIONS,
+    RUNS,
+    AnyExecutions,
+)
 from stepwell.resources.incidents.service import may_read
 from stepwell.resources.incidents.store import all_open
 from stepwell.resources.incidents.views import view_of
@@ -52,9 +58,8 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
         if JOBS in scopes:
             waiting += await store.waiting_jobs(sql, scopes[JOBS])
             due += map(Due.of, await store.scheduled_jobs(sql, scopes[JOBS]))
-        readable: dict[Executions, list[UUID] | None] = {
-            kind: scopes[kind][reading.OF_DEFINITIONS] if kind in scopes else []
-            for kind in (RUNS, JOBS)
+        readable: dict[AnyExecutions, list[UUID] | None] = {
+            kind: scopes[kind][OF_DEFINITIONS] if kind in scopes else [] for kind in (RUNS, JOBS)
         }
         buckets = await store.buckets(sql, readable)
         timers = await store.cron_timers(sql)
@@ -77,8 +82,8 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
     )
 
 
-async def _scopes(sql: Sql, caller: Principal) -> dict[Executions, Scope]:
-    scopes: dict[Executions, Scope] = {}
+async def _scopes(sql: Sql, caller: Principal) -> dict[AnyExecutions, Scope]:
+    scopes: dict[AnyExecutions, Scope] = {}
     for kind in (RUNS, JOBS, DELIVERIES):
         with suppress(Forbidden):
             scopes[kind] = await reading.scope_of(sql, kind, caller)

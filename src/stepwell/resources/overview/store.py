@@ -9,7 +9,13 @@ import asyncpg
 
 from stepwell.db.database import Sql
 from stepwell.db.filtering import conditions, fetch_planned
-from stepwell.resources.executions.store import DELIVERIES, JOBS, RUN_IS_WAITING, RUNS, Executions
+from stepwell.resources.executions.store import (
+    DELIVERIES,
+    JOBS,
+    RUN_IS_WAITING,
+    RUNS,
+    AnyExecutions,
+)
 
 Scope = Mapping[str, Any]
 """Conditions on `e`, as `fetch_page` takes them."""
@@ -28,7 +34,7 @@ async def _fetch(sql: Sql, query: str, scope: Scope, *arguments: object) -> list
     return await fetch_planned(sql, query.replace("{scope}", text), *arguments, *values)
 
 
-async def open_counts(sql: Sql, kind: Executions, scope: Scope) -> asyncpg.Record:
+async def open_counts(sql: Sql, kind: AnyExecutions, scope: Scope) -> asyncpg.Record:
     query = f"""
         WITH states AS MATERIALIZED (
             SELECT CASE
@@ -46,7 +52,7 @@ async def open_counts(sql: Sql, kind: Executions, scope: Scope) -> asyncpg.Recor
 
 
 async def series(
-    sql: Sql, kind: Executions, scope: Scope, starts: Sequence[datetime], step: timedelta
+    sql: Sql, kind: AnyExecutions, scope: Scope, starts: Sequence[datetime], step: timedelta
 ) -> list[asyncpg.Record]:
     ended = f"""
         FROM {kind.table} e WHERE e.finished_at >= at AND e.finished_at < at + $2 AND {{scope}}
@@ -70,7 +76,7 @@ async def series(
 
 
 async def failing(
-    sql: Sql, kind: Executions, scope: Scope, since: datetime
+    sql: Sql, kind: AnyExecutions, scope: Scope, since: datetime
 ) -> list[asyncpg.Record]:
     subject = "e.host" if kind is DELIVERIES else "e.definition_id"
     failed = f"{_HAS_FAILED} AND {'true' if kind is RUNS else 'e.deleted_at IS NULL'} AND {{scope}}"
@@ -135,7 +141,7 @@ async def cron_timers(sql: Sql) -> list[asyncpg.Record]:
 
 
 async def buckets(
-    sql: Sql, readable: Mapping[Executions, list[UUID] | None]
+    sql: Sql, readable: Mapping[AnyExecutions, list[UUID] | None]
 ) -> list[asyncpg.Record]:
     """As far as these templates and automations fill them, where None stands for all."""
     members = " UNION ALL ".join(

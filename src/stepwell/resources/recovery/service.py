@@ -7,11 +7,8 @@ afresh from its row. All of this can be repeated.
 from dataclasses import dataclass
 from typing import Literal
 
-import asyncpg
-
 from stepwell.adapters.restoring import Restoring
-from stepwell.core.errors import SetupError
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import ErrorInfo, SetupError
 from stepwell.core.status import Status
 from stepwell.core.together import together
 from stepwell.resources.audit import store as audit
@@ -19,16 +16,21 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.errands.store import Errand
-from stepwell.resources.executions.starting import details_of, labels_of
-from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, Executions
+from stepwell.resources.executions.rows import ExecutionRow
+from stepwell.resources.executions.starting import Stop, details_of, labels_of
+from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, AnyExecutions
 from stepwell.resources.jobs import transitions
 from stepwell.resources.recovery import store
 from stepwell.resources.runs import closing
 
 OpenWork = Literal["resume", "cancel"]
 
-_STOPS = {RUNS: closing.stop, JOBS: transitions.stop, DELIVERIES: deliveries.close}
-_CANCELLED: Json = {"code": "restored", "message": "It was open in a backup that was restored."}
+_STOPS: dict[AnyExecutions, Stop] = {
+    RUNS: closing.stop,
+    JOBS: transitions.stop,
+    DELIVERIES: deliveries.close,
+}
+_CANCELLED = ErrorInfo("restored", "It was open in a backup that was restored.")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
         last = 0
         while rows := await _open_after(backend, kind, last):
             await treat(backend, kind, rows)
-            found, last = found + len(rows), rows[-1]["seq"]
+            found, last = found + len(rows), rows[-1].seq
     async with backend.db.transaction() as sql:
         workflow_ids = await store.open_workflow_ids(sql, _STOPS)
         timers = await store.timer_ids(sql)
@@ -80,17 +82,17 @@ async def _require_keys(backend: Backend) -> None:
         )
 
 
-async def _open_after(backend: Backend, kind: Executions, seq: int) -> list[asyncpg.Record]:
+async def _open_after(backend: Backend, kind: AnyExecutions, seq: int) -> list[ExecutionRow]:
     async with backend.db.connection() as sql:
         return await store.open_after(sql, kind, seq)
 
 
-async def _resume(backend: Backend, kind: Executions, rows: list[asyncpg.Record]) -> None:
+async def _resume(backend: Backend, kind: AnyExecutions, rows: list[ExecutionRow]) -> None:
     await together(
         Restoring(backend.temporal).start_afresh(
             kind.workflow_type,
-            row["workflow_id"],
-            {"id": str(row["id"])},
+            row.workflow_id,
+            {"id": str(row.id)},
             labels_of(row),
             kind.task_queue,
             details_of(backend, kind, row),
@@ -99,7 +101,7 @@ async def _resume(backend: Backend, kind: Executions, rows: list[asyncpg.Record]
     )
 
 
-async def _cancel(backend: Backend, kind: Executions, rows: list[asyncpg.Record]) -> None:
+async def _cancel(backend: Backend, kind: AnyExecutions, rows: list[ExecutionRow]) -> None:
     for row in rows:
         async with changing(backend) as change:
-            await _STOPS[kind](change, row["id"], Status.CANCELLED, _CANCELLED)
+            await _STOPS[kind](change, row.id, Status.CANCELLED, _CANCELLED)

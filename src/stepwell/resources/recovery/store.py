@@ -3,26 +3,25 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.db.database import Sql
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.rows import ExecutionRow
+from stepwell.resources.executions.store import AnyExecutions
 
 _BATCH = 25
 
 
-async def open_after(sql: Sql, kind: Executions, seq: int) -> list[asyncpg.Record]:
+async def open_after(sql: Sql, kind: AnyExecutions, seq: int) -> list[ExecutionRow]:
     query = f"{kind.select} WHERE e.finished_at IS NULL AND e.seq > $1 ORDER BY e.seq LIMIT $2"
-    return await sql.fetch(query, seq, _BATCH)
+    return await kind.row_type.all(sql, query, seq, _BATCH)
 
 
-async def open_workflow_ids(sql: Sql, kinds: Iterable[Executions]) -> set[str]:
+async def open_workflow_ids(sql: Sql, kinds: Iterable[AnyExecutions]) -> set[str]:
     queries = (f"SELECT workflow_id FROM {kind.table} WHERE finished_at IS NULL" for kind in kinds)
     return {row[0] for row in await sql.fetch(" UNION ALL ".join(queries))}
 
 
 async def key_ids(sql: Sql) -> set[str]:
-    """Of the encryption keys that stored data needs."""
+    """Return the ids of the encryption keys that stored data needs."""
     used: set[str] = set()
     for row in await sql.fetch(
         "SELECT table_name FROM information_schema.columns "

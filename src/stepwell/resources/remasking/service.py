@@ -5,14 +5,18 @@ records may hold such a secret by then.
 """
 
 import asyncio
+from dataclasses import replace
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
-from stepwell.resources.executions.store import JOBS, RUNS, Executions
+from stepwell.resources.executions.rows import (
+    BucketedRow,
+    JobRow,
+    RunRow,
+)
+from stepwell.resources.executions.store import JOBS, RUNS, AnyExecutions
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.remasking import store
 from stepwell.resources.runs.store import note_secret
@@ -21,15 +25,13 @@ from stepwell.resources.runs.store import note_secret
 class RunSecrets:
     """The names of the secrets that a run's history is masked for."""
 
-    def __init__(
-        self, backend: Backend, run: asyncpg.Record, named: set[str], masker: Masker
-    ) -> None:
+    def __init__(self, backend: Backend, run: RunRow, named: set[str], masker: Masker) -> None:
         """Those that are `named` by its definition were masked when the run was accepted."""
         self._backend = backend
         self._run = run
         self._masker = masker
         # A retry takes over records, which may be from a definition that named other secrets.
-        self._masked = {*run["secret_names"], *(() if run["retry_of"] else named)}
+        self._masked = {*run.secret_names, *(() if run.retry_of else named)}
         self._masking = asyncio.Lock()
 
     async def note(self, name: str) -> None:
@@ -39,46 +41,48 @@ class RunSecrets:
                 return
             run, masker = self._run, self._masker
             async with self._backend.db.connection() as sql:
-                ids = [run["input_id"], *await store.payloads_of_steps(sql, run["id"])]
-                await Vault(run["id"], self._backend.keyring, masker).remask(sql, ids)
-                await _remask_steps(sql, run["id"], masker)
+                ids = [run.input_id, *await store.payloads_of_steps(sql, run.id)]
+                await Vault(run.id, self._backend.keyring, masker).remask(sql, ids)
+                await _remask_steps(sql, run.id, masker)
                 await _remask_bucket_key(sql, RUNS, run, masker)
-                await note_secret(sql, run["id"], name)
+                await note_secret(sql, run.id, name)
             self._masked.add(name)
 
 
-async def remask_job(backend: Backend, job: asyncpg.Record, masker: Masker) -> None:
+async def remask_job(backend: Backend, job: JobRow, masker: Masker) -> None:
+    input_ids = [job.input_id] if job.input_id else []
     async with backend.db.connection() as sql:
-        await Vault(job["id"], backend.keyring, masker).remask(sql, [job["input_id"]])
+        await Vault(job.id, backend.keyring, masker).remask(sql, input_ids)
         await _remask_bucket_key(sql, JOBS, job, masker)
-        lines = await store.log_lines(sql, job["id"])
+        lines = await store.log_lines(sql, job.id)
         masked = await asyncio.to_thread(
             lambda: [
                 (n, shown) for n, text in lines.items() if (shown := masker.text(text)) != text
             ]
         )
-        await store.set_log_lines(sql, job["id"], masked)
+        await store.set_log_lines(sql, job.id, masked)
 
 
 async def _remask_steps(sql: Sql, run_id: UUID, masker: Masker) -> None:
     after = ("", "")
     while steps := await store.ended_steps(sql, run_id, after):
         for step in steps:
-            error = step["error"]
-            notes = (
-                error and {**error, "message": masker.text(error["message"])},
-                masker.value(step["warnings"]),
-                masker.value(step["detail"]),
+            error = step.error
+            masked = replace(
+                step,
+                error=replace(error, message=masker.text(error.message)) if error else None,
+                warnings=masker.value(step.warnings),
+                detail=masker.value(step.detail),
             )
-            if notes != (error, step["warnings"], step["detail"]):
-                await store.set_step_notes(sql, run_id, step, *notes)
-        after = steps[-1]["path"], steps[-1]["step_id"]
+            if masked != step:
+                await store.set_step_notes(sql, run_id, masked)
+        after = steps[-1].path, steps[-1].step_id
 
 
 async def _remask_bucket_key(
-    sql: Sql, kind: Executions, execution: asyncpg.Record, masker: Masker
+    sql: Sql, kind: AnyExecutions, execution: BucketedRow, masker: Masker
 ) -> None:
-    if execution["bucket_key"]:
-        key = await store.bucket_key(sql, kind, execution["id"])
+    if execution.bucket_key:
+        key = await store.bucket_key(sql, kind, execution.id)
         if (shown := masker.text(key)) != key:
-            await store.replace_bucket_key(sql, kind, execution["root_id"], key, shown)
+            await store.replace_bucket_key(sql, kind, execution.root_id, key, shown)

@@ -1,19 +1,20 @@
 """The texts in a run's or a job's history that may hold a secret."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
-import asyncpg
-
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
-from stepwell.resources.executions.store import Executions
+from stepwell.db.rows import Row
+from stepwell.resources.executions.store import AnyExecutions
 
 _STEPS_AT_ONCE = 500
 
 
 async def secrets_read(sql: Sql, run_id: UUID) -> set[str]:
-    """The names of those that the run has read, beyond what its definition's variables name."""
+    """Return the names of the secrets that the run has read, beyond those its definition names."""
     return set(await sql.fetchval("SELECT secret_names FROM runs WHERE id = $1", run_id) or ())
 
 
@@ -25,40 +26,48 @@ async def payloads_of_steps(sql: Sql, run_id: UUID) -> list[UUID]:
     return [row[0] for row in rows]
 
 
-async def ended_steps(sql: Sql, run_id: UUID, after: tuple[str, str]) -> list[asyncpg.Record]:
-    """The next few that follow this path and step id."""
-    return await sql.fetch(
-        """
+@dataclass(frozen=True)
+class StepNotes(Row):
+    """The texts of a step that has ended."""
+
+    QUERY = """
         SELECT path, step_id, error, warnings, detail FROM run_steps
         WHERE run_id = $1 AND (path, step_id) > ($2, $3)
             AND status NOT IN ('PROCESSING', 'WAITING')
         ORDER BY path, step_id LIMIT $4
-        """,
-        run_id,
-        *after,
-        _STEPS_AT_ONCE,
-    )
+    """
+
+    path: str
+    step_id: str
+    error: ErrorInfo | None
+    warnings: list[str]
+    detail: Json
 
 
-async def set_step_notes(
-    sql: Sql, run_id: UUID, step: asyncpg.Record, error: Json, warnings: Json, detail: Json
-) -> None:
+async def ended_steps(sql: Sql, run_id: UUID, after: tuple[str, str]) -> list[StepNotes]:
+    """Return the next few that follow this path and step id."""
+    return await StepNotes.all(sql, StepNotes.QUERY, run_id, *after, _STEPS_AT_ONCE)
+
+
+async def set_step_notes(sql: Sql, run_id: UUID, step: StepNotes) -> None:
     await sql.execute(
         """
         UPDATE run_steps SET error = $4, warnings = $5, detail = $6
         WHERE run_id = $1 AND path = $2 AND step_id = $3
         """,
         run_id,
-        step["path"],
-        step["step_id"],
-        error,
-        warnings,
-        detail,
+        step.path,
+        step.step_id,
+        step.error and step.error.as_json(),
+        step.warnings,
+        step.detail,
     )
 
 
-async def replace_bucket_key(sql: Sql, kind: Executions, root_id: UUID, old: str, new: str) -> None:
-    """In an execution and in its other attempts."""
+async def replace_bucket_key(
+    sql: Sql, kind: AnyExecutions, root_id: UUID, old: str, new: str
+) -> None:
+    """Replace the shown key in an execution and in its other attempts."""
     await sql.execute(
         f"""
         UPDATE {kind.table} SET bucket_key = $3
@@ -70,7 +79,7 @@ async def replace_bucket_key(sql: Sql, kind: Executions, root_id: UUID, old: str
     )
 
 
-async def bucket_key(sql: Sql, kind: Executions, id_: UUID) -> str:
+async def bucket_key(sql: Sql, kind: AnyExecutions, id_: UUID) -> str:
     return str(await sql.fetchval(f"SELECT bucket_key FROM {kind.table} WHERE id = $1", id_))
 
 

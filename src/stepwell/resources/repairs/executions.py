@@ -1,21 +1,23 @@
 """Repairs: rows whose workflow never started, or ended without saying so."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-import asyncpg
 from temporalio.client import WorkflowExecutionStatus as Workflow
 
 from stepwell.adapters.temporal import StartRefused
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
-from stepwell.resources.change import Change, changing
-from stepwell.resources.executions.starting import start_workflow
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.change import changing
+from stepwell.resources.executions.rows import (
+    ExecutionRow,
+)
+from stepwell.resources.executions.starting import Stop, start_workflow
+from stepwell.resources.executions.store import AnyExecutions
 from stepwell.resources.repairs import store
 from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS, Cursor
 
@@ -36,8 +38,8 @@ _LOST = (Status.ERROR, "workflow_lost", "Its workflow failed, or is gone from Te
 @dataclass(frozen=True)
 class Reconciler:
     backend: Backend
-    kind: Executions
-    stop: Callable[[Change, UUID, Status, Json], Awaitable[bool]]
+    kind: AnyExecutions
+    stop: Stop
 
     async def start_unstarted(self, cursor: Cursor) -> None:
         """Empty the outbox. After a failure it goes on behind the rows that failed."""
@@ -46,7 +48,7 @@ class Reconciler:
                 rows = await store.undispatched(
                     sql, self.kind, GRACE_SECONDS, cursor.at or 0, BATCH
                 )
-            cursor.pass_over(rows, BATCH)
+            cursor.pass_over([row.seq for row in rows], BATCH)
             started: list[UUID] = []
             try:
                 await each_of(self._start(row, started) for row in rows)
@@ -57,10 +59,10 @@ class Reconciler:
             if len(rows) < BATCH:
                 return
 
-    async def _start(self, row: asyncpg.Record, started: list[UUID]) -> None:
+    async def _start(self, row: ExecutionRow, started: list[UUID]) -> None:
         try:
             await start_workflow(self.backend, self.kind, row)
-            started.append(row["id"])
+            started.append(row.id)
         except StartRefused as refusal:
             await self._close(row, Status.ERROR, "start_refused", str(refusal))
 
@@ -79,18 +81,18 @@ class Reconciler:
         """Check the next few open rows, for what a search cannot show."""
         async with self.backend.db.connection() as sql:
             rows = await self.kind.open_after(sql, cursor.at or 0, BATCH)
-        cursor.pass_over(rows, BATCH)
+        cursor.pass_over([row.seq for row in rows], BATCH)
         await self._close_if_ended(rows)
 
-    async def _close_if_ended(self, rows: Iterable[asyncpg.Record]) -> None:
-        async def confirm(row: asyncpg.Record) -> None:
+    async def _close_if_ended(self, rows: Iterable[ExecutionRow]) -> None:
+        async def confirm(row: ExecutionRow) -> None:
             # A reset terminates one execution and goes on in another, so ask about the latest.
-            latest = await self.backend.temporal.status_of(row["workflow_id"])
+            latest = await self.backend.temporal.status_of(row.workflow_id)
             if latest not in (Workflow.RUNNING, Workflow.CONTINUED_AS_NEW):
                 await self._close(row, *_ENDINGS.get(latest, _LOST) if latest else _LOST)
 
         await each_of(map(confirm, rows), at_once=1)
 
-    async def _close(self, row: asyncpg.Record, status: Status, code: str, message: str) -> None:
+    async def _close(self, row: ExecutionRow, status: Status, code: str, message: str) -> None:
         async with changing(self.backend) as change:
-            await self.stop(change, row["id"], status, {"code": code, "message": message})
+            await self.stop(change, row.id, status, ErrorInfo(code, message))

@@ -2,8 +2,6 @@
 
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -26,10 +24,10 @@ async def end_overdue(backend: Backend) -> float | None:
 
 
 async def resend_signals(backend: Backend) -> None:
-    async def wake(job: asyncpg.Record) -> None:
-        await backend.temporal.wake(job["workflow_id"])
+    async def wake(job: store.UnwokenJob) -> None:
+        await backend.temporal.wake(job.workflow_id)
         async with backend.db.connection() as sql:
-            await store.mark_signalled(sql, job["id"], job["wake_wanted_at"])
+            await store.mark_signalled(sql, job.id, job.wake_wanted_at)
 
     while True:
         async with backend.db.connection() as sql:

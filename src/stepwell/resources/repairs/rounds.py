@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-import asyncpg
 import structlog
 
 from stepwell.core.errors import Failure, Unavailable
@@ -32,9 +31,9 @@ class Cursor:
 
     at: Json = None
 
-    def pass_over(self, rows: Sequence[asyncpg.Record], page_size: int) -> None:
-        """Go on behind these rows, or from the beginning if they are the last."""
-        self.at = rows[-1]["seq"] if len(rows) == page_size else None
+    def pass_over(self, seqs: Sequence[int], page_size: int) -> None:
+        """Go on behind the rows with these numbers, or from the beginning if they are the last."""
+        self.at = seqs[-1] if len(seqs) == page_size else None
 
 
 @dataclass(frozen=True)

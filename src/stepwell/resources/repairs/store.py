@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.db.database import Sql
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.rows import (
+    ExecutionRow,
+)
+from stepwell.resources.executions.store import AnyExecutions
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ async def last_successes(sql: Sql) -> dict[str, float]:
 
 
 async def undispatched(
-    sql: Sql, kind: Executions, older_than: float, after: int, limit: int
-) -> list[asyncpg.Record]:
+    sql: Sql, kind: AnyExecutions, older_than: float, after: int, limit: int
+) -> list[ExecutionRow]:
     """The outbox: rows that were accepted a while ago, and may have no workflow yet."""
-    return await sql.fetch(
+    return await kind.row_type.all(
+        sql,
         f"""
         {kind.select} WHERE e.status = 'PENDING' AND NOT e.is_dispatched
             AND e.created_at < now() - make_interval(secs => $1) AND e.seq > $2

@@ -1,11 +1,9 @@
 """Making a run."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 from uuid import UUID, uuid4
-
-import asyncpg
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
@@ -19,8 +17,9 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored, parse
 from stepwell.resources.executions import buckets, starting
-from stepwell.resources.executions.starting import Start, Subject
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.starting import Accepted, Start, Subject
+from stepwell.resources.executions.store import RUNS, RunColumns
 from stepwell.resources.runs.store import runnable
 from stepwell.resources.secrets.service import values_to_mask
 from stepwell.resources.versions.store import revision_of
@@ -28,15 +27,30 @@ from stepwell.resources.versions.store import revision_of
 
 async def start(
     backend: Backend, name: str, request: Start, version: int | str | None = None
-) -> asyncpg.Record:
+) -> RunRow:
     async with changing(backend) as change:
         return await accept(change, name, request, version)
 
 
 async def accept(
-    change: Change, name: str, request: Start, version: int | str | None = None, **lineage: Any
-) -> asyncpg.Record:
-    """Of the active version, unless another is named."""
+    change: Change,
+    name: str,
+    request: Start,
+    version: int | str | None = None,
+    **lineage: Unpack[RunColumns],
+) -> RunRow:
+    """Accept a run of the active version, or of the one that is named."""
+    return (await accept_once(change, name, request, version, **lineage)).row
+
+
+async def accept_once(
+    change: Change,
+    name: str,
+    request: Start,
+    version: int | str | None = None,
+    **lineage: Unpack[RunColumns],
+) -> Accepted[RunRow]:
+    """Accept a run as `accept` does, and also tell whether the start was a repeat."""
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AUTOMATION, name)
     if version is not None and request.caller:
         await rights.require_old_version(change.sql, request.caller, stored)
@@ -44,7 +58,7 @@ async def accept(
     is_explicit = request.input is not None
     automation = parse(revision.spec, Automation)
     input_ = request.input if is_explicit else automation.trigger.demo_data
-    columns = {
+    columns: RunColumns = {
         "definition_version": revision.version,
         "saved_version": revision.number,
         "input_source": "explicit" if is_explicit else "demo",
@@ -52,24 +66,23 @@ async def accept(
         **lineage,
     }
     input_, plan = [] if input_ is None else input_, list(automation.body.graph.nodes.values())
-    run, _ = await insert(change, stored, request, input_, columns, plan, automation.secret_names)
-    return run
+    return await insert(change, stored, request, input_, columns, plan, automation.secret_names)
 
 
 async def accept_for_agent(
-    change: Change, name: str, request: Start, **lineage: Any
-) -> asyncpg.Record:
-    """It acts as whoever asks, and is billed to them."""
+    change: Change, name: str, request: Start, **lineage: Unpack[RunColumns]
+) -> RunRow:
+    """Accept a run of an agent by itself, which acts as whoever asks and is billed to them."""
     assert request.caller
     stored = await rights.authorized(change.sql, request.caller, Action.RUN, Kind.AGENT, name)
-    columns = {
+    columns: RunColumns = {
         "definition_version": stored.version,
         "executor_id": request.caller.id,
         "input_source": "explicit",
         "nominal_time": request.nominal_time,
         **lineage,
     }
-    return (await insert(change, stored, request, request.input or [], columns))[0]
+    return (await insert(change, stored, request, request.input or [], columns)).row
 
 
 async def insert(
@@ -77,11 +90,11 @@ async def insert(
     stored: Stored,
     request: Start,
     input_: Json,
-    columns: Mapping[str, Any],
+    columns: RunColumns,
     plan: list[Node] | None = None,
     secret_names: Collection[str] = (),
-) -> tuple[asyncpg.Record, bool]:
-    """The run, and whether it is new. Its owner and its bucket are the draft's."""
+) -> Accepted[RunRow]:
+    """Store a run, whose owner and bucket are those of the draft, whichever version it runs."""
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
     executor_id, keyring = columns["executor_id"], change.backend.keyring
@@ -98,15 +111,14 @@ async def insert(
     subject = Subject(stored.id, stored.resource)
     plan = None if bucket else plan
     request = replace(request, masker=masker)
-    run = await starting.accept(change, RUNS, subject, request, id_, kept, columns, plan)
-    if run["id"] == id_ and run["bucket"]:
-        await buckets.lock(change.sql, run["bucket"])
-        await buckets.fill(change, run)
-    return run, run["id"] == id_
+    accepted = await starting.accept(change, RUNS, subject, request, id_, kept, columns, plan)
+    if accepted.is_new:
+        await buckets.join(change, accepted.row)
+    return accepted
 
 
 async def _handed_to(executor_id: UUID, input_: Json, giver: Masker) -> tuple[Json, Masker]:
-    """The input as the run's account may have it, and a masker that knows the secrets in it."""
+    """Return the input as the run's account may have it, and a masker that knows its secrets."""
     if giver.account_id is None:
         giver.account_id = executor_id
         return input_, giver

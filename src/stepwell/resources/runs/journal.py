@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-import asyncpg
-
 from stepwell.adapters.telemetry import metrics
 from stepwell.core import limits
 from stepwell.core.errors import ClaimLost, Unavailable
@@ -23,6 +21,7 @@ from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import step_store
 
@@ -38,10 +37,10 @@ class RunJournal:
     Records that are written while a commit is under way share the next one.
     """
 
-    def __init__(self, backend: Backend, run: asyncpg.Record, masker: Masker) -> None:
+    def __init__(self, backend: Backend, run: RunRow, masker: Masker) -> None:
         self._backend = backend
-        self._run_id: UUID = run["id"]
-        self._is_retry = run["retry_of"] is not None
+        self._run_id = run.id
+        self._is_retry = run.retry_of is not None
         self._vault = Vault(self._run_id, backend.keyring, masker)
         self._payloads: WeakValueDictionary[UUID, Payload] = WeakValueDictionary()
         self._lease: Lease | None = None
@@ -63,16 +62,16 @@ class RunJournal:
             await self.commit()
         async with self._backend.db.connection() as sql:
             rows = await step_store.checkpoints(sql, self._run_id, path)
-        return {row["step_id"]: self._recalled(path, row) for row in rows}
+        return {row.step_id: self._recalled(path, row) for row in rows}
 
-    def _recalled(self, path: str, row: asyncpg.Record) -> StepRecord:
-        record = StepRecord(path, row["step_id"], row["type"], Status(row["status"]))
-        record.output = tuple(map(self.payload, row["output_ids"]))
-        record.branch = row["branch"]
-        record.is_live = row["is_live"]
-        record.error = row["error"]
-        record.notes.warnings = row["warnings"]
-        record.state, record.started_at = row["state"], row["started_at"]
+    def _recalled(self, path: str, row: step_store.Checkpoint) -> StepRecord:
+        record = StepRecord(path, row.step_id, row.type, row.status)
+        record.output = tuple(map(self.payload, row.output_ids))
+        record.branch = row.branch
+        record.is_live = row.is_live
+        record.error = row.error.as_json() if row.error else None
+        record.notes.warnings = row.warnings
+        record.state, record.started_at = row.state, row.started_at
         return record
 
     async def load(self, payloads: Iterable[Payload]) -> None:
@@ -99,8 +98,8 @@ class RunJournal:
             )
         if claim is None:
             raise ClaimLost
-        self._lease, self._may_have_records = lease, self._is_retry or claim["claims"] > 1
-        record.state, record.started_at = claim["state"], claim["started_at"]
+        self._lease, self._may_have_records = lease, self._is_retry or claim.claims > 1
+        record.state, record.started_at = claim.state, claim.started_at
         return await lease.hold(work())
 
     def lease(self) -> Lease:

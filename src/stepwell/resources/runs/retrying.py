@@ -1,14 +1,12 @@
 """Retry from a step: a new run that begins with the old one's records."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.errors import Conflict, Invalid
+from stepwell.core.errors import INTERRUPTED, Conflict, Invalid
 from stepwell.core.model import Model
 from stepwell.core.reuse import Reuse
 from stepwell.core.status import Status
@@ -19,8 +17,9 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions import reading
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.executions.starting import Start
-from stepwell.resources.executions.store import RUNS
+from stepwell.resources.executions.store import RUNS, RunColumns
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import accepting, step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
@@ -40,59 +39,59 @@ class RetryRequest(Model):
         return ids if set(ids).isdisjoint(START_IDS) else list(automation.body.steps)
 
 
-async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start) -> asyncpg.Record:
+async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start) -> RunRow:
     async with changing(backend) as change:
         old = await reading.authorized(change.sql, RUNS, start.caller, Action.RUN, id_)
-        if not old["finished_at"]:
+        if not old.finished_at:
             raise Conflict("The run has not ended. Wait for it, or cancel it first.")
         vault = Vault(id_, backend.keyring, start.masker)
-        input_ = await vault.value_of(change.sql, old["input_id"])
-        start = replace(start, cause=start.cause.retrying(id_, old["depth"]), input=input_)
-        if old["subject_kind"] == Kind.AGENT:
+        input_ = await vault.value_of(change.sql, old.input_id)
+        start = replace(start, cause=start.cause.retrying(id_, old.depth), input=input_)
+        if old.subject_kind == Kind.AGENT:
             run = await _of_agent(change, old, request, start)
         else:
             run = await _of_automation(change, old, request, start)
-        if not run["finished_at"] and (other := await store.other_open_retry(change.sql, run)):
+        if not run.finished_at and (other := await store.other_open_retry(change.sql, run)):
             raise Conflict(f"It is being retried already, as run {other}.")
         return run
 
 
-def _lineage(old: asyncpg.Record) -> dict[str, Any]:
+def _lineage(old: RunRow) -> RunColumns:
     return {
-        "retry_of": old["id"],
-        "nominal_time": old["nominal_time"] or old["created_at"],
-        **{key: old[key] for key in ("input_source", "root_id", "identity", "secret_names")},
+        "retry_of": old.id,
+        "nominal_time": old.nominal_time or old.created_at,
+        "input_source": old.input_source,
+        "root_id": old.root_id,
+        "identity": old.identity,
+        "secret_names": old.secret_names,
+        "is_design": old.is_design,
     }
 
 
-async def _of_agent(
-    change: Change, old: asyncpg.Record, request: RetryRequest, start: Start
-) -> asyncpg.Record:
+async def _of_agent(change: Change, old: RunRow, request: RetryRequest, start: Start) -> RunRow:
     if request.from_step is not None or request.keep_items:
         raise Invalid(
             'An agent\'s run begins again as a whole. Leave out "fromStep" and "keepItems".'
         )
-    return await accepting.accept_for_agent(
-        change, old["subject"], start, is_design=old["is_design"], **_lineage(old)
-    )
+    return await accepting.accept_for_agent(change, old.subject, start, **_lineage(old))
 
 
 async def _of_automation(
-    change: Change, old: asyncpg.Record, request: RetryRequest, start: Start
-) -> asyncpg.Record:
-    sql, id_ = change.sql, old["id"]
-    stored = await rights.authorized(sql, None, Action.RUN, Kind.AUTOMATION, old["subject"])
-    original = Revision(
-        old["definition_version"], old["saved_version"], await store.spec_of(sql, old)
-    )
+    change: Change, old: RunRow, request: RetryRequest, start: Start
+) -> RunRow:
+    sql, id_ = change.sql, old.id
+    stored = await rights.authorized(sql, None, Action.RUN, Kind.AUTOMATION, old.subject)
+    original = Revision(old.definition_version, old.saved_version, await store.spec_of(sql, old))
     current = await revision_of(sql, stored, None)
     revision = current if request.definition == "current" else original
-    if revision is not current and stored.owner_id != old["executor_id"]:
+    if revision is not current and stored.owner_id != old.executor_id:
         raise Conflict("The automation has another owner now. Retry on the current definition.")
     before, now = (parse(each.spec, Automation) for each in (original, revision))
-    outcomes = await step_store.outcomes(sql, id_)
+    records = await step_store.checkpoints(sql, id_, "")
+    outcomes = step_store.outcomes_in(records)
     finished = {step for step, outcome in outcomes.items() if outcome.status is Status.FINISHED}
-    guarded = await step_store.interrupted(sql, id_) + [
+    guarded = [each.step_id for each in records if each.error and each.error.code == INTERRUPTED]
+    guarded += [
         step_id
         for step_id, step in now.body.steps.items()
         if step_id not in finished and await leads_to_a_guard(sql, with_inner(step))
@@ -105,13 +104,16 @@ async def _of_automation(
     if start.caller and revision.spec != current.spec and not finished <= set(reused):
         await rights.require_old_version(sql, start.caller, stored)
 
-    columns = {"definition_version": revision.version, "saved_version": revision.number}
+    columns: RunColumns = {
+        "definition_version": revision.version,
+        "saved_version": revision.number,
+        **_lineage(old),
+    }
     asked = replace(start, input=[str(id_), request.model_dump()])
-    run, is_new = await accepting.insert(
-        change, stored, asked, start.input, columns | _lineage(old)
-    )
-    if is_new:
-        await step_store.reuse_steps(sql, id_, run["id"], reused)
+    accepted = await accepting.insert(change, stored, asked, start.input, columns)
+    run = accepted.row
+    if accepted.is_new:
+        await step_store.reuse_steps(sql, id_, run.id, reused)
         for step_id, step in keeping.items():
-            await step_store.reuse_items(sql, id_, run["id"], step_id, len(step.steps))
+            await step_store.reuse_items(sql, id_, run.id, step_id, len(step.steps))
     return run

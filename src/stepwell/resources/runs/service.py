@@ -5,19 +5,23 @@ from uuid import UUID
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Conflict
 from stepwell.core.status import Status
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.executions import reading
-from stepwell.resources.executions.store import RUN_IS_WAITING, RUNS
+from stepwell.resources.executions.store import (
+    RUNS,
+    RUNS_WITH_TOTALS,
+    of_definition,
+)
 from stepwell.resources.runs import closing, store, views
 from stepwell.resources.runs.views import RunDefinition, RunSummary, RunView, StepView
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> RunView:
-    run = await reading.awaited(backend, RUNS, caller, id_, wait)
+    run = await reading.awaited(backend, RUNS_WITH_TOTALS, caller, id_, wait)
     async with backend.db.connection() as sql:
         return await views.run_view(sql, run)
 
@@ -42,36 +46,28 @@ async def list_runs(
     agent: str | None,
     status: Status | None,
 ) -> Page[RunSummary]:
-    where = {
-        "e.status = $": Status.PROCESSING if status is Status.WAITING else status,
-        f"{RUN_IS_WAITING} = $": status
-        and {Status.WAITING: True, Status.PROCESSING: False}.get(status),
-    }
+    where = RUNS.with_status(status)
     if agent is None:
         return await reading.history(
-            backend, RUNS, caller, window, automation, where, RunSummary.of
+            backend, RUNS_WITH_TOTALS, caller, window, automation, where, RunSummary.of
         )
     async with backend.db.connection() as sql:
         stored = await rights.authorized(
             sql, caller, Action.READ, Kind.AGENT, agent, even_deleted=True
         )
         sees_all = caller.as_onlooker().may(Action.READ, Resource(Kind.AGENT, agent))
-        own = {
-            "e.definition_id = $": stored.id,
-            "e.initiator_id = $": None if sees_all else caller.id,
-        }
-        return await fetch_page(
-            sql, RUNS.select, {**own, **where}, window, RunSummary.of, position="e.seq"
-        )
+        own = of_definition(stored.id, initiator_id=None if sees_all else caller.id)
+        page = await RUNS_WITH_TOTALS.history(sql, own | where, window)
+    return page.map(RunSummary.of)
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> RunView:
-    """It goes through the row, so it works while Temporal is down. Doing it twice is no error."""
+    """Cancel a run through its row, which works while Temporal is down. Twice is no error."""
     async with changing(backend) as change:
         sql = change.sql
         await reading.authorized(sql, RUNS, caller, Action.RUN, id_)
         if await closing.stop(change, id_, Status.CANCELLED):
             await audit.record(sql, caller.name, "run.cancelled", f"run/{id_}")
-        elif (status := (await RUNS.get(sql, id_))["status"]) != Status.CANCELLED:
+        elif (status := (await RUNS.get(sql, id_)).status) is not Status.CANCELLED:
             raise Conflict(f"The run has ended already, as {status}.")
     return await get(backend, caller, id_)

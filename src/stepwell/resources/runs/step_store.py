@@ -1,17 +1,18 @@
 """The records of steps. Each change of state is one guarded statement."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
-from stepwell.core.errors import INTERRUPTED
-from stepwell.core.interpreter.records import Payloads, StepRecord, payloads_of
+from stepwell.core.errors import ErrorInfo
+from stepwell.core.interpreter.records import Payloads, StepRecord, StepState, payloads_of
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.payloads import store as payloads
 from stepwell.resources.payloads.store import Vault
@@ -29,54 +30,91 @@ _REUSE = f"""
 _HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 
 
-async def first_failed_step(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow(
-        """
-        SELECT step_id, error FROM run_steps WHERE run_id = $1 AND path = '' AND status = 'ERROR'
-            AND NOT is_live
+@dataclass(frozen=True)
+class FailedStep(Row):
+    QUERY = """
+        SELECT step_id, error FROM run_steps
+        WHERE run_id = $1 AND path = '' AND status = 'ERROR' AND NOT is_live
         ORDER BY finished_at LIMIT 1
-        """,
-        id_,
-    )
+    """
+
+    step_id: str
+    error: ErrorInfo
 
 
-async def steps(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
-    """For display: `detail` stays as it is stored."""
-    return await sql.fetch(
-        """
+async def first_failed_step(sql: Sql, id_: UUID) -> FailedStep | None:
+    """Return the first top-level step whose failure no `onError` handled."""
+    return await FailedStep.first(sql, FailedStep.QUERY, id_)
+
+
+@dataclass(frozen=True)
+class StepRow(Row):
+    """A step's record, for showing it."""
+
+    QUERY = """
         SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
             convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at, is_live, reused
         FROM run_steps WHERE run_id = $1 AND path = $2
-        """,
-        id_,
-        path,
-    )
+    """
+
+    step_id: str
+    status: Status
+    input_ids: list[UUID]
+    output_ids: list[UUID]
+    branch: str | None
+    skip_reason: str | None
+    error: ErrorInfo | None
+    warnings: list[str]
+    detail: bytes
+    """JSON as it is stored, since it may be large."""
+    started_at: datetime | None
+    finished_at: datetime | None
+    is_live: bool
+    reused: bool
 
 
-async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        """
+async def steps(sql: Sql, id_: UUID, path: str) -> list[StepRow]:
+    return await StepRow.all(sql, StepRow.QUERY, id_, path)
+
+
+@dataclass(frozen=True)
+class Checkpoint(Row):
+    """A step's record, for going on from it."""
+
+    QUERY = """
         SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
             state, started_at
         FROM run_steps WHERE run_id = $1 AND path = $2
-        """,
-        id_,
-        path,
-    )
+    """
+
+    step_id: str
+    type: str
+    status: Status
+    output_ids: list[UUID]
+    branch: str | None
+    is_live: bool
+    error: ErrorInfo | None
+    warnings: list[str]
+    state: StepState
+    started_at: datetime | None
 
 
-async def outcomes(sql: Sql, id_: UUID) -> dict[str, Outcome]:
-    """Of the top-level steps that have ended."""
+async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[Checkpoint]:
+    return await Checkpoint.all(sql, Checkpoint.QUERY, id_, path)
+
+
+def outcomes_in(records: Sequence[Checkpoint]) -> dict[str, Outcome]:
+    """Return the outcomes of those steps that have ended, by their ids."""
     return {
-        row["step_id"]: Outcome(Status(row["status"]), row["branch"], row["is_live"])
-        for row in await checkpoints(sql, id_, "")
-        if Status(row["status"]).is_terminal
+        each.step_id: Outcome(each.status, each.branch, each.is_live)
+        for each in records
+        if each.status.is_terminal
     }
 
 
-async def interrupted(sql: Sql, id_: UUID) -> list[str]:
-    rows = await checkpoints(sql, id_, "")
-    return [row["step_id"] for row in rows if row["error"] and row["error"]["code"] == INTERRUPTED]
+async def outcomes(sql: Sql, id_: UUID) -> dict[str, Outcome]:
+    """Return the outcomes of the run's top-level steps that have ended."""
+    return outcomes_in(await checkpoints(sql, id_, ""))
 
 
 async def reuse_steps(sql: Sql, old_id: UUID, new_id: UUID, step_ids: Sequence[str]) -> None:
@@ -109,7 +147,7 @@ async def detail_of(sql: Sql, id_: UUID, record: StepRecord) -> Json:
 
 
 async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
-    """Those that have not settled, at any depth. An empty address stands for the whole run."""
+    """Cancel the open steps at any depth below an address. An empty one is the whole run."""
     await sql.execute(
         """
         UPDATE run_steps SET status = 'CANCELLED', finished_at = now()
@@ -121,12 +159,11 @@ async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
     )
 
 
-async def claim_step(
-    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
-) -> asyncpg.Record | None:
-    """What earlier claims left, or None if the step is held, settled or its run closed."""
-    return await sql.fetchrow(
-        f"""
+@dataclass(frozen=True)
+class Claim(Row):
+    """A step that has just been claimed, with what its earlier claims left."""
+
+    QUERY = f"""
         WITH run AS ({_OPEN_RUN})
         INSERT INTO run_steps AS s
             (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
@@ -137,7 +174,20 @@ async def claim_step(
             claims = s.claims + 1
         WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
         RETURNING claims, state, started_at
-        """,
+        """
+
+    claims: int
+    state: StepState
+    started_at: datetime | None
+
+
+async def claim_step(
+    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
+) -> Claim | None:
+    """Claim a step, or return None if it is held or settled, or its run is closed."""
+    return await Claim.first(
+        sql,
+        Claim.QUERY,
         id_,
         token,
         seconds,
@@ -173,10 +223,17 @@ async def note_warnings(
 async def settle_steps(
     sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], vault: Vault
 ) -> bool:
-    """Whether every record landed. With a token, they land only while it holds its step."""
+    """Store records with their payloads, and return whether all of the records landed.
+
+    With a token, they land only while it holds its step.
+    """
+    columns = zip(*(_columns(record, vault.masker) for record in records), strict=True)
+    arguments = [id_, token, *columns]
+    unsaved = await kept_alive(sql, vault.unsaved(payloads_of(records))) or [()] * 4
+    save_payloads = payloads.insert(first=len(arguments) + 1)
     landed = await sql.fetch(
         f"""
-        WITH saved AS ({payloads.insert(19)} RETURNING 1), run AS MATERIALIZED (
+        WITH saved AS ({save_payloads} RETURNING 1), run AS MATERIALIZED (
             -- Payloads go first, so that nothing is locked while a large one is written.
             SELECT id FROM ({_OPEN_RUN}) open WHERE (SELECT count(*) FROM saved) >= 0
         ), allowed AS MATERIALIZED (
@@ -211,10 +268,8 @@ async def settle_steps(
         WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
         RETURNING 1
         """,
-        id_,
-        token,
-        *zip(*(_columns(record, vault.masker) for record in records), strict=True),
-        *(await kept_alive(sql, vault.unsaved(payloads_of(records))) or [()] * 4),
+        *arguments,
+        *unsaved,
     )
     return len(landed) == len(records)
 

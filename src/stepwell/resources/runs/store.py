@@ -1,36 +1,54 @@
 """Runs. Each change of state is one guarded statement."""
 
+from dataclasses import dataclass
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.design import design_by
-from stepwell.core.errors import ClaimLost, NotFound
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import ClaimLost, ErrorInfo, NotFound
 from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 from stepwell.resources.definitions.store import parse, spec_at
+from stepwell.resources.executions.chain_store import Ended, has_handler_incident
+from stepwell.resources.executions.rows import RunRow, RunWithSpec
 from stepwell.resources.executions.store import RUNS_WITH_SPEC
 
 
-async def begin_if_ready(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    """The run, if this began it."""
-    return await sql.fetchrow(
-        f"""
+@dataclass(frozen=True)
+class OpenedRun(RunWithSpec):
+    """A run as it is after an attempt to begin it."""
+
+    QUERY = f"""
         WITH begun AS (
             UPDATE runs SET status = 'PROCESSING', started_at = clock_timestamp()
             WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             RETURNING *
+        ), opened AS (
+            SELECT *, true AS has_just_begun FROM begun UNION ALL
+            SELECT *, false FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
         )
-        {RUNS_WITH_SPEC.select_from("begun")}
-        """,
-        id_,
-    )
+        {RUNS_WITH_SPEC.select_from("opened")}
+    """
+
+    has_just_begun: bool
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it cannot have any records yet. A retry begins with those that it reuses."""
+        return self.has_just_begun and not self.retry_of
+
+
+async def begin_if_ready(sql: Sql, id_: UUID) -> OpenedRun:
+    """Read the run, and in the same statement begin it if it is pending and need not queue."""
+    while True:
+        run = await OpenedRun.one(sql, OpenedRun.QUERY, id_)
+        # If another leg began it during the statement, the row that was read is out of date.
+        if run.status is not Status.PENDING or run.lacks_slot:
+            return run
 
 
 async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
@@ -44,24 +62,27 @@ async def note_secret(sql: Sql, id_: UUID, name: str) -> None:
     )
 
 
-def variables_of(run: asyncpg.Record) -> dict[str, str]:
-    """What `{{run.…}}` reads."""
+def variables_of(run: RunRow) -> dict[str, str]:
+    """Return what `{{run.…}}` reads."""
+    assert run.started_at, "only a run that has begun resolves variables"
     return {
-        "id": str(run["id"]),
-        "startedAt": timestamp(run["started_at"]),
-        "nominalTime": timestamp(run["nominal_time"] or run["created_at"]),
+        "id": str(run.id),
+        "startedAt": timestamp(run.started_at),
+        "nominalTime": timestamp(run.nominal_time or run.created_at),
     }
 
 
-async def spec_of(sql: Sql, run: asyncpg.Record) -> str:
-    """The definition that the run started with."""
-    return run.get("spec") or await spec_at(sql, run["definition_id"], run["definition_version"])
+async def spec_of(sql: Sql, run: RunRow) -> str:
+    """Return the definition that the run started with."""
+    if isinstance(run, RunWithSpec):
+        return run.spec
+    return await spec_at(sql, run.definition_id, run.definition_version)
 
 
-async def automation_of(sql: Sql, run: asyncpg.Record) -> Automation:
-    """What the run carries out."""
+async def automation_of(sql: Sql, run: RunRow) -> Automation:
+    """Return the automation that the run carries out."""
     definition = runnable(await spec_of(sql, run))
-    return design_by(definition.name) if run["is_design"] else definition.as_automation
+    return design_by(definition.name) if run.is_design else definition.as_automation
 
 
 def runnable(spec: str) -> Automation | Agent:
@@ -71,36 +92,38 @@ def runnable(spec: str) -> Automation | Agent:
 
 
 async def keep_open(sql: Sql, id_: UUID) -> None:
-    """Until the transaction ends. Raises ClaimLost if the run is closed already."""
+    """Keep the run open until the transaction ends. Raises ClaimLost if it is closed already."""
     query = "SELECT true FROM runs WHERE id = $1 AND finished_at IS NULL FOR SHARE"
     if not await sql.fetchval(query, id_):
         raise ClaimLost
 
 
-async def end_if_open(sql: Sql, id_: UUID, status: Status, error: Json) -> bool:
-    ended = await sql.fetch(
+async def end_if_open(sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None) -> Ended | None:
+    """End the run, or return None if it has ended already."""
+    ended = await sql.fetchrow(
         f"""
         UPDATE runs SET status = $2, error = $3, finished_at = clock_timestamp()
-        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
+        WHERE id = $1 AND finished_at IS NULL
+        RETURNING {has_handler_incident("runs")}, pg_notify('{CHANNEL}', id::text)
         """,
         id_,
         status,
-        error,
+        error and error.as_json(),
     )
-    return bool(ended)
+    return Ended(ended[0]) if ended else None
 
 
-async def other_open_retry(sql: Sql, run: asyncpg.Record) -> UUID | None:
+async def other_open_retry(sql: Sql, run: RunRow) -> UUID | None:
     """Retries take turns here, so that a double click does not make an effect twice."""
-    if not await sql.fetch("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run["retry_of"]):
+    if not await sql.fetch("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run.retry_of):
         raise NotFound("The run has just been purged.")
     id_: UUID | None = await sql.fetchval(
         """
         SELECT id FROM runs
         WHERE root_id = $1 AND identity = $2 AND id <> $3 AND finished_at IS NULL
         """,
-        run["root_id"],
-        run["identity"],
-        run["id"],
+        run.root_id,
+        run.identity,
+        run.id,
     )
     return id_

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from uuid import UUID, uuid5
 
-import asyncpg
-
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.ports import Taken
@@ -16,30 +14,31 @@ from stepwell.core.together import off_the_loop
 from stepwell.resources.backend import Backend
 from stepwell.resources.backlog import store
 from stepwell.resources.backlog.store import Backlog
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.payloads.store import Vault
 from stepwell.resources.runs import store as runs
 
 
 async def take_items(
     backend: Backend,
-    run: asyncpg.Record,
+    run: RunRow,
     masker: Masker,
     record: StepRecord,
     most: int,
     items: list[Json],
     names: Mapping[str, Json],
 ) -> dict[int, tuple[UUID, Taken]]:
-    """By index, each with an identity that it keeps in whichever run takes it.
+    """Return the step's items by index, each with an identity that it keeps in any run.
 
     Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
-    vault = Vault(run["definition_id"], backend.keyring, masker)
-    source, size = uuid5(run["identity"], record.address), rough_size(items)
+    vault = Vault(run.definition_id, backend.keyring, masker)
+    source, size = uuid5(run.identity, record.address), rough_size(items)
     batch = await off_the_loop(lambda: uuid5(source, encode(masker.value(items)).decode()), size)
     step = "/".join(record.address.split("/")[::2])
     async with backend.db.transaction() as sql:
-        await store.lock(sql, run["definition_id"])
-        await runs.keep_open(sql, run["id"])
-        backlog = Backlog(sql, run["definition_id"], step, run["id"], record.address, source, batch)
+        await store.lock(sql, run.definition_id)
+        await runs.keep_open(sql, run.id)
+        backlog = Backlog(sql, run.definition_id, step, run.id, record.address, source, batch)
         await backlog.undo_other_batches()
         is_repeat = await backlog.has_batch()
         if items and not is_repeat:
@@ -49,15 +48,15 @@ async def take_items(
     record.notes.detail.update(backlog=left)
     if left:
         record.notes.warn(f'"maxItems" leaves {count(left, "item")} waiting for a later run.')
-    payloads = {row[key]: Payload(row[key]) for row in rows for key in ("item_id", "names_id")}
+    payloads = {id_: Payload(id_) for row in rows for id_ in (row.item_id, row.names_id)}
     async with backend.db.connection() as sql:
         await vault.load(sql, list(payloads.values()))
     return {
-        row["position"]: (
-            row["item_id"],
-            Taken(payloads[row["item_id"]].value, payloads[row["names_id"]].value),
+        row.position: (
+            row.item_id,
+            Taken(payloads[row.item_id].value, payloads[row.names_id].value),
         )
-        for row in sorted(rows, key=lambda row: row["position"])
+        for row in sorted(rows, key=lambda row: row.position)
     }
 
 

@@ -1,11 +1,9 @@
 """Runs and steps as users see them."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, Self
 from uuid import UUID
 
-import asyncpg
 from pydantic import Field
 
 from stepwell.core.errors import NotFound
@@ -15,7 +13,8 @@ from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import enclosing
 from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
-from stepwell.resources.executions.reading import ExecutionView
+from stepwell.resources.executions.reading import ExecutionView, shared_fields
+from stepwell.resources.executions.rows import RunRow, RunWithTotals
 from stepwell.resources.payloads.store import Shown
 from stepwell.resources.runs import step_store, store
 
@@ -57,14 +56,11 @@ class RunSummary(ExecutionView):
     """The first of the runs that retried or called each other up to this one."""
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        is_queued = row["status"] == Status.PENDING and row["bucket"] and not row["granted_at"]
+    def of(cls, row: RunWithTotals, **others: Any) -> Self:
         return super().of(
             row,
-            status=Status.WAITING if row["is_waiting"] else row["status"],
-            wait_reason="concurrency" if is_queued else None,
-            **{row["subject_kind"]: row["subject"]},
-            **others,
+            **shared_fields(row) | {row.subject_kind.value: row.subject} | others,
+            wait_reason="concurrency" if row.lacks_slot else None,
         )
 
 
@@ -77,22 +73,22 @@ class RunDefinition(View):
     definition: dict[str, Json]
 
 
-async def run_view(sql: Sql, run: asyncpg.Record) -> RunView:
+async def run_view(sql: Sql, run: RunWithTotals) -> RunView:
     steps, shown = await _steps(sql, run, "")
-    return RunView.of(run, input=shown.value(run["input_id"]), steps=steps)
+    return RunView.of(run, input=shown.value(run.input_id), steps=steps)
 
 
-async def step_views(sql: Sql, run: asyncpg.Record, path: str) -> list[StepView]:
+async def step_views(sql: Sql, run: RunRow, path: str) -> list[StepView]:
     return (await _steps(sql, run, path))[0]
 
 
-async def _steps(sql: Sql, run: asyncpg.Record, path: str) -> tuple[list[StepView], Shown]:
+async def _steps(sql: Sql, run: RunRow, path: str) -> tuple[list[StepView], Shown]:
     body = _body_at((await store.automation_of(sql, run)).body, path)
-    rows = {row["step_id"]: row for row in await step_store.steps(sql, run["id"], path)}
+    rows = {row.step_id: row for row in await step_store.steps(sql, run.id, path)}
     if body is None or (path and not rows):
         raise NotFound(f'The run has no records at "{path}". A path looks like each/0/inner/2.')
-    ids = [id_ for row in rows.values() for id_ in row["input_ids"] + row["output_ids"]]
-    shown = await Shown.load(sql, ids if path else [*ids, run["input_id"]])
+    ids = [id_ for row in rows.values() for id_ in row.input_ids + row.output_ids]
+    shown = await Shown.load(sql, ids if path else [*ids, run.input_id])
     return [
         _recorded(rows[id_], step.type, shown) if id_ in rows else _unrecorded(run, id_, step.type)
         for id_, step in body.steps.items()
@@ -106,20 +102,21 @@ def _body_at(body: Body, path: str) -> Body | None:
         return None
 
 
-def _recorded(row: asyncpg.Record, type_: str, shown: Shown) -> StepView:
-    has_output = row["output_ids"] or row["status"] == Status.FINISHED
+def _recorded(row: step_store.StepRow, type_: str, shown: Shown) -> StepView:
+    has_output = row.output_ids or row.status == Status.FINISHED
     return StepView.of(
         row,
-        id=row["step_id"],
+        id=row.step_id,
         type=type_,
-        input=None if row["status"] == Status.SKIPPED else shown.items(row["input_ids"]),
-        output=shown.items(row["output_ids"]) if has_output else None,
-        detail=Encoded((row["detail"],)),
+        error=row.error and row.error.as_json(),
+        input=None if row.status == Status.SKIPPED else shown.items(row.input_ids),
+        output=shown.items(row.output_ids) if has_output else None,
+        detail=Encoded((row.detail,)),
     )
 
 
-def _unrecorded(run: asyncpg.Record, id_: str, type_: str) -> StepView:
-    if not run["finished_at"]:
+def _unrecorded(run: RunRow, id_: str, type_: str) -> StepView:
+    if not run.finished_at:
         return StepView(id=id_, type=type_, status=Status.PENDING)
-    reason = f"The run ended as {run['status']} before this step."
+    reason = f"The run ended as {run.status} before this step."
     return StepView(id=id_, type=type_, status=Status.SKIPPED, skip_reason=reason)

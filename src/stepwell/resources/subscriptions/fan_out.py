@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal, Resource
@@ -29,6 +27,7 @@ from stepwell.resources.events import store
 from stepwell.resources.events.disclosure import envelope_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import chains
+from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.incidents import reporting
 from stepwell.resources.targets import Outcome, start_target
@@ -38,72 +37,78 @@ _TOO_DEEP = f"The chain of events was stopped: it is past depth {limits.CAUSE_DE
 
 
 async def fan_out(backend: Backend, event_id: UUID) -> None:
+    """Give an event to the steps that wait for it and to its subscriptions, and finish it."""
     masker = Masker()
     async with backend.db.connection() as sql:
         event = await EVENTS.find(sql, event_id)
-        if event is None or event["finished_at"]:
+        if event is None or event.finished_at:
             return
         envelope = await envelope_of(backend, sql, event, masker)
         subscriptions = [
             await definitions.get(sql, id_)
-            for id_ in (await store.subscribers(sql, event["type"])).values()
-            if not event["only_for"] or id_ in event["only_for"]
+            for id_ in (await store.subscribers(sql, event.type)).values()
+            if not event.only_for or id_ in event.only_for
         ]
-    with tracing.span(f"event {event['type']}", parent=event["trace"]):
-        if not event["only_for"]:
+    with tracing.span(f"event {event.type}", parent=event.trace):
+        if not event.only_for:
             await deliver(backend, event, envelope, masker)
         for stored in subscriptions:
+            heard, own = envelope, Masker(stored.owner_id)
             if masker.secrets:  # They stay masked for a subscriber of another account.
-                own = Masker(stored.owner_id)
                 async with backend.db.connection() as sql:
                     heard = await envelope_of(backend, sql, event, own)
-                await _serve(backend, stored, event, heard, own)
-            else:
-                await _serve(backend, stored, event, envelope, Masker(stored.owner_id))
+            await _serve(backend, stored, event, heard, own)
     async with backend.db.transaction() as sql:
         await store.finish(sql, event_id)
         await Errand.FAN_OUT.call_off(sql, event_id)
 
 
 async def _serve(
-    backend: Backend, stored: Stored, event: asyncpg.Record, envelope: Json, masker: Masker
+    backend: Backend, stored: Stored, event: EventRow, envelope: Json, masker: Masker
 ) -> None:
-    subscription = stored.read_as(Event)
-    if tells_of_an_error(event["type"]):
+    """Start the subscription's target, put the event in a group, or record why neither happens."""
+    subscription, owner = stored.read_as(Event), None
+    if tells_of_an_error(event.type):
         async with backend.db.connection() as sql:
-            envelope = await envelope_for(sql, await _owner_of(sql, stored), envelope)
-    outcome = _unheard(stored, event) or await off_the_loop(
-        lambda: _filtered_out(subscription, envelope, masker), event["message_size"]
+            owner = await _owner_of(sql, stored)
+            envelope = await envelope_for(sql, owner, envelope)
+    outcome = _held_back(stored, event) or await off_the_loop(
+        lambda: _filtered_out(subscription, envelope, masker), event.message_size
     )
     async with changing(backend) as change:
         label = subscription.target.label
-        if not await store.claim_target(change.sql, event["id"], stored.id, label):
+        if not await store.claim_target(change.sql, event.id, stored.id, label):
             return
         cause = _cause(stored, [event])
-        if outcome is None and event["depth"] > limits.CAUSE_DEPTH:
+        if outcome is None and event.depth > limits.CAUSE_DEPTH:
             outcome = Outcome("SKIPPED", _TOO_DEEP)
             await chains.report_cycle(change, stored.id, cause, _TOO_DEEP)
-        outcome = outcome or await _refusal(change.sql, stored, event["type"])
+        if outcome is None:
+            owner = owner or await _owner_of(change.sql, stored)
+            outcome = _refusal(stored, owner, event.type)
         if outcome is None and (subscription.debounce or subscription.batch):
             await _join_group(change, stored, event, envelope)
             return
-        outcome = outcome or await start_target(change, stored, cause, envelope, masker=masker)
-        await _settle(change, stored, [event["id"]], outcome, cause)
+        outcome = outcome or await start_target(
+            change, stored, cause, envelope, masker=masker, owner=owner
+        )
+        await _settle(change, stored, [event.id], outcome, cause)
 
 
-def _cause(stored: Stored, events: Sequence[asyncpg.Record]) -> Cause:
+def _cause(stored: Stored, events: Sequence[EventRow]) -> Cause:
+    """Return the cause of the work that these events start together."""
     return Cause(
         "event",
-        events[-1]["id"],
-        max(event["depth"] for event in events),
+        events[-1].id,
+        max(event.depth for event in events),
         chain=Chain.joined(list(map(chains.chain_of, events))),
         subscription_id=stored.id,
     )
 
 
-def _unheard(stored: Stored, event: asyncpg.Record) -> Outcome | None:
-    """Why the subscription must not hear this event, lest handlers feed each other."""
-    if is_custom(event["type"]):
+def _held_back(stored: Stored, event: EventRow) -> Outcome | None:
+    """Return why the subscription must not hear this event, lest handlers feed each other."""
+    if is_custom(event.type):
         return None
     chain = chains.chain_of(event)
     if stored.id in chain.through:
@@ -111,7 +116,7 @@ def _unheard(stored: Stored, event: asyncpg.Record) -> Outcome | None:
             return None
         reason = 'It comes of work that this subscription started, which needs "recursive: true".'
         return Outcome("SKIPPED", reason)
-    if event["type"] in FAILURE_EVENTS and chain.failures > chains.HEARD_FAILURES:
+    if event.type in FAILURE_EVENTS and chain.failures > chains.HEARD_FAILURES:
         reason = "What failed was handling a handler's failure, so this is only an incident."
         return Outcome("SKIPPED", reason)
     return None
@@ -129,8 +134,7 @@ async def _owner_of(sql: Sql, stored: Stored) -> Principal | None:
     return active_principal(await definitions.get(sql, stored.owner_id))
 
 
-async def _refusal(sql: Sql, stored: Stored, type_: str) -> Outcome | None:
-    owner = await _owner_of(sql, stored)
+def _refusal(stored: Stored, owner: Principal | None, type_: str) -> Outcome | None:
     if owner and owner.may(Action.RUN, Resource(Kind.EVENT_TYPE, type_)):
         return None
     return Outcome(
@@ -142,6 +146,7 @@ async def _refusal(sql: Sql, stored: Stored, type_: str) -> Outcome | None:
 async def _settle(
     change: Change, stored: Stored, event_ids: list[UUID], outcome: Outcome, cause: Cause
 ) -> None:
+    """Record the outcome, and keep the subscription's incident in step with it."""
     await store.settle_targets(change.sql, event_ids, stored.id, outcome.as_json())
     if outcome.status == "STARTED":
         await reporting.resolve(change, stored.id, IncidentCause.EVENT_TARGET, after=cause.id)
@@ -156,25 +161,23 @@ async def _settle(
         )
 
 
-async def _join_group(
-    change: Change, stored: Stored, event: asyncpg.Record, envelope: Json
-) -> None:
+async def _join_group(change: Change, stored: Stored, event: EventRow, envelope: Json) -> None:
     subscription = stored.read_as(Event)
     grouping = subscription.debounce or subscription.batch
     assert grouping
     key = key_of(grouping.key, envelope)
     longest = subscription.debounce.max_seconds if subscription.debounce else grouping.seconds
     # Events that lack the key have nothing in common, so none may take another's place.
-    text = str(event["id"]) if key is None else key
+    text = str(event.id) if key is None else key
     group = await store.join_group(
         change.sql, event, stored.id, text, grouping.seconds, longest, bool(subscription.batch)
     )
     batch = subscription.batch
-    if batch and (group["size"] >= batch.size or group["bytes"] >= limits.REQUEST_BYTES):
-        await store.close_group(change.sql, group["id"])
-        await Errand.FLUSH_GROUP.send(change, group["id"])
-    elif group["size"] == 1:
-        await Errand.FLUSH_GROUP.send(change, group["id"], min(grouping.seconds, longest))
+    if batch and (group.size >= batch.size or group.bytes >= limits.REQUEST_BYTES):
+        await store.close_group(change.sql, group.id)
+        await Errand.FLUSH_GROUP.send(change, group.id)
+    elif group.size == 1:
+        await Errand.FLUSH_GROUP.send(change, group.id, min(grouping.seconds, longest))
 
 
 async def flush_group(backend: Backend, group_id: UUID) -> float | None:
@@ -182,12 +185,12 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
     async with changing(backend) as change:
         sql = change.sql
         group = await store.lock_group(sql, group_id)
-        if group is None or group["due_in"] > 0:
-            return group["due_in"] if group else None
+        if group is None or group.due_in > 0:
+            return group.due_in if group else None
         ids = await store.take_group(sql, group_id)
-        stored = await definitions.get(sql, group["subscription_id"])
+        stored = await definitions.get(sql, group.subscription_id)
         masker = Masker(stored.owner_id)
-        if not group["is_batch"]:
+        if not group.is_batch:
             superseded = Outcome("SKIPPED", f"Debounced: event {ids[-1]} took its place.")
             await store.settle_targets(sql, ids[:-1], stored.id, superseded.as_json())
             ids = ids[-1:]
@@ -200,7 +203,7 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
         if stored.deleted_at:
             outcome = Outcome("SKIPPED", "The subscription was deleted while the event waited.")
         else:
-            input_ = envelopes if group["is_batch"] else envelopes[0]
-            outcome = await start_target(change, stored, cause, input_, masker=masker)
+            input_ = envelopes if group.is_batch else envelopes[0]
+            outcome = await start_target(change, stored, cause, input_, masker=masker, owner=owner)
         await _settle(change, stored, ids, outcome, cause)
     return None

@@ -1,7 +1,7 @@
 """Publishing by hand, reading event history, and replay."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
@@ -23,6 +23,7 @@ from stepwell.resources.events.disclosure import message_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.reading import CauseView
+from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.payloads.store import Shown
@@ -51,13 +52,13 @@ class EventSummary(View):
     created_at: datetime
 
     @classmethod
-    def of(cls, row: Mapping[str, Any] | Any, **others: Any) -> Self:
-        small = row["small_message"]
+    def of(cls, row: EventRow, **others: Any) -> Self:
+        small = row.small_message
         listed = {
             "message": small and json.loads(small),
-            "message_omitted": bool(row["input_id"] and not small),
+            "message_omitted": bool(row.input_id and not small),
         }
-        return super().of(row, cause=CauseView.of_execution(row), **listed | others)
+        return super().of(row, **reading.shared_fields(row) | listed | others)
 
 
 class EventView(EventSummary):
@@ -79,13 +80,13 @@ async def replay(backend: Backend, id_: UUID, start: Start, only: Sequence[str] 
         original = await reading.authorized(change.sql, EVENTS, start.caller, Action.WRITE, id_)
         envelope = await envelope_of(backend, change.sql, original, start.masker)
         start = replace(start, cause=start.cause.shown_as("replay", id_))
-        type_ = original["type"]
+        type_ = original.type
         only_for = await _subscriptions_named(change.sql, type_, only) if only else None
         event = await publishing.record(
             change, type_, envelope["message"], envelope["metadata"], start, id_, only_for
         )
-    await fan_out(backend, event["id"])
-    return UUID(str(event["id"]))
+    await fan_out(backend, event.id)
+    return event.id
 
 
 async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> list[UUID]:
@@ -101,12 +102,12 @@ async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> li
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> EventView:
     event = await reading.awaited(backend, EVENTS, caller, id_, wait)
     async with backend.db.connection() as sql:
-        message: Json = (await Shown.load(sql, [event["input_id"]])).value(event["input_id"])
-        if tells_of_an_error(event["type"]):
+        message: Json = (await Shown.load(sql, [event.input_id])).value(event.input_id)
+        if tells_of_an_error(event.type):
             stored = json.loads(b"".join(message.pieces))
-            message = await message_for(sql, caller, event["type"], stored)
+            message = await message_for(sql, caller, event.type, stored)
         targets = [
-            TargetView.of(row, **row["outcome"] or {"status": "WAITING"})
+            TargetView.of(row, **row.outcome or {"status": "WAITING"})
             for row in await store.targets(sql, id_)
         ]
         replays = await store.replays(sql, id_)
@@ -123,11 +124,7 @@ async def list_events(
     metadata: Sequence[tuple[str, str]],
     since: datetime | None,
 ) -> Page[EventSummary]:
-    where = {
-        "e.type = $": type_,
-        "e.search @> $": store.search_terms(metadata) or None,
-        "e.created_at >= $": since,
-    }
+    where = store.matching(type_, metadata, since)
     page = await reading.history(backend, EVENTS, caller, window, None, where, EventSummary.of)
     async with backend.db.connection() as sql:
         for event in page.items:

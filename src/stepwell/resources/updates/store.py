@@ -7,7 +7,7 @@ from uuid import UUID
 from stepwell.core.access import Kind, Resource
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
-from stepwell.resources.executions.store import Executions
+from stepwell.resources.executions.store import AnyExecutions
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ async def _resources(sql: Sql, query: str, ids: Collection[str]) -> dict[str, Re
     return {str(id_): Resource(Kind(kind), name, owner_id) for id_, kind, name, owner_id in rows}
 
 
-async def subjects(sql: Sql, kind: Executions, ids: Collection[str]) -> dict[str, Resource]:
+async def subjects(sql: Sql, kind: AnyExecutions, ids: Collection[str]) -> dict[str, Resource]:
     columns = "id, subject_kind, subject, subject_owner_id"
     return await _resources(sql, f"SELECT {columns} FROM ({kind.select}) e WHERE id = ANY($1)", ids)
 

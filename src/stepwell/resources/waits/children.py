@@ -2,26 +2,25 @@
 
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.resources.change import Change
 from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions.rows import ExecutionRow
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.waits import store
 
 
-async def report_end(change: Change, child: asyncpg.Record, retry_id: UUID | None = None) -> None:
-    """A step waits for a job's automatic retries too."""
-    if child["cause_type"] not in ("run", "retry"):
+async def report_end(change: Change, child: ExecutionRow, retry_id: UUID | None = None) -> None:
+    """Wake the step that waits for this child, or let it wait for the job's automatic retry."""
+    if child.cause_type not in ("run", "retry"):
         return
     if retry_id:
-        await store.follow_retry(change.sql, child["id"], retry_id)
-    elif wait := await store.end_for(change.sql, child["id"]):
-        await wake_run(change, wait["run_id"], wait["address"])
+        await store.follow_retry(change.sql, child.id, retry_id)
+    elif wait := await store.end_for(change.sql, child.id):
+        await wake_run(change, wait.run_id, wait.address)
 
 
 async def call_off(change: Change, run_id: UUID, address: str = "") -> None:
     """Each child is stopped in a change of its own, so locks are only ever taken upwards."""
     for wait in await store.end_under(change.sql, run_id, address):
-        if wait["kind"] in ("run", "job"):
-            await Errand.STOP_CHILD.send(change, wait["id"])
+        if wait.kind in ("run", "job"):
+            await Errand.STOP_CHILD.send(change, wait.id)

@@ -3,10 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
-from uuid import UUID
+from dataclasses import dataclass
 
-import asyncpg
 from pydantic import TypeAdapter
 
 from stepwell.core.conditions.evaluate import why_filtered_out
@@ -22,15 +20,17 @@ from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Followup, changing, follow_up
 from stepwell.resources.events.envelopes import envelope_of
-from stepwell.resources.executions.store import EVENTS, RUNS
+from stepwell.resources.executions.rows import EventRow
+from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.waits import store
+from stepwell.resources.waits.store import WaitColumns, WaitRow
 
 _FILTER: TypeAdapter[Condition | None] = TypeAdapter(Condition | None)
 _BATCH = 100
 
 
-def columns_for(awaited: AwaitedEvent, match: Mapping[str, Json]) -> dict[str, Any]:
+def columns_for(awaited: AwaitedEvent, match: Mapping[str, Json]) -> WaitColumns:
     return {
         "event_type": awaited.type,
         "event_paths": json.dumps(list(match)),
@@ -40,7 +40,7 @@ def columns_for(awaited: AwaitedEvent, match: Mapping[str, Json]) -> dict[str, A
 
 
 def _digest(values: Iterable[Json]) -> bytes:
-    """As text, since one service's 17 is another's "17"."""
+    """Hash the values as text, since one service's 17 is another's "17"."""
     return hashlib.sha256(encode([as_text(value) for value in values])).digest()
 
 
@@ -51,71 +51,76 @@ def _digest_in(envelope: Json, paths: str) -> bytes:
     return b"" if is_missing else _digest(values)
 
 
-def _passes_filter(wait: asyncpg.Record, envelope: Json) -> bool:
+def _passes_filter(wait: WaitRow, envelope: Json) -> bool:
     try:
-        return not why_filtered_out(_FILTER.validate_python(wait["request"]), envelope)
+        return not why_filtered_out(_FILTER.validate_python(wait.request), envelope)
     except Failure:
         return False
 
 
-async def _is_for(backend: Backend, sql: Sql, wait: asyncpg.Record, event_id: UUID) -> bool:
-    """Whether an event with secrets fits as the waiting run would get it, which may be masked."""
-    masker = Masker((await RUNS.get(sql, wait["run_id"]))["executor_id"])
-    envelope = await envelope_of(backend, sql, await EVENTS.get(sql, event_id), masker)
-    is_match = _digest_in(envelope, wait["event_paths"]) == wait["event_digest"]
-    return is_match and _passes_filter(wait, envelope)
+@dataclass(frozen=True)
+class _Offer:
+    """An event that is offered to waits whose digest it matches."""
+
+    backend: Backend
+    event: EventRow
+    envelope: Json
+    has_secrets: bool
+
+    async def make_to(self, sql: Sql, wait: WaitRow) -> bool:
+        """End the wait with the event if that fits, and return whether it did."""
+        return await self._fits(sql, wait) and await store.take_event(sql, wait.id, self.event)
+
+    async def _fits(self, sql: Sql, wait: WaitRow) -> bool:
+        if not self.has_secrets:
+            return _passes_filter(wait, self.envelope)
+        # It must fit as the waiting run would get it, which may be masked.
+        masker = Masker((await RUNS.get(sql, wait.run_id)).executor_id)
+        envelope = await envelope_of(self.backend, sql, self.event, masker)
+        is_match = _digest_in(envelope, _paths_of(wait)) == wait.event_digest
+        return is_match and _passes_filter(wait, envelope)
 
 
-async def _offer(
-    backend: Backend,
-    sql: Sql,
-    wait: asyncpg.Record,
-    event: asyncpg.Record,
-    envelope: Json,
-    masker: Masker,
-) -> bool:
-    """Whether the wait took the event. The masker knows the secrets in the envelope."""
-    if masker.secrets:
-        fits = await _is_for(backend, sql, wait, event["id"])
-    else:
-        fits = _passes_filter(wait, envelope)
-    return fits and await store.take_event(sql, wait["id"], event)
+def _paths_of(wait: WaitRow) -> str:
+    assert wait.event_paths, "only a wait for an event is matched with events"
+    return wait.event_paths
 
 
-async def deliver(backend: Backend, event: asyncpg.Record, envelope: Json, masker: Masker) -> None:
-    """To every step that is waiting for it."""
+async def deliver(backend: Backend, event: EventRow, envelope: Json, masker: Masker) -> None:
+    """Give an event to every step that waits for it. The masker knows the envelope's secrets."""
+    offer = _Offer(backend, event, envelope, bool(masker.secrets))
     async with backend.db.connection() as sql:
         waits = [
             wait
-            for paths in await store.paths_awaited(sql, event["type"])
-            for wait in await store.awaiting(sql, event["type"], paths, _digest_in(envelope, paths))
+            for paths in await store.paths_awaited(sql, event.type)
+            for wait in await store.awaiting(sql, event.type, paths, _digest_in(envelope, paths))
         ]
     for start in range(0, len(waits), _BATCH):
         later: list[Followup] = []
         for wait in waits[start : start + _BATCH]:
             async with changing(backend, later) as change:
-                if await _offer(backend, change.sql, wait, event, envelope, masker):
-                    await wake_run(change, wait["run_id"], wait["address"])
+                if await offer.make_to(change.sql, wait):
+                    await wake_run(change, wait.run_id, wait.address)
         await follow_up(later)
 
 
-async def look_back(backend: Backend, wait: asyncpg.Record) -> None:
+async def look_back(backend: Backend, wait: WaitRow) -> None:
     """Take the first matching event that is there already: an answer can outrun the wait for it."""
     while await _digest_some(backend, wait):
         pass
     async with backend.db.connection() as sql:
         for event in await store.matching_events(sql, wait):
             envelope = await envelope_of(backend, sql, event, masker := Masker())
-            if await _offer(backend, sql, wait, event, envelope, masker):
+            if await _Offer(backend, event, envelope, bool(masker.secrets)).make_to(sql, wait):
                 return
 
 
-async def _digest_some(backend: Backend, wait: asyncpg.Record) -> bool:
-    """Each event is read once for all the waits that match on these paths."""
-    paths = wait["event_paths"]
+async def _digest_some(backend: Backend, wait: WaitRow) -> bool:
+    """Digest a batch of events for all waits on these paths. Returns whether more may be left."""
+    paths = _paths_of(wait)
     async with backend.db.connection() as sql:
         digests = {
-            event["id"]: _digest_in(await envelope_of(backend, sql, event, Masker()), paths)
+            event.id: _digest_in(await envelope_of(backend, sql, event, Masker()), paths)
             for event in await store.undigested_events(sql, wait, _BATCH)
         }
         await store.keep_digests(sql, paths, digests)

@@ -1,18 +1,58 @@
 """What steps wait for, other than time. A wait ends once: it is answered, or it is called off."""
 
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.errors import ClaimLost
+from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
+from stepwell.resources.executions.rows import EventRow, RunRow
+from stepwell.resources.executions.store import EVENTS
 
-_EVENTS = """
-    SELECT id, type, metadata, input_id, created_at FROM events e
-    WHERE type = $1 AND created_at >= $2 AND only_for IS NULL
-"""
+WaitKind = Literal["event", "approval", "run", "job"]
+_EVENTS = f"{EVENTS.select} WHERE e.type = $1 AND e.created_at >= $2 AND e.only_for IS NULL"
+
+
+@dataclass(frozen=True)
+class WaitRow(Row):
+    QUERY = "SELECT * FROM run_waits"
+
+    id: UUID
+    seq: int
+    run_id: UUID
+    address: str
+    kind: WaitKind
+    subject_id: UUID | None
+    """The run or job that is waited for, or the event that ended the wait."""
+    event_type: str | None
+    event_paths: str | None
+    """The paths that an event must match on, as a JSON list."""
+    event_digest: bytes | None
+    events_since: datetime | None
+    events_used: list[UUID] | None
+    approver_ids: list[UUID] | None
+    request: Json
+    """The filter for an event, or the message to the approvers."""
+    decision: Json
+    created_at: datetime
+    expires_at: datetime | None
+    ended_at: datetime | None
+
+
+class WaitColumns(TypedDict, total=False):
+    """The columns of a new wait that depend on its kind."""
+
+    subject_id: UUID
+    event_type: str
+    event_paths: str
+    event_digest: bytes
+    events_since: datetime
+    events_used: list[UUID]
+    approver_ids: list[UUID]
+    request: Json
 
 
 class Earlier(NamedTuple):
@@ -22,14 +62,24 @@ class Earlier(NamedTuple):
     passes: int | None = None
 
 
-async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow("SELECT * FROM run_waits WHERE id = $1", id_)
+async def find(sql: Sql, id_: UUID) -> WaitRow | None:
+    return await WaitRow.first(sql, f"{WaitRow.QUERY} WHERE id = $1", id_)
 
 
-async def insert(sql: Sql, run_id: UUID, **columns: Any) -> asyncpg.Record:
-    """Raises ClaimLost if it is there already, or if the run is closed."""
+async def insert(
+    sql: Sql,
+    run_id: UUID,
+    id_: UUID,
+    address: str,
+    kind: WaitKind,
+    expires_at: datetime | None,
+    own: WaitColumns,
+) -> WaitRow:
+    """Begin a wait. Raises ClaimLost if it is there already, or if the run is closed."""
+    columns = {"id": id_, "address": address, "kind": kind, "expires_at": expires_at, **own}
     placeholders = ", ".join(f"${number}" for number in range(2, len(columns) + 2))
-    wait = await sql.fetchrow(
+    wait = await WaitRow.first(
+        sql,
         f"""
         INSERT INTO run_waits (run_id, {", ".join(columns)})
         SELECT id, {placeholders} FROM runs WHERE id = $1 AND finished_at IS NULL FOR SHARE
@@ -43,37 +93,38 @@ async def insert(sql: Sql, run_id: UUID, **columns: Any) -> asyncpg.Record:
     return wait
 
 
-async def end_if_open(sql: Sql, id_: UUID) -> asyncpg.Record:
-    """The wait as it ended, by this or by an answer that came just before."""
-    [wait] = await sql.fetch(
+async def end_if_open(sql: Sql, id_: UUID) -> WaitRow:
+    """End the wait and return it, with any answer that came just before."""
+    return await WaitRow.one(
+        sql,
         """
         UPDATE run_waits SET ended_at = coalesce(ended_at, now()), events_used = '{}'
         WHERE id = $1 RETURNING *
         """,
         id_,
     )
-    return wait
 
 
-async def end_under(sql: Sql, run_id: UUID, address: str) -> list[asyncpg.Record]:
-    """The open waits of a step and the steps inside it. An empty address stands for all."""
-    return await sql.fetch(
+async def end_under(sql: Sql, run_id: UUID, address: str) -> list[WaitRow]:
+    """End the open waits of a step and the steps inside it. An empty address stands for all."""
+    return await WaitRow.all(
+        sql,
         """
         UPDATE run_waits SET ended_at = now()
         WHERE run_id = $1 AND ended_at IS NULL AND ($2 IN ('', address) OR address ^@ ($2 || '/'))
-        RETURNING id, kind
+        RETURNING *
         """,
         run_id,
         address,
     )
 
 
-async def end_for(sql: Sql, subject_id: UUID) -> asyncpg.Record | None:
-    """The wait for this run or job, if there was one."""
+async def end_for(sql: Sql, subject_id: UUID) -> WaitRow | None:
+    """End the wait for this run or job and return it, if there was one."""
     query = """
         UPDATE run_waits SET ended_at = now() WHERE subject_id = $1 AND ended_at IS NULL RETURNING *
     """
-    return await sql.fetchrow(query, subject_id)
+    return await WaitRow.first(sql, query, subject_id)
 
 
 async def follow_retry(sql: Sql, job_id: UUID, retry_id: UUID) -> None:
@@ -83,7 +134,7 @@ async def follow_retry(sql: Sql, job_id: UUID, retry_id: UUID) -> None:
 
 
 async def paths_awaited(sql: Sql, type_: str) -> list[str]:
-    """Each distinct value, by skipping through the index: there are few, and may be many waits."""
+    """Return the distinct `event_paths`. They are few, so this skips through the index."""
     first = "SELECT min(event_paths) FROM run_waits WHERE event_type = $1 AND ended_at IS NULL"
     rows = await sql.fetch(
         f"""
@@ -98,8 +149,9 @@ async def paths_awaited(sql: Sql, type_: str) -> list[str]:
     return [row["paths"] for row in rows]
 
 
-async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[asyncpg.Record]:
-    return await sql.fetch(
+async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[WaitRow]:
+    return await WaitRow.all(
+        sql,
         """
         SELECT * FROM run_waits
         WHERE event_type = $1 AND event_paths = $2 AND event_digest = $3 AND ended_at IS NULL
@@ -110,7 +162,7 @@ async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[asyn
     )
 
 
-async def take_event(sql: Sql, id_: UUID, event: asyncpg.Record) -> bool:
+async def take_event(sql: Sql, id_: UUID, event: EventRow) -> bool:
     """A wait that has ended forgets `events_used`, which in a loop grows with every pass."""
     taken = await sql.fetch(
         """
@@ -120,14 +172,14 @@ async def take_event(sql: Sql, id_: UUID, event: asyncpg.Record) -> bool:
         RETURNING 1
         """,
         id_,
-        event["id"],
-        event["created_at"],
+        event.id,
+        event.created_at,
     )
     return bool(taken)
 
 
-async def attempts_up_to(sql: Sql, run: asyncpg.Record) -> dict[UUID, datetime]:
-    """The run and those that it is a retry of, with when each was accepted."""
+async def attempts_up_to(sql: Sql, run: RunRow) -> dict[UUID, datetime]:
+    """Return the run and those that it is a retry of, with when each was accepted."""
     rows = await sql.fetch(
         """
         WITH RECURSIVE attempts AS (
@@ -136,13 +188,13 @@ async def attempts_up_to(sql: Sql, run: asyncpg.Record) -> dict[UUID, datetime]:
         )
         SELECT id, created_at FROM attempts
         """,
-        run["id"],
+        run.id,
     )
     return {row["id"]: row["created_at"] for row in rows}
 
 
 async def events_taken(sql: Sql, run_ids: list[UUID], places: list[Earlier]) -> list[UUID]:
-    """The events that ended the waits at these places, or inside them.
+    """Return the events that ended the waits at these places, or inside them.
 
     Only the latest wait at an address counts, since a retry may take the events in another order.
     """
@@ -164,13 +216,14 @@ async def events_taken(sql: Sql, run_ids: list[UUID], places: list[Earlier]) -> 
     return list({row["subject_id"] for row in rows if row["subject_id"]})
 
 
-async def undigested_events(sql: Sql, wait: asyncpg.Record, limit: int) -> list[asyncpg.Record]:
-    return await sql.fetch(
+async def undigested_events(sql: Sql, wait: WaitRow, limit: int) -> list[EventRow]:
+    return await EventRow.all(
+        sql,
         f"""
         {_EVENTS} AND NOT EXISTS (SELECT FROM event_digests WHERE event_id = e.id AND paths = $3)
         LIMIT $4
         """,
-        *(wait["event_type"], wait["events_since"], wait["event_paths"], limit),
+        *(wait.event_type, wait.events_since, wait.event_paths, limit),
     )
 
 
@@ -186,13 +239,15 @@ async def keep_digests(sql: Sql, paths: str, digests: dict[UUID, bytes]) -> None
     )
 
 
-async def matching_events(sql: Sql, wait: asyncpg.Record) -> list[asyncpg.Record]:
-    return await sql.fetch(
+async def matching_events(sql: Sql, wait: WaitRow) -> list[EventRow]:
+    return await EventRow.all(
+        sql,
         f"""
-        {_EVENTS} AND id IN (SELECT event_id FROM event_digests WHERE paths = $3 AND digest = $4)
-            AND id NOT IN (SELECT unnest(events_used) FROM run_waits WHERE id = $5)
-        ORDER BY created_at, seq
+        {_EVENTS}
+            AND e.id IN (SELECT event_id FROM event_digests WHERE paths = $3 AND digest = $4)
+            AND e.id NOT IN (SELECT unnest(events_used) FROM run_waits WHERE id = $5)
+        ORDER BY e.created_at, e.seq
         """,
-        *(wait["event_type"], wait["events_since"], wait["event_paths"], wait["event_digest"]),
-        wait["id"],
+        *(wait.event_type, wait.events_since, wait.event_paths, wait.event_digest),
+        wait.id,
     )

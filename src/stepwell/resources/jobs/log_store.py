@@ -1,20 +1,24 @@
 """What jobs print."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from stepwell.core.logs import LogLine
-from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 
-class LogLineView(View):
+@dataclass(frozen=True)
+class LogLineRow(Row):
+    QUERY = "SELECT number, at, stream, text FROM job_logs"
+
     number: int
     at: datetime
     stream: str
-    text: str
+    text: bytes
 
 
 async def append(sql: Sql, id_: UUID, lines: Sequence[LogLine]) -> None:
@@ -32,8 +36,6 @@ async def append(sql: Sql, id_: UUID, lines: Sequence[LogLine]) -> None:
     )
 
 
-async def page(sql: Sql, id_: UUID, window: Window) -> Page[LogLineView]:
-    select, where = "SELECT * FROM job_logs", {"job_id = $": id_}
-    return await fetch_page(
-        sql, select, where, window, LogLineView.of, position="number", newest_first=False
-    )
+async def page(sql: Sql, id_: UUID, window: Window) -> Page[LogLineRow]:
+    where = {"job_id = $": id_}
+    return await page_of(sql, LogLineRow, where, window, position="number", newest_first=False)

@@ -1,0 +1,20 @@
+"""How a run begins."""
+
+from uuid import UUID
+
+from stepwell.db.database import Sql
+from stepwell.resources.executions.observing import note_start
+from stepwell.resources.executions.store import RUNS
+from stepwell.resources.runs import store
+from stepwell.resources.runs.store import OpenedRun
+
+
+async def open_run(sql: Sql, id_: UUID) -> OpenedRun:
+    """Read a run in order to work on it, which begins it if it is ready and has not begun.
+
+    A run that was handed its graph is first opened by a leg, and any other by its workflow.
+    """
+    run = await store.begin_if_ready(sql, id_)
+    if run.has_just_begun:
+        note_start(RUNS, run)
+    return run
