@@ -22,10 +22,11 @@ from stepwell.resources.timers import wanted
 
 
 async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
-    """`what_happened` is created, updated, deleted or restored."""
-    if stored.deleted_at:
-        ended = (each for each in IncidentCause if not each.needs_operator)
-        await reporting.resolve(change, stored.id, *ended)
+    """Bring all that depends on a definition in line with it.
+
+    `what_happened` is created, updated, deleted or restored. Polls and firings lock their hook or
+    timer before its incidents, so this does too.
+    """
     match stored.read_as(BaseDefinition):
         case Account() as account:
             if account.disabled or stored.deleted_at:
@@ -40,10 +41,13 @@ async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
         case Schedule():
             await wanted.refresh(change, stored)
         case Automation(trigger=trigger):
-            if not isinstance(trigger, ScheduleTrigger):
-                await reporting.resolve(change, stored.id, IncidentCause.FIRING)
             await hooks.follow_definition(change, stored)
             await wanted.refresh(change, stored)
+            if not isinstance(trigger, ScheduleTrigger):
+                await reporting.resolve(change, stored.id, IncidentCause.FIRING)
         case Provider():
             for automation in await definitions.referring_to(change.sql, stored.id):
                 await rewire(change, automation, "updated")
+    if stored.deleted_at:
+        ended = (each for each in IncidentCause if not each.needs_operator)
+        await reporting.resolve(change, stored.id, *ended)

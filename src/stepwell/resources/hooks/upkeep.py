@@ -17,7 +17,7 @@ async def follow_definition(change: Change, stored: Stored) -> None:
     sql, trigger = change.sql, stored.read_as(Automation).trigger
     if isinstance(trigger, WebhookTrigger | AppTrigger):
         await store.ensure(sql, change.backend.keyring, stored.id)
-    if not (hook := await store.find(sql, stored.id)):
+    if not (hook := await store.find(sql, stored.id, lock=True)):
         return
     if (isinstance(trigger, AppTrigger) and trigger.subscribe) or hook["subscription"]:
         await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
