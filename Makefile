@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench faults fuzz lint format install
+.PHONY: demo test bench faults fuzz lint check-console format install
 
 demo: install
 	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
 
 test: WANTED := chromium
-test: lint
-	$(BIN)/python scripts/console.py check
+test: install
+	@$(MAKE) --no-print-directory --jobs 2 --old-file install lint check-console
 	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 --durations 15 $(ARGS)
 
 bench: install
@@ -26,6 +26,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+check-console: install
+	$(BIN)/python scripts/console.py check
 
 format: install
 	$(BIN)/ruff check --fix-only .

@@ -45,9 +45,9 @@ def git_url(folder):
     return f"git+file://{folder}"
 
 
-@pytest.mark.timeout(600)  # Each builds the console, from `npm ci` on.
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
+@pytest.mark.timeout(900)  # Each way builds the console, from `npm ci` on.
+def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
+    """They share one environment, since compiling the dependencies takes longer than the demo."""
     venv, locked = tmp_path / "venv", tmp_path / "locked.txt"
     run(
         TOOLS / "uv",
@@ -60,12 +60,18 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
         cwd=ROOT,
     )
     run(TOOLS / "uv", "venv", "--python", sys.executable, venv)
-    run(TOOLS / "uv", "pip", "install", "--python", venv, "-c", locked, source(tmp_path / "source"))
+    for source in (wheel, git_url):
+        (folder := tmp_path / source.__name__).mkdir()
+        package = source(folder / "source")
+        run(TOOLS / "uv", "pip", "install", "--python", venv, "-c", locked, package)
+        check_the_demo(venv, folder)
+        run(TOOLS / "uv", "pip", "uninstall", "--python", venv, "stepwell")
+
+
+def check_the_demo(venv, folder):
     # The Temporal CLI may be one that `make` put beside this Python.
     env = environment(PATH=f"{os.environ['PATH']}:{TOOLS}")
-    shown = run(
-        venv / "bin/stepwell", "demo", "--exit", "--data-dir", "data", cwd=tmp_path, env=env
-    )
+    shown = run(venv / "bin/stepwell", "demo", "--exit", "--data-dir", "data", cwd=folder, env=env)
     assert '"north": "1300.45"' in shown
     assert '"queue": "bugs"' in shown
     assert "Temporal Web UI  http://127.0.0.1:" in shown

@@ -5,10 +5,10 @@ import json
 import socket
 from contextlib import suppress
 
-import asyncpg
 import psutil
 from temporalio.client import Client
 
+from tests.support import sql
 from tests.support.api import Api
 from tests.support.installation import settings_of_another
 from tests.support.stack import STEPWELL, environment, stepwell
@@ -77,14 +77,7 @@ class Installation:
         return {each["check"]: each for each in report["findings"]}
 
     def sql(self, query, *arguments):
-        async def run():
-            connection = await asyncpg.connect(self.env["STEPWELL_DATABASE_URL"])
-            try:
-                return await connection.fetch(query, *arguments)
-            finally:
-                await connection.close()
-
-        return asyncio.run(run())
+        return sql.fetch(self.env["STEPWELL_DATABASE_URL"], query, *arguments)
 
     def temporal(self, use):
         async def run():

@@ -7,7 +7,7 @@ import httpx
 
 from tests.support.waiting import until
 
-_TLS = httpx.create_ssl_context()
+TLS = httpx.create_ssl_context()
 """Each client would otherwise spend 20 ms on loading certificates."""
 
 
@@ -39,7 +39,7 @@ class Api:
             headers={"Authorization": f"Bearer {key}"},
             timeout=150,
             trust_env=False,
-            verify=_TLS,
+            verify=TLS,
         )
 
     def send(self, method, path, /, body=None, headers=None, **query):

@@ -2,7 +2,7 @@
 
 import httpx
 
-from tests.support.api import Api
+from tests.support.api import TLS, Api
 
 PASSWORD = "a long enough pass phrase"
 
@@ -12,7 +12,9 @@ class Browser(Api):
         """`address` is what a proxy on this machine says that the visitor's is."""
         headers = {"X-Forwarded-For": address} if address else {}
         self.url = url
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
+        self.http = httpx.Client(
+            base_url=url, headers=headers, timeout=60, trust_env=False, verify=TLS
+        )
 
     def try_sign_in(self, **body):
         response = self.send("POST", "/v1/session", body)

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import httpx
 
+from tests.support.api import TLS
 from tests.support.incidents import incidents_of
 from tests.support.steps import set_
 
@@ -26,7 +27,9 @@ class Hook:
 
     def post(self, headers=None, **request):
         headers = {"X-Stepwell-Key": self.key} if headers is None else headers
-        return httpx.post(self.url, headers=headers, trust_env=False, timeout=90, **request)
+        return httpx.post(
+            self.url, headers=headers, trust_env=False, verify=TLS, timeout=90, **request
+        )
 
     def inputs(self):
         return [run["input"] for run in self.api.runs_of(self.name)]

@@ -11,10 +11,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import asyncpg
 import psutil
 from temporalio.client import Client
 
+from tests.support import sql
 from tests.support.api import Api
 from tests.support.waiting import until
 
@@ -47,6 +47,8 @@ class Stack:
         self.index.mkdir()
         self.env = {
             "STEPWELL_EGRESS_ALLOW": "127.0.0.1",
+            "STEPWELL_REPAIR_SECONDS": "2",
+            "GOGC": "400",  # Temporal trades memory for processor time, which the tests lack.
             "STEPWELL_WEBHOOK_BACKOFF_SECONDS": "0.05",
             "STEPWELL_PACKAGE_INDEX": self.index.as_uri(),
             "STEPWELL_PACKAGE_CACHE": str(folder.with_name("packages")),
@@ -151,32 +153,18 @@ class Stack:
         ).status.name
 
     def sql(self, query, *arguments):
-        return self._connected(lambda connection: connection.fetch(query, *arguments))
-
-    def _connected(self, use):
-        async def run():
-            connection = await asyncpg.connect(self.server_env["STEPWELL_DATABASE_URL"])
-            try:
-                return await use(connection)
-            finally:
-                await connection.close()
-
-        return asyncio.run(run())
+        return sql.fetch(self.server_env["STEPWELL_DATABASE_URL"], query, *arguments)
 
     def places_holding(self, text, *records):
         """Which of the tables, the logs and these records' Temporal histories hold the text."""
         needle = text.encode()
-
-        async def tables_holding(connection):
-            listing = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
-            search = "SELECT FROM {} t WHERE strpos(t::text, $1) > 0 OR strpos(t::text, $2) > 0"
-            return [
-                table
-                for (table,) in await connection.fetch(listing)
-                if await connection.fetch(search.format(table), text, needle.hex())
-            ]
-
-        found = self._connected(tables_holding)
+        listing = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+        search = "SELECT FROM {} t WHERE strpos(t::text, $1) > 0 OR strpos(t::text, $2) > 0"
+        found = [
+            table
+            for (table,) in self.sql(listing)
+            if self.sql(search.format(table), text, needle.hex())
+        ]
         for log in (self.log, self.folder / "temporal.log", self.folder / "postgres.log"):
             found += [log.name] if needle in log.read_bytes() else []
         for record in records:

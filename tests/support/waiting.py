@@ -3,11 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 
 def until(condition, seconds=60):
-    """The first truthy value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    """The first truthy value of `condition()`. The longer it waits, the less often it asks."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still not true after {seconds} s"
+        time.sleep(min(0.03 + waited / 10, 0.4))
     return value
 
 

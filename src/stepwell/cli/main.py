@@ -1,3 +1,4 @@
+import gc
 import io
 import sys
 from typing import Annotated
@@ -29,6 +30,9 @@ from stepwell.cli import (
     versions,
 )
 from stepwell.cli.sections import Sectioned, add_section
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's 700, the garbage collector takes a sixth of the time that a server needs to start."""
 
 app = typer.Typer(
     cls=Sectioned,
@@ -71,6 +75,7 @@ def _options(
 def main() -> None:
     from stepwell.core.errors import SetupError
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         # Whatever the locale is, what `export` writes must be a file that `apply` reads.
         if isinstance(stream, io.TextIOWrapper):

@@ -16,6 +16,7 @@ from stepwell.local.state import State
 
 _RETENTION = Duration(seconds=14 * 24 * 3600)
 _PROBE_SECONDS = 5
+_GO_SETTINGS = ("GOGC", "GOMEMLIMIT")
 _DYNAMIC_CONFIG = (
     "frontend.enableServerVersionCheck=false",
     # At the stock rate, every task waits about 50 ms for its turn.
@@ -34,6 +35,7 @@ def temporal(state: State, program: Path) -> Child:
         *(word for value in _DYNAMIC_CONFIG for word in ("--dynamic-config-value", value)),
     ]
     environment = {"PATH": os.defpath, "HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
+    environment |= {name: os.environ[name] for name in _GO_SETTINGS if name in os.environ}
 
     async def probe() -> None:
         try:
