@@ -40,9 +40,9 @@ async def read_yaml(_caller: Caller, body: Text) -> Response:
 
 
 @router.post("/propose-demo-data", response_model=DemoData)
-async def propose_demo_data(_caller: Caller, body: Draft) -> Response:
+async def propose_demo_data(backend: Services, _caller: Caller, body: Draft) -> Response:
     """From the variables that an automation uses."""
-    return answer(await definitions.demo_data(body.definition))
+    return answer(await definitions.demo_data(backend, body.definition))
 
 
 @router.get("/cron", response_model=CronView)

@@ -8,7 +8,7 @@ from tests.support.stack import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 _BLOCK = re.compile(
-    r"(?:`(?P<file>[\w.-]+\.\w+)`:\n\n)?"
+    r"(?:`(?P<file>(?:\w+/)?[\w.-]+\.\w+)`:\n\n)?"
     r"^ *```(?P<language>\w*)\n(?P<text>.*?)^ *```\n"
     r"(?:\n```output\n(?P<output>.*?)^```\n)?",
     re.DOTALL | re.MULTILINE,

@@ -36,6 +36,7 @@ class Reader:
     def follow(self, block, *, fails):
         text = self.world.localize(block.text)
         if block.file:
+            (self.folder / block.file).parent.mkdir(exist_ok=True)
             (self.folder / block.file).write_text(text)
         elif block.language == "yaml":
             self.definitions += self._apply(text)

@@ -9,8 +9,9 @@ import pytest
 from stepwell.local import installing
 from tests.manual.pages import BLOCKS, PAGES, blocks_of
 from tests.manual.reader import Reader, can_follow, match_output
-from tests.manual.world import FILES, World, install_plugin
+from tests.manual.world import FILES, World
 from tests.support.mailbox import Mailbox
+from tests.support.packages import Board, install_board
 from tests.support.stack import ROOT, STEPWELL, environment
 
 NOT_FOLLOWED = {
@@ -77,15 +78,15 @@ def shell_of(stack):
 @pytest.mark.timeout(600)
 def test_the_examples_work(own_stack, receiver, tmp_path, subtests):
     """On one stack of its own, since examples change the instance policy and leave schedules."""
-    own_stack.env["PYTHONPATH"] = install_plugin(tmp_path / "site")
+    own_stack.env["PYTHONPATH"] = install_board(tmp_path)
     del own_stack.env["STEPWELL_PACKAGE_INDEX"]  # One example declares a real package.
     api = own_stack.start().api
     # As `make demo` leaves it.
     assert own_stack.cli("apply", ROOT / "examples").returncode == 0
     assert api.start("issue-triage", wait=60)["status"] == "FINISHED"
     only = os.environ.get("MANUAL_PAGES", "").split()
-    with closing(Mailbox()) as mailbox:
-        world, env = World(receiver, mailbox), shell_of(own_stack)
+    with closing(Mailbox()) as mailbox, closing(Board()) as board:
+        world, env = World(receiver, mailbox, board), shell_of(own_stack)
         for page in [{each.name: each for each in PAGES}[name] for name in only] or PAGES:
             (folder := tmp_path / page.stem).mkdir()
             (folder / ".venv").symlink_to(Path(STEPWELL).parents[1])

@@ -2,9 +2,7 @@
 
 import json
 import re
-import tomllib
 
-from tests.manual.pages import BLOCKS
 from tests.support.model import PATH, prompt_in, says
 from tests.support.receiver import Reply
 
@@ -44,8 +42,8 @@ def _customers(request):
 class World:
     """Every service is a path on the receiver, so that no example reaches another host."""
 
-    def __init__(self, receiver, mailbox):
-        self._receiver, self._mailbox = receiver, mailbox
+    def __init__(self, receiver, mailbox, board):
+        self._receiver, self._mailbox, self._board = receiver, mailbox, board
         charges = [Reply(status=402), Reply({"id": "ch_1"})]
         tracker = {
             "openapi": "3.1.0",
@@ -56,7 +54,6 @@ class World:
         receiver.routes |= {
             PATH: _model,
             "/api.stripe.com/v1/customers": _customers,
-            "/board.example/notices": Reply({"id": 1}),
             "/helpdesk.example/tickets": Reply({"tickets": []}),
             "/pay.example/charges": lambda _: charges.pop(0),
             "/tracker.example/openapi.json": Reply(tracker),
@@ -73,17 +70,7 @@ class World:
         if "smtp" in definition:
             local = {"host": "127.0.0.1", "port": self._mailbox.port, "security": "none"}
             return definition | {"smtp": definition["smtp"] | local}
+        if "board" in definition:
+            local = {"host": "127.0.0.1", "port": self._board.port}
+            return definition | {"board": definition["board"] | local}
         return definition
-
-
-def install_plugin(folder):
-    """The plug-in of tools.md, laid out as pip would. Returns what to put on PYTHONPATH."""
-    files = {block.file: block.text for block in BLOCKS if block.page == "tools.md"}
-    project = tomllib.loads(files["pyproject.toml"])["project"]
-    [(group, tools)] = project["entry-points"].items()
-    (info := folder / "board-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: board\nVersion: 1\n")
-    lines = [f"[{group}]", *(f"{name} = {target}" for name, target in tools.items())]
-    (info / "entry_points.txt").write_text("\n".join(lines))
-    (folder / "board.py").write_text(files["board.py"])
-    return str(folder)

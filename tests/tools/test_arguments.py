@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepwell.core.errors import Failure
+from stepwell.core.integrations.tools import BUILT_IN
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.tools.arguments import arguments_for
-from stepwell.core.tools.installed import BUILT_IN
 from stepwell.core.tools.openapi import operations
 from stepwell.core.tools.serializing import target_of
 from stepwell.core.variables.resolver import Variables

@@ -122,7 +122,7 @@ def test_editing_a_connection_is_no_way_to_use_a_secret(api, receiver):
 
 def test_a_tool_and_a_connection_that_do_not_fit_are_refused_on_saving(api, receiver):
     name, mail = connect(api, receiver.url), {"to": "a@example.com", "subject": "Hello"}
-    assert "needs an SMTP connection" in refusal_of(api, tool("a", "smtp.send", mail, name))
+    assert 'needs a connection with "smtp"' in refusal_of(api, tool("a", "smtp.send", mail, name))
     assert 'needs a "connection"' in refusal_of(api, tool("a", "gmail.send", mail))
     event = tool("a", "event.publish", {"type": "CUSTOM_A"}, name)
     assert 'takes no "connection"' in refusal_of(api, event)

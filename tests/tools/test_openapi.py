@@ -117,7 +117,7 @@ def test_a_document_that_cannot_be_used_is_refused_with_the_cause(text, cause):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"kind": "Toolset", "name": "slack", "mcp": {"url": "https://a.example"}}, "slack-api"),
+        ({"kind": "Toolset", "name": "event", "mcp": {"url": "https://a.example"}}, "event-api"),
         ({"kind": "Toolset", "mcp": {"url": "file:///server"}}, "must begin with http"),
         ({"kind": "Toolset", "openapi": {}}, 'exactly one of "url"'),
         ({"kind": "Connection", "apiKey": {"secret": "a"}}, '"baseUrl" is required'),

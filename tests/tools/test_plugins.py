@@ -1,10 +1,6 @@
 """A distribution that is really installed, in a folder that only this test's stack sees."""
 
-import subprocess
-import sys
-from pathlib import Path
-from zipfile import ZipFile
-
+from tests.support.packages import install
 from tests.support.receiver import Reply
 from tests.support.tools import connect, error_of, refusal_of, tool
 
@@ -25,30 +21,12 @@ class Announce(ToolInput):
         answer = await request(call, method="POST", url="/notices", body=self.model_dump())
         return {"id": answer["body"]["id"]}
 '''
-FILES = {
-    "board.py": SOURCE,
-    "board_broken.py": "import a_module_that_is_missing",
-    "board-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: board\nVersion: 1.0\n",
-    "board-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    "board-1.0.dist-info/RECORD": "",
-    "board-1.0.dist-info/entry_points.txt": (
-        "[stepwell.tools]\nboard.broken = board_broken:Tool\nboard.announce = board:Announce\n"
-    ),
-}
-
-
-def install(folder):
-    with ZipFile(wheel := folder / "board-1.0-py3-none-any.whl", "w") as archive:
-        for name, text in FILES.items():
-            archive.writestr(name, text)
-    uv, target = Path(sys.executable).with_name("uv"), folder / "site"
-    options = ["--offline", "--no-cache", "--python", sys.executable, "--target", target]
-    subprocess.run([uv, "pip", "install", *options, wheel], check=True, capture_output=True)
-    return str(target)
+FILES = {"board.py": SOURCE, "board_broken.py": "import a_module_that_is_missing"}
+TOOLS = {"board.broken": "board_broken:Tool", "board.announce": "board:Announce"}
 
 
 def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiver, tmp_path):
-    own_stack.env["PYTHONPATH"] = install(tmp_path)
+    own_stack.env["PYTHONPATH"] = install(tmp_path, "board", FILES, {"stepwell.tools": TOOLS})
     api = own_stack.start().api
     listed = {each["name"]: each for each in api.get("/v1/tools")["items"]}
     assert listed["board.announce"]["description"] == "Puts a notice on the board."

@@ -9,7 +9,7 @@ import type { Schemas } from "@/api/types";
 import type { KindPages, Saved } from "@/definitions/DefinitionPage";
 import { nameOf } from "@/definitions/document";
 
-import { asObject, asText } from "@/json/value";
+import { asObject, asText, isObject, type JsonObject } from "@/json/value";
 import { useRights } from "@/shell/session";
 import { Action, announce } from "@/ui/Action";
 import { Copyable } from "@/ui/Copy";
@@ -81,13 +81,24 @@ function Grant({ name, mayChange }: { name: string; mayChange: boolean }) {
   );
 }
 
-const MEANS = { apiKey: "An API key", basic: "A password", oauth2: "OAuth 2", smtp: "SMTP" };
+const MEANS: Record<string, string> = {
+  apiKey: "An API key",
+  basic: "A password",
+  oauth2: "OAuth 2",
+};
+
+/** A connection holds one object, whose key says what kind it is. */
+const settingsOf = (document: JsonObject) =>
+  Object.entries(document).find(([, value]) => isObject(value)) ?? ["", null];
 
 export const connections: KindPages = {
   plural: "connections",
   columns: {
-    "Signs in with": (document) => Object.entries(MEANS).find(([key]) => document[key])?.[1],
-    Service: ({ baseUrl, smtp }) => asText(baseUrl ?? asObject(smtp).host),
+    "Signs in with": (document) => {
+      const [key] = settingsOf(document);
+      return MEANS[key] ?? inWords(key);
+    },
+    Service: (document) => asText(document.baseUrl ?? asObject(settingsOf(document)[1]).host),
   },
   Aside: ({ draft: { stored, original, isReadOnly } }) =>
     stored && original.oauth2 && <Grant name={nameOf(stored)} mayChange={!isReadOnly} />,

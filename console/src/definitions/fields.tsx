@@ -16,7 +16,7 @@ import { Loading } from "@/ui/states";
 import { documentOf } from "./document";
 import { NameField, useNames } from "./pickers";
 
-/** Those that are built in, from plug-ins, and from every toolset that the user may see. */
+/** The installed tools, and those of every toolset that the user may see. */
 export function useTools(isWanted = true) {
   const toolsets = [undefined, ...useNames("toolsets")];
   return useQueries({
@@ -55,7 +55,13 @@ export function ConnectionField(props: FieldProps) {
   const need = useTool(props.parent?.tool).data?.connection;
   const names = useNames("connections");
   if (need === "none" && props.value == null) return null;
-  return <NameField {...props} names={names} isRequired={need === "http" || need === "smtp"} />;
+  return (
+    <NameField
+      {...props}
+      names={names}
+      isRequired={!!need && need !== "none" && need !== "optional"}
+    />
+  );
 }
 
 /** Inputs that usually run to several lines. */

@@ -18,15 +18,13 @@ import {
 } from "./fields";
 import { AccountField, EventTypeField, pickerOf, TimezoneField, UsersField } from "./pickers";
 
-const PROVIDERS = ["github", "stripe", "slack", "shopify", "standard-webhooks", "polling"];
-
 const when =
   (key: string, ...values: string[]) =>
   (parent: JsonObject) =>
     values.some((value) => parent[key] === value);
 const never = () => false;
 
-/** Each row is the fields, as `Model.key`, and what goes for them all. */
+/** Each row is the fields, as `Model.key` or `:marker`, and what goes for them all. */
 const ROWS: [fields: string, hint: Hint][] = [
   [
     "Target.automation AutomationStep.automation AgentTool.automation",
@@ -39,9 +37,9 @@ const ROWS: [fields: string, hint: Hint][] = [
   ["ProjectStep.project", { widget: pickerOf("projects") }],
   ["Toolset.connection", { widget: pickerOf("connections") }],
   ["ToolStep.connection AgentTool.connection", { widget: ConnectionField }],
-  ["AppTrigger.provider", { widget: pickerOf("providers", PROVIDERS) }],
+  ["AppTrigger.provider", { widget: pickerOf("providers") }],
   [
-    "AppTrigger.secret AppTrigger.token Agent.apiKeySecret ApiKey.secret Basic.usernameSecret Basic.passwordSecret OAuth2.clientSecret Smtp.passwordSecret WebhookRequest.signingSecret WebhookRequest.urlSecret",
+    ":secret AppTrigger.secret AppTrigger.token Agent.apiKeySecret WebhookRequest.signingSecret WebhookRequest.urlSecret",
     { widget: pickerOf("secrets") },
   ],
   [
@@ -63,7 +61,7 @@ const ROWS: [fields: string, hint: Hint][] = [
   ["JobOptions.input", { widget: JsonField, label: "Template input" }],
   ["AgentStep.outputSchema", { widget: JsonField }],
   [
-    "Agent.instructions AgentStep.prompt RouterStep.prompt ApprovalStep.message Smtp.caCertificate",
+    ":pem Agent.instructions AgentStep.prompt RouterStep.prompt ApprovalStep.message",
     { widget: ProseField },
   ],
   ["Agent.tools", { widget: AgentToolsField }],
@@ -114,7 +112,6 @@ export const ALTERNATIVES: Record<string, string[]> = {
   Target: ["jobTemplate", "automation", "agent", "operation"],
   Operation: ["publishEvent", "sendWebhook", "purgeHistory"],
   WaitStep: ["seconds", "until", "event"],
-  Connection: ["apiKey", "basic", "oauth2", "smtp"],
   Toolset: ["openapi", "mcp"],
   AgentTool: ["tool", "automation"],
 };

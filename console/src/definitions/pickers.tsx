@@ -37,9 +37,11 @@ export function NameField({ names, ...props }: FieldProps & { names: string[] })
   );
 }
 
-export function pickerOf(plural: Plural | "secrets", builtIn: string[] = []) {
+/** It also suggests the examples in the field's schema, which are the installed ones. */
+export function pickerOf(plural: Plural | "secrets") {
   return function Picker(props: FieldProps) {
-    return <NameField {...props} names={[...builtIn, ...useNames(plural)]} />;
+    const installed = props.schema.examples?.map((each) => asText(each)) ?? [];
+    return <NameField {...props} names={[...installed, ...useNames(plural)]} />;
   };
 }
 

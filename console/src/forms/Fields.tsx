@@ -24,12 +24,16 @@ interface Props {
 
 /** The fields of an object. Each changes its own key alone, so keys that it does not know stay. */
 export function Fields({ schema, path, value, onChange, only, except = [] }: Props) {
-  const { hints, alternatives } = use(FormContext);
+  const { models, hints, alternatives } = use(FormContext);
   const { properties = {}, required = [], model = "" } = schema;
-  const hintOf = (key: string) => hints[`${model}.${key}`] ?? {};
+  const hintOf = (key: string) => {
+    const { "x-stepwell": marker, format } = resolve(properties[key] ?? {}, models);
+    return hints[`${model}.${key}`] ?? hints[`:${marker ?? format ?? ""}`] ?? {};
+  };
   const labelOf = (key: string) => hintOf(key).label ?? inWords(key);
 
-  const exclusive = alternatives[model]?.filter((key) => key in properties) ?? [];
+  const exclusive =
+    (schema["x-alternatives"] ?? alternatives[model])?.filter((key) => key in properties) ?? [];
   const [picked, setPicked] = useState(exclusive[0]);
   const chosen = exclusive.find((key) => value[key] != null) ?? picked;
 

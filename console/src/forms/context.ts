@@ -38,7 +38,7 @@ export interface Variable {
 
 export interface Form {
   models: Models;
-  /** By `Model.key`. */
+  /** By `Model.key`, or by `:marker` for every field with that marker or format in its schema. */
   hints: Record<string, Hint>;
   /** By model, the keys of which it takes exactly one. */
   alternatives: Record<string, string[]>;

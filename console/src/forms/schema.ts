@@ -19,6 +19,13 @@ export interface Schema {
   default?: Json;
   description?: string;
   format?: string;
+  examples?: Json[];
+  /** What sort of text a field holds, such as `secret` or `html`. */
+  "x-stepwell"?: string;
+  /** The keys of which an object takes exactly one. */
+  "x-alternatives"?: string[];
+  /** The icon of each tool that a step may name. */
+  "x-icons"?: Record<string, string>;
 }
 
 export type Models = Record<string, Schema>;

@@ -10,12 +10,9 @@ import {
   Filter,
   FolderOpen,
   GitFork,
-  Globe,
   Hourglass,
   ListTree,
   type LucideIcon,
-  Mail,
-  MessageSquare,
   MousePointerClick,
   RadioTower,
   Repeat,
@@ -31,6 +28,8 @@ import { conditionInWords } from "@/forms/operators";
 import { asList, asObject, asText, type Json, type JsonObject } from "@/json/value";
 import type { Tone } from "@/ui/Status";
 import { count, duration } from "@/ui/words";
+
+import { iconOfTool } from "./toolIcons";
 
 export const FAMILIES = {
   Logic: "amber",
@@ -200,15 +199,6 @@ export const TRIGGERS: Record<string, { label: string; icon: LucideIcon }> = {
   app: { label: "App", icon: RadioTower },
 };
 
-const TOOL_ICONS: Record<string, LucideIcon> = {
-  http: Globe,
-  smtp: Mail,
-  gmail: Mail,
-  outlook: Mail,
-  slack: MessageSquare,
-  webhook: Webhook,
-};
-
 export interface Look {
   label: string;
   icon: LucideIcon;
@@ -220,10 +210,9 @@ export function lookOfStep(step: JsonObject): Look {
   const type = STEP_TYPES[asText(step.type)];
   if (!type) return { label: "Step", icon: Box, tone: "grey", summary: asText(step.type) };
   const { label, icon, family, summary } = type;
-  const service = asText(step.tool).split(".")[0] ?? "";
   return {
     label,
-    icon: TOOL_ICONS[service] ?? icon,
+    icon: step.tool ? iconOfTool(asText(step.tool)) : icon,
     tone: FAMILIES[family],
     summary: asText(step.description) || summary(step) || label,
   };

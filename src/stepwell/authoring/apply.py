@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from difflib import unified_diff
 
+from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.saving import Outcome, Saved, refusal, save_all
 from stepwell.authoring.tokens import check_tokens
 from stepwell.core.access import Principal
@@ -49,7 +50,9 @@ async def apply(
     activate: bool,
     allow_data_loss: bool = False,
 ) -> Applied:
-    checked = await asyncio.to_thread(check, documents)
+    async with backend.db.connection() as sql:
+        defined = await replacements(sql)
+    checked = await asyncio.to_thread(check, documents, defined)
     if not checked.is_valid:
         raise refusal(checked.problems)
     with suppress(_Rehearsed):

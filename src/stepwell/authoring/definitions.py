@@ -10,6 +10,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, WithJsonSchema
 
+from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.saving import refusal, save_all
 from stepwell.authoring.tokens import check_tokens
 from stepwell.authoring.wiring import rewire
@@ -141,7 +142,7 @@ async def save_one(
     allow_data_loss: bool = False,
 ) -> SavedView:
     """As `apply` would, but with problems located in the document itself."""
-    checked = await asyncio.to_thread(check, [document])
+    checked = await asyncio.to_thread(check, [document], await replacements(change.sql))
     try:
         if not checked.is_valid:
             raise refusal(checked.problems)

@@ -6,6 +6,7 @@ from typing import Literal
 from uuid import UUID, uuid4
 
 from stepwell.authoring.checks.kinds import kind_problems
+from stepwell.authoring.checks.replacing import take_over
 from stepwell.authoring.checks.triggers import trigger_problems
 from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
@@ -136,6 +137,8 @@ class _Saving:
         new = await self._store(await self._owner_id(), spec)
         number, is_new_version = await self._version(activate=activate or old is None)
         saved = Saved(old, new, _outcome(old, new, is_new_version), number)
+        if saved.outcome in ("created", "restored"):
+            await take_over(sql, self._caller, new)
         if saved.outcome != "unchanged":
             for state in filter(None, (old, new)):
                 await rights.require_acting_as(sql, self._caller, state)
@@ -199,6 +202,8 @@ class _Saving:
         for reference in self._definition.references():
             wanted = Resource(reference.kind, reference.name)
             target = await store.find(self._sql, wanted.kind, wanted.name)
+            if reference.is_optional and (not target or target.deleted_at):
+                continue
             if wanted != _BUILT_IN:
                 self._caller.require(reference.action, target.resource if target else wanted)
             if target and not target.deleted_at:

@@ -10,6 +10,7 @@ import typer
 from stepwell.cli.files import DefinitionFiles, Finding
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Problem
+from stepwell.core.integrations.discovery import ReplaceableProblem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import count
 
@@ -17,10 +18,20 @@ if TYPE_CHECKING:
     from stepwell.client.http import Client
 
 
-def checked_files(paths: Iterable[Path], others: Iterable[Finding] = ()) -> DefinitionFiles:
-    """Prints every mistake and warning, with those `others`, and exits if there is a mistake."""
+def checked_files(
+    paths: Iterable[Path], others: Iterable[Finding] = (), *, for_server: bool = False
+) -> DefinitionFiles:
+    """Print every mistake and warning, with those `others`, and exit if there is a mistake.
+
+    Files that go on to a server are not held back by a mistake that is none if the server has a
+    provider or a toolset in place of an installed one. The server reports it otherwise.
+    """
     files = DefinitionFiles(paths)
-    for problem in check(files.documents).problems:
+    problems = check(files.documents).problems
+    certain = [each for each in problems if not isinstance(each, ReplaceableProblem)]
+    if for_server and not files.has_mistakes and all(each.is_warning for each in certain):
+        problems = certain
+    for problem in problems:
         files.note(problem)
     files.findings = list({str(each): each for each in [*files.findings, *others]}.values())
     _report(files)

@@ -42,7 +42,7 @@ def apply(
     from stepwell.cli.applying import checked_files, send
     from stepwell.client.http import Client
 
-    files = checked_files(paths)
+    files = checked_files(paths, for_server=True)
     send(
         Client.from_environment(),
         files,

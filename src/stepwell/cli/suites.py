@@ -8,8 +8,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from stepwell.cli.files import SUFFIXES, DefinitionFiles, Finding
+from stepwell.core.access import Resource
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.validation import check
+from stepwell.core.definitions.validation import check, replacements_in
 from stepwell.core.documents.nodes import Node
 from stepwell.core.errors import Problem
 from stepwell.core.model import problems_in
@@ -32,6 +33,8 @@ class SuiteFile:
     source: Source
     suite: Suite
     automation: Automation
+    defined: list[Resource]
+    """These are the providers and toolsets beside it, or under the given paths."""
 
 
 class SuiteFiles:
@@ -63,11 +66,13 @@ class SuiteFiles:
         except ValidationError as error:
             self.findings += map(source.locate, problems_in(error))
             return
-        if automation := self._automation(source, suite.automation):
+        beside = self._in_folder(source.path.parent)
+        defined = replacements_in([*beside.documents, *self._under_paths.documents])
+        if automation := self._automation(source, suite.automation, defined):
             self.findings += map(source.locate, suite_problems(suite, automation))
-            self.suites.append(SuiteFile(source, suite, automation))
+            self.suites.append(SuiteFile(source, suite, automation, defined))
 
-    def _automation(self, source: Source, name: str) -> Automation | None:
+    def _automation(self, source: Source, name: str, defined: list[Resource]) -> Automation | None:
         """The one beside the test file, or else anywhere under the given paths.
 
         Mistakes in other definitions are no concern of its tests.
@@ -76,7 +81,7 @@ class SuiteFiles:
         files = beside if name in _automations(beside) else self._under_paths
         match _automations(files).get(name, []):
             case [found]:
-                checked = check([found.node.value])
+                checked = check([found.node.value], defined)
                 mistakes = [
                     *(each for each in files.findings if each.path == found.path),
                     *(

@@ -56,7 +56,7 @@ async def _run_all(suites: Sequence[SuiteFile]) -> list[Report]:
 
 async def _run_one(file: SuiteFile, index: int, light: LightRuntime) -> Report:
     case, path, began = file.suite.tests[index], str(file.source.path), time.monotonic()
-    verdict = await run_case(case, file.automation, light)
+    verdict = await run_case(case, file.automation, light, file.defined)
     seconds = time.monotonic() - began
     if not verdict.failures:
         say(plain("  passed", "green"), case.name)

@@ -35,6 +35,8 @@ class Reference:
     kind: Kind
     name: str
     action: Action
+    is_optional: bool = False
+    """If no such definition exists, an integration has the name, and that is used."""
 
     def under(self, *prefix: str | int) -> "Reference":
         return replace(self, location=(*prefix, *self.location))

@@ -1,5 +1,6 @@
 """Pieces of error messages."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -35,3 +36,8 @@ def megabytes(size: int) -> str:
 
 def plural(noun: str) -> str:
     return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+
+
+def one_line(text: str) -> str:
+    """Turn line breaks and control characters into single spaces, for a header or a message."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", " ", text).split())

@@ -45,7 +45,9 @@ async def agent_problems(sql: Sql, owner: Principal, agent: Agent) -> list[Probl
 
 async def _unknown_tool(sql: Sql, name: str) -> list[Problem]:
     toolset = await definitions.find(sql, Kind.TOOLSET, name.partition(".")[0])
-    if toolset and (tools := await known_tools(sql, toolset)) and name not in tools:
+    if not toolset or toolset.deleted_at:
+        return []
+    if (tools := await known_tools(sql, toolset)) and name not in tools:
         return [Problem(("tool",), explain_missing(name, toolset.name, tools))]
     return []
 

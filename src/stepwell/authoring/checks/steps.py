@@ -33,6 +33,8 @@ async def steps_problems(sql: Sql, owner: Principal, automation: Automation) -> 
 async def _reference_mistake(sql: Sql, owner: Principal, reference: Reference) -> str | None:
     target = await store.find(sql, reference.kind, reference.name)
     if not target or target.deleted_at:
+        if reference.is_optional:
+            return None
         return await rights.explain_missing(sql, owner, reference.kind, reference.name)
     try:
         account = owner if reference.kind in _STARTED else owner.as_executor()

@@ -6,9 +6,9 @@ from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Failure, Problem
+from stepwell.core.integrations.tools import connection_mismatch, installed_tool, toolset_of
 from stepwell.core.steps.tool import ToolStep
 from stepwell.core.tools.base import Tool
-from stepwell.core.tools.installed import installed_tool, toolset_of
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.change import Change
@@ -20,9 +20,10 @@ from stepwell.resources.tools.listings import explain_missing, known_tools
 
 
 async def step_problems(sql: Sql, owner: Principal, step: ToolStep) -> list[Problem]:
-    """Against the toolsets and connections that exist now. Those that it names do."""
+    """Check a step against the toolset and the connection that it names, which exist."""
     prefix = toolset_of(step.tool)
-    if not (stored := prefix and await definitions.find(sql, Kind.TOOLSET, prefix)):
+    stored = await definitions.find(sql, Kind.TOOLSET, prefix) if prefix else None
+    if not stored or stored.deleted_at:
         try:
             tool = installed_tool(step.tool)
         except Failure as failure:
@@ -52,14 +53,14 @@ async def _connection_problems(
     if not owner.as_executor().may(Action.RUN, stored.resource):
         message = f'Its owner "{owner.name}" needs the grant connection:{name}:run.'
         return [Problem(("connection",), message)]
-    cause = tool.mismatch(stored.read_as(Connection).sort) if tool else None
+    cause = connection_mismatch(tool, stored.read_as(Connection).protocol) if tool else None
     return [Problem(("connection",), cause)] if cause else []
 
 
 async def on_saved(
     change: Change, caller: Principal, old: Stored | None, new: Stored
 ) -> list[Problem]:
-    """For a connection or a toolset that was just saved."""
+    """Check a connection or a toolset that was just saved."""
     if not (owner := active_principal(await definitions.get(change.sql, new.owner_id))):
         return []
     if new.kind is Kind.CONNECTION:

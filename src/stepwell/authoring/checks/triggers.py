@@ -11,8 +11,6 @@ from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Problem
 from stepwell.core.triggers.modes import AppTrigger
-from stepwell.core.triggers.provider import Provider
-from stepwell.core.triggers.providers import built_in_providers
 from stepwell.core.triggers.targets import Targeted
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
@@ -42,8 +40,6 @@ async def trigger_problems(sql: Sql, caller: Principal, stored: Stored) -> list[
             return await _caller_problems(sql, templates, "principal")
         case Automation(trigger=AppTrigger() as trigger):
             return await _app_problems(sql, owner, trigger)
-        case Provider(name=name) if name in built_in_providers():
-            return [Problem(("name",), f'"{name}" is a built-in provider. Pick another name.')]
         case _:
             return []
 

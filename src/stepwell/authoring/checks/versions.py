@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.checks.steps import steps_problems
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
@@ -22,7 +23,7 @@ _KEY = ("activeVersion",)
 
 async def problems_now(sql: Sql, stored: Stored, revision: Revision) -> list[Problem]:
     """Against the definitions and tools that exist now, and the present owner's rights."""
-    checked = await asyncio.to_thread(check, [json.loads(revision.spec)])
+    checked = await asyncio.to_thread(check, [json.loads(revision.spec)], await replacements(sql))
     problems = [
         Problem(each.location[1:], each.message, each.is_warning) for each in checked.problems
     ]

@@ -6,8 +6,10 @@ from importlib.resources import files
 
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.base_definition import BaseDefinition
+from stepwell.core.definitions.connection import Connection
 from stepwell.core.jsonvalue import Json, to_text
 from stepwell.core.tools.base import Tool
+from stepwell.core.triggers.providers import installed_provider_names
 from stepwell.db.database import Sql
 from stepwell.db.paging import Window
 from stepwell.resources.backend import Backend
@@ -50,6 +52,8 @@ async def briefing(backend: Backend, caller: Principal) -> str:
         for toolset in (await _usable(sql, caller, Kind.TOOLSET))[0]:
             offered += (await known_tools(sql, toolset) or {}).values()
         parts.append(await asyncio.to_thread(_toolsets_section, offered))
+        providers = [each.name for each in (await _usable(sql, caller, Kind.PROVIDER))[0]]
+        parts.append(_section("Providers", dict.fromkeys(installed_provider_names() + providers)))
         for kind, title in _SECTIONS.items():
             usable, total = await _usable(sql, caller, kind)
             parts.append(_section(title, [_line(each, caller) for each in usable], total))
@@ -64,7 +68,7 @@ async def _usable(sql: Sql, caller: Principal, kind: Kind) -> tuple[list[Stored]
     """The first of those that a step may name, and how many there are."""
     is_started = kind in (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
     account = caller if is_started else caller.as_executor()
-    action = Action.READ if kind in (Kind.DATABASE, Kind.PROJECT) else Action.RUN
+    action = Action.READ if kind in (Kind.DATABASE, Kind.PROJECT, Kind.PROVIDER) else Action.RUN
     everything = await definitions.resources(sql, kind)
     ids = [id_ for id_, resource in everything.items() if account.may(action, resource)]
     window = Window(limit=_MOST_LISTED)
@@ -76,7 +80,8 @@ def _line(stored: Stored, caller: Principal) -> str:
     written = stored.read_as(BaseDefinition).as_written()
     facts: dict[str, Json] = {key: written.get(key) for key in ("columns", "baseUrl")}
     facts["description"] = (written.get("description") or "")[:_LONGEST_DESCRIPTION]
-    facts["smtp"] = bool(written.get("smtp"))
+    if stored.kind is Kind.CONNECTION:
+        facts["connection"] = stored.read_as(Connection).protocol
     if stored.kind in (Kind.DATABASE, Kind.PROJECT):
         facts["readOnly"] = not caller.as_executor().may(Action.WRITE, stored.resource)
     known = {key: value for key, value in facts.items() if value}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.drafts import definitions as drafts
 from stepwell.core.access import Principal
 from stepwell.core.definitions.validation import check
@@ -32,8 +33,10 @@ async def read(text: str) -> dict[str, Json]:
 
 async def warnings_of(backend: Backend, caller: Principal, document: Json) -> list[str]:
     """Those that saving it would give. Raises Invalid with its mistakes."""
+    async with backend.db.connection() as sql:
+        defined = await replacements(sql)
     # An editor's check passes over keys such as `schedule`, which here are a model's mistakes.
-    checked = await asyncio.to_thread(check, [document])
+    checked = await asyncio.to_thread(check, [document], defined)
     if checked.is_valid:
         problems = (await drafts.validate(backend, caller, document)).problems
     else:
@@ -52,7 +55,7 @@ async def completed(
     warnings, trigger = await warnings_of(backend, caller, document), document.get("trigger", {})
     if document["kind"] != "Automation" or trigger.get("demoData") is not None:
         return document, warnings
-    proposal = (await drafts.demo_data(document)).demo_data
+    proposal = (await drafts.demo_data(backend, document)).demo_data
     warning = "trigger.demoData: it was missing, so it is made up from the variables in use."
     head = {key: value for key, value in document.items() if key not in ("steps", "layout")}
     completion = {"trigger": {**trigger, "demoData": proposal}}

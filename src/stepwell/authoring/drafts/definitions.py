@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.definitions import DemoData, SavedView
 from stepwell.authoring.saving import save_all
 from stepwell.core import limits
@@ -49,7 +50,7 @@ class _Rehearsed(Exception):
 
 
 async def validate(backend: Backend, caller: Principal, document: Json) -> Validation:
-    checked = await _check(document)
+    checked = await _check(backend, document)
     problems = _less(1, checked.problems)
     if checked.is_valid:
         try:
@@ -76,8 +77,8 @@ async def _rehearse(
     return _less(1, warnings)
 
 
-async def demo_data(document: Json) -> DemoData:
-    checked = await _check(document)
+async def demo_data(backend: Backend, document: Json) -> DemoData:
+    checked = await _check(backend, document)
     if not checked.is_valid:
         raise Invalid("Mend the automation's mistakes first.", _less(1, checked.problems))
     if not isinstance(automation := checked.definitions[0], Automation):
@@ -86,10 +87,12 @@ async def demo_data(document: Json) -> DemoData:
     return DemoData(demo_data=proposal, is_proposed=True)
 
 
-async def _check(document: Json) -> Checked:
+async def _check(backend: Backend, document: Json) -> Checked:
     if isinstance(document, dict):
         document = {key: value for key, value in document.items() if key not in _SHOWN_BESIDE}
-    return await asyncio.to_thread(check, [document])
+    async with backend.db.connection() as sql:
+        defined = await replacements(sql)
+    return await asyncio.to_thread(check, [document], defined)
 
 
 def _less(keys: int, problems: Sequence[Problem]) -> list[Problem]:

@@ -10,9 +10,15 @@ from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.connection import BaseUrl
 from stepwell.core.errors import Failure, Problem
+from stepwell.core.integrations.tools import (
+    connection_mismatch,
+    explain_unknown,
+    installed_tool,
+    toolset_reference,
+    unless_replaced,
+)
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.tools.installed import explain_unknown, installed_tool, toolset_of
 from stepwell.core.variables.syntax import mentions_in
 
 _PROVIDERS = ("anthropic", "openai", "openai-responses")
@@ -52,8 +58,8 @@ class AgentTool(Model):
     def problems(self) -> Iterator[Problem]:
         if bool(self.tool) == bool(self.automation):
             yield Problem((), 'give exactly one of "tool" or "automation".')
-        elif self.tool and not self._prefix and (mistake := self._mistake_in_tool(self.tool)):
-            yield Problem(("tool",), mistake)
+        elif self.tool and self._may_be_installed and (mistake := self._mistake_in_tool(self.tool)):
+            yield unless_replaced(self._one_tool, Problem(("tool",), mistake))
         if self.toolset and (self.name or self.description):
             yield Problem((), 'only a single tool takes a "name" or a "description".')
         for mention in mentions_in(self.fixed, "with"):
@@ -61,8 +67,13 @@ class AgentTool(Model):
             yield Problem(mention.location, message)
 
     @property
-    def _prefix(self) -> str | None:
-        return toolset_of(f"{self.toolset}.any" if self.toolset else self.tool or "")
+    def _one_tool(self) -> str:
+        return f"{self.toolset}.any" if self.toolset else self.tool or ""
+
+    @property
+    def _may_be_installed(self) -> bool:
+        toolset = toolset_reference(self._one_tool)
+        return not toolset or toolset.is_optional
 
     def _mistake_in_tool(self, name: str) -> str | None:
         try:
@@ -71,11 +82,12 @@ class AgentTool(Model):
             return str(failure)
         if tool is None:
             return explain_unknown(name)
-        return None if self.connection else tool.mismatch(None)
+        return None if self.connection else connection_mismatch(tool, None)
 
     def references(self) -> Iterator[Reference]:
+        if toolset := toolset_reference(self._one_tool):
+            yield toolset
         for key, kind, name in (
-            ("tool", Kind.TOOLSET, self._prefix),
             ("automation", Kind.AUTOMATION, self.automation),
             ("connection", Kind.CONNECTION, self.connection),
         ):

@@ -22,7 +22,7 @@ from stepwell.core.triggers.modes import (
     Trigger,
     WebhookTrigger,
 )
-from stepwell.core.triggers.providers import built_in_providers
+from stepwell.core.triggers.providers import installed_provider_names
 from stepwell.core.variables.syntax import Path, mentions_in
 from stepwell.core.versions import VersionName
 
@@ -76,8 +76,15 @@ class Automation(BaseDefinition):
 
     def references(self) -> Iterator[Reference]:
         trigger = self.trigger
-        if isinstance(trigger, AppTrigger) and trigger.provider not in built_in_providers():
-            yield Reference(("trigger", "provider"), Kind.PROVIDER, trigger.provider, Action.READ)
+        if isinstance(trigger, AppTrigger):
+            is_installed = trigger.provider in installed_provider_names()
+            yield Reference(
+                ("trigger", "provider"),
+                Kind.PROVIDER,
+                trigger.provider,
+                Action.READ,
+                is_optional=is_installed,
+            )
         for at, step in located(self.steps):
             yield from (each.under(*at) for each in step.references())
 

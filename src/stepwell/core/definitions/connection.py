@@ -1,25 +1,33 @@
 """How to sign in to another service, and where that may be used."""
 
 import hashlib
-import ssl
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from functools import cache, cached_property
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+)
+from pydantic_core.core_schema import CoreSchema, nullable_schema
 
 from stepwell.core.access import Kind
-from stepwell.core.base_definition import BaseDefinition, Name
+from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.errors import Location, Problem
-from stepwell.core.jsonvalue import encode
-from stepwell.core.model import Model
-from stepwell.core.phrases import either
-from stepwell.core.tools.base import ConnectionSort
-from stepwell.core.tools.mail import AddressText
+from stepwell.core.integrations.discovery import registry
+from stepwell.core.integrations.fields import Host, SecretName
+from stepwell.core.integrations.manifest import ConnectionSettings, OAuthPreset
+from stepwell.core.jsonvalue import Json, describe, encode
+from stepwell.core.model import Model, problems_in
+from stepwell.core.phrases import either, suggest
+from stepwell.core.tools.marks import FieldKind, Marks
 
-_TYPES = ("apiKey", "basic", "oauth2", "smtp")
-_PORTS = {"http": 80, "https": 443, "starttls": 587, "tls": 465, "none": 25}
+_HTTP_KEYS = ("apiKey", "basic", "oauth2")
+_PORTS = {"http": 80, "https": 443}
 
 
 def _check_address(url: str) -> str:
@@ -38,24 +46,15 @@ def _check_base(url: str) -> str:
     return url
 
 
-def _check_certificate(pem: str) -> str:
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
-    except (ssl.SSLError, TypeError):
-        raise ValueError("this must be a certificate in PEM form.") from None
-    return pem
-
-
 WebAddress = Annotated[str, AfterValidator(_check_address)]
 BaseUrl = Annotated[WebAddress, AfterValidator(_check_base)]
-Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9.-]+$|^[0-9a-fA-F:]+$", max_length=253)]
 Text = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
 class ApiKey(Model):
     """With neither `header` nor `query`, it is sent as `Authorization: Bearer KEY`."""
 
-    secret: Name
+    secret: SecretName
     """The name of the secret that holds the key."""
     header: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]+$")
     query: str | None = Field(None, min_length=1)
@@ -65,44 +64,22 @@ class ApiKey(Model):
 
 class Basic(Model):
     username: str = Field("", pattern=r"^[^:]*$")
-    username_secret: Name | None = None
+    username_secret: SecretName | None = None
     """In place of `username`, for services that take a key there."""
-    password_secret: Name | None = None
+    password_secret: SecretName | None = None
 
 
-class Preset(NamedTuple):
-    base_url: str
-    authorize_url: str
-    token_url: str
-    scopes: list[str]
-    parameters: dict[str, str]
-
-
-_PRESETS = {
-    "google": Preset(
-        "https://gmail.googleapis.com",
-        "https://accounts.google.com/o/oauth2/v2/auth",
-        "https://oauth2.googleapis.com/token",
-        ["https://www.googleapis.com/auth/gmail.send"],
-        {"access_type": "offline", "prompt": "consent"},  # Or there is no refresh token.
-    ),
-    "microsoft": Preset(
-        "https://graph.microsoft.com/v1.0",
-        "https://login.microsoftonline.com/common/oauth2/v2.0/authorize",
-        "https://login.microsoftonline.com/common/oauth2/v2.0/token",
-        ["https://graph.microsoft.com/Mail.Send", "offline_access"],
-        {},
-    ),
-}
+def _list_presets(schema: dict[str, Json]) -> None:
+    schema["anyOf"][0]["enum"] = list(registry().presets)
 
 
 class OAuth2(Model):
     """The authorization-code flow, with PKCE."""
 
-    preset: Literal["google", "microsoft"] | None = None
-    """It gives the addresses, and the scopes for sending mail."""
+    preset: str | None = Field(None, json_schema_extra=_list_presets)
+    """It gives the addresses and the scopes of a well-known service."""
     client_id: str = Field(min_length=1)
-    client_secret: Name | None = None
+    client_secret: SecretName | None = None
     """The name of the secret that holds it."""
     client_auth: Literal["body", "basic"] = "body"
     """How the token endpoint wants the client's id and secret."""
@@ -113,39 +90,29 @@ class OAuth2(Model):
     """More for the query of `authorizeUrl`."""
 
     @cached_property
-    def settings(self) -> Preset:
-        """What is written here, over the preset."""
-        preset = _PRESETS.get(self.preset or "", Preset("", "", "", [], {}))
-        return Preset(
-            preset.base_url,
-            self.authorize_url or preset.authorize_url,
-            self.token_url or preset.token_url,
-            preset.scopes if self.scopes is None else self.scopes,
-            preset.parameters | self.parameters,
+    def settings(self) -> OAuthPreset:
+        """Return what is written here, with the preset's values for the rest."""
+        preset = registry().presets.get(self.preset or "", OAuthPreset())
+        return OAuthPreset(
+            base_url=preset.base_url,
+            authorize_url=self.authorize_url or preset.authorize_url,
+            token_url=self.token_url or preset.token_url,
+            scopes=list(preset.scopes if self.scopes is None else self.scopes),
+            parameters={**preset.parameters, **self.parameters},
         )
 
 
-class Smtp(Model):
-    host: Host
-    port: int | None = Field(None, ge=1, le=65535)
-    """Left out, it is 587, 465 or 25, by `security`."""
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    """With `starttls`, nothing is sent to a server that does not offer it."""
-    ca_certificate: (
-        Annotated[str, Field(min_length=1), AfterValidator(_check_certificate)] | None
-    ) = None
-    """In PEM form, for a server whose certificate no public authority signed."""
-    sender: AddressText = Field(alias="from")
-    username: str | None = None
-    password_secret: Name | None = None
-
-    @property
-    def port_number(self) -> int:
-        return self.port or _PORTS[self.security]
+@cache
+def _marks_of(model: type[Model]) -> Marks:
+    return Marks(model.model_json_schema())
 
 
 class Connection(BaseDefinition):
     """Credentials that tools use without their users seeing them. They are its owner's secrets."""
+
+    # Integrations add keys. `problems` checks them, and not the model, so that a stored
+    # connection still loads after its integration has changed or been removed.
+    model_config = ConfigDict(extra="allow")
 
     resource_kind = Kind.CONNECTION
 
@@ -157,16 +124,56 @@ class Connection(BaseDefinition):
     api_key: ApiKey | None = None
     basic: Basic | None = None
     oauth2: OAuth2 | None = Field(None, alias="oauth2")
-    smtp: Smtp | None = None
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Json]:
+        reference = handler(core_schema)
+        schema = handler.resolve_ref_schema(reference)
+        kinds = registry().connections
+        for key, model in kinds.items():
+            optional = handler(nullable_schema(model.__pydantic_core_schema__))
+            schema["properties"][key] = {**optional, "default": None}
+        schema |= {"additionalProperties": False, "x-alternatives": [*_HTTP_KEYS, *kinds]}
+        return reference
+
+    @property
+    def _added(self) -> dict[str, Json]:
+        """These are the keys that only an integration can make sense of."""
+        return {key: each for key, each in (self.model_extra or {}).items() if each is not None}
+
+    @property
+    def protocol(self) -> str:
+        """This is `http`, or else the key of its kind, as a tool's `connection_need` has it."""
+        return next(iter(self._added), "http")
+
+    @cached_property
+    def settings(self) -> ConnectionSettings | None:
+        """Return what is under the key of an integration's kind, if that is there and valid."""
+        if not (model := registry().connections.get(self.protocol)):
+            return None
+        try:
+            return model.model_validate(self._added[self.protocol])
+        except ValidationError:
+            return None
+
+    def as_written(self) -> dict[str, Json]:
+        in_order = {self.protocol: self.settings.as_written()} if self.settings else {}
+        return super().as_written() | in_order
 
     def problems(self) -> Iterator[Problem]:
-        if sum(map(bool, (self.api_key, self.basic, self.oauth2, self.smtp))) != 1:
-            yield Problem((), f"a connection has exactly one of {either(_TYPES)}.")
-        elif self.smtp:
+        if unreadable := list(self.integration_problems()):
+            yield from unreadable
+            return
+        if sum(map(bool, (self.api_key, self.basic, self.oauth2))) + len(self._added) != 1:
+            keys = either([*_HTTP_KEYS, *registry().connections])
+            yield Problem((), f"a connection has exactly one of {keys}.")
+        elif self.settings:
             if self.base_url or self.hosts:
-                yield Problem(("smtp",), 'an SMTP connection takes no "baseUrl" or "hosts".')
-            if bool(self.smtp.username) != bool(self.smtp.password_secret):
-                yield Problem(("smtp",), 'give both "username" and "passwordSecret", or neither.')
+                message = f'a connection with "{self.protocol}" takes no "baseUrl" or "hosts".'
+                yield Problem((self.protocol,), message)
+            yield from (each.under(self.protocol) for each in self.settings.problems())
         elif not self.base:
             yield Problem((), '"baseUrl" is required: the credentials go nowhere else.')
         if self.api_key and self.api_key.query and (self.api_key.header or self.api_key.prefix):
@@ -178,9 +185,35 @@ class Connection(BaseDefinition):
         ):
             yield Problem(("oauth2",), 'give "authorizeUrl" and "tokenUrl", or a "preset".')
 
-    @property
-    def sort(self) -> ConnectionSort:
-        return "smtp" if self.smtp else "http"
+    def integration_problems(self) -> Iterator[Problem]:
+        """Yield what the integrations that are installed here do not know, or do not accept."""
+        found = registry()
+        for key, given in (self.model_extra or {}).items():
+            if key not in found.connections:
+                known = [each.alias or name for name, each in type(self).model_fields.items()]
+                advice = suggest(key, [*known, *found.connections])
+                yield Problem((key,), f'unknown key "{key}".{advice}{found.caveat}')
+            elif not isinstance(given, dict | None):
+                yield Problem((key,), f'"{key}" must be an object, not {describe(given)}.')
+            elif given is not None:
+                try:
+                    found.connections[key].model_validate(given)
+                except ValidationError as error:
+                    yield from (each.under(key) for each in problems_in(error))
+        preset = self.oauth2.preset if self.oauth2 else None
+        if preset is not None and preset not in found.presets:
+            advice = suggest(preset, found.presets) + found.caveat
+            yield Problem(("oauth2", "preset"), f'"preset" cannot be "{preset[:80]}".{advice}')
+
+    @cached_property
+    def unusable_because(self) -> str | None:
+        """Say why a stored connection cannot be used with the integrations that are installed."""
+        if not (problem := next(self.integration_problems(), None)):
+            return None
+        return (
+            f'The connection "{self.name}" needs an integration that is missing here, or has '
+            f"changed: {problem.message}"
+        )
 
     @property
     def base(self) -> str:
@@ -189,25 +222,26 @@ class Connection(BaseDefinition):
 
     @property
     def secret_names(self) -> dict[Location, str]:
-        named: dict[Location, str | None] = {
-            ("apiKey", "secret"): self.api_key.secret if self.api_key else None,
-            ("basic", "usernameSecret"): self.basic.username_secret if self.basic else None,
-            ("basic", "passwordSecret"): self.basic.password_secret if self.basic else None,
-            ("oauth2", "clientSecret"): self.oauth2.client_secret if self.oauth2 else None,
-            ("smtp", "passwordSecret"): self.smtp.password_secret if self.smtp else None,
+        parts = {"apiKey": self.api_key, "basic": self.basic, "oauth2": self.oauth2}
+        return {
+            (key, *location): name
+            for key, part in {**parts, self.protocol: self.settings}.items()
+            if part
+            for location, kind, name in _marks_of(type(part)).among(part.model_dump(by_alias=True))
+            if kind is FieldKind.SECRET and name
         }
-        return {location: name for location, name in named.items() if name}
 
     @property
     def terms(self) -> bytes:
-        """What a person agreed to in connecting it. Their tokens do not outlive a change to it."""
+        """Digest what a person agrees to in connecting it. Their tokens end when that changes."""
         assert self.oauth2
         settings = self.oauth2.settings
         agreed = [self.base, self.hosts, self.oauth2.client_id, settings.token_url, settings.scopes]
         return hashlib.sha256(encode(agreed)).digest()
 
     def covers(self, scheme: str, host: str, port: int | None) -> bool:
-        if self.smtp:
+        """Say whether its credentials may be sent in an HTTP request to this origin."""
+        if not self.base:
             return False
         base = urlsplit(self.base)
         origins = [("https", each.lower(), 443) for each in self.hosts]

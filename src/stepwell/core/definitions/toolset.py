@@ -9,9 +9,9 @@ from stepwell.core.access import Action, Kind
 from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.definitions.connection import BaseUrl, WebAddress
 from stepwell.core.errors import Problem
+from stepwell.core.integrations.tools import prefix_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.core.tools.installed import prefix_of
 
 
 def _check_document(given: Json) -> Json:

@@ -1,15 +1,17 @@
 """Finding every mistake in a set of documents at once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
 from stepwell.core import limits
+from stepwell.core.access import Kind, Resource
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.kinds import Definition
 from stepwell.core.definitions.step_checks import step_problems
 from stepwell.core.errors import Problem
+from stepwell.core.integrations.discovery import ReplaceableProblem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import problems_in
 from stepwell.core.steps import Step
@@ -35,7 +37,8 @@ class Checked:
         return all(problem.is_warning for problem in self.problems)
 
 
-def check(documents: Sequence[Json]) -> Checked:
+def check(documents: Sequence[Json], defined: Collection[Resource] = ()) -> Checked:
+    """Find the mistakes. `defined` names the providers and toolsets that exist beside these."""
     definitions: list[BaseDefinition] = []
     problems: list[Problem] = []
     seen = set()
@@ -53,7 +56,25 @@ def check(documents: Sequence[Json]) -> Checked:
                 found.append(Problem(("name",), f'the {key[0]} "{key[1]}" is defined twice.'))
             seen.add(key)
         problems += [problem.under(index) for problem in dict.fromkeys(found)]
-    return Checked(definitions, problems)
+    return Checked(definitions, standing(problems, {*defined, *replacements_in(documents)}))
+
+
+def replacements_in(documents: Iterable[Json]) -> list[Resource]:
+    """List the providers and toolsets among documents, which may replace installed ones."""
+    return [
+        Resource(Kind.parse(each["kind"]), str(each.get("name")))
+        for each in documents
+        if isinstance(each, dict) and each.get("kind") in ("Provider", "Toolset")
+    ]
+
+
+def standing(problems: Iterable[Problem], defined: Collection[Resource]) -> list[Problem]:
+    """Leave out the problems with installed tools and providers that these definitions replace."""
+    return [
+        each
+        for each in problems
+        if not (isinstance(each, ReplaceableProblem) and each.unless_defined in defined)
+    ]
 
 
 def _read(document: Json) -> tuple[BaseDefinition | None, list[Problem]]:

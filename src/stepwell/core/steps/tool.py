@@ -6,21 +6,35 @@ from pydantic import Field
 from stepwell.core.access import Action, Kind
 from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Failure, Problem
+from stepwell.core.integrations.discovery import registry
+from stepwell.core.integrations.tools import (
+    connection_mismatch,
+    explain_unknown,
+    installed_names,
+    installed_tool,
+    toolset_reference,
+    unless_replaced,
+)
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.steps.base import EffectStep
 from stepwell.core.tools.arguments import arguments_for
-from stepwell.core.tools.installed import BUILT_IN, explain_unknown, installed_tool, toolset_of
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
+
+
+def _list_tools(schema: dict[str, Json]) -> None:
+    icons = {name: each.integration.icon for name, each in registry().tools.items()}
+    schema["examples"] = installed_names()
+    schema["x-icons"] = {name: icon for name, icon in icons.items() if icon}
 
 
 class ToolStep(EffectStep):
     """Calls a tool once."""
 
     type: Literal["tool"]
-    tool: str = Field(examples=list(BUILT_IN))
-    """One that is built in, one from a plug-in, or `TOOLSET.TOOL`."""
+    tool: str = Field(json_schema_extra=_list_tools)
+    """The name of an installed tool, or `TOOLSET.TOOL`."""
     connection: Name | None = None
     arguments: dict[str, Json] = Field({}, alias="with")
 
@@ -33,13 +47,18 @@ class ToolStep(EffectStep):
         return self.tool == "http" and not is_open_ended
 
     def references(self) -> Iterator[Reference]:
-        if toolset := toolset_of(self.tool):
-            yield Reference(("tool",), Kind.TOOLSET, toolset, Action.RUN)
+        if toolset := toolset_reference(self.tool):
+            yield toolset
         if self.connection:
             yield Reference(("connection",), Kind.CONNECTION, self.connection, Action.RUN)
 
     def problems(self) -> Iterator[Problem]:
         """A toolset's tool is checked on saving, when the toolset is at hand."""
+        toolset = toolset_reference(self.tool)
+        if not toolset or toolset.is_optional:
+            yield from (unless_replaced(self.tool, each) for each in self._installed_problems())
+
+    def _installed_problems(self) -> Iterator[Problem]:
         try:
             tool = installed_tool(self.tool)
         except Failure as failure:
@@ -48,9 +67,9 @@ class ToolStep(EffectStep):
         if tool:
             problems = tool.problems(self.arguments, has_variables=True)
             yield from (each.under("with") for each in problems)
-            if not self.connection and (cause := tool.mismatch(None)):
+            if not self.connection and (cause := connection_mismatch(tool, None)):
                 yield Problem(("tool",), cause)
-        elif not toolset_of(self.tool):
+        else:
             yield Problem(("tool",), explain_unknown(self.tool))
 
     def request(self, variables: Variables) -> Json:

@@ -4,16 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from inspect import cleandoc
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+)
 
 from stepwell.core.errors import Failure, Location, Problem
 from stepwell.core.jsonvalue import Json, as_items, as_text, bounded
 from stepwell.core.masking import Masker
 from stepwell.core.model import Model, problems_in
 from stepwell.core.tools.fields import escaped_markup, linked_files, replaced
-from stepwell.core.tools.marks import MARKER, FieldKind, Marks
+from stepwell.core.tools.marks import MARKER, FieldKind, Marks, markups_in
 from stepwell.core.variables.syntax import holds_variable
 
 _MOST_MISTAKES = 10
@@ -41,6 +47,7 @@ FILE_SCHEMA = {"type": "object", MARKER: FieldKind.FILE.value}
 
 Html = Annotated[str, marked_as(FieldKind.HTML)]
 Url = Annotated[str, marked_as(FieldKind.URL)]
+JpegUrl = Annotated[str, marked_as(FieldKind.JPEG_URL)]
 File = Annotated[Json, AfterValidator(_check_file), WithJsonSchema(FILE_SCHEMA)]
 Files = Annotated[
     list[File],
@@ -48,19 +55,16 @@ Files = Annotated[
     BeforeValidator(lambda given: [file for each in as_items(given) for file in as_items(each)]),
 ]
 
-ConnectionSort = Literal["http", "smtp"]
-ConnectionNeed = Literal["none", "optional", "http", "smtp"]
-"""`optional` is one for HTTP, or none."""
-
 
 class ToolInput(Model):
     """A tool's `with`, once its variables have their values. Its docstring describes the tool."""
 
-    connection_need: ClassVar[ConnectionNeed] = "optional"
+    connection_need: ClassVar[str] = "optional"
+    """This is `none`, `http`, `optional` (for HTTP), or the key of a kind of connection."""
     unsent_keys: ClassVar[tuple[str, ...]] = ()
-    """Those that say how a request is made, and not what it asks for."""
+    """These keys say how a request is made, and not what it asks for."""
     authors_keys: ClassVar[tuple[str, ...]] = ()
-    """Those for markup that a model is not offered, since another key takes plain text."""
+    """These keys take markup, and a model is not offered them, since another takes plain text."""
     fixed_together: ClassVar[tuple[str, ...]] = ()
     """If an agent's author fixes one of these, the model gets none of them."""
 
@@ -68,7 +72,7 @@ class ToolInput(Model):
 class Tool(ABC):
     name: str
     description: str
-    connection_need: ConnectionNeed = "optional"
+    connection_need: str = "optional"
     unsent_keys: tuple[str, ...] = ()
     authors_keys: tuple[str, ...] = ()
     fixed_together: tuple[str, ...] = ()
@@ -100,7 +104,7 @@ class Tool(ABC):
         """With `has_variables`, whatever holds one passes, since its type shows only in a run."""
 
     def check(self, arguments: dict[str, Json], masker: Masker) -> None:
-        """For arguments that are data. Raises Failure."""
+        """Check arguments that are data, and hold no variables. Raises Failure."""
         bounded([arguments])
         links = {location: _ANY_LINK for location, _, _ in linked_files(self.marks, arguments)}
         arguments = replaced(arguments, links)
@@ -121,7 +125,7 @@ class Tool(ABC):
         return Failure("invalid_arguments", message, is_permanent=True)
 
     def shut_to_model(self, fixed: Collection[str]) -> list[str]:
-        """Beside the keys that an agent's author has fixed."""
+        """List the keys that a model may not give, beside those that the agent's author fixed."""
         together = () if set(fixed).isdisjoint(self.fixed_together) else self.fixed_together
         return [key for key in (*self.authors_keys, *together) if key not in fixed]
 
@@ -137,24 +141,13 @@ class Tool(ABC):
                 raise Failure("invalid_arguments", message, is_permanent=True)
         return dict(replaced(arguments, escaped_markup(self.marks, arguments)))
 
-    def mismatch(self, sort: ConnectionSort | None) -> str | None:
-        """Why it cannot be called with a connection of this sort, or with none."""
-        need = self.connection_need
-        if sort is None:
-            return f'{self.name} needs a "connection".' if need in ("http", "smtp") else None
-        if need == "none":
-            return f'{self.name} takes no "connection".'
-        if (need == "smtp") != (sort == "smtp"):
-            return f"{self.name} {'cannot use' if sort == 'smtp' else 'needs'} an SMTP connection."
-        return None
-
     def sent(self, arguments: dict[str, Json]) -> dict[str, Json]:
-        """Those that make a request what it is, and so decide its Idempotency-Key."""
+        """Return the arguments that say what is asked for, and so decide the Idempotency-Key."""
         return {key: each for key, each in arguments.items() if key not in self.unsent_keys}
 
 
 class DeclaredTool(Tool):
-    """One whose input is a Python class: a built-in tool, or a plug-in's."""
+    """A tool whose input is a Python class: one that is built in, or an integration's."""
 
     def __init__(self, name: str, model: type[ToolInput]) -> None:
         self.name = name
@@ -170,6 +163,10 @@ class DeclaredTool(Tool):
         return self.model.model_json_schema()
 
     @cached_property
+    def marks(self) -> Marks:
+        return Marks(self.schema, markups_in(self.model))
+
+    @cached_property
     def target_keys(self) -> Collection[str]:
         fields = self.schema.get("properties", {})
         urls = [key for key, field in fields.items() if field.get(MARKER) == FieldKind.URL]
@@ -183,7 +180,7 @@ class DeclaredTool(Tool):
         return content_type_in(headers)
 
     def read(self, arguments: dict[str, Json], masker: Masker) -> ToolInput:
-        """Raises Failure."""
+        """Validate the arguments as the tool's input. Raises Failure."""
         try:
             return self.model.model_validate(bounded([arguments])[0])
         except ValidationError as error:

@@ -2,23 +2,17 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 from stepwell.core.errors import Location
 from stepwell.core.file_references import is_file_reference
 from stepwell.core.jsonvalue import Json, as_items, type_of
-from stepwell.core.tools.marks import FieldKind, Marked, Marks
+from stepwell.core.tools.marks import FieldKind, Marked, Marks, Markup
 from stepwell.core.variables.resolver import Variables
-from stepwell.core.variables.slack import resolve_slack_text
-from stepwell.core.variables.syntax import holds_variable, whole_variable
+from stepwell.core.variables.syntax import holds_variable, parse_text, whole_variable
 from stepwell.core.variables.urls import resolve_url
 
 _URL_KINDS = (FieldKind.URL, FieldKind.JPEG_URL)
-_ESCAPES: dict[FieldKind, Callable[[str], str]] = {
-    FieldKind.HTML: html.escape,
-    FieldKind.SLACK: partial(html.escape, quote=False),
-}
 
 
 def replaced(value: Json, changes: Mapping[Location, Json]) -> Json:
@@ -34,12 +28,20 @@ def replaced(value: Json, changes: Mapping[Location, Json]) -> Json:
     return copy
 
 
+def _is_markup(kind: FieldKind | Markup) -> bool:
+    return kind is FieldKind.HTML or isinstance(kind, Markup)
+
+
+def _escaped(kind: FieldKind | Markup, text: str) -> str:
+    return kind.escape(text, "") if isinstance(kind, Markup) else html.escape(text)
+
+
 def escaped_markup(marks: Marks, data: Json) -> dict[Location, str]:
-    """What its fields for markup must hold, if their text is to show as it is."""
+    """Return what the fields for markup must hold, if their text is to show as it is."""
     return {
-        location: _ESCAPES[kind](value)
+        location: _escaped(kind, value)
         for location, kind, value in marks.among(data)
-        if kind in _ESCAPES and isinstance(value, str)
+        if _is_markup(kind) and isinstance(value, str)
     }
 
 
@@ -63,14 +65,14 @@ def fill(marks: Marks, template: dict[str, Json], variables: Variables) -> dict[
     arguments: Json = variables.resolve(replaced(template, dict.fromkeys(filled)))
     for location, kind, value in marks.among(arguments):
         # One variable may give a whole list or object, with fields for markup inside it.
-        if kind in _ESCAPES and isinstance(value, str) and location not in written:
-            filled[location] = _ESCAPES[kind](value)
+        if _is_markup(kind) and isinstance(value, str) and location not in written:
+            filled[location] = _escaped(kind, value)
         elif kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
             filled[location] = value[0]  # A step's whole output is a list.
     return dict(replaced(arguments, filled))
 
 
-def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
+def _makes_text(kind: FieldKind | Markup, text: str, variables: Variables) -> bool:
     """A whole variable may also be a file for a URL field, or be unresolved and left out."""
     if kind not in (*_URL_KINDS, FieldKind.TEXT) or not (path := whole_variable(text)):
         return kind is not FieldKind.FILE
@@ -80,11 +82,14 @@ def _makes_text(kind: FieldKind, text: str, variables: Variables) -> bool:
     return isinstance(value, str)
 
 
-def _fill_text(kind: FieldKind, text: str, variables: Variables) -> str:
-    if kind is FieldKind.TEXT:
-        return variables.interpolate(text)
+def _fill_text(kind: FieldKind | Markup, text: str, variables: Variables) -> str:
+    if isinstance(kind, Markup):
+        filled = ""
+        for part in parse_text(text):
+            filled += (
+                part if isinstance(part, str) else kind.escape(variables.text_of(part), filled)
+            )
+        return filled
     if kind is FieldKind.HTML:
-        return variables.interpolate(text, _ESCAPES[kind])
-    if kind is FieldKind.SLACK:
-        return resolve_slack_text(text, variables)
-    return resolve_url(text, variables)
+        return variables.interpolate(text, html.escape)
+    return resolve_url(text, variables) if kind in _URL_KINDS else variables.interpolate(text)

@@ -1,8 +1,12 @@
 """The kinds that a tool's schema gives its fields."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import get_args
+
+from pydantic import BaseModel, GetJsonSchemaHandler
+from pydantic_core import CoreSchema
 
 from stepwell.core.errors import Location
 from stepwell.core.jsonvalue import Json, as_items
@@ -10,7 +14,7 @@ from stepwell.core.jsonvalue import Json, as_items
 Schema = dict[str, Json]
 
 MARKER = "x-stepwell"
-"""The key under which a field's JSON Schema has its `FieldKind`."""
+"""The key under which a field's JSON Schema has its `FieldKind`, or the name of its `Markup`."""
 
 
 class FieldKind(StrEnum):
@@ -18,32 +22,66 @@ class FieldKind(StrEnum):
     """It takes nothing but text. No schema says so with a marker."""
     HTML = "html"
     """Its variables are escaped."""
-    SLACK = "slack"
-    """Its variables cannot mention anyone or disguise a link."""
     URL = "url"
     """Its variables are encoded, and a file becomes a public link."""
     JPEG_URL = "jpeg-url"
     """A URL, at which a file is a JPEG."""
     FILE = "file"
     """It takes references, and the tool reads their content."""
+    SECRET = "secret"
+    """It holds the name of a secret, in a connection."""
+
+
+@dataclass(frozen=True)
+class Markup:
+    """Annotates a text field in an app's own markup, where a variable must stay plain text."""
+
+    name: str
+    """The field's JSON Schema has this as its marker."""
+    escape: Callable[[str, str], str]
+    """It takes a value and all the text before it, and returns the value as it must be written."""
+
+    def __get_pydantic_json_schema__(
+        self, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> Schema:
+        return handler(core_schema) | {MARKER: self.name}
+
+
+def markups_in(model: type[BaseModel]) -> dict[str, Markup]:
+    """Find the markups that annotate a model's fields, at any depth."""
+    found: dict[str, Markup] = {}
+    waiting: list[object] = [model]
+    seen: set[type] = set()
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, Markup):
+            found[each.name] = each
+        elif isinstance(each, type) and issubclass(each, BaseModel):
+            for field in () if each in seen else each.model_fields.values():
+                waiting += [field.annotation, *field.metadata]
+            seen.add(each)
+        else:
+            waiting += get_args(each)
+    return found
 
 
 @dataclass(frozen=True)
 class _Place:
     """What some schemas together say of one value."""
 
-    kind: FieldKind | None
+    kind: FieldKind | Markup | None
     is_text: bool
     properties: list[dict[str, Schema]]
     others: list[Schema]
     items: list[Schema]
 
     @classmethod
-    def under(cls, schemas: list[Schema]) -> "_Place":
+    def under(cls, schemas: list[Schema], markups: Mapping[str, Markup]) -> "_Place":
         types = {type_ for each in schemas for type_ in as_items(each.get("type"))}
         others = [each.get("additionalProperties") for each in schemas]
+        markers = (each[MARKER] for each in schemas if MARKER in each)
         return cls(
-            next((FieldKind(each[MARKER]) for each in schemas if MARKER in each), None),
+            next((markups.get(marker) or FieldKind(marker) for marker in markers), None),
             types - {"null"} == {"string"},
             [each["properties"] for each in schemas if "properties" in each],
             [each for each in others if isinstance(each, dict)],
@@ -51,13 +89,14 @@ class _Place:
         )
 
 
-Marked = Iterator[tuple[Location, FieldKind, Json]]
+Marked = Iterator[tuple[Location, FieldKind | Markup, Json]]
 
 
 class Marks:
     """It reads each part of the schema once, since every call of a tool asks several times."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, markups: Mapping[str, Markup] | None = None) -> None:
+        self._markups = markups or {}
         self._schema = schema
         self._places: dict[tuple[int, ...], _Place] = {}
 
@@ -68,7 +107,7 @@ class Marks:
     def _within(self, schemas: list[Schema], value: Json, at: Location) -> Marked:
         if not (place := self._places.get(ids := tuple(map(id, schemas)))):
             applying = list(_applying(schemas, self._schema.get("$defs", {})))
-            place = self._places[ids] = _Place.under(applying)
+            place = self._places[ids] = _Place.under(applying, self._markups)
         if place.kind:
             yield at, place.kind, value
         elif isinstance(value, str) and place.is_text:

@@ -5,13 +5,15 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from stepwell.core.access import Kind, Resource
 from stepwell.core.base_definition import Name
 from stepwell.core.conditions.model import Condition, filter_problems
-from stepwell.core.errors import Problem
+from stepwell.core.errors import Failure, Problem
+from stepwell.core.integrations.discovery import ReplaceableProblem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input, one_of, pick_by
 from stepwell.core.triggers.provider import Poll, Provider
-from stepwell.core.triggers.providers import built_in_providers
+from stepwell.core.triggers.providers import installed_provider, installed_provider_names
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.variables.templates import secrets_named
@@ -43,11 +45,15 @@ class WebhookTrigger(_BaseTrigger):
     """What a caller that waits is told. It may read the trigger and any step."""
 
 
+def _list_providers(schema: dict[str, Json]) -> None:
+    schema["examples"] = installed_provider_names()
+
+
 class AppTrigger(_BaseTrigger):
     """Events from another service, which it delivers or Stepwell polls for."""
 
     mode: Literal["app"]
-    provider: Name
+    provider: Name = Field(json_schema_extra=_list_providers)
     secret: Name | None = None
     """The secret that deliveries are signed with."""
     events: str = "*"
@@ -91,8 +97,16 @@ class AppTrigger(_BaseTrigger):
             )
         found = [problem.under("poll") for problem in self.poll.problems()] if self.poll else []
         yield from found
-        if not found and (provider := built_in_providers().get(self.provider)):
-            yield from self.problems_with(provider)
+        if not found:
+            own = Resource(Kind.PROVIDER, self.provider)
+            yield from (ReplaceableProblem.of(each, own) for each in self._installed_problems())
+
+    def _installed_problems(self) -> Iterator[Problem]:
+        try:
+            if provider := installed_provider(self.provider):
+                yield from self.problems_with(provider)
+        except Failure as failure:
+            yield Problem(("provider",), str(failure))
 
     def problems_with(self, provider: Provider) -> Iterator[Problem]:
         subscribe = provider.subscribe if self.subscribe else None

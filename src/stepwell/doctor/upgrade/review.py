@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from stepwell.core.access import Resource
 from stepwell.core.base_definition import BaseDefinition
+from stepwell.core.definitions.validation import standing
 from stepwell.core.phrases import count
 from stepwell.db.migrate import applied_at
 from stepwell.doctor.findings import Doubt
@@ -29,12 +31,15 @@ async def definitions(backend: Backend) -> str:
             return "There are none yet."
         upgraded_at = await applied_at(sql, _FIRST_MIGRATION_OF_RELEASE) or datetime.now(UTC)
         stored = await store.all_live(sql)
+    defined = {Resource(each.kind, each.name) for each in stored}
     is_recent = datetime.now(UTC) - upgraded_at < _REVIEW_PERIOD
     notes = await asyncio.to_thread(
         lambda: [
             f"{each.resource}: {note}"
             for each in stored
-            for note in _notes_on(each, is_older=is_recent and each.updated_at < upgraded_at)
+            for note in _notes_on(
+                each, defined, is_older=is_recent and each.updated_at < upgraded_at
+            )
         ]
     )
     if notes:
@@ -46,9 +51,9 @@ async def definitions(backend: Backend) -> str:
     return f"Nothing needs a look, among {count(len(stored), 'definition')}."
 
 
-def _notes_on(stored: Stored, *, is_older: bool) -> Iterator[str]:
+def _notes_on(stored: Stored, defined: set[Resource], *, is_older: bool) -> Iterator[str]:
     definition = stored.read_as(BaseDefinition)
-    for problem in definition.problems():
+    for problem in standing(definition.problems(), defined):
         if is_older or not problem.is_warning:
             yield f"At {'.'.join(map(str, problem.location))}, {problem.message}"
     for check in _CHECKS if is_older else _HAZARDS:

@@ -13,6 +13,7 @@ from stepwell.core.conditions.model import (
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.event import Event
 from stepwell.core.errors import Location
+from stepwell.core.integrations.tools import BUILT_IN, installed_names, toolset_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.condition import ConditionStep
@@ -24,7 +25,6 @@ from stepwell.core.steps.tool import ToolStep
 from stepwell.core.steps.wait import WaitStep
 from stepwell.core.tools.arguments import READING_METHODS
 from stepwell.core.tools.base import content_type_in
-from stepwell.core.tools.installed import BUILT_IN, toolset_of
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.provider import Provider
 from stepwell.core.variables.bodies import is_spelt_out, syntax_of
@@ -48,7 +48,8 @@ def changes_with_a_parameter_that_may_be_missing(definition: BaseDefinition) -> 
             is_change = built_in.method_for(arguments.get("method")) not in READING_METHODS
             parameters = [*_query_of(arguments.get("url")), *_paths_in(arguments.get("query"))]
         else:
-            is_change = bool(toolset_of(tool) and _CHANGING_VERB.search(tool.partition(".")[2]))
+            is_operation = toolset_of(tool) and tool not in installed_names()
+            is_change = bool(is_operation and _CHANGING_VERB.search(tool.partition(".")[2]))
             parameters = _paths_in([each for key, each in arguments.items() if key != "body"])
         if is_change and (doubtful := _without_default(parameters)):
             yield (

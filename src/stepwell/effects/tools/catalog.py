@@ -7,43 +7,39 @@ from typing import Any
 
 from stepwell.core.access import Kind
 from stepwell.core.definitions.toolset import Toolset
-from stepwell.core.errors import ClaimLost, Failure, Refusal, refusals_as_failures
-from stepwell.core.jsonvalue import Json, as_items, decode, to_text
+from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.integrations.tools import connection_mismatch, explain_unknown, installed_tool
+from stepwell.core.jsonvalue import Json
 from stepwell.core.tools.base import DeclaredTool, Tool
 from stepwell.core.tools.fields import linked_files, replaced
-from stepwell.core.tools.installed import explain_unknown, installed_tool, toolset_of
 from stepwell.core.tools.marks import FieldKind
 from stepwell.core.tools.mcp import McpTool
 from stepwell.core.tools.openapi import Operation
 from stepwell.effects.actor import Actor
 from stepwell.effects.files import public_link
-from stepwell.effects.tools import instagram, mail, paging, slack, starting
+from stepwell.effects.tools import paging, starting
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.connections import Connected, usable
 from stepwell.effects.tools.openapi import call_operation
+from stepwell.effects.tools.plugins import run_plugin
 from stepwell.effects.tools.toolsets import read_listing
 from stepwell.resources.definitions.store import Stored
-from stepwell.resources.tools.listings import explain_missing, known_tools
+from stepwell.resources.tools.listings import explain_missing, known_tools, toolset_holding
 
 _BUILT_IN: dict[str, Callable[[Any, ToolCall], Awaitable[list[Json]]]] = {
     "http": paging.call_paged,
-    "smtp.send": mail.send_by_smtp,
-    "gmail.send": mail.send_by_gmail,
-    "outlook.send": mail.send_by_outlook,
-    "slack.post": slack.post_to_slack,
-    "instagram.publish": instagram.publish_on_instagram,
     "webhook.send": starting.send_webhook,
     "event.publish": starting.publish_event,
 }
 
 
 async def find_tool(actor: Actor, name: str) -> Tool:
-    """Its `description` and `schema`, if the executor may use it. Raises Failure."""
+    """Find a tool that the executor may use. Raises Failure."""
     return (await _find(actor, name))[0]
 
 
 async def tools_of(actor: Actor, toolset: str) -> list[Tool]:
-    """Every tool of a toolset that the executor may use. Raises Failure."""
+    """List the tools of a toolset that the executor may use. Raises Failure."""
     return list((await _listed(actor, await usable(actor, Kind.TOOLSET, toolset))).values())
 
 
@@ -64,7 +60,7 @@ async def _call(
     tool, toolset = await _find(call.actor, name)
     connection = connection or (toolset.connection if toolset else None)
     connected = await Connected.open(call.actor, connection) if connection else None
-    if cause := tool.mismatch(connected.definition.sort if connected else None):
+    if cause := connection_mismatch(tool, connected.definition.protocol if connected else None):
         raise Failure("connection_mismatch", cause, is_permanent=True)
     arguments = await _checked(tool, arguments, call)
     if not connected:
@@ -81,9 +77,9 @@ async def _call(
 
 
 async def _find(actor: Actor, name: str) -> tuple[Tool, Toolset | None]:
-    if tool := installed_tool(name):
-        return tool, None
-    if not (prefix := toolset_of(name)):
+    if not (prefix := await toolset_holding(actor.backend.db, name)):
+        if tool := installed_tool(name):
+            return tool, None
         raise Failure("unknown_tool", explain_unknown(name), is_permanent=True)
     stored = await usable(actor, Kind.TOOLSET, prefix)
     if name not in (tools := await _listed(actor, stored)):
@@ -102,7 +98,7 @@ async def _listed(actor: Actor, stored: Stored) -> Mapping[str, Tool]:
 
 
 async def _checked(tool: Tool, arguments: dict[str, Json], call: ToolCall) -> dict[str, Json]:
-    """With links for the files in its URL fields, which are made only once the rest is right."""
+    """Check the arguments, and only then put public links in place of the files in URL fields."""
     files = list(linked_files(tool.marks, arguments))
     if files or not isinstance(tool, DeclaredTool):  # Otherwise, reading them is the check.
         await asyncio.to_thread(tool.check, arguments, call.actor.masker)
@@ -119,7 +115,7 @@ async def _run(
 ) -> list[Json]:
     if isinstance(tool, DeclaredTool):
         given = tool.read(arguments, call.actor.masker)
-        return await _BUILT_IN.get(tool.name, _run_plugin)(given, call)
+        return await _BUILT_IN.get(tool.name, run_plugin)(given, call)
     assert toolset
     if isinstance(tool, Operation) and toolset.openapi:
         return await call_operation(toolset.openapi, tool, arguments, call)
@@ -127,13 +123,3 @@ async def _run(
 
     assert isinstance(tool, McpTool)
     return await call_mcp_tool(str(toolset.source_url), tool, arguments, call)
-
-
-async def _run_plugin(given: Any, call: ToolCall) -> list[Json]:
-    await call.confirm()
-    try:
-        return as_items(decode(to_text(await given.run(call))))
-    except (Failure, Refusal, ClaimLost):
-        raise
-    except (Exception, SystemExit) as error:
-        raise Failure("tool_failed", f"The tool failed: {type(error).__name__}: {error}") from None

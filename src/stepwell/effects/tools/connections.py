@@ -28,6 +28,8 @@ class Connected:
     @classmethod
     async def open(cls, actor: Actor, name: str) -> Self:
         stored = await usable(actor, Kind.CONNECTION, name)
+        if cause := stored.read_as(Connection).unusable_because:
+            raise Failure("broken_plugin", cause, is_permanent=True)
         return cls(replace(actor, executor_id=stored.owner_id), stored)
 
     @property

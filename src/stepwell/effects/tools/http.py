@@ -14,7 +14,6 @@ from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode, encode
 from stepwell.core.tools.base import content_type_in
 from stepwell.core.tools.http import HttpInput, file_in_body
-from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.files import Attachment, attachments
 from stepwell.effects.tools.base import ToolCall
 
@@ -66,19 +65,6 @@ def status_failure(reply: Reply, message: str, output: Sequence[Json] = ()) -> F
         is_permanent=not may_pass,
         retry_after=reply.retry_after or 0,
     )
-
-
-async def call_provider(
-    provider: str, given: HttpInput, call: ToolCall, content: bytes | None = None
-) -> dict[str, Json]:
-    """The body of the answer. Google, Microsoft and Meta all explain a refusal in the same way."""
-    try:
-        [answer] = await call_http(given, call, content)
-    except Failure as failure:
-        if failure.output and (said := read_path("body.error.message", **failure.output[0])):
-            failure.args = (f"{provider} answered {failure.output[0]['status']}: {said}",)
-        raise
-    return answer["body"] if isinstance(answer["body"], dict) else {}
 
 
 def build_request(given: HttpInput, call: ToolCall, content: bytes | None = None) -> Request:

@@ -16,7 +16,7 @@ from stepwell.core.errors import Failure
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.masking import Masker
-from stepwell.core.tools.mail import one_line
+from stepwell.core.phrases import one_line
 from stepwell.effects.actor import Actor
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.audit import store as audit
@@ -34,7 +34,7 @@ _MARGIN_SECONDS = 60
 _LONGEST_LIFE = 365 * 86400
 _PAUSE = 0.1
 _REVOKED = ("invalid_grant", "interaction_required", "bad_refresh_token", "invalid_refresh_token")
-"""The standard's word, and Microsoft's, GitHub's and Slack's."""
+"""The first is the standard's word for a revoked grant. Some providers use the others."""
 
 
 class OAuthClient:

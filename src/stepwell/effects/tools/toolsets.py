@@ -11,9 +11,9 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
+from stepwell.core.phrases import one_line
 from stepwell.core.tools.documents import read_document, trimmed
 from stepwell.core.tools.http import HttpInput
-from stepwell.core.tools.mail import one_line
 from stepwell.effects.actor import Actor
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall

@@ -76,6 +76,8 @@ async def authorize(backend: Backend, caller: Principal, name: str) -> Authoriza
     async with backend.db.transaction() as sql:
         stored = await _oauth_connection(sql, caller, Action.WRITE, name)
         connection = stored.read_as(Connection)
+        if connection.unusable_because:
+            raise Conflict(connection.unusable_because)
         fields = {"code_verifier": verifier, "redirect_uri": redirect_uri}
         await store.offer(
             sql,

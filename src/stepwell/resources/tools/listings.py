@@ -4,14 +4,17 @@ import asyncio
 import json
 from collections.abc import Hashable, Iterable, Mapping
 
+from stepwell.core.access import Kind
 from stepwell.core.definitions.toolset import Toolset
+from stepwell.core.integrations.tools import toolset_reference
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import suggest
 from stepwell.core.tools.base import Tool
 from stepwell.core.tools.documents import read_document
 from stepwell.core.tools.mcp import mcp_tools
 from stepwell.core.tools.openapi import operations
-from stepwell.db.database import Sql
+from stepwell.db.database import Database, Sql
+from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.tools import store
 
@@ -52,3 +55,14 @@ def _tools_in(toolset: Toolset, listing: str | None) -> dict[str, Tool]:
 
 def explain_missing(name: str, toolset: str, tools: Iterable[str]) -> str:
     return f'"{toolset}" has no tool "{name}".{suggest(name, tools)}'
+
+
+async def toolset_holding(db: Database, tool: str) -> str | None:
+    """Name the toolset in which to look for a tool, or return None if it must be installed."""
+    reference = toolset_reference(tool)
+    if reference and reference.is_optional:
+        async with db.connection() as sql:
+            stored = await definitions.find(sql, Kind.TOOLSET, reference.name)
+        if not stored or stored.deleted_at:
+            return None
+    return reference.name if reference else None

@@ -8,26 +8,27 @@ from typing import Self
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Conflict, Failure, NotFound
-from stepwell.core.jsonvalue import Json
-from stepwell.core.tools.base import ConnectionNeed, Tool
-from stepwell.core.tools.installed import (
-    BUILT_IN,
+from stepwell.core.integrations.discovery import registry
+from stepwell.core.integrations.tools import (
     explain_unknown,
+    installed_names,
     installed_tool,
-    plugins,
     toolset_of,
 )
+from stepwell.core.jsonvalue import Json
+from stepwell.core.tools.base import Tool
 from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import rights
+from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.errands.waiting import until_done
 from stepwell.resources.tools import store
-from stepwell.resources.tools.listings import explain_missing, known_tools
+from stepwell.resources.tools.listings import explain_missing, known_tools, toolset_holding
 
 _READING_SECONDS = 150
 
@@ -35,12 +36,12 @@ _READING_SECONDS = 150
 class ToolView(View):
     name: str
     description: str = ""
-    connection: ConnectionNeed = "none"
-    """Whether it takes a connection, and of what sort."""
+    connection: str = "none"
+    """The connection that it needs: `none`, `optional`, `http`, or the key of another kind."""
     input_schema: Json = None
-    """JSON Schema. `x-stepwell` marks `html`, `slack`, `url`, `jpeg-url` and `file` fields."""
+    """JSON Schema. `x-stepwell` marks fields that hold markup, a URL or a file."""
     error: str | None = None
-    """Why a plug-in's tool cannot be used."""
+    """Why the tool of an installed package cannot be used."""
 
     @classmethod
     def of_tool(cls, tool: Tool) -> Self:
@@ -70,9 +71,9 @@ def _installed(name: str) -> ToolView:
 async def list_tools(
     backend: Backend, caller: Principal, toolset: str | None, window: Window
 ) -> Page[ToolView]:
-    """Those of one toolset, or else those that are installed."""
+    """List the tools of one toolset, or else those that are installed."""
     tools = await _tools_of(backend, caller, toolset) if toolset else {}
-    names = list(tools if toolset else {**BUILT_IN, **plugins()})
+    names = list(tools) if toolset else await _installed_names(backend)
     start = window.cursor or 0
     end = start + window.limit
     items = await asyncio.to_thread(
@@ -81,8 +82,17 @@ async def list_tools(
     return Page(items=items, next_cursor=str(end) if end < len(names) else None)
 
 
+async def _installed_names(backend: Backend) -> list[str]:
+    """Leave out the tools that toolsets replace. A broken integration is listed as `NAME.*`."""
+    async with backend.db.connection() as sql:
+        toolsets = {each.name for each in (await definitions.resources(sql, Kind.TOOLSET)).values()}
+    names = await asyncio.to_thread(installed_names)
+    broken = [f"{name}.*" for name in registry().broken]
+    return [name for name in names if toolset_of(name) not in toolsets] + broken
+
+
 async def get(backend: Backend, caller: Principal, name: str) -> ToolView:
-    if not (toolset := toolset_of(name)):
+    if not (toolset := await toolset_holding(backend.db, name)):
         return await asyncio.to_thread(_installed, name)
     tools = await _tools_of(backend, caller, toolset)
     if name not in tools:
@@ -91,7 +101,7 @@ async def get(backend: Backend, caller: Principal, name: str) -> ToolView:
 
 
 async def _tools_of(backend: Backend, caller: Principal, name: str) -> Mapping[str, Tool]:
-    """One that was just saved is waited for."""
+    """Return the tools of a toolset, and wait for them if it was just saved."""
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, Kind.TOOLSET, name)
         tools = await known_tools(sql, stored)

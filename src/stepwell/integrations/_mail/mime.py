@@ -1,4 +1,4 @@
-"""An e-mail as it is sent.
+"""Writing an e-mail as it is sent.
 
 This uses the older classes of `email`, which write a header as it is given. The newer ones decode
 `=?utf-8?q?…?=` in a value, and some releases then write out the line breaks that it held.
@@ -13,31 +13,17 @@ from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 from email.policy import compat32
 from email.utils import formataddr, formatdate
-from typing import Protocol
 
-from stepwell.core.tools.mail import Address, MailInput, one_line
+from stepwell.integrations._mail.message import Address, MailInput
+from stepwell.plugin import Attachment, one_line
 
 _LEAF_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
 _NEEDS_ENCODING = re.compile(r"=\?|\S{900}")
 _POLICY = compat32.clone(linesep="\r\n")
 
 
-class Attached(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def mime(self) -> str: ...
-    @property
-    def content(self) -> bytes: ...
-
-
-def message_id(key: str, sender: str | None) -> str:
-    domain = Address.parse(sender).email.rpartition("@")[2] if sender else "stepwell.invalid"
-    return f"<{re.sub('[^A-Za-z0-9-]', '', key)}@{domain}>"
-
-
 def compose(
-    given: MailInput, sender: str | None, id_: str, files: Iterable[Attached], *, with_bcc: bool
+    given: MailInput, sender: str | None, id_: str, files: Iterable[Attachment], *, with_bcc: bool
 ) -> bytes:
     """`with_bcc` is for a service that takes its recipients from the headers, and removes Bcc."""
     texts = {"plain": given.text, "html": given.markup}
@@ -68,7 +54,7 @@ def _text(text: str, subtype: str) -> Message:
     return MIMEText(text.encode(errors="replace").decode(), subtype, "utf-8")
 
 
-def _attachment(file: Attached) -> Message:
+def _attachment(file: Attachment) -> Message:
     part = MIMEApplication(file.content)
     if _LEAF_TYPE.fullmatch(file.mime):
         part.replace_header("Content-Type", file.mime)

@@ -1,14 +1,16 @@
-"""The inputs of the tools that send e-mail."""
+"""The arguments that every tool which sends e-mail takes."""
 
 import re
 from contextlib import suppress
 from typing import Annotated, ClassVar, NamedTuple, Self
+from uuid import uuid4
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from stepwell.core import limits
-from stepwell.core.jsonvalue import as_items
-from stepwell.core.tools.base import ConnectionNeed, Files, Html, ToolInput
+from stepwell.plugin import Files, Html, ToolCall, ToolInput, as_items, one_line
+
+SENDING_SECONDS = 120
+"""This holds unless the step has a timeout. An attachment takes longer than most requests."""
 
 _MOST_RECIPIENTS = 500
 _LONGEST_ADDRESS = 500
@@ -22,7 +24,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """Exactly one, so that a name which a variable fills in cannot add a recipient."""
+        """Read exactly one address, so that a variable in a name cannot add a recipient."""
         named = _NAMED.fullmatch(text := text.strip())
         name, email = (named[1].strip(), named[2].strip()) if named else ("", text)
         is_quoted = name.startswith('"') and name.endswith('"')
@@ -36,11 +38,6 @@ class Address(NamedTuple):
             "this must be one e-mail address, such as billing@example.com or "
             "Billing <billing@example.com>. Give several as a list."
         )
-
-
-def one_line(text: str) -> str:
-    """For a header, which a line break would end."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", " ", text).split())
 
 
 def _check_address(text: str) -> str:
@@ -57,10 +54,10 @@ Addresses = Annotated[
 
 
 class MailInput(ToolInput):
-    connection_need: ClassVar[ConnectionNeed] = "http"
+    connection_need: ClassVar[str] = "http"
     authors_keys = ("html", "trustedHtml")
     fixed_together = ("to", "cc", "bcc")
-    attachment_bytes: ClassVar[int] = 25 * limits.MIB
+    attachment_bytes: ClassVar[int] = 25 * 1024 * 1024
 
     to: Addresses
     cc: Addresses = []
@@ -92,18 +89,9 @@ class MailInput(ToolInput):
         everyone = [*self.to, *self.cc, *self.bcc]
         return list(dict.fromkeys(Address.parse(each).email for each in everyone))
 
-
-class SmtpInput(MailInput):
-    """Sends an e-mail through an SMTP server."""
-
-    connection_need = "smtp"
-
-
-class GmailInput(MailInput):
-    """Sends an e-mail from a Gmail account."""
-
-
-class OutlookInput(MailInput):
-    """Sends an e-mail from an Outlook or Microsoft 365 account."""
-
-    attachment_bytes = 3 * limits.MIB
+    @staticmethod
+    def message_id(call: ToolCall, sender: str | None) -> str:
+        """Make the Message-ID, which a repeat of the call shares so that mailboxes can drop it."""
+        domain = Address.parse(sender).email.rpartition("@")[2] if sender else "stepwell.invalid"
+        key = call.idempotency_key or str(uuid4())
+        return f"<{re.sub('[^A-Za-z0-9-]', '', key)}@{domain}>"

@@ -1,0 +1,1 @@
+"""What an integration declares, and how those that are installed are found."""

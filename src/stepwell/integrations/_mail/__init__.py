@@ -1,0 +1,1 @@
+"""What the integrations that send e-mail share: addresses, the arguments, and MIME."""

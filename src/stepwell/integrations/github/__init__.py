@@ -1,0 +1,7 @@
+"""GitHub's webhooks start automations."""
+
+from importlib.resources import files
+
+from stepwell.plugin import Integration
+
+INTEGRATION = Integration(providers={"github": files(__name__) / "provider.yaml"})
