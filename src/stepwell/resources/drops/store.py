@@ -5,19 +5,18 @@ so that a flood of one sort never pushes out another.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NotRequired, TypedDict
 from uuid import UUID, uuid4
 
-import asyncpg
-
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.jsonvalue import encode
 from stepwell.core.limits import MIB
 from stepwell.core.triggers.pipeline import Dropped, Stage
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
 
 Resolution = Literal["REPLAYED", "DUPLICATE", "DISCARDED"]
 
@@ -26,6 +25,7 @@ _FORGOTTEN_AT_ONCE = 5000
 _LONGEST_REASON = 500
 _LONGEST_NAME = 200
 MOST_COUNTED = 1000
+_COLUMNS = "id, seq, at, shelf, stage, detail, is_held, arrival_id, position, resolution, run_ids"
 _HELD = "FROM dropped_deliveries WHERE definition_id = $1 AND is_held AND arrival_id IS NOT NULL"
 
 
@@ -66,35 +66,57 @@ class Entry:
     provider_id: str = ""
 
 
+class DropDetail(TypedDict):
+    """What is stored as JSON, since it may quote any text that was delivered."""
+
+    reason: str
+    event: str | None
+    provider_id: NotRequired[str | None]
+    dropped_again: NotRequired[int]
+
+
 @dataclass(frozen=True)
-class DropRow:
+class DropRow(Row):
+    """A delivery or a polled item that made no run."""
+
+    QUERY = f"SELECT {_COLUMNS} FROM dropped_deliveries"
+
     id: UUID
+    seq: int
     at: datetime
-    shelf: str
+    shelf: Shelf
     stage: Stage
-    reason: Json
-    event: Json
+    detail: DropDetail
     is_held: bool
     arrival_id: UUID | None
-    """None if there is nothing left to run."""
+    """It is None if there is nothing left to run."""
     position: int | None
     resolution: Resolution | None
     run_ids: list[UUID]
-    provider_id: str | None = None
-    dropped_again: int = 0
-    """How many of its items became drops of their own when it was replayed."""
 
-    @classmethod
-    def of(cls, row: asyncpg.Record) -> "DropRow":
-        columns = {**row["detail"], **row}
-        return cls(
-            **{each.name: columns[each.name] for each in fields(cls) if each.name in columns}
-        )
+    @property
+    def reason(self) -> str:
+        return self.detail["reason"]
+
+    @property
+    def event(self) -> str | None:
+        return self.detail["event"]
+
+    @property
+    def provider_id(self) -> str | None:
+        return self.detail.get("provider_id")
+
+    @property
+    def dropped_again(self) -> int:
+        """The number of its items that became drops of their own when it was replayed."""
+        return self.detail.get("dropped_again", 0)
 
 
 @dataclass(frozen=True)
-class Sealed:
+class Sealed(Row):
     """An arrival as it is stored."""
+
+    QUERY = "SELECT sealed, key_id, arrived_at FROM kept_arrivals"
 
     sealed: bytes
     key_id: str
@@ -163,7 +185,7 @@ async def shelve(
     )
 
 
-def _detail_of(dropped: Dropped, provider_id: str | None) -> dict[str, Json]:
+def _detail_of(dropped: Dropped, provider_id: str | None) -> DropDetail:
     return {
         "reason": dropped.reason[:_LONGEST_REASON],
         "event": dropped.event and dropped.event[:_LONGEST_NAME],
@@ -173,9 +195,8 @@ def _detail_of(dropped: Dropped, provider_id: str | None) -> dict[str, Json]:
 
 async def find(sql: Sql, definition_id: UUID, id_: UUID, *, lock: bool = False) -> DropRow | None:
     locking = "FOR UPDATE" if lock else ""
-    query = f"SELECT * FROM dropped_deliveries WHERE definition_id = $1 AND id = $2 {locking}"
-    row = await sql.fetchrow(query, definition_id, id_)
-    return DropRow.of(row) if row else None
+    query = f"{DropRow.QUERY} WHERE definition_id = $1 AND id = $2 {locking}"
+    return await DropRow.first(sql, query, definition_id, id_)
 
 
 async def page(
@@ -192,14 +213,11 @@ async def page(
         "stage = $": stage,
         "(arrival_id IS NOT NULL) = $": is_kept,
     }
-    select = "SELECT * FROM dropped_deliveries"
-    return await fetch_page(sql, select, where, window, DropRow.of, newest_first=newest_first)
+    return await page_of(sql, DropRow, where, window, newest_first=newest_first)
 
 
 async def arrival(sql: Sql, id_: UUID) -> Sealed | None:
-    query = "SELECT sealed, key_id, arrived_at FROM kept_arrivals WHERE id = $1"
-    row = await sql.fetchrow(query, id_)
-    return Sealed(*row) if row else None
+    return await Sealed.first(sql, f"{Sealed.QUERY} WHERE id = $1", id_)
 
 
 async def restate(sql: Sql, drop: DropRow, dropped: Dropped, new_drops: int = 0) -> DropRow:
@@ -209,27 +227,28 @@ async def restate(sql: Sql, drop: DropRow, dropped: Dropped, new_drops: int = 0)
     """
     is_forged = dropped.stage == "signature" and drop.shelf == Shelf.UNVERIFIED
     is_turned_down = (dropped.stage in ("event", "filter") or is_forged) and not dropped.is_held
-    [row] = await sql.fetch(
-        """
+    return await DropRow.one(
+        sql,
+        f"""
         UPDATE dropped_deliveries SET stage = $2, detail = $3, is_held = is_held AND NOT $4
-        WHERE id = $1 RETURNING *
+        WHERE id = $1 RETURNING {_COLUMNS}
         """,
         drop.id,
         dropped.stage,
         _detail_of(dropped, drop.provider_id) | {"dropped_again": new_drops},
         is_turned_down,
     )
-    return DropRow.of(row)
 
 
 async def settle(
     sql: Sql, drop: DropRow, resolution: Resolution, run_ids: Sequence[UUID] = ()
 ) -> DropRow:
     """Close a drop that is locked. Its arrival goes with the last drop that needs it."""
-    [row] = await sql.fetch(
-        """
+    changed = await DropRow.one(
+        sql,
+        f"""
         UPDATE dropped_deliveries SET arrival_id = NULL, resolution = $2, run_ids = $3
-        WHERE id = $1 RETURNING *
+        WHERE id = $1 RETURNING {_COLUMNS}
         """,
         drop.id,
         resolution,
@@ -242,7 +261,7 @@ async def settle(
         """,
         drop.arrival_id,
     )
-    return DropRow.of(row)
+    return changed
 
 
 async def stop_adding_held(sql: Sql, definition_id: UUID) -> None:
@@ -261,8 +280,9 @@ async def count_held(sql: Sql, definition_id: UUID) -> int:
 
 
 async def latest_held(sql: Sql, definition_id: UUID) -> DropRow | None:
-    row = await sql.fetchrow(f"SELECT * {_HELD} ORDER BY seq DESC LIMIT 1", definition_id)
-    return DropRow.of(row) if row else None
+    return await DropRow.first(
+        sql, f"SELECT {_COLUMNS} {_HELD} ORDER BY seq DESC LIMIT 1", definition_id
+    )
 
 
 async def forget_old_arrivals(sql: Sql) -> None:

@@ -54,9 +54,15 @@ class DropView(View):
 
 
 def _view(drop: DropRow) -> DropView:
-    if drop.arrival_id:
-        return DropView.of(vars(drop), status="HELD" if drop.is_held else "KEPT")
-    return DropView.of(vars(drop), status=drop.resolution or "NOT_KEPT")
+    kept = "HELD" if drop.is_held else "KEPT"
+    return DropView.of(
+        drop,
+        status=kept if drop.arrival_id else drop.resolution or "NOT_KEPT",
+        provider_id=drop.provider_id,
+        reason=drop.reason,
+        event=drop.event,
+        dropped_again=drop.dropped_again,
+    )
 
 
 async def list_dropped(
@@ -70,7 +76,7 @@ async def list_dropped(
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
         page = await store.page(sql, stored.id, stage, is_kept, window)
-    return Page(items=list(map(_view, page.items)), next_cursor=page.next_cursor)
+    return page.map(_view)
 
 
 async def replay_one(backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:

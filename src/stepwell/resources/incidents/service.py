@@ -1,6 +1,5 @@
 """Reading incidents, and resolving them by hand. Rights to one are the rights to its subject."""
 
-from typing import Any
 from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal, Resource
@@ -8,7 +7,7 @@ from stepwell.core.cause import Cause
 from stepwell.core.errors import Forbidden, NotFound
 from stepwell.core.incidents import REPAIR
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -35,26 +34,18 @@ async def list_incidents(
     backend: Backend, caller: Principal, window: Window, is_open: bool | None, name: str | None
 ) -> Page[IncidentView]:
     async with backend.db.connection() as sql:
-        where = {"(e.resolved_at IS NULL) = $": is_open, "e.name = $": name}
-        return await fetch_page(
-            sql,
-            store.SELECT,
-            where | await _scope_of(sql, caller),
-            window,
-            lambda row: view_of(IncidentRow.of(row)),
-            position="e.seq",
-        )
+        subjects = await _readable_subjects(sql, caller)
+        return (await store.page(sql, subjects, is_open, name, window)).map(view_of)
 
 
-async def _scope_of(sql: Sql, caller: Principal) -> dict[str, Any]:
+async def _readable_subjects(sql: Sql, caller: Principal) -> list[str] | None:
     if caller.is_instance_admin:
-        return {}
-    readable = [
+        return None
+    return [
         f"{kind}/{name}"
         for kind, name, owner_id in await store.subjects(sql)
         if may(caller, Action.READ, kind, name, owner_id)
     ]
-    return {"e.kind || '/' || e.name = ANY($)": readable}
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID) -> IncidentView:

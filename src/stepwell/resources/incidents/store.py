@@ -8,6 +8,7 @@ from uuid import UUID
 
 from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, page_of
 from stepwell.db.rows import Row
 
 About = UUID | Subject
@@ -113,6 +114,22 @@ async def find(sql: Sql, id_: UUID, *, lock: bool = False) -> IncidentRow | None
 
 async def among(sql: Sql, ids: Collection[str]) -> list[IncidentRow]:
     return await IncidentRow.all(sql, f"{SELECT} WHERE e.id = ANY($1)", ids)
+
+
+async def page(
+    sql: Sql,
+    subjects: Collection[str] | None,
+    is_open: bool | None,
+    name: str | None,
+    window: Window,
+) -> Page[IncidentRow]:
+    """List the incidents of these subjects, each written "kind/name", or with None of all."""
+    where = {
+        "(e.resolved_at IS NULL) = $": is_open,
+        "e.name = $": name,
+        "e.kind || '/' || e.name = ANY($)": subjects,
+    }
+    return await page_of(sql, IncidentRow, where, window, position="e.seq")
 
 
 async def all_open(sql: Sql) -> list[IncidentRow]:
