@@ -10,19 +10,10 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.incidents import store as incidents
+from stepwell.resources.overview import health_store
 from stepwell.resources.repairs import store as repairs
 
 _FRESH_SECONDS = 5
-_OPEN = """
-    SELECT 'run' AS kind, status, created_at AS due, bucket, granted_at FROM runs
-    WHERE status IN ('PENDING', 'PROCESSING')
-    UNION ALL SELECT 'job', status, scheduled_for, bucket, granted_at FROM jobs
-    WHERE status IN ('PENDING', 'PROCESSING')
-    UNION ALL SELECT 'delivery', status, next_attempt_at, NULL, NULL FROM deliveries
-    WHERE status IN ('PENDING', 'PROCESSING')
-"""
-_IS_DUE = "status = 'PENDING' AND due <= now()"
-_LACKS_SLOT = f"{_IS_DUE} AND bucket IS NOT NULL AND granted_at IS NULL"
 
 
 class Gauges:
@@ -47,29 +38,16 @@ class Gauges:
 
 
 async def _read(sql: Sql) -> None:
-    rows = await sql.fetch(
-        f"""
-        SELECT kind,
-            count(*) FILTER (WHERE status = 'PENDING') AS pending,
-            count(*) FILTER (WHERE status = 'PROCESSING') AS processing,
-            extract(epoch FROM now() - min(greatest(due, granted_at))
-                FILTER (WHERE {_IS_DUE} AND NOT ({_LACKS_SLOT}))) AS oldest_due,
-            count(DISTINCT bucket) FILTER (WHERE {_LACKS_SLOT}) AS full_buckets,
-            count(*) FILTER (WHERE {_LACKS_SLOT}) AS waiters,
-            extract(epoch FROM now() - min(due) FILTER (WHERE {_LACKS_SLOT})) AS oldest_waiter
-        FROM ({_OPEN}) AS open GROUP BY GROUPING SETS (kind, ())
-        """,
-        timeout=5,
-    )
-    by_kind = {row["kind"]: dict(row) for row in rows}
+    by_kind = {row.kind: row for row in await health_store.open_work(sql)}
     for kind in metrics.KINDS:
-        row = by_kind.get(kind, {})
-        metrics.OPEN.labels(kind, "PENDING").set(row.get("pending", 0))
-        metrics.OPEN.labels(kind, "PROCESSING").set(row.get("processing", 0))
-        metrics.OLDEST_DUE.labels(kind).set(row.get("oldest_due") or 0)
-    metrics.FULL_BUCKETS.set(by_kind[None]["full_buckets"])
-    metrics.BUCKET_WAITERS.set(by_kind[None]["waiters"])
-    metrics.OLDEST_BUCKET_WAITER.set(by_kind[None]["oldest_waiter"] or 0)
+        row = by_kind.get(kind)
+        metrics.OPEN.labels(kind, "PENDING").set(row.pending if row else 0)
+        metrics.OPEN.labels(kind, "PROCESSING").set(row.processing if row else 0)
+        metrics.OLDEST_DUE.labels(kind).set((row.oldest_due or 0) if row else 0)
+    total = by_kind[None]
+    metrics.FULL_BUCKETS.set(total.full_buckets)
+    metrics.BUCKET_WAITERS.set(total.waiters)
+    metrics.OLDEST_BUCKET_WAITER.set(total.oldest_waiter or 0)
 
 
 async def _read_incidents_and_repairs(sql: Sql) -> None:

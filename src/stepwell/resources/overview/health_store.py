@@ -1,9 +1,10 @@
-"""What `stepwell doctor` asks of the tables: work that is stuck, and a sample of the files."""
+"""What the metrics and `stepwell doctor` ask of the tables: open work, and a sample of files."""
 
 from dataclasses import dataclass
 from uuid import UUID
 
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 
 _FILES_SAMPLED = 5
 _LATE = "now() - interval '2 minutes'"
@@ -70,3 +71,44 @@ async def sample_of_blobs(sql: Sql) -> list[UUID]:
         )
     )
     return [blob_id for [blob_id] in await sql.fetch(" UNION ".join(ends))]
+
+
+_OPEN_WORK = """
+    SELECT 'run' AS kind, status, created_at AS due, bucket, granted_at FROM runs
+    WHERE status IN ('PENDING', 'PROCESSING')
+    UNION ALL SELECT 'job', status, scheduled_for, bucket, granted_at FROM jobs
+    WHERE status IN ('PENDING', 'PROCESSING')
+    UNION ALL SELECT 'delivery', status, next_attempt_at, NULL, NULL FROM deliveries
+    WHERE status IN ('PENDING', 'PROCESSING')
+"""
+_IS_DUE = "status = 'PENDING' AND due <= now()"
+_LACKS_SLOT = f"{_IS_DUE} AND bucket IS NOT NULL AND granted_at IS NULL"
+
+
+@dataclass(frozen=True)
+class OpenWork(Row):
+    """The open executions of one kind, or of all kinds. Ages are in seconds."""
+
+    QUERY = f"""
+        SELECT kind,
+            count(*) FILTER (WHERE status = 'PENDING') AS pending,
+            count(*) FILTER (WHERE status = 'PROCESSING') AS processing,
+            date_part('epoch', now() - min(greatest(due, granted_at))
+                FILTER (WHERE {_IS_DUE} AND NOT ({_LACKS_SLOT}))) AS oldest_due,
+            count(DISTINCT bucket) FILTER (WHERE {_LACKS_SLOT}) AS full_buckets,
+            count(*) FILTER (WHERE {_LACKS_SLOT}) AS waiters,
+            date_part('epoch', now() - min(due) FILTER (WHERE {_LACKS_SLOT})) AS oldest_waiter
+        FROM ({_OPEN_WORK}) AS open GROUP BY GROUPING SETS (kind, ())
+    """
+
+    kind: str | None
+    pending: int
+    processing: int
+    oldest_due: float | None
+    full_buckets: int
+    waiters: int
+    oldest_waiter: float | None
+
+
+async def open_work(sql: Sql) -> list[OpenWork]:
+    return list(map(OpenWork.of, await sql.fetch(OpenWork.QUERY, timeout=5)))

@@ -7,8 +7,6 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Forbidden
 from stepwell.core.triggers.cron import cron_in
@@ -26,7 +24,7 @@ from stepwell.resources.incidents.service import may_read
 from stepwell.resources.incidents.store import all_open
 from stepwell.resources.incidents.views import view_of
 from stepwell.resources.overview import store
-from stepwell.resources.overview.store import LONGEST_LIST, Scope
+from stepwell.resources.overview.store import LONGEST_LIST, CronTimerRow, Scope
 from stepwell.resources.overview.views import (
     Activity,
     BucketView,
@@ -65,8 +63,8 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
         timers = await store.cron_timers(sql)
         incidents = [each for each in await all_open(sql) if may_read(caller, each)]
     due += await asyncio.to_thread(_firings, caller, timers, now)
-    failing.sort(key=lambda row: row["last_at"], reverse=True)
-    waiting.sort(key=lambda row: row["since"])
+    failing.sort(key=lambda row: row.last_at, reverse=True)
+    waiting.sort(key=lambda row: row.since)
     return Overview(
         since=starts[0],
         step_seconds=int(step.total_seconds()),
@@ -90,13 +88,13 @@ async def _scopes(sql: Sql, caller: Principal) -> dict[AnyExecutions, Scope]:
     return scopes
 
 
-def _firings(caller: Principal, timers: Sequence[asyncpg.Record], now: datetime) -> list[Due]:
+def _firings(caller: Principal, timers: Sequence[CronTimerRow], now: datetime) -> list[Due]:
     @cache
     def next_time(rule: str) -> datetime:
         return next(cron_in(*rule.rsplit(" ", 1)).times_after(now))
 
     return [
-        Due.of(row, at=next_time(row["rule"]))
+        Due.of(row, at=next_time(row.rule))
         for row in timers
-        if caller.may(Action.READ, Resource(Kind(row["type"]), row["name"], row["owner_id"]))
+        if caller.may(Action.READ, Resource(Kind(row.type), row.name, row.owner_id))
     ]
