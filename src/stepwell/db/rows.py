@@ -8,6 +8,8 @@ from types import UnionType
 from typing import Any, ClassVar, Self, Union, get_args, get_origin, get_type_hints
 
 import asyncpg
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
 
 from stepwell.db.database import Sql
 
@@ -50,6 +52,13 @@ class Row:
     def as_dict(self) -> dict[str, Any]:
         """The columns by name, for a view whose fields are named like them."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: object, handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        """A `Page` of rows holds them as they are, so pydantic need not look inside one."""
+        return core_schema.is_instance_schema(cls)
 
     @classmethod
     @cache
