@@ -27,12 +27,17 @@ class Row:
     """A statement that gives such rows. A test holds the fields against its columns and types."""
 
     @classmethod
-    def of(cls, record: asyncpg.Record) -> Self:
+    def of(cls, record: asyncpg.Record | dict[str, Any]) -> Self:
         columns = dict(record)
         for name, convert in cls._conversions():
             if columns[name] is not None:
                 columns[name] = convert(columns[name])
         return cls(**columns)
+
+    @classmethod
+    def within(cls, record: asyncpg.Record) -> Self:
+        """Build the row from its own columns of a join that gives those of several row types."""
+        return cls.of({field.name: record[field.name] for field in fields(cls)})
 
     @classmethod
     async def all(cls, sql: Sql, query: str, *arguments: object) -> list[Self]:

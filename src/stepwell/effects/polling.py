@@ -54,11 +54,13 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
         return 0
     calls = ProviderCalls.of(backend, services, stored)
     polling = _Polling(Inbox(backend, hook, stored, trigger), calls, trigger, provider, poll)
-    progress: dict[str, Json] = {}
+    reached: Json = None
+    is_complete = False
     failure = None
     try:
         with refusals_as_failures():
-            progress = {"cursor": await polling.run(), "polled_at": hook["now"]}
+            reached = await polling.run()
+        is_complete = True
         polling.check_cursor()
     except Failure as raised:
         failure = raised
@@ -70,11 +72,13 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
     async with changing(backend) as change:
         current = await store.find(change.sql, definition_id, lock=True)
         timer = await timers.find(change.sql, definition_id)
-        is_reset = not current or current["polling_since"] != hook["polling_since"]
+        is_reset = not current or current.polling_since != hook.polling_since
         if is_reset or not timer or timer["rule"] != "poll":
             return polling.started
-        error = failure and calls.actor.masker.brief(str(failure))
-        await store.update(change.sql, definition_id, error=error, **progress)
+        error = calls.actor.masker.brief(str(failure)) if failure else None
+        await store.set_error(change.sql, definition_id, error)
+        if is_complete:
+            await store.advance_cursor(change.sql, definition_id, reached, hook.now)
         if failure:
             await reporting.report(
                 change, definition_id, IncidentCause.POLL, failure.code, str(error)
@@ -105,7 +109,7 @@ class _Polling:
     async def run(self) -> Json:
         """Return the cursor. It moves only once every page is handled, so a crash skips nothing."""
         hook, poll = self._inbox.hook, self._poll
-        reached = hook["cursor"]
+        reached = hook.cursor
         roots = {
             "cursor": cursor.behind(reached, poll.lookback) if self._is_by_item else reached,
             "with": self._provider.defaults | self._trigger.settings,
@@ -113,7 +117,7 @@ class _Polling:
         async for page in pages_of(self._calls, poll, self._trigger.token, roots):
             await self._handle(page)
             if self._is_by_item:
-                reached = cursor.highest([reached, *map(self._cursor_of, page.items)], hook["now"])
+                reached = cursor.highest([reached, *map(self._cursor_of, page.items)], hook.now)
             else:
                 reached = read_path(poll.cursor, **page.answer) or reached
         # Were this to count as the first poll, mending the path would run all that is old.
@@ -174,12 +178,12 @@ class _Polling:
         if not item.id:
             return pipeline.without_id(self._poll.id)
         result = pipeline.match(self._trigger, item.value, item.event, None)
-        if hook["polled_at"] or self._poll.existing == "run":
+        if hook.polled_at or self._poll.existing == "run":
             return result
         made_at = to_instant(self._cursor_of(item.value))
-        if made_at is not None and made_at >= int(hook["polling_since"].timestamp()):
+        if made_at is not None and made_at >= int(hook.polling_since.timestamp()):
             return result
-        if made_at is None and (hook["error"] or hook["now"] - hook["polling_since"] > _PROMPT):
+        if made_at is None and (hook.error or hook.now - hook.polling_since > _PROMPT):
             if isinstance(result, Dropped):
                 return result
             reason = (
@@ -198,5 +202,5 @@ class _Polling:
                 for position, key in enumerate(keys)
             ]
             items = [drops[key][0] for key in keys]
-            kept = PolledPage(inbox.hook["now"], items, masker)
+            kept = PolledPage(inbox.hook.now, items, masker)
             await keeping.record(change, inbox.stored, entries, kept)

@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import replace
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
@@ -21,6 +19,7 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.providers import provider_named
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.service import url_of
+from stepwell.resources.hooks.store import HookRow, Subscription
 from stepwell.resources.incidents import reporting
 
 
@@ -56,17 +55,17 @@ async def sync_subscription(
 
 
 class _Syncing:
-    def __init__(self, backend: Backend, calls: ProviderCalls, hook: asyncpg.Record) -> None:
+    def __init__(self, backend: Backend, calls: ProviderCalls, hook: HookRow) -> None:
         self._backend = backend
         self.calls = calls
         self._hook = hook
 
     async def report(self, failure: Failure | None) -> None:
         """Show how the latest try went, on the hook and as an incident."""
-        id_, cause = self._hook["definition_id"], IncidentCause.APP_SUBSCRIPTION
-        error = failure and self.calls.actor.masker.brief(str(failure))
+        id_, cause = self._hook.definition_id, IncidentCause.APP_SUBSCRIPTION
+        error = self.calls.actor.masker.brief(str(failure)) if failure else None
         async with changing(self._backend) as change:
-            await store.update(change.sql, id_, error=error)
+            await store.set_error(change.sql, id_, error)
             if failure:
                 await reporting.report(change, id_, cause, failure.code, str(error))
             else:
@@ -77,7 +76,7 @@ class _Syncing:
         keys = store.keys_of(self._hook, self._backend.keyring)
         settings = provider.defaults | trigger.settings
         # Those who may read an incident need not be among those who may see these.
-        self.calls.actor.masker.learn(keys.key, self._hook["address"])
+        self.calls.actor.masker.learn(keys.key, self._hook.address)
         roots = {
             "url": url_of(self._backend, self._hook),
             "secret": await self.calls.actor.secret(trigger.secret) if trigger.secret else keys.key,
@@ -86,13 +85,13 @@ class _Syncing:
         }
         wanted = encode([roots, keys.key, provider.subscribe.as_written()])
         digest = hashlib.sha256(wanted).hexdigest()
-        if (self._hook["subscription"] or {}).get("digest") == digest:
+        if self._hook.subscription and self._hook.subscription["digest"] == digest:
             return
         request = await self.calls.prepare(provider.subscribe.request, trigger.token, roots)
         await self.cancel()
         answer = await self.calls.send(request, f"{attempt_key}-{digest[:16]}")
         # What it takes to cancel is kept here, since the trigger may be gone by then.
-        subscription = {
+        subscription: Subscription = {
             "id": read_path(provider.subscribe.id, **answer),
             "digest": digest,
             "cancel": provider.subscribe.cancel,
@@ -100,16 +99,16 @@ class _Syncing:
             "with": settings,
         }
         async with self._backend.db.transaction() as sql:
-            hook = await store.find(sql, self._hook["definition_id"], lock=True) or self._hook
+            hook = await store.find(sql, self._hook.definition_id, lock=True) or self._hook
             chosen = replace(
                 store.keys_of(hook, self._backend.keyring),
                 provider_secret=read_path(provider.subscribe.secret, **answer),
             )
-            await store.set_keys(sql, self._backend.keyring, hook["definition_id"], chosen)
-            await store.update(sql, hook["definition_id"], subscription=subscription)
+            await store.set_keys(sql, self._backend.keyring, hook.definition_id, chosen)
+            await store.set_subscription(sql, hook.definition_id, subscription)
 
     async def cancel(self) -> None:
-        if not (current := self._hook["subscription"]):
+        if not (current := self._hook.subscription):
             return
         if current["id"] is not None:
             request = await self.calls.prepare(
@@ -121,7 +120,7 @@ class _Syncing:
                 if not failure.output or failure.output[0]["status"] not in (404, 410):
                     raise
         async with self._backend.db.connection() as sql:
-            await store.update(sql, self._hook["definition_id"], subscription=None)
+            await store.set_subscription(sql, self._hook.definition_id, None)
 
 
 def _events(patterns: list[str]) -> dict[str, list[str]]:

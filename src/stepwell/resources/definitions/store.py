@@ -8,8 +8,6 @@ from functools import lru_cache
 from typing import TypeVar
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.access import Kind, Resource
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.instance_policy import DEFAULT_POLICY, InstancePolicy
@@ -61,11 +59,6 @@ class Stored(Row):
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
-
-    @classmethod
-    def of(cls, record: asyncpg.Record) -> "Stored":
-        own = {name: record[name] for name in cls.__annotations__ if name != "kind"}
-        return cls(**own, kind=Kind(record["kind"]))
 
     @property
     def resource(self) -> Resource:

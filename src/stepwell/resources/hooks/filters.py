@@ -23,11 +23,11 @@ async def watch_filter(
     """Take note of what the trigger made of some items. Their reasons must be masked already."""
     hook, stored = inbox.hook, inbox.stored
     digest = store.digest_of(trigger.as_written()["filter"]) if trigger.filter else None
-    if hook["filter_digest"] == digest and hook["filter_misses"] is None:
+    if hook.filter_digest == digest and hook.filter_misses is None:
         return
     if any(map(_fits, results)):
         async with changing(inbox.backend) as change:
-            await store.update(change.sql, stored.id, filter_digest=digest, filter_misses=None)
+            await store.mark_filter_fitting(change.sql, stored.id, digest)
             await reporting.resolve(change, stored.id, IncidentCause.FILTER)
         return
     misses = [each for each in results if isinstance(each, Dropped) and each.is_for_lack_of_a_field]

@@ -4,8 +4,6 @@ import hmac
 from dataclasses import dataclass
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, Failure, NotFound, Refusal, Unauthenticated, Unavailable
@@ -23,6 +21,7 @@ from stepwell.resources.drops.store import Entry
 from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.executions.starting import Accepted, Start
 from stepwell.resources.hooks import store
+from stepwell.resources.hooks.store import HookRow
 from stepwell.resources.runs import accepting as runs
 
 KEY_HEADER = "X-Stepwell-Key"
@@ -31,16 +30,17 @@ KEY_HEADER = "X-Stepwell-Key"
 @dataclass(frozen=True)
 class Inbox:
     backend: Backend
-    hook: asyncpg.Record
+    hook: HookRow
     stored: Stored
     trigger: WebhookTrigger | AppTrigger
 
     @classmethod
     async def at(cls, backend: Backend, address: str) -> "Inbox":
         async with backend.db.connection() as sql:
-            hook = await store.find_at(sql, address)
-        if hook and not (stored := Stored.of(hook)).deleted_at:
-            trigger = stored.read_as(Automation).trigger
+            found = await store.find_at(sql, address)
+        if found:
+            hook, stored = found
+            trigger = None if stored.deleted_at else stored.read_as(Automation).trigger
             if isinstance(trigger, WebhookTrigger | AppTrigger):
                 return cls(backend, hook, stored, trigger)
         raise NotFound("No automation listens at this address.")
@@ -65,7 +65,7 @@ class Inbox:
     ) -> Accepted[RunRow]:
         start = Start(None, cause, input_, key, masker=masker or Masker())
         accepted = await runs.accept_once(change, self.stored.name, start)
-        if self.hook["capture_until"] and self.hook["capture_until"] > self.hook["now"]:
+        if self.hook.is_capturing:
             await self._capture(change, start.masker.value(input_))
         return accepted
 
@@ -79,7 +79,7 @@ class Inbox:
             spec = automation.model_copy(update={"trigger": trigger}).as_written()
             await definitions.save(sql, current.id, current.resource, spec)
             await audit.record(
-                sql, self.hook["capture_by"], "definition.captured", current.resource
+                sql, str(self.hook.capture_by), "definition.captured", current.resource
             )
 
     async def note(self, dropped: Dropped) -> None:

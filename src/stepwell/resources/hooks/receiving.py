@@ -139,7 +139,7 @@ async def _is_genuine(
                     change, stored.id, IncidentCause.SIGNATURE, "bad_signature", message
                 )
         return False
-    if inbox.hook["signature_failures"]:
+    if inbox.hook.signature_failures:
         async with inbox.backend.db.connection() as sql:
             await store.forget_signature_failures(sql, stored.id)
     return True

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-import asyncpg
-
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict
@@ -19,6 +17,7 @@ from stepwell.resources.definitions import rights
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.hooks import store
+from stepwell.resources.hooks.store import HookRow
 
 _CAPTURE_WAITS = timedelta(minutes=10)
 
@@ -35,8 +34,8 @@ class HookView(View):
     """Why subscribing or polling last failed, until it works."""
 
 
-def url_of(backend: Backend, hook: asyncpg.Record) -> str:
-    return f"{backend.settings.public_url.rstrip('/')}/hooks/{hook['address']}"
+def url_of(backend: Backend, hook: HookRow) -> str:
+    return f"{backend.settings.public_url.rstrip('/')}/hooks/{hook.address}"
 
 
 async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored) -> HookView:
@@ -46,13 +45,12 @@ async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored)
     hook = await store.find(sql, stored.id)
     if not hook or not isinstance(stored.read_as(Automation).trigger, WebhookTrigger | AppTrigger):
         raise Conflict(f'The automation "{stored.name}" has no webhook or app trigger.')
-    until = hook["capture_until"]
     return HookView.of(
         hook,
         url=url_of(backend, hook),
         key=store.keys_of(hook, backend.keyring).key,
-        capturing_until=until if until and until > hook["now"] else None,
-        subscription_id=(hook["subscription"] or {}).get("id"),
+        capturing_until=hook.capture_until if hook.is_capturing else None,
+        subscription_id=hook.subscription["id"] if hook.subscription else None,
     )
 
 
@@ -75,8 +73,7 @@ async def capture(backend: Backend, caller: Principal, name: str) -> HookView:
     """The next event that makes a run also becomes the demo data."""
     async with backend.db.transaction() as sql:
         stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
-        until = await sql.fetchval("SELECT now()") + _CAPTURE_WAITS
-        await store.update(sql, stored.id, capture_until=until, capture_by=caller.name)
+        await store.begin_capture(sql, stored.id, caller.name, _CAPTURE_WAITS)
         await audit.record(sql, caller.name, "hook.capturing", stored.resource)
         return await hook_of(backend, sql, caller, stored)
 

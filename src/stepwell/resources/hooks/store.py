@@ -8,16 +8,56 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from typing import TypedDict
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.db.database import Sql
-from stepwell.resources.definitions import store as definitions
+from stepwell.db.rows import Row
+from stepwell.resources.definitions.store import Stored
 
 _SIGNATURE_FAILURES_REPORTED = 3
+
+
+Subscription = TypedDict(
+    "Subscription", {"id": Json, "digest": str, "cancel": Json, "token": str | None, "with": Json}
+)
+"""What was registered with a provider, and what it takes to cancel that."""
+
+
+@dataclass(frozen=True)
+class HookRow(Row):
+    """The inbound side of one automation."""
+
+    QUERY = """
+        SELECT definition_id, address, sealed, key_id, capture_until, capture_by, subscription,
+            cursor, polled_at, polling_since, error, signature_failures, filter_digest,
+            filter_misses, now()
+        FROM hooks
+    """
+
+    definition_id: UUID
+    address: str
+    sealed: bytes
+    key_id: str
+    capture_until: datetime | None
+    capture_by: str | None
+    subscription: Subscription | None
+    cursor: Json
+    polled_at: datetime | None
+    polling_since: datetime
+    error: str | None
+    signature_failures: int
+    filter_digest: bytes | None
+    filter_misses: int | None
+    now: datetime
+    """The time of the transaction that read this row."""
+
+    @property
+    def is_capturing(self) -> bool:
+        return self.capture_until is not None and self.capture_until > self.now
 
 
 @dataclass(frozen=True)
@@ -31,8 +71,8 @@ def new_key() -> str:
     return f"swh_{secrets.token_urlsafe(32)}"
 
 
-def keys_of(hook: asyncpg.Record, keyring: Keyring) -> Keys:
-    return Keys(**json.loads(keyring.unseal(hook["sealed"], hook["key_id"])))
+def keys_of(hook: HookRow, keyring: Keyring) -> Keys:
+    return Keys(**json.loads(keyring.unseal(hook.sealed, hook.key_id)))
 
 
 async def ensure(sql: Sql, keyring: Keyring, definition_id: UUID) -> None:
@@ -48,37 +88,57 @@ async def ensure(sql: Sql, keyring: Keyring, definition_id: UUID) -> None:
     )
 
 
-async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> asyncpg.Record | None:
+async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> HookRow | None:
     locking = "FOR NO KEY UPDATE" if lock else ""
-    return await sql.fetchrow(
-        f"SELECT *, now() FROM hooks WHERE definition_id = $1 {locking}", definition_id
+    return await HookRow.first(
+        sql, f"{HookRow.QUERY} WHERE definition_id = $1 {locking}", definition_id
     )
 
 
-async def find_at(sql: Sql, address: str) -> asyncpg.Record | None:
-    """With the columns of its definition."""
+async def find_at(sql: Sql, address: str) -> tuple[HookRow, Stored] | None:
+    """Find the hook at an address together with its automation, in one round trip."""
     query = f"""
-        SELECT *, now() FROM hooks JOIN ({definitions.SELECT}) d ON d.id = definition_id
+        SELECT * FROM ({HookRow.QUERY}) h JOIN ({Stored.QUERY}) d ON d.id = definition_id
         WHERE address = $1
     """
-    return await sql.fetchrow(query, address)
+    record = await sql.fetchrow(query, address)
+    return (HookRow.within(record), Stored.within(record)) if record else None
 
 
 async def set_keys(sql: Sql, keyring: Keyring, definition_id: UUID, keys: Keys) -> None:
-    await update(
-        sql, definition_id, sealed=keyring.seal(encode(asdict(keys))), key_id=keyring.current_id
-    )
+    query = "UPDATE hooks SET sealed = $2, key_id = $3 WHERE definition_id = $1"
+    await sql.execute(query, definition_id, keyring.seal(encode(asdict(keys))), keyring.current_id)
 
 
-async def update(sql: Sql, definition_id: UUID, **columns: Json) -> None:
-    assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, start=2))
-    await sql.execute(
-        f"UPDATE hooks SET {assignments} WHERE definition_id = $1", definition_id, *columns.values()
-    )
+async def set_error(sql: Sql, definition_id: UUID, error: str | None) -> None:
+    """Record why subscribing or polling last failed, or with None that it worked."""
+    await sql.execute("UPDATE hooks SET error = $2 WHERE definition_id = $1", definition_id, error)
+
+
+async def set_subscription(
+    sql: Sql, definition_id: UUID, subscription: Subscription | None
+) -> None:
+    query = "UPDATE hooks SET subscription = $2 WHERE definition_id = $1"
+    await sql.execute(query, definition_id, subscription)
+
+
+async def begin_polling(sql: Sql, definition_id: UUID) -> None:
+    query = "UPDATE hooks SET polling_since = now() WHERE definition_id = $1"
+    await sql.execute(query, definition_id)
+
+
+async def advance_cursor(sql: Sql, definition_id: UUID, cursor: Json, polled_at: datetime) -> None:
+    query = "UPDATE hooks SET cursor = $2, polled_at = $3 WHERE definition_id = $1"
+    await sql.execute(query, definition_id, cursor, polled_at)
+
+
+async def begin_capture(sql: Sql, definition_id: UUID, account: str, lasting: timedelta) -> None:
+    query = "UPDATE hooks SET capture_until = now() + $2, capture_by = $3 WHERE definition_id = $1"
+    await sql.execute(query, definition_id, lasting, account)
 
 
 async def take_capture(sql: Sql, definition_id: UUID) -> bool:
-    """Whether this is the one delivery that a waiting capture takes."""
+    """Tell whether this is the one delivery that a waiting capture takes."""
     query = """
         UPDATE hooks SET capture_until = NULL
         WHERE definition_id = $1 AND capture_until > now() RETURNING 1
@@ -108,7 +168,17 @@ async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
 
 async def forget_signature_failures(sql: Sql, definition_id: UUID) -> None:
     """Call it when a delivery has verified, so that the next wrong secret is news again."""
-    await update(sql, definition_id, signature_failures=0, signature_reported_at=None)
+    query = """
+        UPDATE hooks SET signature_failures = 0, signature_reported_at = NULL
+        WHERE definition_id = $1
+    """
+    await sql.execute(query, definition_id)
+
+
+async def mark_filter_fitting(sql: Sql, definition_id: UUID, digest: bytes | None) -> None:
+    """Record that an item has fitted this filter, so that its misses are not counted."""
+    query = "UPDATE hooks SET filter_digest = $2, filter_misses = NULL WHERE definition_id = $1"
+    await sql.execute(query, definition_id, digest)
 
 
 async def count_filter_misses(sql: Sql, definition_id: UUID, digest: bytes, number: int) -> int:
@@ -131,7 +201,7 @@ def digest_of(key: Json) -> bytes:
 
 
 async def unseen(sql: Sql, definition_id: UUID, keys: Sequence[str]) -> set[str]:
-    """Which of these polled items are new. The others are remembered for a while longer."""
+    """Return those of these polled items that are new, and remember the others for longer."""
     rows = await sql.fetch(
         """
         UPDATE polled_items SET seen_at = now()

@@ -19,7 +19,7 @@ async def follow_definition(change: Change, stored: Stored) -> None:
         await store.ensure(sql, change.backend.keyring, stored.id)
     if not (hook := await store.find(sql, stored.id, lock=True)):
         return
-    if (isinstance(trigger, AppTrigger) and trigger.subscribe) or hook["subscription"]:
+    if (isinstance(trigger, AppTrigger) and trigger.subscribe) or hook.subscription:
         await Errand.SYNC_SUBSCRIPTION.send(change, stored.id)
     else:
         await reporting.resolve(change, stored.id, IncidentCause.APP_SUBSCRIPTION)
@@ -32,11 +32,11 @@ async def follow_definition(change: Change, stored: Stored) -> None:
     if not (provider := await provider_named(sql, trigger.provider)):
         if was_polling:  # Its timer is about to go, so no poll will ever say this.
             message = f'The provider "{trigger.provider}" is deleted, so nothing is polled.'
-            await store.update(sql, stored.id, error=message)
+            await store.set_error(sql, stored.id, message)
             await reporting.report(change, stored.id, IncidentCause.POLL, "no_provider", message)
     elif not trigger.polling(provider):
         await reporting.resolve(change, stored.id, IncidentCause.POLL)
     else:
         await reporting.resolve(change, stored.id, IncidentCause.SIGNING_SECRET)
-        if not was_polling and not hook["polled_at"] and not hook["error"]:
-            await store.update(sql, stored.id, polling_since=hook["now"])
+        if not was_polling and not hook.polled_at and not hook.error:
+            await store.begin_polling(sql, stored.id)
