@@ -14,9 +14,11 @@ from stepwell.core.errors import refusals_as_failures
 from stepwell.core.interpreter.ports import StepContext, Taken
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
+from stepwell.core.steps import types_of
 from stepwell.core.steps.base import EffectStep, Result
+from stepwell.core.steps.container import ContainerStep
 from stepwell.effects.actor import Actor
-from stepwell.effects.steps import PERFORMERS
+from stepwell.effects.performers import perform
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.change import changing
 from stepwell.resources.executions.rows import RunRow
@@ -88,14 +90,14 @@ class RunWorld:
         record = context.record
         attributes = {"stepwell.step.address": record.address, "stepwell.step.type": step.type}
         with tracing.span(f"step {record.step_id}", attributes), refusals_as_failures():
-            return await PERFORMERS[step.type](step, call)
+            return await perform(step, call)
 
     async def abandon(self, record: StepRecord) -> None:
         await self._journal.lease().confirm()
         await self._journal.commit()
         async with changing(self._actor.backend) as change:
             # Looking costs as much as the run has records, and a loop may retry in every pass.
-            if record.type in ("loop", "for_each"):
+            if record.type in types_of(ContainerStep):
                 await step_store.cancel_steps_under(change.sql, self._run.id, record.address)
             await children.call_off(change, self._run.id, record.address)
 

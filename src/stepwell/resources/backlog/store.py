@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from stepwell.core.steps import types_of
+from stepwell.core.steps.container import MapStep
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, page_of
 from stepwell.db.rows import Row
@@ -124,7 +126,7 @@ async def release(sql: Sql, run_id: UUID) -> None:
         """
         WITH finished AS (
             SELECT concat_ws('/', nullif(path, ''), step_id) FROM run_steps
-            WHERE run_id = $1 AND type = 'for_each' AND status = 'FINISHED'
+            WHERE run_id = $1 AND type = ANY($2) AND status = 'FINISHED'
         ), acted AS (
             -- For a record at a/0/b/2, the items a/0 and a/0/b/2.
             SELECT array_to_string(parts[:depth], '/')
@@ -139,6 +141,7 @@ async def release(sql: Sql, run_id: UUID) -> None:
         WHERE taker_run_id = $1 AND status = 'HELD'
         """,
         run_id,
+        types_of(MapStep),
     )
 
 
