@@ -7,7 +7,6 @@ from contextlib import suppress
 from urllib.parse import quote_plus, urlencode
 from uuid import UUID
 
-import asyncpg
 import httpx
 
 from stepwell.adapters.egress.messages import Reply, Request
@@ -23,7 +22,7 @@ from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.connections import store
-from stepwell.resources.connections.store import Tokens
+from stepwell.resources.connections.store import GrantRow, Tokens
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.incidents import reporting
@@ -64,10 +63,10 @@ class OAuthClient:
                 grant = await store.grant(sql, self._stored.id, self._connection.terms)
                 if not grant:
                     raise self._disconnected("is not connected")
-                if grant["revocation"]:
-                    raise self._disconnected(f"was revoked ({grant['revocation']})")
+                if grant.revocation:
+                    raise self._disconnected(f"was revoked ({grant.revocation})")
                 tokens = Tokens(**store.unsealed(self._backend.keyring, grant))
-                if not grant["is_stale"] and tokens.access != rejected:
+                if not grant.is_stale and tokens.access != rejected:
                     return tokens.access
                 if not tokens.refresh:
                     raise self._disconnected("has a token that has run out, and none to renew it")
@@ -85,7 +84,7 @@ class OAuthClient:
         message = f'the connection "{name}" {state}. To connect it, run: stepwell connect {name}'
         return Failure("not_connected", message, is_permanent=True)
 
-    async def _refresh(self, grant: asyncpg.Record, token: str) -> str:
+    async def _refresh(self, grant: GrantRow, token: str) -> str:
         try:
             tokens = await self.request({"grant_type": "refresh_token", "refresh_token": token})
         except Failure as failure:
@@ -151,10 +150,10 @@ async def exchange_code(backend: Backend, services: WorkerServices, id_: UUID) -
     async with backend.db.connection() as sql:
         if not (authorization := await store.take(sql, id_)):
             return
-        stored = await definitions.get(sql, authorization["connection_id"])
+        stored = await definitions.get(sql, authorization.connection_id)
     connection = stored.read_as(Connection)
     try:
-        if stored.deleted_at or not connection.oauth2 or connection.terms != authorization["terms"]:
+        if stored.deleted_at or not connection.oauth2 or connection.terms != authorization.terms:
             raise Failure("changed", "it has been changed since this link was made")
         client = OAuthClient(Actor(backend, services, stored.owner_id, None, Masker()), stored)
         fields = store.unsealed(backend.keyring, authorization)
@@ -169,4 +168,4 @@ async def exchange_code(backend: Backend, services: WorkerServices, id_: UUID) -
         await reporting.resolve(change, stored.id, IncidentCause.CONNECTION)
         await store.put_grant(sql, backend.keyring, authorization, tokens)
         await store.close(sql, id_, None)
-        await audit.record(sql, authorization["asked_by"], "connection.connected", stored.resource)
+        await audit.record(sql, authorization.asked_by, "connection.connected", stored.resource)

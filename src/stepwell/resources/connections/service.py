@@ -59,7 +59,7 @@ async def grant_of(backend: Backend, caller: Principal, name: str) -> GrantView:
         grant = await store.grant(sql, stored.id, stored.read_as(Connection).terms)
     if not grant:
         return GrantView(status="NOT_CONNECTED")
-    return GrantView.of(grant, status="REVOKED" if grant["revocation"] else "CONNECTED")
+    return GrantView.of(grant, status="REVOKED" if grant.revocation else "CONNECTED")
 
 
 async def disconnect(backend: Backend, caller: Principal, name: str) -> GrantView:
@@ -108,7 +108,7 @@ async def authorize(backend: Backend, caller: Principal, name: str) -> Authoriza
 
 
 async def receive_answer(backend: Backend, state: str, code: str, error: str) -> str:
-    """What the provider sent a browser back with. Gives what to tell the person."""
+    """Take the answer that a provider sent through a browser, and return what to tell the user."""
     if not code:
         # Anyone can make such a link, so it must not put their words on this page.
         cause = error if re.fullmatch("[a-z_]{1,40}", error) else "no code"
@@ -122,11 +122,11 @@ async def receive_answer(backend: Backend, state: str, code: str, error: str) ->
     await until_done(backend, Errand.EXCHANGE_CODE, id_, _EXCHANGE_SECONDS)
     async with backend.db.connection() as sql:
         authorization = await store.authorization(sql, id_)
-        if not authorization or authorization["stage"] != "done":
+        if not authorization or authorization.stage != "done":
             raise Unavailable("The exchange with the provider was interrupted. Connect again.")
-        if authorization["error"]:
-            raise Invalid(authorization["error"])
-        stored = await definitions.get(sql, authorization["connection_id"])
+        if authorization.error:
+            raise Invalid(authorization.error)
+        stored = await definitions.get(sql, authorization.connection_id)
     return f'"{stored.name}" is connected. You can close this page.'
 
 

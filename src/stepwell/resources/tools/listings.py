@@ -24,11 +24,11 @@ _kept: dict[Hashable, Mapping[str, Tool]] = {}
 
 
 async def known_tools(sql: Sql, stored: Stored) -> Mapping[str, Tool] | None:
-    """By their full names. None if its URL has not been read yet."""
+    """Return a toolset's tools by their full names, or None if its URL has not been read yet."""
     toolset, read_at = stored.read_as(Toolset), None
     if url := toolset.source_url:
         state = await store.state(sql, stored.id, url)
-        if not (read_at := state and state["read_at"]):
+        if not (read_at := state.read_at if state else None):
             return None
     # The version will not do, since a save that is rolled back leaves it for the next.
     key = (stored.id, stored.updated_at, read_at)

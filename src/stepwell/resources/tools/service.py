@@ -128,8 +128,7 @@ async def _once_read(backend: Backend, stored: Stored) -> datetime:
     await until_done(backend, Errand.READ_TOOLSET, stored.id, _READING_SECONDS)
     async with backend.db.connection() as sql:
         state = await store.state(sql, stored.id, str(stored.read_as(Toolset).source_url))
-    if not state or state["error"]:
-        cause = state["error"] if state else f'The tools of "{stored.name}" have not been read.'
+    if not state or state.error or not state.read_at:
+        cause = state.error if state else f'The tools of "{stored.name}" have not been read.'
         raise Conflict(f"{cause} To try again: stepwell tools {stored.name} --refresh")
-    read_at: datetime = state["read_at"]
-    return read_at
+    return state.read_at

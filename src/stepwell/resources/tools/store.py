@@ -1,23 +1,29 @@
 """What was read from toolsets' URLs. It counts only while the toolset has that URL."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 
 
-async def state(sql: Sql, toolset_id: UUID, url: str) -> asyncpg.Record | None:
-    """`read_at`, and the `error` of the latest try."""
-    return await sql.fetchrow(
-        "SELECT read_at, error FROM toolset_listings WHERE toolset_id = $1 AND url = $2",
-        toolset_id,
-        url,
-    )
+@dataclass(frozen=True)
+class ListingState(Row):
+    """When a toolset's URL was last read, and the error of the latest try if it failed."""
+
+    QUERY = "SELECT read_at, error FROM toolset_listings WHERE toolset_id = $1 AND url = $2"
+
+    read_at: datetime | None
+    error: str | None
+
+
+async def state(sql: Sql, toolset_id: UUID, url: str) -> ListingState | None:
+    return await ListingState.first(sql, ListingState.QUERY, toolset_id, url)
 
 
 async def listing(sql: Sql, toolset_id: UUID, url: str) -> str | None:
-    """As JSON text, which is too large to parse in passing."""
+    """Return the listing as JSON text, since it is too large to parse in passing."""
     text: str | None = await sql.fetchval(
         "SELECT listing::text FROM toolset_listings WHERE toolset_id = $1 AND url = $2",
         toolset_id,
@@ -40,7 +46,7 @@ async def put(sql: Sql, toolset_id: UUID, url: str, text: str) -> None:
 
 
 async def put_error(sql: Sql, toolset_id: UUID, url: str, error: str) -> None:
-    """The tools that were read from the same URL before stay in use."""
+    """Record a failed read. The tools that were read from the same URL before stay in use."""
     await sql.execute(
         """
         INSERT INTO toolset_listings AS old (toolset_id, url, error) VALUES ($1, $2, $3)
