@@ -1,6 +1,8 @@
 """Only their own failures make PostgreSQL and file storage unavailable."""
 
 import asyncio
+import subprocess
+import sys
 from uuid import uuid4
 
 import asyncpg
@@ -9,6 +11,7 @@ import pytest
 from stepwell.adapters.blobs import Blobs, one_chunk
 from stepwell.core.errors import Unavailable
 from stepwell.db.database import Database
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -67,3 +70,28 @@ def test_a_source_that_breaks_off_is_not_blamed_on_file_storage(tmp_path):
         asyncio.run(Blobs(str(tmp_path)).put(uuid4(), download()))
     with pytest.raises(Unavailable, match="File storage is not available"):
         asyncio.run(Blobs(f"{__file__}/storage").put(uuid4(), one_chunk(b"a")))
+
+
+ENDLESS_UPLOAD = """
+import asyncio, sys, uuid
+from stepwell.adapters.blobs import Blobs
+
+async def chunks():
+    for _ in range(20):
+        yield bytes(1024 * 1024)
+    await asyncio.Event().wait()
+
+asyncio.run(Blobs(sys.argv[1]).put(uuid.UUID(sys.argv[2]), chunks()))
+"""
+
+
+def test_what_a_killed_upload_left_goes_when_its_content_is_dropped(tmp_path):
+    id_ = uuid4()
+    with subprocess.Popen([sys.executable, "-c", ENDLESS_UPLOAD, tmp_path, str(id_)]) as upload:
+        try:
+            [left] = until(lambda: list(tmp_path.glob("*/*")))
+        finally:
+            upload.kill()
+    assert left.exists()
+    asyncio.run(Blobs(str(tmp_path)).delete(id_))
+    assert list(tmp_path.glob("*/*")) == []

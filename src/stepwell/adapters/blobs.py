@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from uuid import UUID
 
@@ -38,7 +39,7 @@ class Blobs:
                 await asyncio.to_thread(_flush, Path(self._store.prefix or "", _key(id_)))
 
     async def open(self, id_: UUID, start: int, end: int) -> AsyncIterator[bytes]:
-        """The bytes from `start` up to `end`. A store that is down is noticed before the first."""
+        """Stream the bytes from `start` up to `end`. A store that is down is noticed at once."""
         if start >= end:
             return one_chunk(b"")
         with _reaching():
@@ -50,7 +51,10 @@ class Blobs:
         return b"".join([chunk async for chunk in await self.open(id_, start, end)])
 
     async def delete(self, id_: UUID) -> None:
+        """Remove the content, and in a folder also what an upload that was killed left of it."""
         with _reaching(), suppress(FileNotFoundError):
+            if isinstance(self._store, LocalStore):
+                await asyncio.to_thread(_remove_staged, Path(self._store.prefix or "", _key(id_)))
             await obstore.delete_async(self._store, _key(id_))
 
 
@@ -99,8 +103,17 @@ def _flush(file: Path) -> None:
             os.close(descriptor)
 
 
+def _remove_staged(file: Path) -> None:
+    """obstore writes to NAME#1, or the next free number, and renames that when it is whole."""
+    for number in count(1):
+        try:
+            file.with_name(f"{file.name}#{number}").unlink()
+        except FileNotFoundError:
+            return
+
+
 def _key(id_: UUID) -> str:
-    """A file's own path is never part of it."""
+    """Name the content by its id alone, so that no path of a user's reaches the store."""
     return f"{id_.hex[:2]}/{id_.hex}"
 
 
