@@ -40,6 +40,9 @@ def test_workers_take_only_their_own_work_and_drain_on_sigterm(stack, env, recei
         'kind="job",status="FINISHED"} 1.0' in httpx.get(f"{probes}/metrics", trust_env=False).text
     )
 
+    refused = stepwell("recover", "--open-work", "cancel", env=stack.server_env | env)
+    assert "A worker is running" in refused.stderr
+
     others = stack.spawn("worker", "--only", "runs,deliveries", ready="The worker is ready", **env)
     assert (
         api.finish(run)["status"]

@@ -1,18 +1,32 @@
 """What is done to Temporal after PostgreSQL has been restored, and at no other time."""
 
+import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from uuid import UUID
+from uuid import UUID, uuid4
 
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.enums.v1 import EventType
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.common import TypedSearchAttributes, WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
-from stepwell.adapters.temporal import ROOT_ID, Labels, Temporal, reaching, unless_absent
+from stepwell.adapters.temporal import (
+    DELIVERY_QUEUE,
+    JOB_QUEUE,
+    MAIN_QUEUE,
+    ROOT_ID,
+    Labels,
+    Temporal,
+    reaching,
+    unless_absent,
+)
 from stepwell.core.jsonvalue import Json
 
 _PATIENCE = timedelta(seconds=30)
-_RECONCILER_ID = "stepwell-reconciler"
+_TIME_TO_TAKE_A_TASK = timedelta(seconds=3)
 
 
 @dataclass(frozen=True)
@@ -22,19 +36,40 @@ class Restoring:
     temporal: Temporal
 
     async def has_worker(self) -> bool:
-        """Only a live worker answers a query. Temporal's list of pollers has dead ones too."""
-        client = await self.temporal.client()
-        reconciler = client.get_workflow_handle(_RECONCILER_ID)
-        try:
-            await reconciler.query("__stack_trace", rpc_timeout=timedelta(seconds=3))
-        except RPCError:
-            return False
-        return True
+        """Tell whether any worker is alive, whichever work it takes."""
+        queues = (MAIN_QUEUE, JOB_QUEUE, DELIVERY_QUEUE)
+        return any(await asyncio.gather(*map(self._has_worker_on, queues)))
+
+    async def _has_worker_on(self, task_queue: str) -> bool:
+        """Offer a task, and see if it is taken. Temporal's list of pollers has dead ones too."""
+        client, id_ = await self.temporal.client(), f"worker-check-{uuid4()}"
+        with reaching():
+            # No worker knows this type, so the one that takes it runs nothing.
+            check = await client.start_workflow(
+                "WorkerCheck",
+                id=id_,
+                task_queue=task_queue,
+                execution_timeout=_TIME_TO_TAKE_A_TASK,
+                rpc_timeout=_PATIENCE,
+            )
+            try:
+                async for event in check.fetch_history_events(wait_new_event=True):
+                    if event.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_STARTED:
+                        return True
+                return False
+            finally:
+                with suppress(RPCError):  # If it stays, it only shows as timed out.
+                    await client.workflow_service.delete_workflow_execution(
+                        DeleteWorkflowExecutionRequest(
+                            namespace=client.namespace,
+                            workflow_execution=WorkflowExecution(workflow_id=id_),
+                        )
+                    )
 
     async def start_afresh(
         self, type_: str, id_: str, argument: Json, labels: Labels, task_queue: str, details: str
     ) -> None:
-        """In place of whatever has this id, running or not."""
+        """Start a workflow in place of whatever has this id, running or not."""
         client = await self.temporal.client()
         with reaching():
             await client.start_workflow(
