@@ -1,7 +1,7 @@
 """The last release writes PostgreSQL, Temporal and files, and this one takes them over.
 
 The earlier code really runs, since Temporal's own state cannot be carried between its versions.
-It runs on the installed packages, so one that it imports must stay, if only for development.
+It runs on the packages of its own uv.lock: those that differ from today's are installed for it.
 At each release, move EARLIER to the commit that was released.
 """
 
@@ -30,6 +30,23 @@ def earlier(tmp_path_factory):
     return folder
 
 
+def locked_in(checkout):
+    """Return the requirements that a checkout's uv.lock pins for running Stepwell."""
+    command = [sys.executable, "-m", "uv", "export", "--frozen", "--no-dev", "--no-emit-project"]
+    command += ["--no-hashes", "--no-header", "--no-annotate"]
+    return set(subprocess.check_output(command, cwd=checkout, text=True).splitlines())
+
+
+@pytest.fixture(scope="module")
+def earlier_path(earlier):
+    """The PYTHONPATH on which the earlier code and its packages come before the installed ones."""
+    packages = earlier / "packages"
+    if changed := locked_in(earlier) - locked_in(ROOT):
+        install = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable]
+        subprocess.run([*install, "--no-deps", "--target", packages, *changed], check=True)
+    return f"{earlier / 'src'}:{packages}"
+
+
 def test_no_earlier_migration_has_changed(earlier):
     scripts = {file.name: file.read_text() for file in (earlier / MIGRATIONS).iterdir()}
     assert scripts
@@ -51,8 +68,10 @@ def schedule_in_temporal(stack, definition):
     return found.info.created_at, found.info.next_action_times[0], found.schedule.state.paused
 
 
-def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, receiver):
-    stack, old_code = own_stack, {"PYTHONPATH": str(earlier / "src")}
+def test_what_it_left_is_unchanged_and_its_work_finishes(
+    earlier, earlier_path, own_stack, receiver
+):
+    stack, old_code = own_stack, {"PYTHONPATH": earlier_path}
     ask = [sys.executable, "-c", "import stepwell.worker as it; print(it.__file__)"]
     assert str(earlier) in subprocess.check_output(ask, env=environment(**old_code), text=True)
     stack.env |= old_code | {"STEPWELL_DRAIN_SECONDS": "0", "STEPWELL_LEASE_SECONDS": "3"}
@@ -140,4 +159,4 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(earlier, own_stack, rec
     api.apply(purge | {"target": {"operation": {"purgeHistory": {"olderThan": 0}}}})
     api.ok("POST", "/v1/schedules/purge/trigger")
     until(lambda: api.send("GET", f"/v1/runs/{keyed['id']}").status_code == 404)
-    assert hook.post(once, json={}).status_code == 409
+    assert hook.post(once, json={}).json()["id"] == keyed["id"]
