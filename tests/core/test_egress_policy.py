@@ -1,10 +1,13 @@
 """Verdicts only. Nothing here opens a connection."""
 
+import asyncio
+import os
 from ipaddress import ip_address
 
 import pytest
 
-from stepwell.adapters.egress.policy import EgressPolicy
+from stepwell.adapters.egress.guard import EgressRefused, Guard
+from stepwell.adapters.egress.policy import EgressPolicy, LocalServers
 from stepwell.core.errors import SetupError
 
 
@@ -67,3 +70,20 @@ def test_an_entry_that_is_none_of_them_is_refused_at_start():
 def test_denial_wins():
     policy, address = EgressPolicy("10.0.0.0/8", "[10.1.2.3]:5432"), ip_address("10.1.2.3")
     assert [policy.permits("db.example", port, address) for port in (5432, 443)] == [False, True]
+
+
+def test_a_port_that_a_local_server_moves_to_is_denied_although_it_was_permitted(tmp_path):
+    async def check():
+        guard = Guard(EgressPolicy("127.0.0.1"), LocalServers(file))
+        guard.check_literal("127.0.0.1", 2000)
+        file.write_text("127.0.0.1:2000\n")
+        guard.check_literal("127.0.0.1", 1000)
+        file.unlink()
+        for address in ("127.0.0.1", "::ffff:127.0.0.1"):
+            with pytest.raises(EgressRefused):
+                guard.check_literal(address, 2000)
+
+    file = tmp_path / "addresses"
+    file.write_text("127.0.0.1:1000\n")
+    os.utime(file, (0, 0))
+    asyncio.run(check())

@@ -3,6 +3,7 @@
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -125,6 +126,11 @@ def test_a_server_that_is_killed_comes_back_and_work_in_flight_goes_on(own_stack
     gate.set()
     assert (api.finish(run)["status"], api.finish(job)["result"]) == ("FINISHED", 200)
     assert receiver.counts() == {"/": 2, "/next": 1}
+    sockets = stack.child(server).net_connections("tcp")
+    listening = {f"127.0.0.1:{each.laddr.port}" for each in sockets if each.status == "LISTEN"}
+    denied = Path(stack.server_env["STEPWELL_LOCAL_SERVERS_FILE"])
+    assert listening
+    until(lambda: listening <= set(denied.read_text().strip().split(",")))
 
 
 def test_while_postgres_is_down_the_api_says_so_and_a_worker_can_still_stop(own_stack):

@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     """A comma list. The first encrypts, and all decrypt."""
     egress_allow: str = ""
     egress_deny: str = ""
+    local_servers_file: Path | None = None
+    """The file in which the local stack lists its servers' addresses, which are denied too."""
     egress_proxies: SecretStr = SecretStr("")
     """A comma list of NAME=URL."""
     storage: str = str(platformdirs.user_data_path("stepwell") / "storage")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from stepwell.adapters.egress.guard import Guard, every_address_of
 from stepwell.adapters.egress.http import Http
-from stepwell.adapters.egress.policy import EgressPolicy
+from stepwell.adapters.egress.policy import EgressPolicy, LocalServers
 from stepwell.adapters.programs import cache_folder, find_program
 from stepwell.adapters.sandbox.cpython import CPythonRuntime
 from stepwell.adapters.sandbox.light import LightRuntime
@@ -34,7 +34,8 @@ class WorkerServices:
     async def open(cls, backend: Backend) -> AsyncIterator["WorkerServices"]:
         settings = backend.settings
         denied = [settings.egress_deny, *await _own_servers(backend)]
-        guard = Guard(EgressPolicy(settings.egress_allow, ",".join(denied)))
+        local = LocalServers(settings.local_servers_file) if settings.local_servers_file else None
+        guard = Guard(EgressPolicy(settings.egress_allow, ",".join(denied)), local)
         index = settings.package_index and settings.package_index.get_secret_value()
         packages = Packages(settings.package_cache or cache_folder() / "packages", index or None)
         with closing(Watchdog()) as watchdog:

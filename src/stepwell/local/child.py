@@ -72,7 +72,7 @@ class Child:
             )
 
     def ports(self) -> list[int]:
-        """Those that it listens on now."""
+        """Return the ports that it listens on now."""
         with suppress(psutil.Error):
             sockets = (
                 psutil.Process(self._process.pid).net_connections("tcp") if self._process else []
@@ -80,7 +80,7 @@ class Child:
             return [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
         return []
 
-    async def keep_running(self) -> None:
+    async def keep_running(self, after_restart: Callable[[], None]) -> None:
         while True:
             await asyncio.sleep(0.5)
             if self._process and (status := self._process.poll()) is not None:
@@ -88,6 +88,7 @@ class Child:
                     "A server stopped, and is started again", server=self.name, status=status
                 )
                 await self._restart()
+                after_restart()
 
     async def _restart(self) -> None:
         """Go on trying, since the rest of the stack is still of use and the cause may pass."""

@@ -7,6 +7,7 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from stepwell.adapters.settings import Settings
@@ -26,6 +27,8 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.sessions import service as sessions
 from stepwell.serving.server import listen
 from stepwell.worker.worker import working
+
+_SERVERS_FILE = "server-addresses.txt"
 
 Addresses = dict[str, str | None]
 """The contents of client.json, and a `signInLink`."""
@@ -61,7 +64,9 @@ async def run_stack(
         async with AsyncExitStack() as stack:
             stack.enter_context(listener)
             servers = await stack.enter_async_context(_servers(state, programs))
-            settings = _settings(state, servers)
+            list_addresses = partial(_list_addresses, state, servers)
+            list_addresses()
+            settings = _settings(state)
             backend = await stack.enter_async_context(
                 Backend.open(settings, state.temporal_address)
             )
@@ -76,21 +81,27 @@ async def run_stack(
                 link = await sessions.create_link(backend, None, ADMIN)
                 await while_up({**_publish(state, settings), "signInLink": link.url})
 
-            await alongside(up(), *(server.keep_running() for server in servers))
+            await alongside(up(), *(server.keep_running(list_addresses) for server in servers))
 
 
-def _settings(state: State, servers: list[Child]) -> Settings:
+def _list_addresses(state: State, servers: list[Child]) -> None:
+    """Tell workers what to deny: Temporal's Web UI and inner services take no credentials."""
+    ports = {port for server in servers for port in server.ports()}
+    # A server that is down at this moment will come back on these.
+    ports |= {port for name, port in state.ports.items() if name not in ("api", "grpc")}
+    state.write(_SERVERS_FILE, ",".join(f"127.0.0.1:{port}" for port in sorted(ports)))
+
+
+def _settings(state: State) -> Settings:
     # Keys from the environment come first, so that the stack's own can be rotated away from.
     keys = ",".join(
         filter(None, [os.environ.get("STEPWELL_ENCRYPTION_KEYS"), state.encryption_key])
     )
-    # Temporal's Web UI and inner services take no credentials either.
-    own = [f"127.0.0.1:{port}" for server in servers for port in server.ports()]
     return Settings.load(
         database_url=state.database_url,
         encryption_keys=keys,
         storage=os.environ.get("STEPWELL_STORAGE") or str(state.folder / "storage"),
-        egress_deny=",".join([os.environ.get("STEPWELL_EGRESS_DENY", ""), *own]).lstrip(","),
+        local_servers_file=str(state.folder / _SERVERS_FILE),
         public_url=os.environ.get("STEPWELL_PUBLIC_URL")
         or f"http://127.0.0.1:{state.ports['api']}",
         drain_seconds=os.environ.get("STEPWELL_DRAIN_SECONDS") or "4",

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from aiohttp import ThreadedResolver
 from aiohttp.abc import ResolveResult
 
-from stepwell.adapters.egress.policy import EgressPolicy
+from stepwell.adapters.egress.policy import EgressPolicy, LocalServers
 
 
 class EgressRefused(Exception):
@@ -22,10 +22,16 @@ class EgressRefused(Exception):
 
 
 class Guard(ThreadedResolver):
-    def __init__(self, policy: EgressPolicy) -> None:
+    def __init__(self, policy: EgressPolicy, local_servers: LocalServers | None = None) -> None:
         super().__init__()
         self._policy = policy
-        self._permits = lru_cache(maxsize=1024)(self._verdict)
+        self._local_servers = local_servers
+        self._cached_verdict = lru_cache(maxsize=1024)(self._verdict)
+
+    def _permits(self, host: str, port: int, address: str) -> bool:
+        if not self._cached_verdict(host, port, address):
+            return False
+        return not (self._local_servers and self._local_servers.include(port, ip_address(address)))
 
     def _verdict(self, host: str, port: int, address: str) -> bool:
         try:
@@ -36,7 +42,7 @@ class Guard(ThreadedResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
-        """Only the permitted addresses. Raises EgressRefused if there are none."""
+        """Return the host's permitted addresses. Raises EgressRefused if there are none."""
         found = await super().resolve(host, port, family)
         permitted = [each for each in found if self._permits(host, port, each["host"])]
         if not permitted:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from pathlib import Path
 
 from stepwell.core.errors import SetupError
 
@@ -58,3 +59,28 @@ class EgressPolicy:
         if address.is_unspecified or self._denied.cover(host, port, address):
             return False
         return _is_public(address) or self._allowed.cover(host, port, address)
+
+
+class LocalServers:
+    """The addresses of the local stack's servers, read again whenever the stack rewrites them.
+
+    Temporal picks new ports for its inner services each time that it starts.
+    """
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._written_at: int | None = None
+        try:
+            self._refresh()
+        except OSError as error:
+            raise SetupError(f"Cannot read STEPWELL_LOCAL_SERVERS_FILE: {error}") from None
+
+    def include(self, port: int, address: IPv4Address | IPv6Address) -> bool:
+        with suppress(OSError):  # What was last read stays denied.
+            self._refresh()
+        return self._listed.cover("", port, _unwrapped(address))
+
+    def _refresh(self) -> None:
+        if (written_at := self._file.stat().st_mtime_ns) != self._written_at:
+            self._listed = _Destinations(self._file.read_text(), str(self._file))
+            self._written_at = written_at
