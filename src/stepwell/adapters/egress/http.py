@@ -108,7 +108,7 @@ class Http:
         ) as response:
             while len(content) <= enough and (chunk := await response.content.readany()):
                 content += chunk
-        return Reply(response.status, httpx.Headers(response.raw_headers), bytes(content))
+        return Reply(response.status, httpx.Headers(response.raw_headers), bytes(content), request)
 
 
 def _session(guard: Guard | None) -> aiohttp.ClientSession:

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, unquote_plus, urlencode
@@ -26,6 +26,8 @@ class Reply:
     status: int
     headers: httpx.Headers
     content: bytes
+    request: Request = field(repr=False)
+    """The request that this answers. After redirects, it is the last of them."""
 
     @property
     def charset(self) -> str | None:
