@@ -67,6 +67,18 @@ def test_an_automation_is_built_from_nothing_fails_is_mended_and_retried(console
     assert steps_of(api, name)[0]["where"] == {"field": "trigger.total", "op": "gte", "value": 100}
 
 
+def test_a_map_keeps_its_order_and_is_not_saved_with_a_key_twice(console, api):
+    name = api.automation(set_("first", {"total": 1, "2024": 2, "2023": 3}))
+    console.open(f"/automations/{name}?step=first").field("Values value 1").fill("4")
+    console.field("Values key 3").fill("2024")
+    console.press("Save")
+    expect(console.page.get_by_text('"2024" is used twice in Values')).to_be_visible()
+    assert steps_of(api, name)[0]["values"] == {"total": 1, "2024": 2, "2023": 3}
+    console.field("Values key 3").fill("7")
+    console.save()
+    assert [*steps_of(api, name)[0]["values"].items()] == [("total", 4), ("2024", 2), ("7", 3)]
+
+
 def test_a_stale_save_loses_neither_side(console, api):
     def others_save(first, second):
         api.automation(set_("first", {"n": first}), set_("second", {"n": second}), name=name)

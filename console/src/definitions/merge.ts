@@ -1,4 +1,12 @@
-import { asObject, asText, isObject, isSame, type Json, type JsonObject } from "@/json/value";
+import {
+  asObject,
+  asText,
+  isObject,
+  isSame,
+  type Json,
+  type JsonObject,
+  objectOf,
+} from "@/json/value";
 
 type Value = Json | undefined;
 
@@ -40,12 +48,10 @@ function merged(base: Value, mine: Value, theirs: Value): Value {
 }
 
 function mergedKeys(base: JsonObject, mine: JsonObject, theirs: JsonObject): JsonObject {
-  const entries = Object.keys({ ...theirs, ...mine }).map(
+  const entries = [...new Set([...Object.keys(theirs), ...Object.keys(mine)])].map(
     (key) => [key, merged(base[key], mine[key], theirs[key])] as const,
   );
-  return Object.fromEntries(
-    entries.filter((entry): entry is [string, Json] => entry[1] !== undefined),
-  );
+  return objectOf(entries.filter((entry): entry is [string, Json] => entry[1] !== undefined));
 }
 
 /** For a list whose members each have an id of their own. */

@@ -3,6 +3,7 @@ import { useCallback, useEffect, useEffectEvent, useMemo, useState } from "react
 
 import { api, ApiError, hasStatus } from "@/api/client";
 import { queries, SESSION } from "@/api/queries";
+import { requireNoBlockingMistake } from "@/forms/blocking";
 import { asText, isSame, type JsonObject } from "@/json/value";
 import { useRights } from "@/shell/session";
 
@@ -55,6 +56,7 @@ export function useDraft(plural: Plural, stored: Stored | undefined, blank: Json
 
   const saving = useMutation({
     async mutationFn({ over = base, allowDataLoss, ...given }: Saving): Promise<Stored> {
+      requireNoBlockingMistake();
       const document = unread ? await unread.read() : (given.document ?? history.present);
       if (!document) throw new ApiError("The YAML cannot be read as it is. Mend it first.", 422);
       const path = { name: over ? nameOf(over) : asText(document.name) };

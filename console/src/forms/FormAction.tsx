@@ -9,6 +9,7 @@ import type { JsonObject } from "@/json/value";
 import { Refusal } from "@/ui/states";
 import { inWords } from "@/ui/words";
 
+import { requireNoBlockingMistake } from "./blocking";
 import { FormContext, type Hint } from "./context";
 import { Fields } from "./Fields";
 import { FormScope } from "./FormScope";
@@ -37,6 +38,7 @@ export function RequestForm<Body>(props: FormProps<Body>) {
   const [values, setValues] = useState(opened);
   const { mutate, isPending, error } = useMutation({
     async mutationFn() {
+      requireNoBlockingMistake();
       const missing = schema.required?.find((key) => values[key] === undefined);
       if (missing)
         throw new ApiError(`Fill in "${hints[missing]?.label ?? inWords(missing)}".`, 422);

@@ -3,9 +3,10 @@ import { Autocomplete } from "@mantine/core";
 import { ArrowUp } from "lucide-react";
 import { type ComponentType, use } from "react";
 
-import { asList, asObject, type Json } from "@/json/value";
+import { asList, asObject, type Json, objectOf } from "@/json/value";
 import { IconButton } from "@/ui/IconButton";
 
+import { useBlockingMistake } from "./blocking";
 import { type FieldProps, FormContext } from "./context";
 import { Field } from "./Field";
 import { AddButton, RemoveButton, Section } from "./Fields";
@@ -67,6 +68,15 @@ export function ListField(props: FieldProps) {
 
 type Entry = [key: string, value: Json];
 
+function repeatedKey(entries: Entry[]): string | undefined {
+  const seen = new Set<string>();
+  for (const [key] of entries) {
+    if (key && seen.has(key)) return key;
+    seen.add(key);
+  }
+  return undefined;
+}
+
 interface MapProps extends FieldProps {
   suggestions?: string[];
   member?: ComponentType<FieldProps>;
@@ -81,9 +91,13 @@ export function MapField({ suggestions, member, renamed, ...props }: MapProps) {
   const [entries, setMirror] = useMirror<Entry[]>(props.value, props.onChange, (value) =>
     Object.entries(asObject(value)),
   );
+  const repeated = repeatedKey(entries);
+  useBlockingMistake(repeated && `"${repeated}" is used twice in ${label}. Rename or remove one.`);
   function set(changed: Entry[]) {
     const named = changed.filter(([key]) => key);
-    setMirror(changed, named.length || isRequired ? Object.fromEntries(named) : undefined);
+    // An object has room for only one of the two values, so it stays as it was until that is mended.
+    if (repeatedKey(changed)) setMirror(changed, props.value);
+    else setMirror(changed, named.length || isRequired ? objectOf(named) : undefined);
   }
   function rename(index: number, from: string, to: string, value: Json) {
     // A key that is being typed may spell another's on the way.
@@ -108,11 +122,7 @@ export function MapField({ suggestions, member, renamed, ...props }: MapProps) {
             placeholder="Key"
             data={suggestions}
             value={key}
-            error={
-              key &&
-              entries.findLastIndex(([other]) => other === key) > index &&
-              "Used twice. Only the last is kept."
-            }
+            error={key === repeated && "Used twice."}
             onChange={(changed) => rename(index, key, changed, value)}
           />
           <Field

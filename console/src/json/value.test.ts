@@ -1,16 +1,25 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
 import { expect, test } from "vitest";
 
 import { decodeAnswer } from "./answers";
 import { preview } from "./preview";
 import { fromTyped, toTyped } from "./typed";
-import { decode, encode, type Json } from "./value";
+import { asObject, decode, encode, type Json, withKey, without } from "./value";
 
 test.each([
   '{"id":9223372036854775807,"ids":[-9007199254740993,0.1]}',
   '{"version":1.0,"sizes":[-20.0,20,1.5e+300]}',
   '{"__proto__":{"id":9223372036854775807}}',
   '{"isLosslessNumber":true,"toJSON":1}',
+  '{"name":"\\"1\\":","2024":[{"10":1.0,"9":{"b":1,"0":2}}],"2023":null,"__proto__":1}',
 ])("%s comes back as it was", (text) => expect(encode(decode(text))).toBe(text));
+
+test("keys that look like integers keep their order through edits and the query cache", () => {
+  const read = decodeAnswer('{"b":1,"20":2,"3":9223372036854775807}');
+  const cached = replaceEqualDeep(decodeAnswer('{"b":0,"20":0}'), read);
+  const edited = without(withKey(withKey(asObject(cached), "20", 5), "1", 6), ["b"]);
+  expect(encode(edited)).toBe('{"20":5,"3":9223372036854775807,"1":6}');
+});
 
 test.each<[string, Json]>([
   ["100", 100],
