@@ -299,3 +299,15 @@ def test_a_filter_against_a_long_list_reads_the_list_once():
     condition = CONDITION.validate_python(where("item", "in", "{{known[*].id}}"))
     assert sum(holds(condition, variables.with_item(str(n))) for n in range(250, 750)) == 250
     assert Counted.reads == 500
+
+
+@pytest.mark.parametrize("op", ["contains", "notContains", "startsWith", "endsWith", "regex"])
+def test_a_search_for_a_variable_that_is_blank_never_passes(op):
+    search = where("item.f", op, "{{item.q}}")
+    for condition in (search, {"not": search}):
+        passes, [warning] = decide(condition, "some text", q="")
+        assert (passes, "{{item.q}} is blank" in warning) == (False, True)
+
+
+def test_a_search_whose_author_allows_blank_text_passes():
+    assert decide(where("item.f", "contains", '{{item.q | default("")}}'), "text") == (True, [])

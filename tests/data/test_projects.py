@@ -174,3 +174,10 @@ def test_content_goes_when_the_last_file_that_has_it_goes(stack, api, project):
     until(lambda: not alone.exists() and not gone.exists())
     until(lambda: not stack.sql("SELECT FROM errands WHERE subject = $1", shared.name))
     assert project.content("invoice.txt") == "Total: 12 €".encode()
+
+
+def test_a_shared_project_lets_others_list_projects_only_until_it_is_deleted(api):
+    project, stranger = Project(api, shared=True), api.account()
+    assert stranger.send("GET", "/v1/projects").status_code == 200
+    api.ok("DELETE", f"/v1/projects/{project.name}")
+    assert stranger.send("GET", "/v1/projects").status_code == 403

@@ -82,6 +82,23 @@ def test_a_write_counts_every_row_and_gives_them_all_or_none(api, returning):
     assert (database.rows(), run["warningCount"]) == ([], 0)
 
 
+def test_the_rows_of_a_write_that_gives_none_are_unresolved(stack, api):
+    run = api.run(
+        numbered(stack, api, 2).step("drop", "delete", EVERY_ROW, returning=False),
+        set_("read", {"rows": "{{steps.drop.output}}"}),
+    )
+    [warning] = run.step("read")["warnings"]
+    assert (run.output("read"), 'has "returning: false"' in warning) == ([{}], True)
+
+
+def test_rows_of_many_batches_reach_the_next_step_with_a_secret_masked(stack, api):
+    database, secret = numbered(stack, api, 10_000, "repeat('x', 200)"), api.secret("x" * 200)
+    values = {"rows": "{{steps.drop.output | length}}", "key": f"{{{{secrets.{secret}}}}}"}
+    run = api.run(database.step("drop", "delete", EVERY_ROW), set_("read", values))
+    assert run.output("drop") == [{"n": n, "body": "***"} for n in range(10_000)]
+    assert run.output("read")[0]["rows"] == 10_000
+
+
 def test_rows_that_are_too_large_for_an_output_fail_a_read_and_roll_back_a_write(api, too_large):
     run = api.run(
         too_large.step("read", "read"),

@@ -38,6 +38,17 @@ def test_a_called_automations_warnings_give_its_step_one_that_points_to_the_run(
     assert run["warningCount"] == 1
 
 
+def test_a_step_that_fails_and_continues_is_a_warning_unless_a_branch_handles_it(api):
+    failing = "raise ValueError('no')"
+    run = api.run(
+        code("on", failing, onError="continue"),
+        code("handled", failing, onError="branch"),
+        set_("handler", after=["handled.error"]),
+    )
+    assert (run["status"], run["warningCount"]) == ("FINISHED", 1)
+    assert "onError: continue" in run.step("on")["warnings"][0]
+
+
 def test_every_client_has_the_count(stack, api):
     name = api.automation(warning("a", "a", "b"))
     id_, assistant = api.start(name, {}, wait=120)["id"], Assistant(api)

@@ -226,3 +226,10 @@ def test_ai_steps_take_stand_ins_and_max_items_leaves_the_rest(run):
     }
     assert run(steps, input=list("abc"), standIns=stand_ins, expect=expect) == ""
     assert '"each/route" (router) needs the world' in run(steps, input=["a"], expect=expect)
+
+
+def test_the_timeout_of_a_loop_of_pure_steps_fires(tmp_path):
+    steps = [loop("spin", set_("a"), maxPasses=100_000, timeout=0.01)]
+    assert not complaints(
+        tmp_path, steps, expect={"status": "ERROR", "errors": {"spin": "timeout"}}
+    )

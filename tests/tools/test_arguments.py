@@ -72,7 +72,7 @@ def test_a_change_is_not_sent_with_a_gap_anywhere_in_its_target(target):
     for item in NO_VALUE:
         for method in ("delete", "{{item.method}}"):
             template = {"method": method, "url": ORDERS, **target}
-            with pytest.raises(Failure, match=r"item\.v.*default\(null\)") as raised:
+            with pytest.raises(Failure, match=r"item\.v.*could change more") as raised:
                 filled(HTTP, template, {**item, "method": "PATCH"})
             assert (raised.value.code, raised.value.is_permanent) == ("unsafe_url", True)
 
@@ -249,10 +249,58 @@ def test_the_content_type_may_come_from_a_variable_or_from_an_operation():
     assert arguments["body"] == "<a>&lt;</a>"
 
 
-@pytest.mark.parametrize("rest", ["?customer=", "?a=1&customer=%20&b=2", "//lines"])
-def test_a_url_that_an_earlier_step_left_a_gap_in_changes_nothing(rest):
-    item = {"url": ORDERS + rest}
-    with pytest.raises(Failure, match="could change more than was meant"):
-        filled(HTTP, {"url": "{{item.url}}", "method": "DELETE"}, item)
-    meant = {"url": "{{item.url | default(null)}}", "method": "DELETE"}
-    assert filled(HTTP, meant, item)["url"] == filled(HTTP, {"url": "{{item.url}}"}, item)["url"]
+@pytest.mark.parametrize(
+    ("made", "target"),
+    [
+        (ORDERS + "/{{item.v}}", {"url": "{{item.made}}"}),
+        ("of/{{item.v}}", {"url": ORDERS + "/{{item.made | default(null)}}"}),
+        ("of-{{item.v}}", {"url": ORDERS + "?q={{item.made | urlencode}}"}),
+        ({"owner": "{{item.v}}", "state": "old"}, {"query": "{{item.made}}"}),
+        ({"q": ["is:{{item.v}}"]}, {"query": "{{item.made}}"}),
+    ],
+    ids=str,
+)
+def test_a_value_that_was_put_together_with_a_gap_changes_nothing(made, target):
+    template = {"method": "DELETE", "url": ORDERS, **target}
+    for item in NO_VALUE:
+        value = Variables({"item": item}, Notes()).resolve(made)
+        with pytest.raises(Failure, match="could change more than was meant"):
+            filled(HTTP, template, {"made": value})
+    assert filled(HTTP, template, {"made": Variables({"item": {"v": 7}}, Notes()).resolve(made)})
+
+
+def test_default_null_is_advised_only_where_a_parameter_can_be_left_out():
+    def is_advised(tool, **template):
+        with pytest.raises(Failure) as raised:
+            filled(tool, template, {})
+        return "default(null)" in str(raised.value)
+
+    assert not is_advised(HTTP, method="DELETE", url=ORDERS + "/{{item.v}}?all=1")
+    assert is_advised(HTTP, method="DELETE", url=ORDERS + "?a={{item.v}}")
+    assert is_advised(HTTP, method="DELETE", url=ORDERS, query={"a": "{{item.v}}"})
+    assert not is_advised(operation("delete"), shop="{{item.v}}")
+    assert is_advised(operation("delete"), shop="north", customer="{{item.v}}")
+
+
+@pytest.mark.parametrize(
+    ("body", "sent"),
+    [
+        ('{"n":"{{item.v}}"}', r'{"n":"a\"&<"}'),
+        (' [{"n": {{item.v}}}]\n', ' [{"n": "a\\"&<"}]\n'),
+        ("<n>{{item.v}}</n>", "<n>a&quot;&amp;&lt;</n>"),
+        ("n={{item.v}}&m=1", "n=a%22%26%3C&m=1"),
+        ("[{{item.v}}]", '[a"&<]'),
+        ("Hi {{item.v}}", 'Hi a"&<'),
+    ],
+)
+def test_data_stays_data_in_a_body_that_has_no_content_type(body, sent):
+    assert filled(HTTP, {"url": ORDERS, "body": body}, {"v": 'a"&<'})["body"] == sent
+
+
+@pytest.mark.parametrize(
+    ("value", "warnings"), [("***", 1), ({"key": "Bearer ***"}, 1), ("a ***bold*** word", 0)]
+)
+def test_sending_a_masked_value_is_warned_of(value, warnings):
+    variables = Variables({"item": {"v": value}}, Notes())
+    arguments_for(HTTP, {"url": ORDERS, "body": ["{{item.v}}", "***"]}, variables)
+    assert len(variables.notes.warnings) == warnings

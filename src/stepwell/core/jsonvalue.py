@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
 from stepwell.core import limits
@@ -135,3 +136,14 @@ def describe(value: Json) -> str:
 def rough_size(value: Json) -> int:
     """Enough to tell small from large, at a bounded cost."""
     return measure(value, 64 * 1024)[0]
+
+
+@dataclass(frozen=True)
+class EncodedItems:
+    """A list as its JSON, which takes a fraction of the memory that many small objects do."""
+
+    data: bytes
+    count: int
+
+    def __iter__(self) -> Iterator[Json]:
+        yield from json.loads(self.data)

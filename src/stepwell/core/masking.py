@@ -23,6 +23,7 @@ SHORTEST_ANYWHERE = 8
 
 _WITHIN_WORDS = "\0within words\0"
 """Goes before a short secret that is to be masked anywhere, so that this is stored with it."""
+_LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
 _WORD_START = re.compile(r"\w*")
 
 _ESCAPED_GAP = r"(?<=%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-e]|60|7[b-e]))|(?<=\\[nrt])"
@@ -204,6 +205,14 @@ class Masker:
             )
             masked[f"{shown}#{len(masked)}" if shown in masked else shown] = self.value(member)
         return masked
+
+
+def holds_mask(value: Json) -> bool:
+    """Whether it looks masked. Stars that emphasise a word, or rule off a paragraph, do not."""
+    return any(
+        isinstance(leaf, str) and MASK in leaf and "\n" not in leaf and _LONE_MASK.search(leaf)
+        for leaf in _leaves(value)
+    )
 
 
 def _longest_first(groups: Iterable[Iterable[_Spelling]]) -> list[_Spelling]:

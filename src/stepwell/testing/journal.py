@@ -1,5 +1,6 @@
 """A run's records, in memory."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ class MemoryJournal:
         return [record for some in self._by_path.values() for record in some.values()]
 
     async def recall(self, path: str) -> dict[str, StepRecord]:
+        await asyncio.sleep(0)  # Pure steps never wait, and a timeout around them needs a turn.
         return dict(self._by_path[path])
 
     async def load(self, payloads: Iterable[Payload]) -> None:

@@ -7,9 +7,11 @@ from stepwell.core.conditions.operators import Comparer, Mismatch
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, describe, with_article
 from stepwell.core.notes import Notes
+from stepwell.core.variables.gaps import Lack, gap_of
 from stepwell.core.variables.resolver import Unresolved, Variables
-from stepwell.core.variables.syntax import parse_path
+from stepwell.core.variables.syntax import mentions_in, parse_path
 
+_SEARCHES = ("contains", "startsWith", "endsWith", "regex")
 _PRESENCE_TESTS = ("exists", "empty")
 
 
@@ -64,6 +66,9 @@ def _positive_verdict(
     value = comparison.value
     if not comparison.is_constant:
         value = variables.resolve_wholly(value)
+        if flaw := _flaw_in(value, comparison, field):
+            variables.notes.warn(f'"{comparison.op}" cannot test {comparison.field}: {flaw}.')
+            return None
     if isinstance(value, Unresolved):
         return None
     try:
@@ -89,6 +94,20 @@ def _positive_verdict(
         if is_futile or not is_missing:
             variables.notes.warn(message)
         return None if is_futile else False
+
+
+def _flaw_in(value: Json, comparison: Comparison, field: Json) -> str | None:
+    """Say why the text that variables gave would let through what its author did not mean."""
+    if not isinstance(value, str):
+        return None
+    if (gap := gap_of(value)) and gap.lack is Lack.UNRESOLVED:
+        return f"its value was put together with a gap, where {gap.reason}"
+    if value.strip() or comparison.positive not in _SEARCHES or isinstance(field, list | dict):
+        return None
+    paths = [path for mention in mentions_in(comparison.value) for path in mention.paths()]
+    if all(path.is_optional for path in paths):
+        return None
+    return f"its value {comparison.value.strip()} is blank, which any text would match"
 
 
 def missing_fields(condition: Condition, roots: dict[str, Json]) -> list[str]:

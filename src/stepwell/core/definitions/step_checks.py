@@ -1,6 +1,7 @@
 """Checking how steps fit together: ids, edges, cycles, joins and the scope of variables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError
 from itertools import chain
@@ -15,7 +16,7 @@ from stepwell.core.phrases import either, suggest
 from stepwell.core.steps import Step
 from stepwell.core.steps.base import ERROR, START_IDS, BaseStep, EffectStep
 from stepwell.core.steps.body import nodes_of
-from stepwell.core.steps.container import ContainerStep, walk
+from stepwell.core.steps.container import ContainerStep, MapStep, walk
 from stepwell.core.variables.syntax import Mention, mentions_in
 
 
@@ -57,6 +58,7 @@ class _BodyCheck:
             yield from (problem.under(*at) for problem in own)
             yield from _variables(step.mentions(), at, scope)
             yield from _variables(step.item_mentions(), at, scope.naming("item"))
+            yield from (problem.under(*at) for problem in _futile_reads(step, node, scope))
             if isinstance(step, ContainerStep):
                 yield from _container(step, at, scope)
             if not cycles and (warning := self._partial_join(graph, graph.nodes[node.id])):
@@ -189,6 +191,27 @@ def _variables(mentions: Iterable[Mention], at: Location, scope: Scope) -> Itera
         except ValueError as error:
             mistakes = [str(error)]
         yield from (Problem((*at, *mention.location), each) for each in mistakes if each)
+
+
+def _futile_reads(step: BaseStep, node: Node, scope: Scope) -> Iterator[Problem]:
+    """Warn where a step reads, or goes through, the output of one that never gives an item."""
+    reads: list[tuple[Location, str]] = []
+    for mention in (*step.mentions(), *step.item_mentions()):
+        with suppress(ValueError):  # That is an error already.
+            reads += [
+                (mention.location, str(path.segments[0]))
+                for path in mention.paths()
+                if path.root == "steps" and path.segments[1:2] == ("output",)
+            ]
+    if any(step.item_mentions()) or (isinstance(step, MapStep) and step.plan.items is None):
+        reads += [((), edge.source) for edge in node.after if edge.branch != ERROR]
+    for location, id_ in reads:
+        if (source := scope.upstream.get(id_)) and source.why_no_output:
+            message = (
+                f'step "{id_}" {source.why_no_output}, so step "{node.id}" gets no items from it. '
+                "Remove that if the items are wanted."
+            )
+            yield Problem(location, message, is_warning=True)
 
 
 def response_problems(response: Json, steps: list[Step]) -> Iterator[Problem]:

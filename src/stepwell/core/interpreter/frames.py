@@ -114,7 +114,15 @@ class Binder:
             return record.error
         if name == "detail":
             return await self._journal.detail_of(record)
-        return record.branch if name == "branch" else await self._items(record.output)
+        if name == "branch":
+            return record.branch
+        output = await self._items(record.output)
+        gave_no_rows = record.type == "database" and not output.members
+        if gave_no_rows and (await self._journal.detail_of(record)).get("count"):
+            return Unresolved(
+                f'step "{record.step_id}" has "returning: false", so it gives none of its rows'
+            )
+        return output
 
     async def _items(self, payloads: Payloads) -> Items:
         await self._journal.load(payloads)

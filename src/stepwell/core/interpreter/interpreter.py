@@ -159,6 +159,10 @@ class Interpreter:
         record.is_live = step.on_error != "fail"
         record.branch = ERROR if step.on_error == "branch" else None
         record.has_acted |= record.is_live or failure.code not in BLOCKING
+        if step.on_error == "continue":
+            record.notes.warn(
+                f'The step failed, and "onError: continue" went on. {record.error["message"]}'
+            )
         items = list(failure.output)
         if record.is_live:
             answer = items[0] if len(items) == 1 and isinstance(items[0], dict) else {}

@@ -7,10 +7,12 @@ from typing import TypedDict
 from uuid import UUID, uuid4
 
 from stepwell.core import limits
-from stepwell.core.jsonvalue import Json, as_items, bounded, encode, output_too_large
+from stepwell.core.jsonvalue import EncodedItems, Json, as_items, bounded, encode, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
+
+_LARGEST_KEPT_DECODED = limits.MIB
 
 
 @dataclass(eq=False)
@@ -32,6 +34,8 @@ class Payload:
     @classmethod
     def of_items(cls, items: Iterable[Json]) -> "Payload":
         """Fails if the items pass the limits on a step's output."""
+        if isinstance(items, EncodedItems) and len(items.data) > _LARGEST_KEPT_DECODED:
+            return cls(uuid4(), unsaved=items.data)  # Whoever needs its value loads it.
         payload = cls.of(bounded(items))
         if size_of([payload]) > limits.OUTPUT_BYTES:
             raise output_too_large()

@@ -192,6 +192,11 @@ class BaseStep(Model):
         return False
 
     @property
+    def why_no_output(self) -> str | None:
+        """Why it never gives an item, if one of its keys says so."""
+        return None
+
+    @property
     def item_template(self) -> Json:
         """The template of each item that it gives, if its keys spell one out."""
         return None

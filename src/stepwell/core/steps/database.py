@@ -81,6 +81,10 @@ class DatabaseStep(EffectStep):
         return self.operation != "read"
 
     @property
+    def why_no_output(self) -> str | None:
+        return None if self.returning else 'has "returning: false"'
+
+    @property
     def gives_several(self) -> bool:
         # A rule of equality may be on a unique column.
         is_open = self.limit != 1 and all(rule.op != "eq" for rule in self.match)

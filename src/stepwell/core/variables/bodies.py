@@ -20,6 +20,10 @@ Writer = Callable[[Parts, Variables], Iterator[str]]
 
 _JSON_SCALAR = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false")
 
+_JSON_DOCUMENT = re.compile(r'\{\s*".*\}|\[[\s\[{]*".*\]', re.DOTALL)
+_XML_DOCUMENT = re.compile(r"<\?xml.*|<([\w:.-]++)(?:.*</\1\s*|[^<>]*/)>", re.DOTALL)
+_FORM = re.compile(r"[^\s&=/?]++=[^\s&]*+(?:&[^\s&=]++=[^\s&]*+)++")
+
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_NAME = re.compile(r"[\w.:-]*")
 _XML_MOVES = {
@@ -45,6 +49,18 @@ def syntax_of(content_type: str) -> str | None:
     if "json" in media_type:
         return "JSON"
     return "form" if media_type.endswith("x-www-form-urlencoded") else None
+
+
+def apparent_syntax(template: str) -> str | None:
+    """Give the syntax that the author's own text is written in, for a body with no Content-Type."""
+    parts = parse_text(template.strip())
+    outline = "".join(part if isinstance(part, str) else "0" for part in parts)
+    if _XML_DOCUMENT.fullmatch(outline):
+        return "XML"
+    if _FORM.fullmatch(outline):
+        return "form"
+    # `[{{level}}]` is more likely a line for people, so a list needs some text in quotes.
+    return "JSON" if _JSON_DOCUMENT.fullmatch(outline) else None
 
 
 def is_spelt_out(body: Json) -> bool:

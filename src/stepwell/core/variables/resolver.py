@@ -11,6 +11,7 @@ from stepwell.core.jsonvalue import Json, as_items, as_text, describe, output_to
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
 from stepwell.core.variables.filters import Filter, Unsuitable
+from stepwell.core.variables.gaps import Gap, Lack, gap_of, gap_within, marked, worst
 from stepwell.core.variables.memo import WORTH_KEEPING, Memo
 from stepwell.core.variables.syntax import (
     Every,
@@ -125,14 +126,27 @@ class Variables:
         """Fill in every variable. Only a template that is one whole variable can be unresolved."""
         if holds_variable(template):
             path = whole_variable(template)
-            return self.read(path) if path else self.interpolate(template)
+            if not path:
+                return self.interpolate(template)
+            value = self.read(path)
+            if path.filters and isinstance(value, str):  # The filters have made new text.
+                return marked(value, self.gap_at(path))
+            return value
         if isinstance(template, list):
             members = map(self.resolve, template)
             return [None if isinstance(each, Unresolved) else each for each in members]
         if isinstance(template, dict):
-            pairs = zip(template, map(self.resolve, template.values()), strict=True)
-            return {key: each for key, each in pairs if not isinstance(each, Unresolved)}
+            return self._resolve_object(template)
         return template
+
+    def _resolve_object(self, template: dict[str, Json]) -> Json:
+        kept, gap = {}, None
+        for key, member in template.items():
+            if isinstance(value := self.resolve(member), Unresolved):
+                gap = _unresolved_gap(member.strip(), value)
+            else:
+                kept[key] = value
+        return marked(kept, gap)
 
     def resolve_wholly(self, template: Json) -> Json | Unresolved:
         """Unresolved if any variable in it is: for where part of a value would be a wrong one."""
@@ -153,10 +167,67 @@ class Variables:
 
     def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
         """Always text. `escape` is for what the variables give, and not for what is around them."""
-        return joined(
-            part if isinstance(part, str) else escape(self.text_of(part))
-            for part in parse_text(template)
-        )
+        gaps = []
+
+        def piece_for(path: Path) -> str:
+            text = self.text_of(path)
+            # Most text shows at a glance that it is sound, and needs no second look.
+            if path.filters or gap_of(text) or text.lstrip()[:1] in ("", "[", "{"):
+                gaps.append(self.gap_at(path))
+            return escape(text)
+
+        parts = parse_text(template)
+        text = joined(part if isinstance(part, str) else piece_for(part) for part in parts)
+        return marked(text, worst(gaps))
+
+    def gap_at(self, path: Path, *, in_members: bool = True) -> Gap | None:
+        """Say why a variable has no whole value, unless its author made it optional.
+
+        `in_members` is for a list or an object whose members each stand for a parameter.
+        """
+        variable = f"{{{{{path.text}}}}}"
+        if misses := self.trace(path)[1]:
+            return _unresolved_gap(variable, misses[0])
+        if inherited := self.gap_carried_by(path):
+            return inherited
+        if path.is_optional:
+            return None
+        # A filter can disguise a gap, as `json` does null, so what each one is given counts too.
+        names = [each.name for each in path.filters]
+        for applied in range(len(names) + 1):
+            if {"default", "length"}.isdisjoint(names[applied:]):
+                value = self.trace(path.before_filter(applied))[0]
+                if emptiness := emptiness_of(value):
+                    lack = Lack.NULL if value is None else Lack.BLANK
+                    return Gap(lack, f"{variable} is {emptiness}")
+                if in_members and "json" not in names[applied:] and holds_empty(value):
+                    return Gap(Lack.BLANK, f"{variable} holds a value that is null or blank")
+        return None
+
+    def gap_carried_by(self, path: Path) -> Gap | None:
+        """The gap that an earlier step left in what a variable reads."""
+        names = {each.name for each in path.filters}
+        value = None if "length" in names else self.trace(path.before_filter(0))[0]
+        return None if "default" in names and value == "" else gap_within(value)
+
+
+def emptiness_of(value: Json) -> str | None:
+    if value is None:
+        return "null"
+    if isinstance(value, str):
+        return None if value.strip() else "blank"
+    return "empty" if value in ([], {}) else None
+
+
+def holds_empty(value: Json) -> bool:
+    members = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(members, list) and any(
+        emptiness_of(each) or holds_empty(each) for each in members
+    )
+
+
+def _unresolved_gap(variable: str, miss: Unresolved) -> Gap:
+    return Gap(Lack.UNRESOLVED, f"{variable} is unresolved: {miss.reason.rstrip('.')}")
 
 
 def joined(pieces: Iterable[str]) -> str:

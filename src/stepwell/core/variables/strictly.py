@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.notes import Notes
-from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.gaps import Gap, Lack
+from stepwell.core.variables.resolver import Variables, emptiness_of, holds_empty
 from stepwell.core.variables.syntax import Path, mentions_in, whole_variable
 
 
@@ -13,11 +14,19 @@ def first_gap(template: Json, variables: Variables, *, in_members: bool = False)
 
     `in_members` is for a list or an object whose members each stand for a parameter.
     """
-    for mention in mentions_in(template):
-        for path in mention.paths():
-            if gap := _gap_at(path, variables, in_members):
-                return f"{{{{{path.text}}}}} {gap}"
-    return None
+    paths = (path for mention in mentions_in(template) for path in mention.paths())
+    explanations = (explain_gap(path, variables, in_members=in_members) for path in paths)
+    return next(filter(None, explanations), None)
+
+
+def explain_gap(path: Path, variables: Variables, *, in_members: bool) -> str | None:
+    if not (gap := variables.gap_at(path, in_members=in_members)):
+        return None
+    return _carried(path, gap) if variables.gap_carried_by(path) == gap else gap.reason
+
+
+def _carried(path: Path, gap: Gap) -> str:
+    return f"{{{{{path.text}}}}} was put together with a gap, where {gap.reason}"
 
 
 def key_of(template: str, roots: Mapping[str, Json]) -> str | None:
@@ -29,44 +38,20 @@ def key_of(template: str, roots: Mapping[str, Json]) -> str | None:
 def first_empty(parameters: Mapping[str, Json]) -> str | None:
     """The name of a parameter that is null, blank or empty, or that holds such a value."""
     return next(
-        (name for name, each in parameters.items() if _emptiness(each) or _holds_empty(each)), None
-    )
-
-
-def _gap_at(path: Path, variables: Variables, in_members: bool) -> str | None:
-    if misses := variables.trace(path)[1]:
-        return f"is unresolved: {misses[0].reason.rstrip('.')}"
-    if path.is_optional:
-        return None
-    # A filter can disguise a gap, as `json` does null, so what each one is given counts too.
-    names = [each.name for each in path.filters]
-    for applied in range(len(names) + 1):
-        if {"default", "length"}.isdisjoint(names[applied:]):
-            value = variables.trace(path.before_filter(applied))[0]
-            if emptiness := _emptiness(value):
-                return f"is {emptiness}"
-            if in_members and "json" not in names[applied:] and _holds_empty(value):
-                return "holds a value that is null or blank"
-    return None
-
-
-def _emptiness(value: Json) -> str | None:
-    if value is None:
-        return "null"
-    if isinstance(value, str):
-        return None if value.strip() else "blank"
-    return "empty" if value in ([], {}) else None
-
-
-def _holds_empty(value: Json) -> bool:
-    members = list(value.values()) if isinstance(value, dict) else value
-    return isinstance(members, list) and any(
-        _emptiness(each) or _holds_empty(each) for each in members
+        (name for name, each in parameters.items() if emptiness_of(each) or holds_empty(each)), None
     )
 
 
 def has_gap(template: Json, variables: Variables, gaps: Collection[Json]) -> bool:
-    """Whether a variable within longer text has one of these values, and no `default` of it."""
+    """Whether a variable within longer text has one of these values, and no `default` of it.
+
+    That may also have been so in an earlier step, which put together what a variable reads.
+    """
+    least = Lack.BLANK if "" in gaps else Lack.NULL
+    for path in (path for mention in mentions_in(template) for path in mention.paths()):
+        if (gap := variables.gap_carried_by(path)) and gap.lack >= least:
+            variables.notes.warn(f"{_carried(path, gap)}.")
+            return True
     return any(
         _stripped(variables.look_up(path, quietly=True)) in gaps
         for mention in mentions_in(template)

@@ -12,7 +12,6 @@ KEPT = _KEPT_IN_HOST, _KEPT_IN_PATH, _KEPT_IN_QUERY = (":", "/", "")
 
 _IN_PATH = re.compile(r"[^/]*//[^/]*/|/(?!/)")
 _ENDS_WITH_HOST = re.compile(r"[^/]*//[^/]*[\w\]]")
-_BLANK_PARAMETER = re.compile(r"(?:^|&)([^&=]++)=(?:[\s+]|%20)*+(?:&|$)")
 _ENDS_WITH_PARAMETER = re.compile(r"[?&][^?&=#]++=$")
 
 
@@ -59,27 +58,9 @@ def check_segments(template: str, variables: Variables) -> None:
                 raise Failure("unsafe_url", message, is_permanent=True)
             before, empty = before + part, None
         elif (text := variables.text_of(part)).replace("/", "").strip():
-            if position == 0 and not part.is_optional:
-                _check_ready_made(part, text)
             before, empty = before + (text if position == 0 else "x"), None
         elif before.endswith("/"):
             empty = part
-
-
-def _check_ready_made(variable: Path, url: str) -> None:
-    """An earlier step may have put the URL together, and left a gap where a value was missing."""
-    address, _, query = url.strip().partition("#")[0].partition("?")
-    if blank := _BLANK_PARAMETER.search(query):
-        gap = f'no value for "{blank[1][:80]}"'
-    elif "//" in address.split("://", 1)[-1]:
-        gap = "an empty segment"
-    else:
-        return
-    message = (
-        f"The URL in {{{{{variable.text}}}}} has {gap}, so the request could change more than was "
-        'meant. If it is right as it is, write "| default(null)" after its path.'
-    )
-    raise Failure("unsafe_url", message, is_permanent=True)
 
 
 def _without_absent_parameters(

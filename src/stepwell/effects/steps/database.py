@@ -8,6 +8,7 @@ from stepwell.core.jsonvalue import Json, as_items, describe, rough_size
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.database import DatabaseStep
 from stepwell.core.together import off_the_loop
+from stepwell.core.variables.gaps import Lack, gap_of
 from stepwell.core.variables.strictly import has_gap
 from stepwell.db.transactions import kept_alive
 from stepwell.effects.files import file_user
@@ -41,8 +42,13 @@ async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
         raise Invalid(f'"cursor" must be text, not {describe(cursor)}.')
     paging: Json = {"cursor": cursor} if step.is_paged else {}
     read = Read(match=request.get("match", []), orderBy=step.order_by, limit=step.limit, **paging)
-    page = await service.read(call.actor.backend, call.owner, step.database, read, call.notes)
-    call.notes.detail.update(
+    backend, detail = call.actor.backend, call.notes.detail
+    if not step.is_paged and not step.limit:
+        rows = await service.read_whole(backend, call.owner, step.database, read, call.notes)
+        detail.update(count=rows.count, hasMore=False, nextCursor=None)
+        return Result(rows)
+    page = await service.read(backend, call.owner, step.database, read, call.notes)
+    detail.update(
         count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
     )
     # Only encoding the rows tells their exact size, and a failure there needs the cure too.
@@ -51,18 +57,21 @@ async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
 
 
 async def _write(step: DatabaseStep, call: StepCall, request: Json) -> Result:
-    user, extent = await file_user(call.actor), Extent.WHOLE if step.returning else Extent.NONE
+    user = await file_user(call.actor)
 
-    async def write(change: Change) -> list[Json]:
+    async def write(change: Change) -> Result:
         writer = await Writer.to(change, step.database, user, call.notes, call.actor.masker)
         preparing = partial(_write_for, step, call, request, writer.table.definition)
         wanted = await kept_alive(change.sql, off_the_loop(preparing, rough_size(request)))
-        written = await writer.write(wanted, extent)
-        call.notes.detail.update(count=written.count)
-        return written.items
+        if not step.returning:
+            call.notes.detail.update(count=(await writer.write(wanted, Extent.NONE)).count)
+            return Result([])
+        rows = await writer.write_whole(wanted)
+        call.notes.detail.update(count=rows.count)
+        return Result(rows)
 
     async with seat_at(call.actor.backend, step.database):
-        return await call.exactly_once(write)
+        return await call.journal.write_with(call.context.record, write, call.context.finish)
 
 
 def _write_for(step: DatabaseStep, call: StepCall, request: Json, database: Database) -> Write:
@@ -99,7 +108,7 @@ def _upsert(
     )
     kept = []
     for row in rows:
-        if has_gaps or any(is_blank((row | matched).get(name)) for name in key):
+        if has_gaps or any(_is_no_key((row | matched).get(name)) for name in key):
             call.notes.warn(f"The key ({', '.join(key)}) has no value, so a row was not written.")
             continue
         for name in matched.keys() & row.keys():
@@ -107,3 +116,9 @@ def _upsert(
                 raise Invalid(f'"match" and "values" give "{name}" different values.')
         kept.append(row | matched)
     return Upsert(rows=kept, key=list(key))
+
+
+def _is_no_key(value: Json) -> bool:
+    """Whether it is blank, or is text that an earlier step put together with a piece missing."""
+    gap = gap_of(value)
+    return is_blank(value) or bool(gap and gap.lack >= Lack.NULL)

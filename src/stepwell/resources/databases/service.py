@@ -1,15 +1,18 @@
 """Reading rows."""
 
 from collections.abc import Sequence
+from functools import partial
+from io import BytesIO
 
 import asyncpg
 
+from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.databases.cells import to_json
 from stepwell.core.databases.matching import comparisons_for
 from stepwell.core.databases.ordering import Order, Place
 from stepwell.core.databases.requests import Read
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import EncodedItems, Json, encode, output_too_large, rough_size
 from stepwell.core.notes import Notes
 from stepwell.core.together import off_the_loop
 from stepwell.db.database import Sql
@@ -18,6 +21,7 @@ from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
+from stepwell.resources.databases.store import Found
 from stepwell.resources.databases.table import Table, hold_shape
 from stepwell.resources.definitions import rights
 from stepwell.resources.files import store as files
@@ -44,19 +48,46 @@ async def read(
     async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, account, Action.READ, name)
         order = Order.parse(table.definition, request.order_by)
-        place = order.place_of(request.cursor) if request.cursor else None
-        comparisons = comparisons_for(table.definition, request.match, notes)
-        if comparisons is None:
-            return RowPage(items=[], warnings=notes.warnings)
-        found = await store.read(
-            sql, table, comparisons, order, place, request.limit, request.extent
-        )
-        rows = await shown(sql, table, found.records)
+        found = await _find(sql, table, order, request, notes)
+        rows = [row async for batch in found.batches() for row in await shown(sql, table, batch)]
     cursor = None
     if found.count > len(rows):
         cells = [rows[-1][name] for name in order.is_descending]
         cursor = order.cursor_at(Place(cells, found.records[-1][0]))
     return RowPage(items=rows, next_cursor=cursor, warnings=notes.warnings)
+
+
+async def read_whole(
+    backend: Backend, account: Principal, name: str, request: Read, notes: Notes
+) -> EncodedItems:
+    """Give every matching row, as `encoded` does."""
+    async with seat_at(backend, name), backend.db.transaction() as sql:
+        table = await table_for(sql, account, Action.READ, name)
+        order = Order.parse(table.definition, request.order_by)
+        return await encoded(sql, table, await _find(sql, table, order, request, notes))
+
+
+async def _find(sql: Sql, table: Table, order: Order, request: Read, notes: Notes) -> Found:
+    place = order.place_of(request.cursor) if request.cursor else None
+    comparisons = comparisons_for(table.definition, request.match, notes)
+    if comparisons is None:
+        return Found(0)
+    return await store.read(sql, table, comparisons, order, place, request.limit, request.extent)
+
+
+async def encoded(sql: Sql, table: Table, found: Found) -> EncodedItems:
+    """Encode rows a batch at a time. Raises Failure once they pass the limit on an output."""
+    data = BytesIO()
+    data.write(b"[")
+    async for batch in found.batches():
+        rows = await shown(sql, table, batch)
+        piece = await kept_alive(sql, off_the_loop(partial(encode, rows), rough_size(rows)))
+        data.write(b"," * (data.tell() > 1))
+        data.write(memoryview(piece)[1:-1])
+        if data.tell() >= limits.OUTPUT_BYTES:
+            raise output_too_large()
+    data.write(b"]")
+    return EncodedItems(data.getvalue(), found.count)
 
 
 async def shown(sql: Sql, table: Table, records: Sequence[asyncpg.Record]) -> list[Row]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import asyncpg
+from asyncpg.cursor import Cursor
 
 from stepwell.core import limits
 from stepwell.core.databases.cells import Cell
@@ -18,6 +19,8 @@ from stepwell.resources.databases.table import ROW_NUMBER, Table, column
 from stepwell.resources.files import store as files
 
 Cells = dict[str, Cell]
+
+_BATCH = 5000
 
 # None of these is LIKE, so "%" and "_" in a value are plain characters.
 _CONDITIONS = {
@@ -42,7 +45,15 @@ _CONDITIONS = {
 class Found:
     count: int
     records: Sequence[asyncpg.Record] = ()
-    """As many as the extent allows. Each begins with `table.selection`."""
+    """As many as the extent allows, or the first batch. Each begins with `table.selection`."""
+    rest: "Cursor[asyncpg.Record] | None" = None
+
+    async def batches(self) -> AsyncIterator[Sequence[asyncpg.Record]]:
+        """Give all of the records, within the transaction that found them."""
+        records = self.records
+        while records:
+            yield records
+            records = await self.rest.fetch(_BATCH) if self.rest else ()
 
 
 class _Arguments(list[Cell]):
@@ -162,11 +173,12 @@ async def _found(
     if extent is Extent.PAGE:
         rows = await sql.fetch(f"{found}, {_page(table, order_by, limit or ROWS)}", *arguments)
         return Found(rows[0][-1] if rows else 0, rows)
-    rows = await sql.fetch(f"{found}, {_whole(table, order_by, limit)}", *arguments)
+    cursor = await sql.cursor(f"{found}, {_whole(table, order_by, limit)}", *arguments)
+    rows = await cursor.fetch(_BATCH)
     count, first_row_number = rows[0][-1], rows[0][0]
     if count and first_row_number is None:
         raise output_too_large()
-    return Found(count, rows if count else ())
+    return Found(count, rows if count else (), cursor if len(rows) == _BATCH else None)
 
 
 def _page(table: Table, order_by: str, limit: int) -> str:

@@ -14,7 +14,7 @@ from stepwell.core.databases.matching import comparisons_for
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.databases.requests import Delete, Extent, Insert, Update, Upsert, Write
 from stepwell.core.errors import Conflict, Invalid, Refusal
-from stepwell.core.jsonvalue import Json, as_items, encode
+from stepwell.core.jsonvalue import EncodedItems, Json, as_items, encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.view import View
@@ -23,7 +23,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
-from stepwell.resources.databases.service import Row, shown, table_for
+from stepwell.resources.databases.service import Row, encoded, shown, table_for
 from stepwell.resources.databases.store import Cells, Found
 from stepwell.resources.databases.table import Table
 from stepwell.resources.errands.store import Errand
@@ -60,15 +60,23 @@ class Writer:
         return cls(change, table, user, notes, masker)
 
     async def write(self, request: Write, extent: Extent) -> Written:
-        """Raises Failure if rows that are wanted whole do not fit in a step's output."""
+        """Give a page of the rows, or none."""
+        found = await self._write(request, extent)
+        items = await shown(self.change.sql, self.table, found.records)
+        return Written(count=found.count, items=items, warnings=self.notes.warnings)
+
+    async def write_whole(self, request: Write) -> EncodedItems:
+        """Give every row. Raises Failure if they do not fit in a step's output."""
+        return await encoded(self.change.sql, self.table, await self._write(request, Extent.WHOLE))
+
+    async def _write(self, request: Write, extent: Extent) -> Found:
         if isinstance(request, Insert):
             found = await self._add(request, extent)
         else:
             found = await self._change(request, extent)
         if isinstance(request, Upsert | Update | Delete):
             await self.release_files()
-        items = await shown(self.change.sql, self.table, found.records)
-        return Written(count=found.count, items=items, warnings=self.notes.warnings)
+        return found
 
     async def release_files(self) -> None:
         """Call after any write that may have replaced or deleted a cell."""
@@ -92,7 +100,7 @@ class Writer:
             return Found(len(rows))
         wanted = numbers[:ROWS] if extent is Extent.PAGE else numbers
         found = await store.numbered(self.change.sql, self.table, wanted, extent)
-        return Found(len(rows), found.records)
+        return replace(found, count=len(rows))
 
     async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[int]:
         """Each row comes with the words that begin a message about it."""

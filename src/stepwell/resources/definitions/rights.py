@@ -46,7 +46,13 @@ async def permitted_ids(
         return None
     everything = await store.resources(sql, kind, with_deleted=True)
     ids = [id_ for id_, resource in everything.items() if caller.may(action, resource)]
-    if not ids and not any(grant.kind is kind for grant in caller.grants):
+    has_a_way = (
+        any(grant.kind is kind for grant in caller.grants)
+        or any(everything[id_].owner_id == caller.id for id_ in ids)
+        # What is shared with everyone is a way only until it is deleted.
+        or (ids and not (await store.resources(sql, kind)).keys().isdisjoint(ids))
+    )
+    if not has_a_way:
         raise Forbidden(f'"{caller.name}" has no role or grant to {action} any {kind.noun}.')
     return ids
 

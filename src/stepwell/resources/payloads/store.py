@@ -12,6 +12,7 @@ from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
+from stepwell.core.variables.gaps import describe_gaps, restore_gaps
 from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
@@ -24,11 +25,15 @@ _BATCH_BYTES = 4 * limits.MIB
 class PayloadRow(Row):
     """A payload's JSON, which is encrypted if it has a key id."""
 
-    QUERY = "SELECT id, coalesce(sealed, shown) AS data, key_id FROM payloads WHERE id = ANY($1)"
+    QUERY = """
+        SELECT id, coalesce(sealed, shown) AS data, key_id, gaps FROM payloads WHERE id = ANY($1)
+    """
 
     id: UUID
     data: bytes
     key_id: str | None
+    gaps: bytes | None
+    """Where it was put together with a value missing, as JSON from `describe_gaps`."""
 
 
 def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
@@ -42,11 +47,12 @@ def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> byte
 
 
 def insert(first: int) -> str:
-    """Return the INSERT whose $1 is the execution, and whose four arrays begin at `first`."""
+    """Return the INSERT whose $1 is the execution, and whose five arrays begin at `first`."""
     return f"""
-        INSERT INTO payloads (execution_id, id, shown, sealed, key_id)
+        INSERT INTO payloads (execution_id, id, shown, sealed, key_id, gaps)
         SELECT $1, * FROM unnest(
-            ${first}::uuid[], ${first + 1}::bytea[], ${first + 2}::bytea[], ${first + 3}::text[]
+            ${first}::uuid[], ${first + 1}::bytea[], ${first + 2}::bytea[], ${first + 3}::text[],
+            ${first + 4}::bytea[]
         )
         ON CONFLICT DO NOTHING
     """
@@ -68,22 +74,24 @@ class Vault:
     """Stands in where an encrypted payload does not name its account."""
 
     async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
-        if columns := await self.unsaved(payloads):
+        if any(columns := await self.unsaved(payloads)):
             await sql.execute(insert(2), self.execution_id, *columns)
 
     async def unsaved(self, payloads: Iterable[Payload]) -> list[Sequence[object]]:
-        """Return the four arrays that `insert` takes, or none if all are stored."""
+        """Return the five arrays that `insert` takes, which are empty if all are stored."""
         unsaved = {each: data for each in payloads if (data := each.unsaved) is not None}
         size = sum(map(len, unsaved.values()))
         rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
-        return list(zip(*rows, strict=True))
+        return list(zip(*rows, strict=True)) if rows else [()] * 5
 
-    def _row(self, payload: Payload, data: bytes) -> tuple[UUID, bytes, bytes | None, str | None]:
+    def _row(self, payload: Payload, data: bytes) -> tuple[object, ...]:
+        gaps = encode(found) if (found := describe_gaps(payload.value)) else None
         contents = Contents.found_by(self.masker, data)
         if not contents.secrets:
-            return payload.id, data, None, None
-        sealed = contents.sealed(self.keyring)
-        return payload.id, encode(self.masker.value(payload.value)), sealed, self.keyring.current_id
+            return payload.id, data, None, None, gaps
+        value = json.loads(data) if payload.size is None else payload.value
+        shown, sealed = encode(self.masker.value(value)), contents.sealed(self.keyring)
+        return payload.id, shown, sealed, self.keyring.current_id, gaps
 
     async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
         rows = await PayloadRow.all(sql, PayloadRow.QUERY, [each.id for each in payloads])
@@ -95,6 +103,8 @@ class Vault:
                 account_id = contents.account_id or self.presumed_account_id
                 data = replace(contents, account_id=account_id).given_to(self.masker)
             payload.value, payload.size = json.loads(data), len(data)
+            if gaps := by_id[payload.id].gaps:
+                payload.value = restore_gaps(payload.value, json.loads(gaps))
 
     async def value_of(self, sql: Sql, id_: UUID | None) -> Json:
         if id_ is None:

@@ -6,3 +6,6 @@ ALTER TABLE hooks
     ADD filter_digest bytea,
     -- The items that it has dropped for lack of a field. Null once an item has fitted it.
     ADD filter_misses integer;
+
+-- Where a payload was put together while a variable had no value, as JSON. Null if nowhere.
+ALTER TABLE payloads ADD gaps bytea;
