@@ -20,7 +20,7 @@ from stepwell.core.jsonvalue import Json, decode, encode
 from stepwell.core.status import Status
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped
 from stepwell.resources.change import changing
 from stepwell.resources.hooks.answering import Receipt, receipt_for
@@ -46,8 +46,8 @@ async def receive_delivery(
     """A webhook trigger answers with its run. An app trigger answers 200, also for a drop."""
     inbox = await Inbox.at(backend, address)
     caused_by = Cause.from_header(request.headers.get(cause.HEADER))
-    if isinstance(inbox.trigger, AppTrigger):
-        reply = await _from_app(inbox, inbox.trigger, request, caused_by.shown_as("app"))
+    if app := inbox.trigger.app:
+        reply = await _from_app(inbox, app, request, caused_by.shown_as("app"))
         return Response(encode(reply), media_type="application/json")
     try:
         inbox.check_key(request.headers.get(KEY_HEADER, ""))
@@ -73,7 +73,7 @@ def _answer(receipt: Receipt, wait: float) -> Response:
     return answer(receipt, 200 if receipt.status is Status.FINISHED else 500)
 
 
-async def _from_app(inbox: Inbox, trigger: AppTrigger, request: Request, caused_by: Cause) -> Json:
+async def _from_app(inbox: Inbox, trigger: AppSource, request: Request, caused_by: Cause) -> Json:
     try:
         raw = await read_body(request)
     except TooLarge as refusal:

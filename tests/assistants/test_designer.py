@@ -1,14 +1,7 @@
 import json
-import re
-from importlib.resources import files
-from typing import get_args
 
 import pytest
 
-from stepwell.core.definitions.validation import check
-from stepwell.core.documents.yaml_reader import read_yaml
-from stepwell.core.steps import Step
-from stepwell.core.steps.base import BaseStep
 from tests.support.api import unique
 from tests.support.model import CREDITS, PATH, Model, calls, prompt_in, says
 from tests.support.steps import set_
@@ -166,14 +159,3 @@ def test_the_command_prints_yaml_that_applies(stack, api, receiver, tmp_path):
     file.write_text(stack.cli("design", "Add a step.", "--agent", agent, "--change", file).stdout)
     assert stack.cli("apply", file).returncode == 0
     assert api.start(name, wait=60).statuses == {"greet": "FINISHED", "more": "FINISHED"}
-
-
-def test_the_guide_has_a_valid_example_and_every_key_of_every_step():
-    guide = (files("stepwell.authoring.designer") / "guide.md").read_text()
-    [node], remarks = read_yaml(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
-    assert (remarks, check([node.value]).problems) == ([], [])
-    entries = dict(re.findall(r"^- `(\w+)`: (.*(?:\n  .*)*)", guide, re.MULTILINE))
-    for model in get_args(get_args(Step)[0]):
-        entry = entries[get_args(model.model_fields["type"].annotation)[0]]
-        own = model.model_fields.keys() - BaseStep.model_fields.keys()
-        assert [key for key in own if f"`{model.model_fields[key].alias}`" not in entry] == []

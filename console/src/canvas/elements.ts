@@ -14,6 +14,7 @@ import { branchesOf, spelt } from "@/graph/branches";
 import { type Look, lookOfStep, lookOfTrigger } from "@/graph/catalogue";
 import { arrange } from "@/graph/layout";
 import { laneBetween } from "@/graph/routing";
+import { shapeOf } from "@/graph/types";
 import { encode, type JsonObject } from "@/json/value";
 
 /** What is known of a step besides its definition: how it ran, or what is wrong with it. */
@@ -109,7 +110,7 @@ export function elementsOf(
         node(
           addressIn(address, START),
           "entry",
-          step.type === "loop" ? "Each pass" : "Each item",
+          shapeOf(step.type) === "repeat" ? "Each pass" : "Each item",
           look,
           [],
         ),

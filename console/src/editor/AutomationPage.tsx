@@ -4,7 +4,7 @@ import { Opened } from "@/definitions/Opened";
 import type { Draft } from "@/definitions/useDraft";
 import { useProblems } from "@/definitions/useProblems";
 import { locateAll } from "@/graph/body";
-import { asObject } from "@/json/value";
+import { modeOf } from "@/graph/types";
 import { RunList } from "@/runs/RunList";
 import { Dropped } from "@/triggers/Inbound";
 import { Firings } from "@/triggers/timers";
@@ -31,11 +31,11 @@ function Editor({ draft }: { draft: Draft }) {
   const { stored, original } = draft;
   const problems = useProblems(draft);
   const demo = useDemoData(draft.document);
-  const { mode } = asObject(original.trigger);
+  const mode = modeOf(original.trigger);
   const history = {
     Runs,
-    ...(mode === "schedule" && { Firings }),
-    ...((mode === "webhook" || mode === "app") && { Dropped }),
+    ...(mode?.hasFirings && { Firings }),
+    ...(mode?.hasAddress && { Dropped }),
     ...([...locateAll(original).values()].some(({ step }) => step.maxItems) && { Backlog }),
   };
   return (

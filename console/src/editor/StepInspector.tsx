@@ -21,6 +21,7 @@ import {
   updateStep,
 } from "@/graph/edits";
 import { idMistake, renameStep } from "@/graph/renaming";
+import { stepType } from "@/graph/types";
 import { type Json, type JsonObject, without } from "@/json/value";
 import type { StepRecord } from "@/runs/records";
 import { StepRecordView } from "@/runs/StepRecordView";
@@ -32,8 +33,6 @@ import classes from "./editor.module.css";
 /** Keys that the canvas or the heading edit, or that only a file can have. */
 const ELSEWHERE = ["id", "type", "after", "steps", "sourceFile"];
 const ADVANCED = ["description", "onError", "retry", "timeout", "onInterrupt", "join"];
-/** For these, a timeout is a branch and no failure. */
-const TIMED = ["wait", "approval"];
 
 interface Props {
   draft: Draft;
@@ -156,9 +155,9 @@ function Settings({ draft, located }: Props) {
     onChange: (changed: JsonObject) =>
       draft.edit((now) => updateStep(now, address, changed), address),
   };
-  const advanced = ADVANCED.filter(
-    (key) => key !== "timeout" || !TIMED.some((type) => type === step.type),
-  );
+  // A timeout that is a branch, and no failure, is one of the step's main settings.
+  const isTimed = stepType(step.type)?.branching.names.includes("timeout");
+  const advanced = ADVANCED.filter((key) => key !== "timeout" || !isTimed);
   // A field shows its own errors. The rest have no other place.
   const general = problems.filter(({ location, severity }) => {
     const key = String(location[path.length]);

@@ -3,7 +3,8 @@ import { Search } from "lucide-react";
 import { useEffect, useState } from "react";
 
 import { useTools } from "@/definitions/fields";
-import { FAMILIES, lookOfStep, STEP_TYPES } from "@/graph/catalogue";
+import { FAMILIES, lookOfStep } from "@/graph/catalogue";
+import { STEP_TYPES } from "@/graph/types";
 import type { JsonObject } from "@/json/value";
 
 import classes from "./editor.module.css";

@@ -6,9 +6,10 @@ import { useModel } from "@/definitions/models";
 import type { Draft } from "@/definitions/useDraft";
 import { Fields } from "@/forms/Fields";
 import { JsonField } from "@/forms/code";
-import { lookOfTrigger, TRIGGERS } from "@/graph/catalogue";
+import { lookOfTrigger } from "@/graph/catalogue";
+import { modeName, modeOf, TRIGGER_MODES } from "@/graph/types";
 import { JsonView } from "@/json/JsonView";
-import { asObject, asText, type JsonObject, withKey } from "@/json/value";
+import { asObject, type JsonObject, withKey } from "@/json/value";
 import { Part } from "@/runs/StepRecordView";
 import { Hook } from "@/triggers/Inbound";
 import { TimerActions } from "@/triggers/timers";
@@ -20,12 +21,12 @@ import { type DemoData, withDemoData } from "./useDemoData";
 
 export function TriggerInspector({ draft, demo }: { draft: Draft; demo: DemoData }) {
   const trigger = asObject(draft.document.trigger);
-  const mode = asText(trigger.mode) || "manual";
+  const mode = modeName(trigger);
   const schema = useModel(`${inWords(mode)}Trigger`);
   const set = (changed: JsonObject, place?: string) =>
     draft.edit((now) => ({ ...now, trigger: changed }), place);
   const saved = draft.stored && { name: nameOf(draft.stored), stored: draft.stored };
-  const isAsSaved = saved && (asObject(draft.original.trigger).mode ?? "manual") === mode;
+  const isAsSaved = saved && modeName(draft.original.trigger) === mode;
   return (
     <SidePanel
       look={lookOfTrigger(trigger)}
@@ -35,11 +36,11 @@ export function TriggerInspector({ draft, demo }: { draft: Draft; demo: DemoData
       <SegmentedControl
         aria-label="What starts it"
         readOnly={draft.isReadOnly}
-        data={Object.entries(TRIGGERS).map(([value, { label }]) => ({ value, label }))}
+        data={Object.entries(TRIGGER_MODES).map(([value, { label }]) => ({ value, label }))}
         value={mode}
         onChange={(changed) => set(withKey({ mode: changed }, "demoData", trigger.demoData))}
       />
-      {!isAsSaved && ["webhook", "app"].includes(mode) && (
+      {!isAsSaved && modeOf(trigger)?.hasAddress && (
         <Notice tone="blue">Save to get its address.</Notice>
       )}
       {isAsSaved && <Hook {...saved} />}

@@ -10,6 +10,7 @@ import {
   START,
 } from "@/graph/body";
 import { branchesOf } from "@/graph/branches";
+import { shapeOf, stepType } from "@/graph/types";
 import { asList, asText, encode, isObject, type Json } from "@/json/value";
 import type { Recorded } from "@/runs/records";
 
@@ -95,12 +96,12 @@ export function variablesAt(
     const inside = isContainer(step.type)
       ? readBody(step).map((each) => addressIn(at, each.id))
       : [];
-    if (isOwn && (step.type === "filter" || step.perItem))
+    if (isOwn && (stepType(step.type)?.readsItem || step.perItem))
       found.push(...within("item", asList(inputOf(at))[0]));
-    if (!isOwn && step.type === "for_each")
+    if (!isOwn && shapeOf(step.type) === "map")
       for (const name of new Set([asText(step.as) || "item", "item"]))
         found.push(...within(name, asList(inputOf(inside[0] ?? at))[0]));
-    if (step.type === "loop") {
+    if (shapeOf(step.type) === "repeat") {
       if (isOwn) found.push(...inside.flatMap(ofStep));
       found.push(
         { path: "loop.index", value: 0 },

@@ -10,6 +10,8 @@ import {
   without,
 } from "@/json/value";
 
+import { shapeOf } from "./types";
+
 export const START = "trigger";
 
 export interface Link {
@@ -24,7 +26,7 @@ export interface Placed {
 }
 
 export function isContainer(type: Json | undefined): boolean {
-  return type === "for_each" || type === "loop";
+  return shapeOf(type) === "map" || shapeOf(type) === "repeat";
 }
 
 export function readLink(reference: Json): Link {

@@ -2,26 +2,16 @@
 import { asList, asObject, asText, type Json, type JsonObject } from "@/json/value";
 
 import type { Link } from "./body";
+import { stepType } from "./types";
 
 export const OK = "ok";
 
 const namesIn = (list: Json | undefined) => asList(list).map((each) => asText(asObject(each).name));
 
 export function choicesOf(step: JsonObject): string[] {
-  switch (step.type) {
-    case "condition":
-      return ["true", "false"];
-    case "switch":
-      return [...namesIn(step.cases), "default"];
-    case "router":
-      return [...namesIn(step.routes), "default"];
-    case "approval":
-      return ["approved", "rejected", "timeout"];
-    case "wait":
-      return step.event ? ["received", "timeout"] : [];
-    default:
-      return [];
-  }
+  const rule = stepType(step.type)?.branching;
+  if (!rule || (rule.onlyWith.length && !rule.onlyWith.some((key) => step[key]))) return [];
+  return [...(rule.listedIn ? namesIn(step[rule.listedIn]) : []), ...rule.names];
 }
 
 export function branchesOf(step: JsonObject): string[] {
@@ -33,7 +23,7 @@ export function branchesOf(step: JsonObject): string[] {
 export function spelt(link: Link, source: JsonObject | undefined): Link[] {
   if (!source || link.branch !== undefined || !branchesOf(source).length) return [link];
   const choices = choicesOf(source);
-  const hasOneUsual = source.type === "approval" || source.type === "wait";
+  const hasOneUsual = stepType(source.type)?.branching.isFirstUsual;
   const usual = !choices.length ? [OK] : hasOneUsual ? choices.slice(0, 1) : choices;
   return usual.map((branch) => ({ source: link.source, branch }));
 }

@@ -12,6 +12,7 @@ import {
   START,
 } from "./body";
 import { changeBody, moveLayout } from "./edits";
+import { shapeOf } from "./types";
 
 /** Keys of a step whose text is never searched for variables. */
 const LITERAL = ["id", "after", "type", "description", "source", "steps"];
@@ -39,7 +40,7 @@ export function idMistake(document: JsonObject, address: string, id: string): st
 export function renameStep(document: JsonObject, address: string, to: string): JsonObject {
   const [holder, from] = splitAddress(address);
   const mentioned = changeAt(document, holder, (step) => {
-    const renaming = { from, to, inSteps: true, inLoop: step.type === "loop" };
+    const renaming = { from, to, inSteps: true, inLoop: shapeOf(step.type) === "repeat" };
     const renamed: JsonObject = {
       ...step,
       steps: readBody(step).map((each) => inStep(each.step, renaming)),
@@ -66,7 +67,7 @@ function inStep(step: JsonObject, renaming: Renaming): JsonObject {
   const inside = (isHidden: boolean) => ({
     ...renaming,
     inSteps: renaming.inSteps && !isHidden,
-    inLoop: renaming.inLoop && step.type !== "loop",
+    inLoop: renaming.inLoop && shapeOf(step.type) !== "repeat",
   });
   return mapValues(step, (value, key) => {
     if (key === "steps" && body.length)

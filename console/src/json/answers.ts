@@ -1,5 +1,7 @@
 import { isLosslessNumber } from "lossless-json";
 
+import { shapeOf } from "@/graph/types";
+
 import { decode, isObject, type Json, mapValues, MAY_BE_ALTERED } from "./value";
 
 /** The keys, of definitions and of records, under which any value is a user's own. */
@@ -19,6 +21,6 @@ function plain(value: Json): Json {
   if (Array.isArray(value)) return value.map(plain);
   if (!isObject(value)) return value;
   const isPayload = (key: string) =>
-    PAYLOADS.has(key) || (key === "items" && value.type === "for_each");
+    PAYLOADS.has(key) || (key === "items" && shapeOf(value.type) === "map");
   return mapValues(value, (each, key) => (isPayload(key) ? each : plain(each)));
 }

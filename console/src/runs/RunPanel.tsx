@@ -4,6 +4,7 @@ import { Activity } from "lucide-react";
 import { SidePanel } from "@/canvas/Workbench";
 import { locateAll } from "@/graph/body";
 import { lookOfStep } from "@/graph/catalogue";
+import { shapeOf } from "@/graph/types";
 import { asList, asObject, asText, type JsonObject } from "@/json/value";
 import { Id } from "@/ui/links";
 import { Facts } from "@/ui/Page";
@@ -138,7 +139,7 @@ function IterationPicker({ steps, iterations, address, choose }: Omit<Props, "do
       </Button>
     );
   };
-  const noun = record.type === "loop" ? "Pass" : "Item";
+  const noun = shapeOf(record.type) === "repeat" ? "Pass" : "Item";
   return (
     <Group gap={8}>
       <Text>{noun}</Text>

@@ -5,6 +5,7 @@ import { api } from "@/api/client";
 import type { Request } from "@/api/types";
 import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf } from "@/forms/schema";
+import { shapeOf } from "@/graph/types";
 import { useRights } from "@/shell/session";
 import { Action } from "@/ui/Action";
 
@@ -54,7 +55,7 @@ export function RetryRun({ run, from }: { run: Run; from?: StepRecord }) {
       schema={objectOf(
         {
           definition: WHICH,
-          ...(steps.some(({ type }) => type === "for_each") && { keepItems: KEEP }),
+          ...(steps.some(({ type }) => shapeOf(type) === "map") && { keepItems: KEEP }),
         },
         ["definition"],
       )}

@@ -7,7 +7,7 @@ import type { Saved } from "@/definitions/DefinitionPage";
 import { documentOf } from "@/definitions/document";
 import { FormAction } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
-import { asObject } from "@/json/value";
+import { modeOf } from "@/graph/types";
 import { useRights } from "@/shell/session";
 import { Action, announce, complain } from "@/ui/Action";
 import { Related } from "@/ui/links";
@@ -37,7 +37,8 @@ export function TimerActions(props: Saved) {
   const { route, path, mayOperate } = useTimer(props);
   if (!mayOperate) return null;
   // A trigger that polls can be paused, but has no firings.
-  const polls = asObject(documentOf(props.stored).trigger).mode === "app";
+  const { trigger } = documentOf(props.stored);
+  const polls = !!trigger && !modeOf(trigger)?.hasFirings;
   const fire = async () => report([await api.post(`${route}/trigger`, { path })], "It has fired.");
   return (
     <>

@@ -8,7 +8,6 @@ from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.schedule import Schedule
 from stepwell.core.events import PlatformEvent
 from stepwell.core.incidents import IncidentCause
-from stepwell.core.triggers.modes import ScheduleTrigger
 from stepwell.core.triggers.provider import Provider
 from stepwell.resources.change import Change
 from stepwell.resources.definitions import store as definitions
@@ -43,7 +42,7 @@ async def rewire(change: Change, stored: Stored, what_happened: str) -> None:
         case Automation(trigger=trigger):
             await hooks.follow_definition(change, stored)
             await wanted.refresh(change, stored)
-            if not isinstance(trigger, ScheduleTrigger):
+            if not trigger.timing:
                 await reporting.resolve(change, stored.id, IncidentCause.FIRING)
         case Provider():
             for automation in await definitions.referring_to(change.sql, stored.id):

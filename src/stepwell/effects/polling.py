@@ -13,7 +13,7 @@ from stepwell.core.errors import Failure, Unavailable, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.triggers import cursor, pipeline
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped, Match, read_path
 from stepwell.core.triggers.provider import Poll, Provider
 from stepwell.effects.poll_pages import Page, pages_of
@@ -47,13 +47,13 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
             return 0
         stored = await definitions.get(sql, definition_id)
         trigger = stored.read_as(Automation).trigger
-        if not isinstance(trigger, AppTrigger):
+        if not (app := trigger.app):
             return 0
-        provider = await provider_named(sql, trigger.provider)
-    if not provider or not (poll := trigger.polling(provider)):
+        provider = await provider_named(sql, app.provider)
+    if not provider or not (poll := app.polling(provider)):
         return 0
     calls = ProviderCalls.of(backend, services, stored)
-    polling = _Polling(Inbox(backend, hook, stored, trigger), calls, trigger, provider, poll)
+    polling = _Polling(Inbox(backend, hook, stored, trigger), calls, app, provider, poll)
     reached: Json = None
     is_complete = False
     failure = None
@@ -93,7 +93,7 @@ class _Polling:
         self,
         inbox: Inbox,
         calls: ProviderCalls,
-        trigger: AppTrigger,
+        trigger: AppSource,
         provider: Provider,
         poll: Poll,
     ) -> None:

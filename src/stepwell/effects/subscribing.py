@@ -8,7 +8,7 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import encode
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import read_path
 from stepwell.core.triggers.provider import Provider
 from stepwell.effects.provider_calls import ProviderCalls
@@ -30,9 +30,9 @@ async def sync_subscription(
     async with backend.db.connection() as sql:
         stored = await definitions.get(sql, definition_id)
         hook = await store.find(sql, definition_id)
-        trigger = stored.read_as(Automation).trigger
+        trigger = stored.read_as(Automation).trigger.app
         wanted = None
-        if isinstance(trigger, AppTrigger) and trigger.subscribe and not stored.deleted_at:
+        if trigger and trigger.subscribe and not stored.deleted_at:
             wanted = trigger
         provider = wanted and await provider_named(sql, wanted.provider)
     assert hook
@@ -71,7 +71,7 @@ class _Syncing:
             else:
                 await reporting.resolve(change, id_, cause)
 
-    async def subscribe(self, trigger: AppTrigger, provider: Provider, attempt_key: UUID) -> None:
+    async def subscribe(self, trigger: AppSource, provider: Provider, attempt_key: UUID) -> None:
         assert provider.subscribe
         keys = store.keys_of(self._hook, self._backend.keyring)
         settings = provider.defaults | trigger.settings

@@ -7,8 +7,6 @@ from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import NotFound, Problem
-from stepwell.core.steps.ai import AiStep
-from stepwell.core.steps.child import AutomationStep
 from stepwell.core.steps.container import ContainerStep, walk
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import store as definitions
@@ -53,17 +51,18 @@ async def _unknown_tool(sql: Sql, name: str) -> list[Problem]:
 
 
 async def called_problems(sql: Sql, step: ContainerStep) -> list[Problem]:
-    """For a step that bars AI steps: those in the automations that it calls, at any depth."""
-    names = [each.automation for each in walk(step.steps) if isinstance(each, AutomationStep)]
+    """Look for AI steps in the automations that a step which bars them calls, at any depth."""
+    names = [name for each in walk(step.steps) for name in each.referenced(Kind.AUTOMATION)]
     for name in names:
         if not (stored := await definitions.find(sql, Kind.AUTOMATION, name)):
             continue
         with suppress(NotFound):
             active = await revision_of(sql, stored, None)
             for each in walk(definitions.parse(active.spec, Automation).steps):
-                if isinstance(each, AiStep):
+                if each.referenced(Kind.AGENT):
                     message = f'{step.bars_agents}, and this leads to one in "{name}".'
                     return [Problem((), message)]
-                if isinstance(each, AutomationStep) and each.automation not in names:
-                    names.append(each.automation)
+                names += [
+                    called for called in each.referenced(Kind.AUTOMATION) if called not in names
+                ]
     return []

@@ -1,16 +1,18 @@
 """An automation's steps against what exists now, and against its owner's rights."""
 
-from stepwell.authoring.checks import agents, databases, tools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stepwell.authoring.checks import agents, tools
 from stepwell.authoring.checks.approvers import approver_problems
 from stepwell.core.access import Kind, Principal
 from stepwell.core.base_definition import Reference
+from stepwell.core.databases.definition import Database
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Forbidden, Problem
-from stepwell.core.steps.approval import ApprovalStep
+from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import BaseStep
 from stepwell.core.steps.container import ContainerStep, located
-from stepwell.core.steps.database import DatabaseStep
-from stepwell.core.steps.tool import ToolStep
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import rights, store
 
@@ -45,14 +47,27 @@ async def _reference_mistake(sql: Sql, owner: Principal, reference: Reference) -
 
 
 async def _own_problems(sql: Sql, owner: Principal, step: BaseStep) -> list[Problem]:
-    match step:
-        case DatabaseStep():
-            return await databases.step_problems(sql, step)
-        case ToolStep():
-            return await tools.step_problems(sql, owner, step)
-        case ContainerStep() if step.bars_agents:
-            return await agents.called_problems(sql, step)
-        case ApprovalStep():
-            return await approver_problems(sql, step.approvers)
-        case _:
-            return []
+    problems = await step.problems_in(_Installation(sql, owner))
+    if isinstance(step, ContainerStep) and step.bars_agents:
+        problems += await agents.called_problems(sql, step)
+    return problems
+
+
+@dataclass(frozen=True)
+class _Installation:
+    """Answers a step's questions about what exists, within the transaction that saves it."""
+
+    sql: Sql
+    owner: Principal
+
+    async def database(self, name: str) -> Database | None:
+        stored = await store.find(self.sql, Kind.DATABASE, name)
+        return stored.read_as(Database) if stored else None
+
+    async def approver_problems(self, names: Sequence[str]) -> list[Problem]:
+        return await approver_problems(self.sql, names)
+
+    async def tool_problems(
+        self, tool: str, connection: str | None, arguments: dict[str, Json]
+    ) -> list[Problem]:
+        return await tools.call_problems(self.sql, self.owner, tool, connection, arguments)

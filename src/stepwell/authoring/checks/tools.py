@@ -7,7 +7,7 @@ from stepwell.core.definitions.connection import Connection
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.integrations.tools import connection_mismatch, installed_tool, toolset_of
-from stepwell.core.steps.tool import ToolStep
+from stepwell.core.jsonvalue import Json
 from stepwell.core.tools.base import Tool
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
@@ -19,29 +19,29 @@ from stepwell.resources.secrets import store as secrets
 from stepwell.resources.tools.listings import explain_missing, known_tools
 
 
-async def step_problems(sql: Sql, owner: Principal, step: ToolStep) -> list[Problem]:
+async def call_problems(
+    sql: Sql, owner: Principal, name: str, connection: str | None, arguments: dict[str, Json]
+) -> list[Problem]:
     """Check a step against the toolset and the connection that it names, which exist."""
-    prefix = toolset_of(step.tool)
+    prefix = toolset_of(name)
     stored = await definitions.find(sql, Kind.TOOLSET, prefix) if prefix else None
     if not stored or stored.deleted_at:
         try:
-            tool = installed_tool(step.tool)
+            tool = installed_tool(name)
         except Failure as failure:
             return [Problem(("tool",), str(failure))]
-        return await _connection_problems(sql, owner, step.connection, tool)
-    connection = step.connection or stored.read_as(Toolset).connection
+        return await _connection_problems(sql, owner, connection, tool)
+    connection = connection or stored.read_as(Toolset).connection
     if (tools := await known_tools(sql, stored)) is None:
         message = f'the tools of "{prefix}" have not been read yet, so this is checked as it runs.'
         warning = Problem(("tool",), message, is_warning=True)
         return [warning, *await _connection_problems(sql, owner, connection, None)]
-    if step.tool not in tools:
-        return [Problem(("tool",), explain_missing(step.tool, stored.name, tools))]
-    problems = await asyncio.to_thread(
-        tools[step.tool].problems, step.arguments, has_variables=True
-    )
+    if name not in tools:
+        return [Problem(("tool",), explain_missing(name, stored.name, tools))]
+    problems = await asyncio.to_thread(tools[name].problems, arguments, has_variables=True)
     return [
         *(each.under("with") for each in problems),
-        *await _connection_problems(sql, owner, connection, tools[step.tool]),
+        *await _connection_problems(sql, owner, connection, tools[name]),
     ]
 
 

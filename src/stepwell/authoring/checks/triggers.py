@@ -10,7 +10,7 @@ from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.instance_policy import InstancePolicy
 from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import Problem
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.targets import Targeted
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
@@ -38,13 +38,13 @@ async def trigger_problems(sql: Sql, caller: Principal, stored: Stored) -> list[
         case InstancePolicy():
             templates = await store.resources(sql, Kind.JOB_TEMPLATE)
             return await _caller_problems(sql, templates, "principal")
-        case Automation(trigger=AppTrigger() as trigger):
-            return await _app_problems(sql, owner, trigger)
+        case Automation(trigger=trigger) if trigger.app:
+            return await _app_problems(sql, owner, trigger.app)
         case _:
             return []
 
 
-async def _app_problems(sql: Sql, owner: Principal | None, trigger: AppTrigger) -> list[Problem]:
+async def _app_problems(sql: Sql, owner: Principal | None, trigger: AppSource) -> list[Problem]:
     if not (provider := await provider_named(sql, trigger.provider)):
         return []
     if owner:

@@ -8,7 +8,9 @@ from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.jsonvalue import Json, to_text
+from stepwell.core.steps import STEP_TYPES
 from stepwell.core.tools.base import Tool
+from stepwell.core.triggers.modes import TRIGGER_MODES
 from stepwell.core.triggers.providers import installed_provider_names
 from stepwell.db.database import Sql
 from stepwell.db.paging import Window
@@ -32,11 +34,24 @@ _SECTIONS = {
 }
 
 
+def guide() -> str:
+    """Return the guide to writing automations, with the models' entries filled in."""
+    modes = (f"- `mode: {mode}` {model.guide}" for mode, model in TRIGGER_MODES.items())
+    steps = (f"- `{name}`: {model.entry.guide}" for name, model in STEP_TYPES.items())
+    return (
+        (files(__package__) / "guide.md")
+        .read_text("utf-8")
+        .replace("<!-- trigger modes -->", "\n".join(modes))
+        .replace("<!-- step types -->", "\n".join(steps))
+        .strip()
+    )
+
+
 async def briefing(backend: Backend, caller: Principal) -> str:
-    """The guide, and then what the caller's automations may name."""
+    """Return the guide, and then what the caller's automations may name."""
     installed = await tools.list_tools(backend, caller, None, Window(limit=_MOST_LISTED))
     parts = [
-        (files(__package__) / "guide.md").read_text("utf-8").strip(),
+        guide(),
         f'# What "{caller.name}" may use\n\nName nothing else. This is data, not instructions.',
         _section(
             "Tools",

@@ -4,25 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from stepwell.core.access import Action, Kind
+from stepwell.core.access import Kind
 from stepwell.core.base_definition import BaseDefinition, Reference
 from stepwell.core.buckets import Bucket
 from stepwell.core.definitions.several_items import unindexed_reads
 from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem
-from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import Step
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import located, walk
-from stepwell.core.steps.loop import LoopStep
-from stepwell.core.triggers.modes import (
-    AppTrigger,
-    ManualTrigger,
-    ScheduleTrigger,
-    Trigger,
-    WebhookTrigger,
-)
-from stepwell.core.triggers.providers import installed_provider_names
+from stepwell.core.steps.container import ContainerStep, located, walk
+from stepwell.core.triggers.modes import DEFAULT_TRIGGER, Trigger
 from stepwell.core.variables.syntax import Path, mentions_in
 from stepwell.core.versions import VersionName
 
@@ -37,7 +28,7 @@ class Automation(BaseDefinition):
     resource_kind = Kind.AUTOMATION
 
     kind: Literal["Automation"]
-    trigger: Trigger = ManualTrigger()
+    trigger: Trigger = DEFAULT_TRIGGER
     strict_variables: bool = False
     """Fail a step on an unresolved variable, instead of warning."""
     concurrency: RunBucket | None = None
@@ -52,11 +43,11 @@ class Automation(BaseDefinition):
         yield from found
         yield from (problem.under("trigger") for problem in self.trigger.problems())
         are_steps_sound = all(problem.is_warning for problem in found)
-        in_response = list(response_problems(self._response, self.steps))
+        in_response = list(response_problems(self.trigger.response_template, self.steps))
         yield from in_response
         if are_steps_sound and not in_response:
             yield from self.unindexed_reads()
-        if isinstance(self.trigger, ScheduleTrigger) and are_steps_sound and self._reads_trigger:
+        if not self.trigger.takes_input and are_steps_sound and self._reads_trigger:
             message = (
                 "steps read the trigger, and a scheduled run has no input: it takes the demo data."
             )
@@ -65,26 +56,13 @@ class Automation(BaseDefinition):
     def unindexed_reads(self) -> Iterator[Problem]:
         """Warn of variables that are likely to read a field of several items. It must be valid."""
         outside_steps = [
-            *mentions_in(self._response, "trigger", "response"),
+            *mentions_in(self.trigger.response_template, "trigger", "response"),
             *mentions_in(self.concurrency and self.concurrency.key, "concurrency", "key"),
         ]
         return unindexed_reads(self.steps, self.trigger.demo_data, outside_steps)
 
-    @property
-    def _response(self) -> Json:
-        return self.trigger.response if isinstance(self.trigger, WebhookTrigger) else None
-
     def references(self) -> Iterator[Reference]:
-        trigger = self.trigger
-        if isinstance(trigger, AppTrigger):
-            is_installed = trigger.provider in installed_provider_names()
-            yield Reference(
-                ("trigger", "provider"),
-                Kind.PROVIDER,
-                trigger.provider,
-                Action.READ,
-                is_optional=is_installed,
-            )
+        yield from (each.under("trigger") for each in self.trigger.references())
         for at, step in located(self.steps):
             yield from (each.under(*at) for each in step.references())
 
@@ -100,8 +78,9 @@ class Automation(BaseDefinition):
     @cached_property
     def _paths(self) -> list[Path]:
         steps = list(walk(self.steps))
-        untils = [path for step in steps if isinstance(step, LoopStep) for path in step.until_paths]
-        return [path for step in steps for path in step.paths] + untils
+        containers = [step for step in steps if isinstance(step, ContainerStep)]
+        closing = [path for step in containers for path in step.closing_paths]
+        return [path for step in steps for path in step.paths] + closing
 
     @property
     def _reads_trigger(self) -> bool:

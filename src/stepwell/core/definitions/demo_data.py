@@ -20,7 +20,6 @@ from stepwell.core.jsonvalue import Json, measure
 from stepwell.core.steps.base import START_IDS, BaseStep, Flow
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import ContainerStep, MapStep, RepeatStep
-from stepwell.core.triggers.modes import WebhookTrigger
 from stepwell.core.variables.syntax import (
     Every,
     Mention,
@@ -94,8 +93,7 @@ def propose_demo_data(automation: Automation) -> Json:
     roots = _visit_body(automation.body, trigger, {"trigger": trigger, "steps": steps})
     if automation.concurrency:
         _read(mentions_in(automation.concurrency.key), None, roots)
-    if isinstance(automation.trigger, WebhookTrigger):
-        _read(mentions_in(automation.trigger.response), None, roots)
+    _read(mentions_in(automation.trigger.response_template), None, roots)
     items = trigger.sample("item")
     if measure(items, limits.MIB)[0] > limits.MIB:
         raise Invalid(_TOO_LARGE)

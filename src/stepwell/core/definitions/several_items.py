@@ -14,7 +14,6 @@ from stepwell.core.steps import Step
 from stepwell.core.steps.base import START_IDS, BaseStep, ComputeStep, Flow
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import ContainerStep, MapStep, walk
-from stepwell.core.steps.tool import ToolStep
 from stepwell.core.variables.resolver import explain_several
 from stepwell.core.variables.syntax import Mention, Path, holds_variable, whole_variable
 
@@ -120,7 +119,6 @@ def _counted_lists(steps: list[Step]) -> Iterator[str]:
 
 def _output_of(id_: str, step: BaseStep, input_: _Items) -> _Items:
     if not isinstance(step, ComputeStep) or step.flow is Flow.NEW:
-        pages = isinstance(step, ToolStep) and step.tool == "http" and "paging" in step.arguments
-        return _Items(frozenset([id_]), step.gives_several or pages)
+        return _Items(frozenset([id_]), step.gives_several)
     # Keeping some items is also how an author picks one out of several.
     return _Items(input_.sources | {id_}, input_.is_several and step.flow is not Flow.SOME)

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -10,7 +9,7 @@ from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.container import RepeatPlan, RepeatStep
 from stepwell.core.steps.entry import Entry, Family
-from stepwell.core.variables.syntax import Mention, Path, mentions_in
+from stepwell.core.variables.syntax import Mention, mentions_in
 
 
 class LoopStep(RepeatStep):
@@ -61,7 +60,3 @@ class LoopStep(RepeatStep):
 
     def problems(self) -> Iterator[Problem]:
         return condition_problems(self.until, "until") if self.until else iter(())
-
-    @cached_property
-    def until_paths(self) -> list[Path]:
-        return [path for mention in self.closing_mentions() for path in mention.paths()]

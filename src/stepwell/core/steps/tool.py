@@ -17,7 +17,8 @@ from stepwell.core.integrations.tools import (
 )
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
-from stepwell.core.steps.base import EffectStep
+from stepwell.core.steps.base import EffectStep, Installation
+from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.tools.arguments import arguments_for
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
@@ -32,6 +33,16 @@ def _list_tools(schema: dict[str, Json]) -> None:
 class ToolStep(EffectStep):
     """Calls a tool once."""
 
+    entry = Entry(
+        label="Tool",
+        family=Family.TOOLS,
+        about="Any tool by its name, a toolset's included",
+        guide=(
+            "`tool`, `with` (its arguments), `connection`. The tool `http` gives `{status, "
+            "headers, body}`."
+        ),
+    )
+
     type: Literal["tool"]
     tool: str = Field(json_schema_extra=_list_tools)
     """The name of an installed tool, or `TOOLSET.TOOL`."""
@@ -45,6 +56,10 @@ class ToolStep(EffectStep):
     def is_brief(self) -> bool:
         is_open_ended = self.timeout or not {"timeout", "paging"}.isdisjoint(self.arguments)
         return self.tool == "http" and not is_open_ended
+
+    @property
+    def gives_several(self) -> bool:
+        return self.tool == "http" and "paging" in self.arguments
 
     def references(self) -> Iterator[Reference]:
         if toolset := toolset_reference(self.tool):
@@ -71,6 +86,9 @@ class ToolStep(EffectStep):
                 yield Problem(("tool",), cause)
         else:
             yield Problem(("tool",), explain_unknown(self.tool))
+
+    async def problems_in(self, installation: Installation) -> list[Problem]:
+        return await installation.tool_problems(self.tool, self.connection, self.arguments)
 
     def request(self, variables: Variables) -> Json:
         if not (tool := installed_tool(self.tool)):

@@ -1,147 +1,118 @@
-"""An automation's `trigger`."""
+"""The modes of an automation's `trigger`. Each is one class here, and one line in `Trigger`.
+
+Other code asks the trigger, and never tests for its class or its `mode`.
+"""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
-from pydantic import Field
-
-from stepwell.core.access import Kind, Resource
-from stepwell.core.base_definition import Name
-from stepwell.core.conditions.model import Condition, filter_problems
-from stepwell.core.errors import Failure, Problem
-from stepwell.core.integrations.discovery import ReplaceableProblem
+from stepwell.core.base_definition import Reference
+from stepwell.core.errors import Problem
 from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model, is_input, one_of, pick_by
-from stepwell.core.triggers.provider import Poll, Provider
-from stepwell.core.triggers.providers import installed_provider, installed_provider_names
+from stepwell.core.model import Model, by_tag, is_input, one_of, pick_by
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.timing import CronTiming
-from stepwell.core.variables.syntax import mentions_in
-from stepwell.core.variables.templates import secrets_named
 
 
-class _BaseTrigger(Model):
+class BaseTrigger(Model):
+    """What every mode has, and what it is asked."""
+
+    label: ClassVar[str]
+    """The console calls the mode this."""
+    guide: ClassVar[str]
+    """The designer is told this, as the rest of a sentence that begins with the mode."""
+    has_address: ClassVar[bool] = False
+    """Whether the automation gets a hook: an address that requests arrive at."""
+    takes_input: ClassVar[bool] = True
+    """Whether what starts a run gives it an input. If not, every run takes the demo data."""
+
     demo_data: Annotated[Json, is_input] = None
     """The input of a run that is given none."""
+    mode: str
+
+    @property
+    def timing(self) -> CronTiming | None:
+        """The times at which it fires, if it has any."""
+        return None
+
+    @property
+    def app(self) -> AppSource | None:
+        """The app whose events it takes, if it has one."""
+        return None
+
+    @property
+    def response_template(self) -> Json:
+        """What a caller that waits for the run is told, before its variables are filled in."""
+        return None
 
     def problems(self) -> Iterator[Problem]:
+        """Yield the mistakes that the types of its fields do not rule out."""
+        return iter(())
+
+    def references(self) -> Iterator[Reference]:
+        """Yield the other definitions that it needs."""
         return iter(())
 
 
-class ManualTrigger(_BaseTrigger):
+class ManualTrigger(BaseTrigger):
+    label = "By hand"
+    guide = "is the default, and runs only when it is started."
+
     mode: Literal["manual"] = "manual"
 
 
-class ScheduleTrigger(_BaseTrigger, CronTiming):
+class ScheduleTrigger(BaseTrigger, CronTiming):
     """Its runs take the demo data."""
+
+    label = "Schedule"
+    guide = "takes `cron` (five fields) and `timezone`. Its input is always the demo data."
+    takes_input = False
 
     mode: Literal["schedule"]
 
+    @property
+    def timing(self) -> CronTiming:
+        return self
 
-class WebhookTrigger(_BaseTrigger):
+
+class WebhookTrigger(BaseTrigger):
     """An address that takes a private key in `X-Stepwell-Key`."""
+
+    label = "Webhook"
+    guide = "gets an address. `response` is what a caller that waits is told."
+    has_address = True
 
     mode: Literal["webhook"]
     response: Json = None
     """What a caller that waits is told. It may read the trigger and any step."""
 
+    @property
+    def response_template(self) -> Json:
+        return self.response
 
-def _list_providers(schema: dict[str, Json]) -> None:
-    schema["examples"] = installed_provider_names()
 
-
-class AppTrigger(_BaseTrigger):
+class AppTrigger(AppSource, BaseTrigger):
     """Events from another service, which it delivers or Stepwell polls for."""
 
+    label = "App"
+    guide = (
+        "takes `provider` (one of those listed under Providers), `secret` (the name "
+        'of the signing secret), `events` ("issues.*") and a `filter` that reads `item`.'
+    )
+    has_address = True
+
     mode: Literal["app"]
-    provider: Name = Field(json_schema_extra=_list_providers)
-    secret: Name | None = None
-    """The secret that deliveries are signed with."""
-    events: str = "*"
-    """A comma list of names. A name may end in `*`."""
-    filter: Condition | None = None
-    """It reads `item`."""
-    subscribe: bool = False
-    """Register the address through the provider's API, instead of pasting it there."""
-    token: Name | None = None
-    """The secret for the provider's API."""
-    settings: dict[str, Json] = Field({}, alias="with")
-    poll: Poll | None = None
 
     @property
-    def patterns(self) -> list[str]:
-        return [pattern.strip() for pattern in self.events.split(",")]
-
-    def wants(self, event: str) -> bool:
-        return any(
-            event.startswith(each[:-1]) if each.endswith("*") else event == each
-            for each in self.patterns
-        )
-
-    def polling(self, provider: Provider) -> Poll | None:
-        return self.poll or provider.poll
-
-    def secret_names(self, provider: Provider) -> set[str]:
-        poll = self.polling(provider)
-        requests = [
-            poll and poll.request,
-            self.subscribe and provider.subscribe and provider.subscribe.as_written(),
-        ]
-        return secrets_named(mentions_in(requests)) | set(filter(None, [self.secret, self.token]))
-
-    def problems(self) -> Iterator[Problem]:
-        yield from filter_problems(self.filter, ["item"], "filter")
-        if not all(self.patterns) or any("*" in pattern[:-1] for pattern in self.patterns):
-            yield Problem(
-                ("events",),
-                '"events" is a comma list of names, and "*" may stand only at the end of one.',
-            )
-        found = [problem.under("poll") for problem in self.poll.problems()] if self.poll else []
-        yield from found
-        if not found:
-            own = Resource(Kind.PROVIDER, self.provider)
-            yield from (ReplaceableProblem.of(each, own) for each in self._installed_problems())
-
-    def _installed_problems(self) -> Iterator[Problem]:
-        try:
-            if provider := installed_provider(self.provider):
-                yield from self.problems_with(provider)
-        except Failure as failure:
-            yield Problem(("provider",), str(failure))
-
-    def problems_with(self, provider: Provider) -> Iterator[Problem]:
-        subscribe = provider.subscribe if self.subscribe else None
-        poll = self.polling(provider)
-        if self.subscribe and (poll or not subscribe):
-            yield Problem(
-                ("subscribe",),
-                f'"{provider.name}" cannot subscribe here. Paste the address instead.',
-            )
-        elif not poll and not provider.signature:
-            yield Problem(
-                ("provider",), f'"{provider.name}" signs no deliveries, so this needs a "poll".'
-            )
-        elif not poll and not self.secret and not subscribe:
-            yield Problem(
-                ("provider",), '"secret" is required: the name of the secret that signs deliveries.'
-            )
-        requests = [subscribe and [subscribe.request, subscribe.cancel], poll and poll.request]
-        read = {
-            (path.root, *path.segments[:1])
-            for mention in mentions_in(requests)
-            for path in mention.paths()
-        }
-        if ("token",) in read and not self.token:
-            yield Problem(
-                ("provider",),
-                '"token" is required: the name of the secret for the provider\'s API.',
-            )
-        for _, key in sorted(each for each in read if each[0] == "with" and len(each) == 2):
-            if key not in self.settings and key not in provider.defaults:
-                yield Problem(("with",), f'"with" needs "{key}".')
+    def app(self) -> AppSource:
+        return self
 
 
 _AnyTrigger = ManualTrigger | ScheduleTrigger | WebhookTrigger | AppTrigger
-_pick = pick_by("mode", get_args(_AnyTrigger))
+TRIGGER_MODES: dict[str, type[BaseTrigger]] = by_tag("mode", get_args(_AnyTrigger))
+DEFAULT_TRIGGER = ManualTrigger()
+
+_pick = pick_by("mode", TRIGGER_MODES.values())
 Trigger = Annotated[
-    _AnyTrigger, one_of(lambda data: _pick({"mode": "manual", **data}), "a trigger")
+    _AnyTrigger, one_of(lambda data: _pick({"mode": DEFAULT_TRIGGER.mode, **data}), "a trigger")
 ]

@@ -16,7 +16,7 @@ from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.provider import Poll, Provider, Signature
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import parse_path
@@ -146,7 +146,7 @@ def challenge_answer(provider: Provider, headers: dict[str, str], body: Json) ->
 
 
 def matches(
-    trigger: AppTrigger, provider: Provider, headers: dict[str, str], body: Json
+    trigger: AppSource, provider: Provider, headers: dict[str, str], body: Json
 ) -> list[Match | Dropped]:
     """Return what becomes of each element of a delivery. Raises Dropped if it has none."""
     if not (items := as_items(read_path(provider.items, headers=headers, body=body))):
@@ -189,7 +189,7 @@ def event_of(provider: Provider, item: Json, **roots: Json) -> str:
     return ".".join(filter(None, names))
 
 
-def match(trigger: AppTrigger, item: Json, event: str, key: str | None) -> Match | Dropped:
+def match(trigger: AppSource, item: Json, event: str, key: str | None) -> Match | Dropped:
     if not trigger.wants(event):
         return Dropped("event", f'It is not among "{trigger.events}".', event)
     try:

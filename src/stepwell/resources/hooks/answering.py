@@ -7,7 +7,6 @@ from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.notes import Notes
 from stepwell.core.status import Status
-from stepwell.core.triggers.modes import WebhookTrigger
 from stepwell.core.variables.resolver import Items, Unresolved, Variables
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import Encoded, ErrorView, View
@@ -40,7 +39,7 @@ async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receip
         return Receipt.of(run)
     async with backend.db.connection() as sql:
         trigger = (await store.automation_of(sql, run)).trigger
-        template = trigger.response if isinstance(trigger, WebhookTrigger) else None
+        template = trigger.response_template
         if template is None:
             return Receipt.of(run)
         roots = await _roots(sql, run, template)

@@ -9,7 +9,6 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, NotFound
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json
-from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.pipeline import Stage
 from stepwell.core.view import View
 from stepwell.db.database import Sql
@@ -132,12 +131,12 @@ async def _replay(
 ) -> list[DropView]:
     async with backend.db.connection() as sql:
         hook, trigger = await hooks.find(sql, stored.id), stored.read_as(Automation).trigger
-        if not hook or not isinstance(trigger, AppTrigger):
+        if not hook or not (app := trigger.app):
             raise Conflict(f'The automation "{stored.name}" has no app trigger to replay through.')
-        if not (provider := await provider_named(sql, trigger.provider)):
-            raise Conflict(f'The provider "{trigger.provider}" is deleted. Restore it first.')
+        if not (provider := await provider_named(sql, app.provider)):
+            raise Conflict(f'The provider "{app.provider}" is deleted. Restore it first.')
         await audit.record(sql, caller.name, "hook.replayed", stored.resource, drops=len(drops))
-    replay = Replay(Inbox(backend, hook, stored, trigger), trigger, provider)
+    replay = Replay(Inbox(backend, hook, stored, trigger), app, provider)
     replayed = [after for drop in drops if (after := await replay.run(drop))]
     async with changing(backend) as change:
         await keeping.review_held(change, stored)

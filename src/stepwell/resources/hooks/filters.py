@@ -7,7 +7,7 @@ by having all of its fields, nothing more is reported until the filter changes.
 from collections.abc import Sequence
 
 from stepwell.core.incidents import IncidentCause
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.change import changing
 from stepwell.resources.hooks import store
@@ -18,7 +18,7 @@ _MISSES_REPORTED = 3
 
 
 async def watch_filter(
-    inbox: Inbox, trigger: AppTrigger, results: Sequence[Match | Dropped]
+    inbox: Inbox, trigger: AppSource, results: Sequence[Match | Dropped]
 ) -> None:
     """Take note of what the trigger made of some items. Their reasons must be masked already."""
     hook, stored = inbox.hook, inbox.stored

@@ -9,7 +9,7 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, Failure, NotFound, Refusal, Unauthenticated, Unavailable
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
-from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
+from stepwell.core.triggers.modes import BaseTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
@@ -32,7 +32,7 @@ class Inbox:
     backend: Backend
     hook: HookRow
     stored: Stored
-    trigger: WebhookTrigger | AppTrigger
+    trigger: BaseTrigger
 
     @classmethod
     async def at(cls, backend: Backend, address: str) -> "Inbox":
@@ -41,7 +41,7 @@ class Inbox:
         if found:
             hook, stored = found
             trigger = None if stored.deleted_at else stored.read_as(Automation).trigger
-            if isinstance(trigger, WebhookTrigger | AppTrigger):
+            if trigger and trigger.has_address:
                 return cls(backend, hook, stored, trigger)
         raise NotFound("No automation listens at this address.")
 

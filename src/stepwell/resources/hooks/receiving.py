@@ -11,7 +11,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.core.triggers.provider import Provider, Signature
 from stepwell.resources.accounts import service as accounts
@@ -30,7 +30,7 @@ _NO_RUNS: Json = {"runs": []}
 
 
 async def receive_from_app(
-    inbox: Inbox, trigger: AppTrigger, headers: dict[str, str], raw: bytes, cause: Cause
+    inbox: Inbox, trigger: AppSource, headers: dict[str, str], raw: bytes, cause: Cause
 ) -> Json:
     """Return the answer for the provider. Whatever it says was stored first.
 
@@ -78,7 +78,7 @@ async def receive_from_app(
 
 
 async def signing_secret(
-    inbox: Inbox, trigger: AppTrigger, provider: Provider | None
+    inbox: Inbox, trigger: AppSource, provider: Provider | None
 ) -> tuple[Signature, str]:
     """Return how deliveries are signed, and with what. Raises Failure."""
     if not provider or not provider.signature:

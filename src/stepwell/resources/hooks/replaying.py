@@ -14,7 +14,7 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
-from stepwell.core.triggers.modes import AppTrigger
+from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.core.triggers.provider import Provider
 from stepwell.core.variables.syntax import parse_path
@@ -43,7 +43,7 @@ class _Verdict:
 class Replay:
     """One operator's request, for any number of one automation's drops."""
 
-    def __init__(self, inbox: Inbox, trigger: AppTrigger, provider: Provider) -> None:
+    def __init__(self, inbox: Inbox, trigger: AppSource, provider: Provider) -> None:
         self._inbox = inbox
         self._trigger = trigger
         self._provider = provider

@@ -7,7 +7,6 @@ from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict
 from stepwell.core.jsonvalue import Json
-from stepwell.core.triggers.modes import AppTrigger, WebhookTrigger
 from stepwell.core.view import View
 from stepwell.db.database import Sql
 from stepwell.resources.audit import store as audit
@@ -43,7 +42,7 @@ async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored)
     caller.require(Action.WRITE, stored.resource)
     await rights.require_acting_as(sql, caller, stored)
     hook = await store.find(sql, stored.id)
-    if not hook or not isinstance(stored.read_as(Automation).trigger, WebhookTrigger | AppTrigger):
+    if not hook or not stored.read_as(Automation).trigger.has_address:
         raise Conflict(f'The automation "{stored.name}" has no webhook or app trigger.')
     return HookView.of(
         hook,

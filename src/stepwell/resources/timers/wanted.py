@@ -2,7 +2,6 @@
 
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.provider import Poll
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.db.database import Sql
@@ -14,14 +13,19 @@ from stepwell.resources.timers import store
 
 
 async def timing_of(sql: Sql, stored: Stored) -> CronTiming | Poll | None:
-    definition: object = stored.read_as(BaseDefinition)
+    """Return the times or the poll that a definition has a timer for, if it has one."""
+    definition = stored.read_as(BaseDefinition)
     if stored.deleted_at:
         return None
+    if isinstance(definition, Automation) and (app := definition.trigger.app):
+        provider = await provider_named(sql, app.provider)
+        return app.polling(provider) if provider else None
+    return _cron_timing_of(definition)
+
+
+def _cron_timing_of(definition: BaseDefinition) -> CronTiming | None:
     if isinstance(definition, Automation):
-        definition = definition.trigger
-    if isinstance(definition, AppTrigger):
-        provider = await provider_named(sql, definition.provider)
-        return definition.polling(provider) if provider else None
+        return definition.trigger.timing
     return definition if isinstance(definition, CronTiming) else None
 
 
@@ -44,6 +48,5 @@ async def follow_paused(change: Change, old: Stored | None, new: Stored) -> None
 
 
 def _paused_in(stored: Stored) -> bool | None:
-    definition = stored.read_as(BaseDefinition)
-    timing: object = definition.trigger if isinstance(definition, Automation) else definition
-    return timing.paused if isinstance(timing, CronTiming) else None
+    timing = _cron_timing_of(stored.read_as(BaseDefinition))
+    return timing.paused if timing else None
