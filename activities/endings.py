@@ -1,5 +1,6 @@
 """How executions end, for the workflows that must end in the same way."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from temporalio import activity
@@ -9,6 +10,7 @@ from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.rows import JobRow
+from stepwell.resources.executions.starting import labels_of, page_of
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, AnyExecutions
 from stepwell.resources.runs import step_store
 
@@ -44,10 +46,14 @@ class EndingActivities:
             # A running job is only asked to stop, and ends as it was asked to a moment later.
             asked = row.stop_request if isinstance(row, JobRow) and not row.finished_at else None
             ended = asked or row
-            status, code = ended.status, ended.error.code if ended.error else None
+            code = ended.error.code if ended.error else None
+            page = page_of(self._backend, table, id_)
+            ending = Ending(ended.status, code, definition=labels_of(row).definition, page=page)
             if table is not RUNS:
-                return Ending(status, code)
+                return ending
             outcomes = await step_store.outcomes(sql, id_)
             failed = await step_store.first_failed_step(sql, id_) if code == "step_failed" else None
         statuses = {step: outcome.status.value for step, outcome in outcomes.items()}
-        return Ending(status, code, failed.step_id if failed else None, statuses)
+        return replace(
+            ending, failed_step=failed.step_id if failed else None, step_statuses=statuses
+        )

@@ -85,6 +85,9 @@ class Ending:
     failed_step: str | None = None
     step_statuses: dict[str, str] = field(default_factory=dict)
     """The statuses of those of a run's top-level steps that began."""
+    definition: str | None = None
+    page: str | None = None
+    """The address at which the console shows the execution, with the error's message."""
 
 
 @dataclass(frozen=True)

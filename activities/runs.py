@@ -1,6 +1,6 @@
 """The activities of runs."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from temporalio import activity
@@ -17,6 +17,9 @@ from stepwell.resources.executions.starting import details_of, labels_of
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import accepting, closing, step_store, store
 from stepwell.resources.runs.beginning import open_run
+
+_ENDLESS_WAIT = timedelta(days=365)
+"""A wait with no deadline gets a timer too, since the Web UI's timeline shows no other waiting."""
 
 
 class RunActivities:
@@ -54,10 +57,11 @@ class RunActivities:
         if settled.waiting is None:
             return LegResult(settled.outcomes, run_status=settled.run_status)
         until = settled.waiting.until
+        delay = until - datetime.now(UTC) if until else _ENDLESS_WAIT
         return LegResult(
             settled.outcomes,
             waiting_step=next(step for step in leg.steps if step not in settled.outcomes),
-            seconds=(until - datetime.now(UTC)).total_seconds() if until else None,
+            seconds=delay.total_seconds(),
         )
 
     @activity.defn(name="CloseRun")

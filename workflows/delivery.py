@@ -30,7 +30,3 @@ class Delivery(Execution):
                 return after.status
             await self.sleep(wakes_seen, after.seconds, "Wait for the next attempt")
         return workflow.continue_as_new({"id": id_})
-
-    def may_close_row(self) -> bool:
-        """Histories without this patch leave an interrupted delivery to the reconciler."""
-        return workflow.patched("close-interrupted-delivery")

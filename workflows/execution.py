@@ -6,7 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, ClassVar, TypedDict
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    FailureError,
+    is_cancelled_exception,
+)
 
 from stepwell.workflows.calling import execute_quick_activity
 from stepwell.workflows.waking import Wakeable
@@ -19,9 +24,9 @@ with workflow.unsafe.imports_passed_through():
         ExecutionKind,
         ExecutionState,
     )
+    from stepwell.adapters.temporal import ENDS_AS_ITS_ROW
     from stepwell.core.status import Status
 
-ENDS_AS_ITS_ROW = "ends-as-its-row"
 _FAILED = (Status.ERROR, Status.EXPIRED)
 
 
@@ -49,8 +54,9 @@ class Execution(Wakeable):
         """Find the row, or make it for a Temporal client, and then supervise the work on it."""
         try:
             state = await self._open(arguments)
-        except ActivityError as error:
-            if not isinstance(cause := error.cause, ApplicationError):
+        except FailureError as error:
+            cause = error.cause if isinstance(error, ActivityError) else error
+            if not isinstance(cause, ApplicationError):
                 raise
             match arguments:
                 case [{"id": str(id_)}] if cause.type == INTERNAL_ERROR:
@@ -63,7 +69,7 @@ class Execution(Wakeable):
         """Await work that returns the row's final status. If it is interrupted, close the row."""
         try:
             status = await work
-        except (asyncio.CancelledError, ActivityError) as error:
+        except (asyncio.CancelledError, FailureError) as error:
             return await self._end_interrupted(id_, error)
         if self.has_seen_it_finish(status) or not workflow.patched(ENDS_AS_ITS_ROW):
             return {"id": id_, "status": status}
@@ -72,9 +78,6 @@ class Execution(Wakeable):
     def has_seen_it_finish(self, status: str) -> bool:
         """Whether the row has nothing to add, so that the workflow can return at once."""
         return status == Status.FINISHED
-
-    def may_close_row(self) -> bool:
-        return True
 
     def show_waiting(self, sentence: str = "") -> None:
         """Say in the Web UI what the workflow waits for. This adds nothing to its history."""
@@ -98,7 +101,11 @@ class Execution(Wakeable):
 
     async def _end_interrupted(self, id_: str, error: BaseException) -> ExecutionResult:
         """Close the row after a cancellation or an internal error. It may have ended already."""
-        if not self.may_close_row():
+        # Without the patch, a delivery and a local activity's error are left to the reconciler.
+        needs_patch = self.kind == "Delivery" or not isinstance(
+            error, asyncio.CancelledError | ActivityError
+        )
+        if needs_patch and not workflow.patched("closes-row-after-any-error"):
             raise error
         is_cancelled = is_cancelled_exception(error)
         request = CloseRequest(id_, "cancelled" if is_cancelled else "broken")
@@ -106,7 +113,7 @@ class Execution(Wakeable):
             status = await asyncio.shield(
                 execute_quick_activity(f"Close{self.kind}", request, result_type=str)
             )
-        except ActivityError:  # The row is still open, which the reconciler will notice.
+        except FailureError:  # The row is still open, which the reconciler will notice.
             raise self._failure(id_, Ending(Status.ERROR, INTERNAL_ERROR)) from None
         if not workflow.patched(ENDS_AS_ITS_ROW):
             raise error
@@ -121,7 +128,7 @@ class Execution(Wakeable):
             self.ending = await execute_quick_activity(
                 "ReadEnding", self.kind, id_, result_type=Ending | None
             )
-        except ActivityError as error:
+        except FailureError as error:
             if is_cancelled_exception(error):
                 raise
             return Ending(status, INTERNAL_ERROR)
@@ -134,10 +141,11 @@ class Execution(Wakeable):
 
     def _failure(self, id_: str, ending: Ending) -> ApplicationError:
         """Make a failure that no retry policy repeats, since the row would only stay as it is."""
-        where = f' in step "{ending.failed_step}"' if ending.failed_step else ""
+        of = f" of {ending.definition}" if ending.definition else ""
+        where = f" in step '{ending.failed_step}'" if ending.failed_step else ""
+        see = f" See {ending.page}" if ending.page else ""
         return ApplicationError(
-            f"The {self.kind.lower()} ended as {ending.status}{where}. "
-            "Its page in Stepwell has the error's message.",
+            f"The {self.kind.lower()}{of} ended as {ending.status}{where}.{see}",
             ExecutionResult(id=id_, status=ending.status),
             type=ending.error_code,
             non_retryable=True,

@@ -120,7 +120,7 @@ class AutomationRun(Execution):
         """Sleep for a waiting step. This settles nothing, so the step is then planned anew."""
         self._waiting_steps.append(step)
         self._show_waiting_steps()
-        await self.sleep(wakes_seen, seconds, step, step)
+        await self.sleep(wakes_seen, seconds, f"Wait in {step}", step)
         self._waiting_steps.remove(step)
         self._show_waiting_steps()
         self._waits_ended += 1

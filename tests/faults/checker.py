@@ -37,6 +37,19 @@ def only_what_may_fail_has_failed(evidence):
                 yield f"{table}/{row['id']} ended as {row['status']} ({row['code']})"
 
 
+def workflows_failed_with_their_rows(evidence):
+    rows = {"run": evidence.runs, "job": evidence.jobs, "delivery": evidence.deliveries}
+    failed = {
+        f"{noun}-{row['id']}"
+        for noun in rows
+        for row in rows[noun]
+        if row["status"] in ("ERROR", "EXPIRED")
+    }
+    listed = set(evidence.failed_workflows)
+    yield from (f"workflow {id_} is not listed as failed" for id_ in failed - listed)
+    yield from (f"workflow {id_} failed without its row" for id_ in listed - failed)
+
+
 def each_cause_started_its_work_once(evidence):
     accepted = {ticket.id for ticket in evidence.tickets}
     rows = [row for table in TABLES for row in getattr(evidence, table)]
@@ -158,6 +171,7 @@ def each_answer_was_billed_once(evidence):
 CHECKS = (
     everything_accepted_has_ended,
     only_what_may_fail_has_failed,
+    workflows_failed_with_their_rows,
     each_cause_started_its_work_once,
     what_finished_was_done,
     no_job_ran_twice,

@@ -49,6 +49,7 @@ class Evidence:
     rows: list
     """The ticket in each row that a database step wrote."""
     open_workflows: list
+    failed_workflows: list
 
 
 def gather(cluster, tickets, faults, arrivals):
@@ -64,7 +65,8 @@ def gather(cluster, tickets, faults, arrivals):
         **{name: cluster.sql(query) for name, query in _QUERIES.items()},
         spent=api.get("/v1/credits/admin")["spent"],
         rows=rows,
-        open_workflows=_open_workflows(cluster),
+        open_workflows=_workflows(cluster, "Running"),
+        failed_workflows=_workflows(cluster, "Failed"),
     )
 
 
@@ -74,11 +76,14 @@ def count_open(cluster):
 
 
 def is_at_rest(cluster):
-    return not (count_open(cluster) or _open_workflows(cluster) or cluster.sql(_QUERIES["locks"]))
+    return not (
+        count_open(cluster) or _workflows(cluster, "Running") or cluster.sql(_QUERIES["locks"])
+    )
 
 
-def _open_workflows(cluster):
-    query = "ExecutionStatus = 'Running' AND WorkflowType IN ('AutomationRun', 'Job', 'Delivery')"
+def _workflows(cluster, status):
+    types = "('AutomationRun', 'Job', 'Delivery')"
+    query = f"ExecutionStatus = '{status}' AND WorkflowType IN {types}"
 
     async def ids():
         client = await Client.connect(cluster.state.temporal_address)

@@ -44,6 +44,16 @@ def a_lost_job_is_not_retried(evidence):
     _one(evidence.jobs, status="FINISHED").update(status="ERROR", code="worker_lost")
 
 
+@plant(checker.workflows_failed_with_their_rows, "is not listed as failed")
+def a_failed_run_completes_its_workflow(evidence):
+    _one(evidence.runs, status="FINISHED").update(status="ERROR")
+
+
+@plant(checker.workflows_failed_with_their_rows, "failed without its row")
+def a_finished_run_fails_its_workflow(evidence):
+    evidence.failed_workflows.append(f"run-{_one(evidence.runs, status='FINISHED')['id']}")
+
+
 @plant(checker.each_cause_started_its_work_once, "was sent again")
 def a_repeated_request_starts_a_second_run(evidence):
     evidence.runs.append(_one(evidence.runs, cause_type="api") | {"id": uuid4()})

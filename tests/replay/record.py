@@ -1,13 +1,15 @@
 """Records the histories that are missing: `python -m tests.replay.record`.
 
 Add a scenario for each new path through a workflow. Never record one again to make a test pass:
-it stands for the runs that users have in flight.
+it stands for the runs that users have in flight. A history whose name ends in a commit was
+recorded by that release, from the scenario with the rest of its name.
 """
 
 import json
 import tempfile
 from pathlib import Path
 
+from tests.support.endings import break_a_delivery, break_a_run, miss_a_start, waiting_delivery
 from tests.support.receiver import Receiver, Reply
 from tests.support.stack import Stack
 from tests.support.steps import call, code, condition, for_each, http, main, set_, wait, where
@@ -89,6 +91,27 @@ def run_retried_from_a_step(stack, receiver):
     ]
 
 
+def run_failed(stack, _receiver):
+    return stack.api.run(set_("a"), code("fails", "raise ValueError"), set_("b"))["workflowId"]
+
+
+def run_cancelled_while_waiting(stack, _receiver):
+    run = stack.api.waiting(stack.api.start(stack.api.automation(wait("pause", seconds=600))))
+    return stack.api.ok("POST", f"/v1/runs/{run['id']}/cancel")["workflowId"]
+
+
+def run_with_an_internal_error(stack, _receiver):
+    return break_a_run(stack)["workflowId"]
+
+
+def job_failed(stack, _receiver):
+    return stack.api.job(main("raise ValueError"))["workflowId"]
+
+
+def job_expired(stack, receiver):
+    return miss_a_start(stack.api, receiver)["workflowId"]
+
+
 def job(stack, _receiver):
     return stack.api.job(main("return 1"))["workflowId"]
 
@@ -139,6 +162,21 @@ def delivery_retried(stack, receiver):
     ]
 
 
+def delivery_failed(stack, receiver):
+    receiver.routes["/gone"] = Reply(status=410)
+    return stack.api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/gone"})["workflowId"]
+
+
+def delivery_cancelled_in_temporal(stack, receiver):
+    workflow_id = waiting_delivery(stack.api, receiver)["workflowId"]
+    stack.temporal(lambda client: client.get_workflow_handle(workflow_id).cancel())
+    return workflow_id
+
+
+def delivery_with_an_internal_error(stack, receiver):
+    return break_a_delivery(stack, receiver)["workflowId"]
+
+
 def firing(stack, _receiver):
     stack.api.automation(set_("a"), trigger={"mode": "schedule", "cron": "* * * * *"})
     return latest(stack, "WorkflowType = 'Firing'")
@@ -165,11 +203,19 @@ SCENARIOS = [
     run_waiting_for_a_timer_and_a_child,
     run_queued_and_then_continued,
     run_retried_from_a_step,
+    run_failed,
+    run_cancelled_while_waiting,
+    run_with_an_internal_error,
     job,
+    job_failed,
+    job_expired,
     job_waiting_for_its_time_and_its_bucket,
     job_cancelled_while_waiting,
     errand_put_off,
     delivery_retried,
+    delivery_failed,
+    delivery_cancelled_in_temporal,
+    delivery_with_an_internal_error,
     poll,
     firing,
     reconciler,

@@ -65,23 +65,27 @@ def _id_of(definition_id: UUID) -> str:
 def _schedule(definition_id: UUID, rule: Rule) -> sdk.Schedule:
     if isinstance(rule.times, int):
         workflow, overlap = "Poll", sdk.ScheduleOverlapPolicy.SKIP
+        purpose = "poll for new items"
         spec = sdk.ScheduleSpec(
             intervals=[sdk.ScheduleIntervalSpec(timedelta(seconds=rule.times), timedelta())]
         )
     else:
         workflow, overlap = "Firing", sdk.ScheduleOverlapPolicy.ALLOW_ALL
+        purpose = "start the work that is due"
         spec = sdk.ScheduleSpec(calendars=list(map(_calendar, rule.times)))
     catch_up = timedelta(days=365) if workflow == "Firing" else timedelta(minutes=1)
+    note = f"Kept by Stepwell for {rule.label}, to {purpose}. A change made here is undone."
     return sdk.Schedule(
         action=sdk.ScheduleActionStartWorkflow(
             workflow,
             str(definition_id),
             id=f"{workflow.lower()}-{definition_id}",
             task_queue=MAIN_QUEUE,
+            static_summary=f"{purpose.capitalize()}: `{rule.label}`",
         ),
         spec=spec,
         policy=sdk.SchedulePolicy(overlap=overlap, catchup_window=catch_up),
-        state=sdk.ScheduleState(note=f"Kept by Stepwell for {rule.label}", paused=rule.is_paused),
+        state=sdk.ScheduleState(note=note, paused=rule.is_paused),
     )
 
 
@@ -103,7 +107,7 @@ def _ranges(values: Sequence[int]) -> tuple[sdk.ScheduleRange, ...]:
 
 
 def _essence(schedule: sdk.Schedule) -> list[object]:
-    """All that decides what fires and when, in a form that survives a trip through Temporal."""
+    """Return what fires, when and why, in a form that survives a trip through Temporal."""
     spec, action, state = schedule.spec, schedule.action, schedule.state
     assert isinstance(action, sdk.ScheduleActionStartWorkflow)
     fields = [each for calendar in spec.calendars for each in vars(calendar).values()]
@@ -114,5 +118,5 @@ def _essence(schedule: sdk.Schedule) -> list[object]:
         [each or None for each in (*unused, spec.time_zone_name)],
         [action.workflow, action.id, action.task_queue],
         [each if isinstance(each, str) else each.data.decode().strip('"') for each in action.args],
-        [schedule.policy, state.paused, state.limited_actions],
+        [schedule.policy, state.paused, state.limited_actions, state.note],
     ]

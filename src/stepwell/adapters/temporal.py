@@ -33,6 +33,9 @@ DELIVERY_QUEUE = "stepwell-delivery"
 
 WAKE = "wake"
 
+ENDS_AS_ITS_ROW = "ends-as-its-row"
+"""A patch that a workflow takes only once its row is closed. Temporal indexes patches by name."""
+
 DEFINITION = SearchAttributeKey.for_keyword("StepwellDefinition")
 ORIGIN = SearchAttributeKey.for_keyword("StepwellOrigin")
 ROOT_ID = SearchAttributeKey.for_keyword("StepwellRootId")
@@ -176,7 +179,7 @@ class Temporal:
                     ) from error
                 raise
 
-    async def start_errand(self, id_: str, kind: str) -> str:
+    async def start_errand(self, id_: str, kind: str, summary: str) -> str:
         """Start an errand's workflow, or wake the one that is running, and give its id."""
         client = await self.client()
         with reaching():
@@ -185,6 +188,7 @@ class Temporal:
                 id_,
                 id=f"{kind}-{id_}",
                 task_queue=MAIN_QUEUE,
+                static_summary=summary,
                 start_signal=WAKE,
                 rpc_timeout=_PATIENCE,
             )
@@ -232,10 +236,14 @@ class Temporal:
                 raise Invalid(f"Temporal cannot use this query: {error.message}") from None
 
     async def ended_abruptly(self, type_: str, since: datetime) -> AsyncIterator[str]:
-        """The ids of workflows that may have ended without running their last activity."""
+        """Yield the ids of workflows that may have ended without closing their rows.
+
+        Temporal leaves out those that failed because their rows did, however many they are.
+        """
         query = (
             f"WorkflowType = '{type_}' AND CloseTime > '{since.isoformat()}' "
-            "AND ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')"
+            "AND ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled') "
+            f"AND (TemporalChangeVersion IS NULL OR TemporalChangeVersion != '{ENDS_AS_ITS_ROW}')"
         )
         client = await self.client()
         with reaching():

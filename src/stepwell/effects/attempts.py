@@ -8,6 +8,7 @@ from uuid import UUID
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.cause import Cause
 from stepwell.core.errors import ClaimLost, ErrorInfo, Failure, Unavailable
+from stepwell.core.interpreter.progress import Counts, reporting_progress
 from stepwell.core.status import Status
 from stepwell.core.together import alongside
 from stepwell.core.view import timestamp
@@ -154,7 +155,13 @@ class _Attempt:
             packages=packages,
         )
         await lease.confirm()
-        await asyncio.to_thread(evidence.keep_result, await self._services.cpython.run(program))
+        with reporting_progress("job", self._progress):
+            result = await self._services.cpython.run(program)
+        await asyncio.to_thread(evidence.keep_result, result)
+
+    def _progress(self) -> Counts:
+        """The message that code reports with its percentage is user data, and is left out."""
+        return {"percent": (self._evidence.progress or {}).get("percent")}
 
     def _ending_for(self, failure: Failure, *, expires: bool = True) -> Ending:
         statuses = {

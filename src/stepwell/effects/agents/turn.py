@@ -19,6 +19,7 @@ from stepwell.core.agents.transcript import (
 )
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.progress import Counts, reporting_progress
 from stepwell.core.jsonvalue import Json, decode, to_text
 from stepwell.effects.agents.checkpoints import Checkpoints
 from stepwell.effects.agents.model import ask_model
@@ -59,7 +60,18 @@ class Turn:
     rejections: int = 0
 
     async def take(self, prompt: Prompt) -> Json:
-        """The text or the result. Raises Failure or Waiting."""
+        """Return the text or the result. Raises Failure or Waiting."""
+        with reporting_progress(self.call.context.record.address, self._progress):
+            return await self._converse(prompt)
+
+    def _progress(self) -> Counts:
+        return {
+            "answers": len(self._answers),
+            "toolCalls": sum(isinstance(entry, Returned) for entry in self.entries),
+            "tokens": self.agent.limits.tokens - self._tokens_left,
+        }
+
+    async def _converse(self, prompt: Prompt) -> Json:
         self.entries.append(prompt.masked(self.call.actor.masker))
         done, toolbox = await Checkpoints.of(self.call), await Toolbox.open(self.call, self.agent)
         try:

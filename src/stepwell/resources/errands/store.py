@@ -6,50 +6,74 @@ holds the timer and the retries.
 
 from enum import StrEnum
 from functools import partial
+from typing import Self
 from uuid import UUID
 
 import asyncpg
 
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change
 
 
 class Errand(StrEnum):
-    SEND_NOTICE = "send-notice"
-    SYNC_TIMER = "sync-timer"
-    SYNC_SUBSCRIPTION = "sync-subscription"
-    FAN_OUT = "fan-out"
-    FLUSH_GROUP = "flush-group"
-    COUNT_TEXT = "count-text"
-    DROP_BLOB = "drop-blob"
-    PURGE_FILE = "purge-file"
-    RELEASE_CELL_FILES = "release-cell-files"
-    PURGE_HISTORY = "purge-history"
-    APPLY_RETENTION = "apply-retention"
-    WAKE_RUN = "wake-run"
-    STOP_CHILD = "stop-child"
-    ASK_APPROVER = "ask-approver"
-    EXCHANGE_CODE = "exchange-code"
-    READ_TOOLSET = "read-toolset"
-    ANNOUNCE_INCIDENT = "announce-incident"
+    """A kind of errand. Each has its stored name, and its purpose as Temporal's Web UI shows it."""
+
+    purpose: str
+
+    def __new__(cls, value: str, purpose: str = "") -> Self:
+        member = str.__new__(cls, value)
+        member._value_, member.purpose = value, purpose
+        return member
+
+    SEND_NOTICE = "send-notice", "Send a notice of failures"
+    SYNC_TIMER = "sync-timer", "Bring a schedule in line with its definition"
+    SYNC_SUBSCRIPTION = "sync-subscription", "Update a trigger's subscription at its provider"
+    FAN_OUT = "fan-out", "Hand an event to its subscriptions"
+    FLUSH_GROUP = "flush-group", "Hand on a debounced or batched group of events"
+    COUNT_TEXT = "count-text", "Count the text in a stored file"
+    DROP_BLOB = "drop-blob", "Remove the bytes of a file that nothing uses"
+    PURGE_FILE = "purge-file", "Purge a stored file whose time has run out"
+    RELEASE_CELL_FILES = "release-cell-files", "Release the files that no row holds"
+    PURGE_HISTORY = "purge-history", "Purge old history on request"
+    APPLY_RETENTION = "apply-retention", "Purge history that is past its retention"
+    WAKE_RUN = "wake-run", "Wake a run whose signal was lost"
+    STOP_CHILD = "stop-child", "Stop a child that its run has given up"
+    ASK_APPROVER = "ask-approver", "Ask an approver by mail"
+    EXCHANGE_CODE = "exchange-code", "Exchange an OAuth code for tokens"
+    READ_TOOLSET = "read-toolset", "Read the tools of a toolset"
+    ANNOUNCE_INCIDENT = "announce-incident", "Announce an incident's opening or end"
 
     async def write(
         self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None
     ) -> asyncpg.Record:
-        """With no workflow until the reconciler finds it late: for the far future, or a fallback.
+        """Write an errand that has no workflow until the reconciler finds it late.
 
-        A subject has one errand of each kind. Asking again moves it, and has it done again if it
-        is under way.
+        That suits the far future, and fallbacks. A subject has one errand of each kind. Asking
+        again moves it, and has it done again if it is under way.
         """
+        return await self._upsert(sql, subject, delay, argument, "id, generation")
+
+    async def send(
+        self, change: Change, subject: UUID, delay: float = 0, argument: Json = None
+    ) -> None:
+        """Write the errand, and start its workflow once the change has committed."""
+        columns = f"id, kind, {_CONCERNS.get(self, 'NULL')} AS concerns"
+        errand = await self._upsert(change.sql, subject, delay, argument, columns)
+        change.followups.append(partial(start_workflow, change.backend, errand))
+
+    async def _upsert(
+        self, sql: Sql, subject: UUID, delay: float, argument: Json, columns: str
+    ) -> asyncpg.Record:
         [errand] = await sql.fetch(
-            """
+            f"""
             INSERT INTO errands AS e (kind, subject, due_at, argument)
             VALUES ($1, $2, now() + make_interval(secs => $3), $4)
             ON CONFLICT (kind, subject) DO UPDATE
             SET due_at = excluded.due_at, argument = $4, generation = e.generation + 1,
                 failures = 0, checked_at = NULL
-            RETURNING id, generation
+            RETURNING {columns}
             """,
             self,
             subject,
@@ -58,15 +82,49 @@ class Errand(StrEnum):
         )
         return errand
 
-    async def send(
-        self, change: Change, subject: UUID, delay: float = 0, argument: Json = None
-    ) -> None:
-        id_ = (await self.write(change.sql, subject, delay, argument))["id"]
-        change.followups.append(partial(change.backend.temporal.start_errand, str(id_), self))
-
     async def call_off(self, sql: Sql, subject: UUID) -> bool:
         query = "DELETE FROM errands WHERE kind = $1 AND subject = $2 RETURNING 1"
         return bool(await sql.fetch(query, self, subject))
+
+
+def _definition(id_: str) -> str:
+    return f"(SELECT kind || '/' || name FROM definitions WHERE id = {id_})"
+
+
+def _definition_of_wait(id_: str) -> str:
+    run_id = f"(SELECT run_id FROM run_waits WHERE id = {id_})"
+    return _definition(f"(SELECT definition_id FROM runs WHERE id = {run_id})")
+
+
+_CONCERNS = {
+    Errand.SEND_NOTICE: _definition("(SELECT account_id FROM notices WHERE id = e.subject)"),
+    Errand.SYNC_TIMER: _definition("e.subject"),
+    Errand.SYNC_SUBSCRIPTION: _definition("e.subject"),
+    Errand.FAN_OUT: "(SELECT 'event-type/' || type FROM events WHERE id = e.subject)",
+    Errand.FLUSH_GROUP: _definition(
+        "(SELECT subscription_id FROM event_groups WHERE id = e.subject)"
+    ),
+    Errand.RELEASE_CELL_FILES: _definition("e.subject"),
+    Errand.WAKE_RUN: _definition(
+        "(SELECT definition_id FROM runs WHERE id = (e.argument ->> 0)::uuid)"
+    ),
+    Errand.STOP_CHILD: _definition_of_wait("e.subject"),
+    Errand.ASK_APPROVER: _definition_of_wait("(e.argument ->> 0)::uuid"),
+    Errand.EXCHANGE_CODE: _definition("e.subject"),
+    Errand.READ_TOOLSET: _definition("e.subject"),
+    Errand.ANNOUNCE_INCIDENT: "(SELECT kind || '/' || name FROM incidents WHERE id = e.subject)",
+}
+"""SQL that names what the errand `e` concerns, for the kinds that concern something with a name."""
+
+_CASES = " ".join(f"WHEN '{kind}' THEN {name}" for kind, name in _CONCERNS.items())
+_SELECT_TO_START = f"SELECT id, kind, CASE e.kind {_CASES} END AS concerns FROM errands e"
+
+
+async def start_workflow(backend: Backend, errand: asyncpg.Record) -> str:
+    """Start the errand's workflow, or wake it, and return its id. Raises Unavailable."""
+    kind, concerns = Errand(errand["kind"]), errand["concerns"]
+    summary = f"{kind.purpose}: `{concerns}`" if concerns else kind.purpose
+    return await backend.temporal.start_errand(str(errand["id"]), kind, summary)
 
 
 async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
@@ -76,11 +134,8 @@ async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
     )
 
 
-async def id_of(sql: Sql, kind: Errand, subject: UUID) -> UUID | None:
-    """Return the id of the subject's errand of this kind, unless that is done."""
-    query = "SELECT id FROM errands WHERE kind = $1 AND subject = $2"
-    id_: UUID | None = await sql.fetchval(query, kind, subject)
-    return id_
+async def find_to_start(sql: Sql, kind: Errand, subject: UUID) -> asyncpg.Record | None:
+    return await sql.fetchrow(f"{_SELECT_TO_START} WHERE kind = $1 AND subject = $2", kind, subject)
 
 
 async def finish(sql: Sql, errand: asyncpg.Record) -> None:
@@ -105,8 +160,8 @@ async def postpone(sql: Sql, errand: asyncpg.Record, delay: float, failures: int
 
 async def late(sql: Sql, seconds: float, limit: int) -> list[asyncpg.Record]:
     return await sql.fetch(
-        """
-        SELECT id, kind FROM errands WHERE due_at < now() - make_interval(secs => $1)
+        f"""
+        {_SELECT_TO_START} WHERE due_at < now() - make_interval(secs => $1)
             AND (checked_at IS NULL OR checked_at < now() - interval '5 minutes')
         ORDER BY due_at LIMIT $2
         """,

@@ -30,12 +30,12 @@ async def _follow_workflows(backend: Backend, kind: Errand, subject: UUID) -> No
     """The row has the last word, since an errand can be asked for again as its workflow ends."""
     while True:
         async with backend.db.connection() as sql:
-            errand_id = await store.id_of(sql, kind, subject)
-        if errand_id is None:
+            errand = await store.find_to_start(sql, kind, subject)
+        if errand is None:
             return
         try:
             # Whoever asked for it may have found Temporal down. A second start only wakes it.
-            workflow_id = await backend.temporal.start_errand(str(errand_id), kind)
+            workflow_id = await store.start_workflow(backend, errand)
             await backend.temporal.wait_for_completion(workflow_id)
         except Unavailable:
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)

@@ -10,7 +10,7 @@ from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS
 
 async def start_late(backend: Backend) -> None:
     async def start(errand: asyncpg.Record) -> None:
-        await backend.temporal.start_errand(str(errand["id"]), errand["kind"])
+        await store.start_workflow(backend, errand)
         async with backend.db.connection() as sql:
             await store.mark_checked(sql, errand["id"])
 
