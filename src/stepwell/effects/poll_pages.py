@@ -30,12 +30,13 @@ async def pages_of(
     calls: ProviderCalls, poll: Poll, token: str | None, roots: dict[str, Json]
 ) -> AsyncIterator[Page]:
     """Raises Failure, also for a source that never reaches its last page."""
+    roots = roots | await calls.read_secrets(poll.request, token)
 
-    async def request_for(page: Json) -> HttpInput:
+    def request_for(page: Json) -> HttpInput:
         # A poll changes nothing, whatever its method, and its first request has no cursor.
-        return await calls.prepare(poll.request, token, roots | {"page": page}, only_reads=True)
+        return calls.fill(poll.request, roots | {"page": page}, only_reads=True)
 
-    first = request = await request_for(None)
+    first = request = request_for(None)
     asked: set[str] = set()
     previous: list[Json] = []
     for number in range(1, _MOST_PAGES + 1):
@@ -55,7 +56,7 @@ async def pages_of(
             )
         asked.add(as_text(onward))
         previous = items
-        request = _at_url(first, request, onward) if is_url else await request_for(onward)
+        request = _at_url(first, request, onward) if is_url else request_for(onward)
     raise Failure("poll", f"The source has more than the limit of {_MOST_PAGES} pages.")
 
 

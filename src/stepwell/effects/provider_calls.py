@@ -26,27 +26,31 @@ class ProviderCalls:
     def of(cls, backend: Backend, services: WorkerServices, stored: Stored) -> "ProviderCalls":
         return cls(Actor(backend, services, stored.owner_id, None, Masker()))
 
-    async def prepare(
-        self,
-        template: dict[str, Json],
-        token: str | None,
-        roots: dict[str, Json],
-        *,
-        only_reads: bool = False,
-    ) -> HttpInput:
-        """Fill in a request. One that `only_reads` may have empty variables. Raises Failure."""
+    async def read_secrets(self, template: dict[str, Json], token: str | None) -> dict[str, Json]:
+        """Return what a request's `secrets` and `token` variables read. Raises Failure."""
         await self.actor.executor()
         secrets = {
             name: await self.actor.secret(name) for name in secrets_named(mentions_in(template))
         }
         hidden = {"secrets": secrets, "token": token and await self.actor.secret(token)}
         self.actor.masker.learn_words_around(hidden, mentions_in(template))
-        roots = {**roots, **hidden}
+        return hidden
+
+    def fill(
+        self, template: dict[str, Json], roots: dict[str, Json], *, only_reads: bool = False
+    ) -> HttpInput:
+        """Fill in a request. One that `only_reads` may have empty variables. Raises Failure."""
         arguments = arguments_for(
             ONE_REQUEST, template, Variables(roots, Notes()), only_reads=only_reads
         )
         ONE_REQUEST.check(arguments, self.actor.masker)
         return HttpInput.model_validate(arguments)
+
+    async def prepare(
+        self, template: dict[str, Json], token: str | None, roots: dict[str, Json]
+    ) -> HttpInput:
+        """Read a single request's secrets, and fill it in. Raises Failure."""
+        return self.fill(template, roots | await self.read_secrets(template, token))
 
     async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
         """`status`, `headers` and `body`. Raises Failure."""

@@ -1,10 +1,10 @@
 """Reading history: rights, waiting, and the fields that runs and jobs share."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Self, TypeVar
+from typing import TypeVar
 from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal, Resource
@@ -35,10 +35,6 @@ R = TypeVar("R", bound=ExecutionRow)
 class CauseView(View):
     type: str
     id: UUID | None
-
-    @classmethod
-    def of_execution(cls, row: Mapping[str, Any] | Any) -> Self:
-        return cls(type=row["cause_type"], id=row["cause_id"])
 
 
 class ExecutionView(View):

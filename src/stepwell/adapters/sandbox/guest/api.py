@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 else:  # Importing `typing` would add a fifth to a sandbox's start.
     Any = object
 
+_PIECE_BYTES = 1 << 20
+
 
 def to_json(value: Any) -> str:
     return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
@@ -108,20 +110,27 @@ def to_base64(content: "bytes | str") -> str:
 
 
 def text_stream(host: Host, call: str, wanted: "dict[str, Any]") -> Any:
-    """Only CPython has the `io` module that this needs."""
+    """Open a file as text. Only CPython has the `io` module that this needs.
+
+    `io` asks for 8 KB at a time, and each call to the host finds the file and checks the right
+    to read it. So a much larger piece is fetched, and handed out bit by bit.
+    """
     import io
 
-    position = [0]
+    position, piece = [0], [io.BytesIO()]
 
     def read_into(_self: Any, buffer: Any) -> int:
-        piece = {"offset": position[0], "length": min(len(buffer), 1 << 23)}
-        data = binascii.a2b_base64(host.call(call, {**wanted, **piece}))
-        buffer[: len(data)] = data
+        number = piece[0].readinto(buffer)
+        if number:
+            return number
+        part = {"offset": position[0], "length": _PIECE_BYTES}
+        data = binascii.a2b_base64(host.call(call, {**wanted, **part}))
         position[0] += len(data)
-        return len(data)
+        piece[0] = io.BytesIO(data)
+        return piece[0].readinto(buffer)
 
     raw = type("Entry", (io.RawIOBase,), {"readinto": read_into, "readable": lambda _self: True})
-    return io.TextIOWrapper(io.BufferedReader(raw(), 1 << 20), "utf-8-sig", newline="")
+    return io.TextIOWrapper(io.BufferedReader(raw()), "utf-8-sig", newline="")
 
 
 class Storage:
