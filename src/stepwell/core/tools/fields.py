@@ -2,7 +2,7 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from stepwell.core.errors import Location
 from stepwell.core.file_references import is_file_reference
@@ -38,9 +38,15 @@ def _escaped(kind: FieldKind | Markup, text: str) -> str:
 
 def escaped_markup(marks: Marks, data: Json) -> dict[Location, str]:
     """Return what the fields for markup must hold, if their text is to show as it is."""
+    return _escaped_among(marks.among(data))
+
+
+def _escaped_among(
+    fields: Iterable[tuple[Location, FieldKind | Markup, Json]],
+) -> dict[Location, str]:
     return {
         location: _escaped(kind, value)
-        for location, kind, value in marks.among(data)
+        for location, kind, value in fields
         if _is_markup(kind) and isinstance(value, str)
     }
 
@@ -63,11 +69,11 @@ def fill(marks: Marks, template: dict[str, Json], variables: Variables) -> dict[
     }
     # What was filled in is data, and must not be read for variables.
     arguments: Json = variables.resolve(replaced(template, dict.fromkeys(filled)))
-    for location, kind, value in marks.among(arguments):
-        # One variable may give a whole list or object, with fields for markup inside it.
-        if _is_markup(kind) and isinstance(value, str) and location not in written:
-            filled[location] = _escaped(kind, value)
-        elif kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
+    fields = list(marks.among(arguments))
+    # One variable may give a whole list or object, with fields for markup inside it.
+    filled |= _escaped_among(field for field in fields if field[0] not in written)
+    for location, kind, value in fields:
+        if kind is FieldKind.FILE and isinstance(value, list) and len(value) == 1:
             filled[location] = value[0]  # A step's whole output is a list.
     return dict(replaced(arguments, filled))
 
