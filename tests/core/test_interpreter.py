@@ -35,7 +35,7 @@ class World:
         pass
 
     async def perform(self, step, context):
-        if not context.record.state.get("has_waited"):
+        if not context.record.state.has_waited:
             raise Waiting
         return Result()
 

@@ -95,7 +95,7 @@ class Interpreter:
             self._fail(step, record, failure)
         except Waiting as waiting:
             record.status, record.output, record.finished_at = Status.WAITING, (), None
-            record.state["has_waited"] = True
+            record.state.has_waited = True
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
             await self.journal.write(record, durably=True)
             frame.begun[record.step_id] = record

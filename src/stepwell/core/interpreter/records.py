@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypedDict
 from uuid import UUID, uuid4
 
 from stepwell.core import limits
+from stepwell.core.interpreter.state import StepState
 from stepwell.core.jsonvalue import EncodedItems, Json, as_items, bounded, encode, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.planner import Outcome
@@ -57,33 +57,6 @@ def size_of(payloads: Iterable[Payload]) -> int:
     return sum(payload.size or 0 for payload in payloads)
 
 
-class StepState(TypedDict, total=False):
-    """What a step that has not settled needs in order to go on. It is stored, under these keys."""
-
-    tries: int
-    """This try's number. A new try keeps only this, `due` and `errors`."""
-    due: str
-    errors: list[dict[str, str]]
-    deadline: str
-    is_under_way: bool
-    """An effect that must not repeat has begun."""
-    has_waited: bool
-    # A for_each: how many items have begun, the indexes of those that wait, and whether to stop.
-    items_begun: int
-    open_items: list[int]
-    is_stopping: bool
-    # A loop: the pass that waits, and the size of what the passes before it have collected.
-    open_pass: int
-    collected_bytes: int
-    # A wait for an event.
-    has_looked_back: bool
-    # An AI step: the revision and owner of its agent, and its provider's outage.
-    agent: tuple[int, str]
-    outages: int
-    outage: str
-    ask_again_at: str
-
-
 @dataclass
 class StepRecord:
     """A step's history, and its checkpoint: a step with a settled record never runs again."""
@@ -102,7 +75,7 @@ class StepRecord:
     notes: Notes = field(default_factory=Notes)
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    state: StepState = field(default_factory=lambda: StepState())
+    state: StepState = field(default_factory=StepState)
     has_acted: bool = False
     """Whether it may have changed anything outside, or has failed for a reason of its own."""
 
@@ -112,7 +85,7 @@ class StepRecord:
 
     @property
     def try_number(self) -> int:
-        return self.state.get("tries", 1)
+        return self.state.tries
 
     @property
     def has_output(self) -> bool:

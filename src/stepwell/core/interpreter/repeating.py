@@ -131,8 +131,8 @@ async def run_map(
     items = await _items_for(runner, frame, step, record, variables)
     indexes, iterations = list(items), _Iterations(runner, frame, step, record)
     # After a wait, only the items that were open are looked at, until all have ended.
-    number_begun = record.state.get("items_begun", 0)
-    is_stopping = record.state.get("is_stopping", False)
+    number_begun = record.state.items_begun
+    is_stopping = record.state.is_stopping
 
     async def settle_item(index: int) -> None:
         nonlocal is_stopping
@@ -158,12 +158,12 @@ async def run_map(
         await settle_item(index)
         return begin(1)
 
-    still_open = record.state.get("open_items", [])
+    still_open = record.state.open_items
     first = [*still_open, *begin(step.plan.concurrency - len(still_open))]
     if waits := await WorkGroup(settle_then_begin, runner.world).run(first):
-        record.state.update(
-            {"items_begun": number_begun, "open_items": sorted(waits), "is_stopping": is_stopping}
-        )
+        record.state.items_begun = number_begun
+        record.state.open_items = tuple(sorted(waits))
+        record.state.is_stopping = is_stopping
         record.notes.detail.update(
             items=len(items), ended=number_begun - len(waits), open=sorted(waits)
         )
@@ -213,8 +213,8 @@ async def run_repeat(
         return await iterations.run(index, ())
 
     # After a wait, the passes that had ended are left alone until the loop does.
-    first = record.state.get("open_pass", 0)
-    iterations.kept_size = record.state.get("collected_bytes", 0)
+    first = record.state.open_pass
+    iterations.kept_size = record.state.collected_bytes
     current = Pass(0, initial, {})
     if first:
         done = await recall_pass(first - 1)
@@ -225,7 +225,7 @@ async def run_repeat(
         try:
             done = await iterations.run(index, entry, current_pass=current)
         except Waiting:
-            record.state.update({"open_pass": index, "collected_bytes": iterations.kept_size})
+            record.state.open_pass, record.state.collected_bytes = index, iterations.kept_size
             raise
         detail.update(passes=index + 1, capReached=False)
         if done.failure:
@@ -240,7 +240,7 @@ async def run_repeat(
         detail.update(capReached=True)
         record.notes.warn(f"The loop stopped at its cap of {plan.max_passes} passes.")
 
-    iterations.kept_size -= record.state.get("collected_bytes", 0)
+    iterations.kept_size -= record.state.collected_bytes
     for index in range(first):
         earlier = await recall_pass(index)
         if plan.collects:

@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from stepwell.core import limits
-from stepwell.core.errors import INTERRUPTED, Failure
+from stepwell.core.errors import INTERRUPTED, ErrorInfo, Failure
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import StepRecord
+from stepwell.core.interpreter.state import StepState
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -31,25 +32,22 @@ class Trying:
         """Make the try that is due. Raises Failure after the last, and Waiting before the next."""
         state = self.record.state
         try:
-            if "due" in state and (due := datetime.fromisoformat(state["due"])) > self.world.now():
-                raise Waiting(due)
+            if state.due and state.due > self.world.now():
+                raise Waiting(state.due)
             await self._at_most_once(work)
         except Failure as failure:
-            if state.get("has_waited") or failure.code == "timeout":
+            if state.has_waited or failure.code == "timeout":
                 await self.world.abandon(self.record)
             if (delay := self._delay_after(failure)) is None:
                 raise
-            error = {"code": failure.code, "message": self.world.brief(str(failure))}
+            error = ErrorInfo(failure.code, self.world.brief(str(failure)))
             due = self.world.now() + timedelta(seconds=delay)
-            self.record.state = {
-                "tries": self.record.try_number + 1,
-                "due": due.isoformat(),
-                "errors": [*state.get("errors", ()), error][-_MOST_ERRORS_KEPT:],
-            }
+            errors = (*state.errors, error)[-_MOST_ERRORS_KEPT:]
+            self.record.state = StepState(tries=state.tries + 1, due=due, errors=errors)
             raise Waiting(due) from None
         finally:
-            if errors := self.record.state.get("errors"):
-                self.record.notes.detail.update(tries=self.record.try_number, earlierErrors=errors)
+            if earlier := [each.as_json() for each in self.record.state.errors]:
+                self.record.notes.detail.update(tries=self.record.try_number, earlierErrors=earlier)
 
     def _delay_after(self, failure: Failure) -> float | None:
         if not self.step.retry or failure.is_permanent:
@@ -61,14 +59,14 @@ class Trying:
     async def _at_most_once(self, work: Work) -> None:
         if self.step.on_interrupt == "repeat":
             return await self._in_time(work)
-        if self.record.state.get("is_under_way"):
+        if self.record.state.is_under_way:
             raise _interrupted("The step was broken off.")
-        self.record.state["is_under_way"] = self.record.has_acted = True
+        self.record.state.is_under_way = self.record.has_acted = True
         await self.journal.write(self.record, durably=True)
         try:
             return await self._in_time(work)
         except Waiting:
-            self.record.state["is_under_way"] = False
+            self.record.state.is_under_way = False
             raise
         except Failure as failure:
             if failure.code in _MAY_HAVE_HAPPENED:
@@ -79,8 +77,7 @@ class Trying:
         if (seconds := self.step.timeout) is None or self.step.times_itself:
             return await work()
         began, state = self.world.now(), self.record.state
-        state.setdefault("deadline", (began + timedelta(seconds=seconds)).isoformat())
-        deadline = datetime.fromisoformat(state["deadline"])
+        deadline = state.deadline = state.deadline or began + timedelta(seconds=seconds)
         left = max((deadline - began).total_seconds(), self.step.grace_seconds)
         try:
             if left > 0:

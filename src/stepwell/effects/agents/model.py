@@ -14,6 +14,7 @@ from stepwell.core.agents.transcript import Answer, Question
 from stepwell.core.backoff import backoff
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.state import PinnedAgent
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.credits.service import require_credit
@@ -34,9 +35,10 @@ async def usable_agent(call: StepCall, name: str) -> Stored:
 
 
 async def pinned_agent(call: StepCall, name: str) -> Agent:
-    """As it was when this try began, so that a call that was approved is the one that is made."""
+    """Return the agent as it was when this try began, so an approved call is the one made."""
     stored = await usable_agent(call, name)
-    version, owner = call.context.record.state.setdefault("agent", (stored.version, stored.owner))
+    state = call.context.record.state
+    version, owner = state.agent = state.agent or PinnedAgent(stored.version, stored.owner)
     if owner != stored.owner:
         raise Failure("agent_changed", f'The agent "{name}" got another owner during its turn.')
     async with call.actor.backend.db.connection() as sql:
@@ -46,9 +48,9 @@ async def pinned_agent(call: StepCall, name: str) -> Agent:
 async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: float) -> Answer:
     """Raises Failure, or Waiting while its provider is to be left alone."""
     actor, state = call.actor, call.context.record.state
-    if (due := state.get("ask_again_at")) and datetime.fromisoformat(due) > datetime.now(UTC):
-        call.notes.detail.update(outage=state["outage"])
-        raise Waiting(datetime.fromisoformat(due))
+    if (due := state.ask_again_at) and due > datetime.now(UTC):
+        call.notes.detail.update(outage=state.outage)
+        raise Waiting(due)
     stored = await usable_agent(call, agent.name)
     async with actor.backend.db.connection() as sql:
         await require_credit(sql, actor.executor_id)
@@ -62,7 +64,7 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
         answer = await ask(actor.services.http, agent, key, question, timeout)
     except Failure as failure:
         raise _after(failure, call) from None
-    state.pop("outages", None)
+    state.outages = 0
     answer.credits = credits_for(agent.model, answer.tokens, prices)
     return answer
 
@@ -91,14 +93,14 @@ async def _key_of(call: StepCall, stored: Stored, agent: Agent) -> str | None:
 def _after(failure: Failure, call: StepCall) -> Failure | Waiting:
     """Exponential backoff with jitter, and never sooner than the provider asks."""
     state = call.context.record.state
-    outages = state.get("outages", 0) + 1
+    outages = state.outages + 1
     if failure.code != "model_unavailable" or outages >= _MOST_TRIES:
         return failure
     if failure.retry_after > _LONGEST_RETRY_AFTER:
         return failure
     delay = backoff(outages, 0.5, _LONGEST_BACKOFF, _MOST_TRIES) * random.uniform(1, 1.25)
     due = datetime.now(UTC) + timedelta(seconds=max(delay, failure.retry_after))
-    state["outages"], state["ask_again_at"] = outages, due.isoformat()
-    state["outage"] = call.actor.masker.brief(str(failure))
-    call.notes.detail.update(outage=state["outage"])
+    state.outages, state.ask_again_at = outages, due
+    state.outage = call.actor.masker.brief(str(failure))
+    call.notes.detail.update(outage=state.outage)
     return Waiting(due)

@@ -33,9 +33,9 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     call.notes.detail.update(step.request(call.variables))
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
     # At the end too, for an event that came in time and has not been delivered yet.
-    if not wait.ended_at and (is_overdue(wait) or not state.get("has_looked_back")):
+    if not wait.ended_at and (is_overdue(wait) or not state.has_looked_back):
         await events.look_back(backend, wait)
-        state["has_looked_back"], wait = True, await awaiting.find() or wait
+        state.has_looked_back, wait = True, await awaiting.find() or wait
     if not (event_id := (await awaiting.ended(wait)).subject_id):
         call.notes.warn(f"No matching event came within {step.timeout:g} s.")
         return Result(branch=TIMEOUT)

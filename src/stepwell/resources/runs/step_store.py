@@ -6,7 +6,8 @@ from datetime import datetime
 from uuid import UUID
 
 from stepwell.core.errors import ErrorInfo
-from stepwell.core.interpreter.records import Payloads, StepRecord, StepState, payloads_of
+from stepwell.core.interpreter.records import Payloads, StepRecord, payloads_of
+from stepwell.core.interpreter.state import StepState
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
@@ -290,7 +291,7 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         _json(masker.value(record.notes.detail)),
         record.started_at,
         record.finished_at,
-        _json(record.state),
+        _json(record.state.as_json()),
         record.has_acted,
     )
 
