@@ -64,3 +64,8 @@ def test_a_new_installation_runs_on_its_own_database_and_namespace_over_tls(stac
     stack.add_worker(**env)
     assert api.run(set_("a")).output("a") == [{"from": "a"}]
     assert api.job(main("return 1"))["result"] == 1
+
+    # Whoever is left as the administrator, `admin-key` is a way back in.
+    api.account(roles=["INSTANCE_ADMIN"]).ok("DELETE", "/v1/users/admin")
+    restored = Api(api.url, stepwell("admin-key", env=env).stdout.strip())
+    assert restored.get("/v1/users/admin")["roles"] == ["INSTANCE_ADMIN"]

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import unique
-from tests.support.steps import code, main, set_, where
+from tests.support.steps import code, main, set_, wait, where
 from tests.support.waiting import until
 
 ECHO = main("return [api.input(), api.input('templateInputs')]")
@@ -132,6 +132,15 @@ def test_replay_goes_through_the_current_definitions_and_is_linked(api):
         [replay["id"]],
         [],
     )
+
+
+def test_a_replay_for_one_subscription_ends_no_wait(api):
+    type_ = api.subscribe({"automation": api.automation(set_("a"))}, name=(name := unique("on")))
+    missed = api.publish(type_, {"n": 1})
+    run = api.waiting(api.start(api.automation(wait("next", event={"type": type_}))))
+    api.ok("POST", f"/v1/event-history/{missed['id']}/replay", only=name)
+    api.publish(type_, {"n": 2})
+    assert api.get(f"/v1/runs/{run['id']}", wait=60).output("next")[0]["message"] == {"n": 2}
 
 
 def test_a_chain_that_feeds_itself_is_stopped_at_depth_32_and_says_so(api):

@@ -226,6 +226,13 @@ def test_a_retry_after_that_makes_no_sense_is_passed_over(api, receiver):
     assert send(api, receiver.url)["status"] == "FINISHED"
 
 
+def test_a_short_secret_within_a_word_of_a_header_is_masked_in_the_answer(api, receiver):
+    receiver.routes["/"] = lambda request: Reply({"got": request.headers["x-pin"]})
+    header = f"pin_{{{{secrets.{api.secret('zq5w')}}}}}"
+    delivery = send(api, receiver.url, headers={"X-Pin": header})
+    assert (receiver.requests[0].headers["x-pin"], "zq5w" in str(delivery)) == ("pin_zq5w", False)
+
+
 def test_a_secret_can_end_the_url(api, receiver):
     delivery = send(api, f"{receiver.url.rstrip('/')}/", urlSecret=api.secret("?t=hunter2"))
     assert ([each.target for each in receiver.requests], "hunter2" in str(delivery)) == (

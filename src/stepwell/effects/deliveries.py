@@ -23,6 +23,7 @@ from stepwell.core.status import Status
 from stepwell.core.tools.http import HttpInput
 from stepwell.core.tools.webhooks import WebhookRequest, is_credential
 from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
 from stepwell.effects.services import WorkerServices
@@ -156,6 +157,7 @@ class _Attempt:
     async def _build(self, request: WebhookRequest) -> Request:
         await self._actor.executor()
         secrets = {name: await self._actor.secret(name) for name in request.secret_names}
+        self._actor.masker.learn_words_around({"secrets": secrets}, mentions_in(request.headers))
         headers: Json = Variables({"secrets": secrets}, Notes()).resolve(request.headers)
         url = request.url + secrets.get(request.url_secret or "", "").strip()
         given = HttpInput(url=url, method=request.method, headers=headers, body=request.body)
