@@ -6,7 +6,8 @@ import json
 from tests.support.api import unique
 from tests.support.model import PATH as MODEL_PATH
 from tests.support.model import Model, ask, calls, says
-from tests.support.steps import approval, code, main, set_, wait
+from tests.support.receiver import Reply
+from tests.support.steps import approval, code, for_each, http, loop, main, set_, wait
 from tests.support.waiting import until
 
 
@@ -38,6 +39,25 @@ def summaries_of(stack, id_prefix):
         return [await (await handle.describe()).static_summary() for handle in handles]
 
     return stack.temporal(read)
+
+
+def test_a_for_each_counts_its_items_in_its_heartbeat_also_after_a_wait(stack, api, receiver):
+    receiver.routes["/bad"] = Reply(status=400)
+    receiver.hold("/held")
+    body = (wait("pause", seconds="{{item.pause}}"), http("get", f"{receiver.url}/{{{{item.to}}}}"))
+    each = for_each("each", *body, concurrency=1, onItemError="continue")
+    items = [("ok", 0), ("bad", 0), ("ok", 1.5), ("held", 0), ("ok", 0)]
+    run = api.start(
+        api.automation(each, set_("last")), [{"to": to, "pause": pause} for to, pause in items]
+    )
+    until(lambda: progress_of(stack, run) == [{"each": {"items": 5, "ended": 3, "failed": 1}}])
+    assert steps_of(stack, run) == {"each": "PROCESSING", "last": "PENDING"}
+
+
+def test_a_loop_counts_its_passes_in_its_heartbeat(stack, api, receiver):
+    receiver.hold("/", when=lambda _: len(receiver.requests) == 3)
+    run = api.start(api.automation(loop("again", http("get", receiver.url), maxPasses=5)))
+    until(lambda: progress_of(stack, run) == [{"again": {"passes": 2, "maxPasses": 5}}])
 
 
 def test_an_agent_counts_its_answers_calls_and_tokens_in_its_heartbeat(stack, api, receiver):

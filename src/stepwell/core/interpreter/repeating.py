@@ -9,6 +9,7 @@ from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.ports import Journal, Taken, World
+from stepwell.core.interpreter.progress import reporting_progress
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, as_items, output_too_large
@@ -133,6 +134,12 @@ async def run_map(
     # After a wait, only the items that were open are looked at, until all have ended.
     number_begun = record.state.items_begun
     is_stopping = record.state.is_stopping
+    still_open = record.state.open_items
+    progress = {
+        "items": len(items),
+        "ended": number_begun - len(still_open),
+        "failed": record.state.items_failed,
+    }
 
     async def settle_item(index: int) -> None:
         nonlocal is_stopping
@@ -156,11 +163,15 @@ async def run_map(
 
     async def settle_then_begin(index: int) -> list[int]:
         await settle_item(index)
+        progress["ended"] += 1
+        progress["failed"] += index in iterations.failures
         return begin(1)
 
-    still_open = record.state.open_items
     first = [*still_open, *begin(step.plan.concurrency - len(still_open))]
-    if waits := await WorkGroup(settle_then_begin, runner.world).run(first):
+    with reporting_progress(record.address, progress.copy):
+        waits = await WorkGroup(settle_then_begin, runner.world).run(first)
+    if waits:
+        record.state.items_failed = progress["failed"]
         record.state.items_begun = number_begun
         record.state.open_items = tuple(sorted(waits))
         record.state.is_stopping = is_stopping
@@ -222,8 +233,10 @@ async def run_repeat(
         detail.update(passes=first, capReached=False)
     for index in range(first, plan.max_passes):
         entry = record.input if current.previous is None else current.previous
+        progress = {"passes": index, "maxPasses": plan.max_passes}
         try:
-            done = await iterations.run(index, entry, current_pass=current)
+            with reporting_progress(record.address, progress.copy):
+                done = await iterations.run(index, entry, current_pass=current)
         except Waiting:
             record.state.open_pass, record.state.collected_bytes = index, iterations.kept_size
             raise

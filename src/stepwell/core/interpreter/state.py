@@ -32,8 +32,9 @@ class StepState:
     """Whether an effect that must not repeat has begun."""
     has_waited: bool = False
 
-    # A for_each: how many items have begun, the indexes of those that wait, and whether to stop.
+    # A for_each: how many items have begun and failed, those that wait, and whether to stop.
     items_begun: int = 0
+    items_failed: int = 0
     open_items: tuple[int, ...] = ()
     is_stopping: bool = False
 
