@@ -9,7 +9,7 @@ from tests.support.api import unique
 from tests.support.oauth import Provider
 from tests.support.receiver import Reply
 from tests.support.steps import for_each
-from tests.support.tools import error_of
+from tests.support.tools import error_of, tool
 
 
 @pytest.fixture
@@ -78,6 +78,22 @@ def test_an_outage_of_the_provider_does_not_end_the_grant(api, receiver, provide
     assert "was not refreshed" in error_of(api.run(provider.step), "me")
     receiver.routes["/token"] = working
     assert api.run(provider.step)["status"] == "FINISHED"
+
+
+def test_a_401_after_a_redirect_does_not_repeat_a_request_that_was_carried_out(
+    api, receiver, provider
+):
+    provider.consent()
+    receiver.routes["/orders"] = Reply(status=303, headers={"Location": "/receipt"})
+    receiver.routes["/receipt"] = Reply(status=401)
+    order = tool("order", "http", {"method": "POST", "url": "/orders"}, provider.name)
+    assert "answered 401" in error_of(api.run(order), "order")
+    assert (len(receiver.to("/orders")), provider.issued) == (1, 1)
+
+    receiver.routes["/moved"] = Reply(status=307, headers={"Location": "/me"})
+    provider.access = None
+    moved = tool("moved", "http", {"method": "POST", "url": "/moved"}, provider.name)
+    assert (api.run(moved)["status"], provider.issued) == ("FINISHED", 2)
 
 
 def test_tokens_do_not_follow_a_connection_to_other_hosts(api, provider):

@@ -77,7 +77,14 @@ class Connected:
             return await send_with(None)
         oauth = OAuthClient(self.owner, self.stored)
         reply = await send_with(token := await oauth.access_token())
-        if reply.status == 401:
+        # A redirect that changed the method means that the request was carried out. One that left
+        # the token behind means that it is not the token which was refused.
+        refused = reply.request
+        if (
+            reply.status == 401
+            and refused.method == request.method
+            and "authorization" in refused.headers
+        ):
             reply = await send_with(await oauth.access_token(rejected=token))
         return reply
 
