@@ -1,10 +1,13 @@
+import asyncio
 import threading
 from collections import defaultdict
 from itertools import pairwise
 from uuid import uuid4
 
+import asyncpg
 import pytest
 
+from stepwell.resources.executions import bucket_store, buckets
 from tests.support.processes import Sleeper
 from tests.support.receiver import Reply
 from tests.support.steps import main
@@ -170,3 +173,23 @@ def test_a_retry_returns_to_its_bucket_once_bypassing_is_turned_off(api, bucket)
     bucket.start(template, "holder")
     second = api.act({"id": first["childId"]}, "run-now", wait=60)
     assert api.act({"id": second["childId"]}, "run-now")["waitReason"] == "concurrency"
+
+
+def test_a_retry_into_another_bucket_does_not_wait_for_the_old_one(stack, api):
+    """Two retries that swap buckets would otherwise each hold what the other waits for."""
+    old_key, source = uuid4().hex, main("raise ValueError")
+    failed = api.job(source, options={"concurrency": {"key": old_key, "limit": 1}})
+    template = {"kind": "JobTemplate", "name": failed["template"], "component": failed["template"]}
+    api.apply(template | {"options": {"concurrency": {"key": uuid4().hex, "limit": 1}}})
+
+    async def retry_while_the_old_bucket_is_locked():
+        sql = await asyncpg.connect(stack.server_env["STEPWELL_DATABASE_URL"])
+        try:
+            async with sql.transaction():
+                await bucket_store.lock(sql, buckets.bucket_of(old_key))
+                retries = (asyncio.to_thread(api.act, failed, "retry") for _ in range(4))
+                return await asyncio.wait_for(asyncio.gather(*retries), 60)
+        finally:
+            await sql.close()
+
+    assert len({each["id"] for each in asyncio.run(retry_while_the_old_bucket_is_locked())}) == 1

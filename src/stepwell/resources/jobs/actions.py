@@ -23,10 +23,10 @@ from stepwell.resources.payloads.store import Vault
 
 
 async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = None) -> UUID:
-    """A job has one retry at a time, so a double click makes one."""
+    """Make a new attempt. A job has one retry at a time, so a double click makes one."""
     async with changing(backend) as change:
-        await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
-        job = await transitions.locked(change, id_)
+        await store.lock_for_retry(change.sql, id_)
+        job = await reading.authorized(change.sql, JOBS, caller, Action.RUN, id_)
         if job.status not in (Status.ERROR, Status.EXPIRED):
             raise Conflict("Only a job that has ended as ERROR or EXPIRED can be retried.")
         child = await JOBS.get(change.sql, job.child_id) if job.child_id else None

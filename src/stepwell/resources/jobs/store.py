@@ -58,6 +58,16 @@ async def lock(sql: Sql, id_: UUID) -> None:
     await sql.execute("SELECT FROM jobs WHERE id = $1 FOR NO KEY UPDATE", id_)
 
 
+async def lock_for_retry(sql: Sql, id_: UUID) -> None:
+    """Make the manual retries of a job take turns, and keep the job from being purged meanwhile.
+
+    This leaves the job's bucket alone, since the retry may go into another. Two retries that each
+    held the bucket that the other goes into would deadlock.
+    """
+    await sql.execute("SELECT pg_advisory_xact_lock(hashtextextended('retry/' || $1, 0))", str(id_))
+    await sql.execute("SELECT FROM jobs WHERE id = $1 FOR KEY SHARE", id_)
+
+
 async def claim_if_ready(
     sql: Sql,
     id_: UUID,
