@@ -31,6 +31,12 @@ def matching(
     }
 
 
+def in_projects(names: Sequence[str] | None) -> Conditions:
+    """Return a condition that leaves out the events about other projects' files. None means all."""
+    terms = None if names is None else search_terms(("project", name) for name in names)
+    return {"(NOT e.type ^@ 'PROJECT_FILE_' OR e.search && $)": terms}
+
+
 async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
     """With no type, this ends the subscription."""
     await sql.execute("DELETE FROM subscriptions WHERE definition_id = $1", definition_id)

@@ -27,6 +27,7 @@ from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.payloads.store import Shown
+from stepwell.resources.subscriptions import file_events
 from stepwell.resources.subscriptions.fan_out import fan_out
 from stepwell.resources.targets import OutcomeView
 
@@ -103,17 +104,28 @@ async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -
     event = await reading.awaited(backend, EVENTS, caller, id_, wait)
     async with backend.db.connection() as sql:
         message: Json = (await Shown.load(sql, [event.input_id])).value(event.input_id)
-        if tells_of_an_error(event.type):
-            stored = json.loads(b"".join(message.pieces))
-            message = await message_for(sql, caller, event.type, stored)
+        if tells_of_an_error(event.type) or file_events.tells_of_a_file(event.type):
+            message = json.loads(b"".join(message.pieces))
         targets = [
             TargetView.of(row, **row.outcome or {"status": "WAITING"})
             for row in await store.targets(sql, id_)
         ]
         replays = await store.replays(sql, id_)
-    return EventView.of(
-        event, message=message, message_omitted=False, targets=targets, replays=replays
-    )
+        view = EventView.of(
+            event, message=message, message_omitted=False, targets=targets, replays=replays
+        )
+        await _fit_to_rights(sql, caller, view)
+    return view
+
+
+async def _fit_to_rights(sql: Sql, reader: Principal, event: EventSummary) -> None:
+    """Add what the reader may know of a failure, and take out what they may not know of a file."""
+    if summary := await file_events.summary_in_place_of(
+        sql, reader, event.type, event.metadata, event.message
+    ):
+        event.metadata, event.message = summary, summary
+    elif not event.message_omitted:
+        event.message = await message_for(sql, reader, event.type, event.message)
 
 
 async def list_events(
@@ -125,9 +137,11 @@ async def list_events(
     since: datetime | None,
 ) -> Page[EventSummary]:
     where = store.matching(type_, metadata, since)
+    if any(key == "path" for key, _ in metadata):  # A match would tell that the path exists.
+        async with backend.db.connection() as sql:
+            where = {**where, **store.in_projects(await file_events.readable_projects(sql, caller))}
     page = await reading.history(backend, EVENTS, caller, window, None, where, EventSummary.of)
     async with backend.db.connection() as sql:
         for event in page.items:
-            if not event.message_omitted:
-                event.message = await message_for(sql, caller, event.type, event.message)
+            await _fit_to_rights(sql, caller, event)
     return page
