@@ -33,8 +33,6 @@ from stepwell.resources.incidents import reporting
 from stepwell.resources.targets import Outcome, start_target
 from stepwell.resources.waits.events import deliver
 
-_TOO_DEEP = f"The chain of events was stopped: it is past depth {limits.CAUSE_DEPTH}."
-
 
 async def fan_out(backend: Backend, event_id: UUID) -> None:
     """Give an event to the steps that wait for it and to its subscriptions, and finish it."""
@@ -76,23 +74,29 @@ async def _serve(
         lambda: _filtered_out(subscription, envelope, masker), event.message_size
     )
     async with changing(backend) as change:
-        label = subscription.target.label
-        if not await store.claim_target(change.sql, event.id, stored.id, label):
+        if not await store.claim_target(change.sql, event.id, stored.id, subscription.target.label):
             return
         cause = _cause(stored, [event])
-        if outcome is None and event.depth > limits.CAUSE_DEPTH:
-            outcome = Outcome("SKIPPED", _TOO_DEEP)
-            await chains.report_cycle(change, stored.id, cause, _TOO_DEEP)
-        if outcome is None:
+        outcome = outcome or await _stopped_by_depth(change, stored, cause)
+        if not outcome:
             owner = owner or await _owner_of(change.sql, stored)
             outcome = _refusal(stored, owner, event.type)
-        if outcome is None and (subscription.debounce or subscription.batch):
+        if not outcome and (subscription.debounce or subscription.batch):
             await _join_group(change, stored, event, envelope)
             return
         outcome = outcome or await start_target(
             change, stored, cause, envelope, masker=masker, owner=owner
         )
         await _settle(change, stored, [event.id], outcome, cause)
+
+
+async def _stopped_by_depth(change: Change, stored: Stored, cause: Cause) -> Outcome | None:
+    """Skip an event that is past the depth limit, and report the subscription as a cycle."""
+    if cause.depth <= limits.CAUSE_DEPTH:
+        return None
+    reason = f"The chain of events was stopped: it is past depth {limits.CAUSE_DEPTH}."
+    await chains.report_cycle(change, stored.id, cause, reason)
+    return Outcome("SKIPPED", reason)
 
 
 def _cause(stored: Stored, events: Sequence[EventRow]) -> Cause:
