@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 import asyncpg
 
 from stepwell.core.databases.cells import CELL_CHARACTERS
-from stepwell.resources.databases.table import hold_shape
+from stepwell.resources.databases.table_store import hold_shape
 from tests.support.data import Database
 from tests.support.waiting import until
 

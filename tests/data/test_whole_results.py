@@ -9,7 +9,7 @@ from stepwell.core.databases.cells import CELL_CHARACTERS
 from stepwell.core.databases.definition import Database as Definition
 from stepwell.core.jsonvalue import encode
 from stepwell.db.transactions import kept_alive
-from stepwell.resources.databases.table import Table
+from stepwell.resources.databases.table_store import Table
 from stepwell.resources.definitions.store import parse
 from tests.support.data import Database, Project, rule
 from tests.support.steps import code, filter_, main, set_, where

@@ -3,15 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import asyncpg
-
 from stepwell.core.databases.cells import Cell, ColumnType, converted
 from stepwell.core.databases.definition import Key
 from stepwell.core.errors import Location, Problem
 from stepwell.core.phrases import count
 from stepwell.resources.change import Change
-from stepwell.resources.databases import shaping
-from stepwell.resources.databases.table import SQL_TYPES, Table, hold_shape
+from stepwell.resources.databases import shape_store
+from stepwell.resources.databases.shape_store import ColumnInUse
+from stepwell.resources.databases.store import DuplicateKey, KeyTooLong
+from stepwell.resources.databases.table_store import SQL_TYPES, Table, hold_shape
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.errands.store import Errand
 
@@ -23,14 +23,13 @@ async def migrate(
     await hold_shape(change.sql, new.name, to_change=True)
     migration = _Migration(change, Table.of(old or new), Table.of(new), allow_data_loss)
     if old is None:
-        await shaping.create(change.sql, migration.new)
+        await shape_store.create(change.sql, migration.new)
         await migration.add_keys(migration.new.definition.keys)
         return migration.problems
     try:
-        async with change.sql.transaction():
+        async with shape_store.altering(change.sql):
             await migration.run()
-    except asyncpg.DependentObjectsStillExistError as error:
-        cause = error.as_dict()["detail"].splitlines()[0]
+    except ColumnInUse as cause:
         return [Problem(("columns",), f"in PostgreSQL, {cause}. Drop that first.")]
     return migration.problems
 
@@ -56,16 +55,18 @@ class _Migration:
         kept_keys = [key for key in before.keys if key in after.keys and untouched >= set(key)]
         for key in before.keys:
             if key not in kept_keys:
-                await shaping.drop_key(sql, table, key)
+                await shape_store.drop_key(sql, table, key)
         for name in before.columns:
             if name not in sources.values():
                 await self._drop(name)
-        await shaping.rename(sql, table, {old: new for new, old in sources.items() if old != new})
+        await shape_store.rename(
+            sql, table, {old: new for new, old in sources.items() if old != new}
+        )
         for name in retyped:
             await self._retype(name, before.type_of(sources[name]))
         for name in after.columns:
             if name not in sources:
-                await shaping.add_column(sql, table, name)
+                await shape_store.add_column(sql, table, name)
         await self.add_keys([key for key in after.keys if key not in kept_keys])
         if before.file_columns:
             await Errand.RELEASE_CELL_FILES.send(self.change, table.id)
@@ -76,17 +77,17 @@ class _Migration:
             cannot = f"({', '.join(key)}) cannot be a unique key"
             try:
                 async with self.change.sql.transaction():
-                    await shaping.add_key(self.change.sql, self.new, key)
-            except asyncpg.UniqueViolationError:
+                    await shape_store.add_key(self.change.sql, self.new, key)
+            except DuplicateKey:
                 self.problems.append(Problem(at, f"{cannot}: some rows share a value. Mend them."))
-            except asyncpg.ProgramLimitExceededError:
+            except KeyTooLong:
                 self.problems.append(Problem(at, f"{cannot}: some rows' values are too long."))
 
     async def _drop(self, name: str) -> None:
-        if lost := await shaping.count_values(self.change.sql, self.new, name):
+        if lost := await shape_store.count_values(self.change.sql, self.new, name):
             advice = f'If it has a new name, give that column "renamedFrom: {name}". '
             self._lose(("columns",), f'dropping "{name}" loses {count(lost, "value")}.', advice)
-        await shaping.drop_column(self.change.sql, self.new, name)
+        await shape_store.drop_column(self.change.sql, self.new, name)
 
     async def _retype(self, name: str, old_type: ColumnType) -> None:
         new_type, lost = self.new.definition.type_of(name), Counter[str]()
@@ -97,7 +98,7 @@ class _Migration:
                 lost["empties" if result is None else "alters"] += 1
             return result
 
-        await shaping.retype(self.change.sql, self.new, name, SQL_TYPES[old_type], convert)
+        await shape_store.retype(self.change.sql, self.new, name, SQL_TYPES[old_type], convert)
         if lost:
             loss = " and ".join(f"{verb} {count(lost[verb], 'value')}" for verb in sorted(lost))
             self._lose(("columns", name, "type"), f'changing "{name}" to {new_type} {loss}.')

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from io import BytesIO
 
-import asyncpg
-
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.databases.cells import to_json
@@ -21,8 +19,8 @@ from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
-from stepwell.resources.databases.store import Found
-from stepwell.resources.databases.table import Table, hold_shape
+from stepwell.resources.databases.store import Found, RowValues
+from stepwell.resources.databases.table_store import Table, hold_shape
 from stepwell.resources.definitions import rights
 from stepwell.resources.files import store as files
 
@@ -90,8 +88,8 @@ async def encoded(sql: Sql, table: Table, found: Found) -> EncodedItems:
     return EncodedItems(data.getvalue(), found.count)
 
 
-async def shown(sql: Sql, table: Table, records: Sequence[asyncpg.Record]) -> list[Row]:
-    """Rows as JSON, from `table.selection`."""
+async def shown(sql: Sql, table: Table, records: Sequence[RowValues]) -> list[Row]:
+    """Turn the values of rows into JSON objects, with a reference for each file."""
     columns, file_columns = table.definition.columns, table.definition.file_columns
 
     def as_json() -> list[Row]:

@@ -1,6 +1,7 @@
 """The rows of a database. Every value is an argument."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -15,10 +16,12 @@ from stepwell.core.databases.ordering import PAGE_BYTES, ROWS, Order, Place
 from stepwell.core.databases.requests import Extent
 from stepwell.core.jsonvalue import output_too_large
 from stepwell.db.database import Sql
-from stepwell.resources.databases.table import ROW_NUMBER, Table, column
+from stepwell.resources.databases.table_store import ROW_NUMBER, Table, column
 from stepwell.resources.files import store as files
 
 Cells = dict[str, Cell]
+RowValues = tuple[Cell, ...]
+"""A row's number, and then its cells in the order of the definition's columns."""
 
 _BATCH = 5000
 
@@ -44,16 +47,47 @@ _CONDITIONS = {
 @dataclass(frozen=True)
 class Found:
     count: int
-    records: Sequence[asyncpg.Record] = ()
+    records: Sequence[RowValues] = ()
     """As many as the extent allows, or the first batch. Each begins with `table.selection`."""
     rest: "Cursor[asyncpg.Record] | None" = None
 
-    async def batches(self) -> AsyncIterator[Sequence[asyncpg.Record]]:
+    async def batches(self) -> AsyncIterator[Sequence[RowValues]]:
         """Give all of the records, within the transaction that found them."""
         records = self.records
         while records:
             yield records
-            records = await self.rest.fetch(_BATCH) if self.rest else ()
+            records = _values(await self.rest.fetch(_BATCH)) if self.rest else ()
+
+
+def _values(records: Iterable[asyncpg.Record]) -> list[RowValues]:
+    return list(map(tuple, records))
+
+
+class KeyRefused(Exception):
+    """A unique key cannot hold some row. PostgreSQL's message quotes values, so it is left out."""
+
+
+class KeyTooLong(KeyRefused):
+    """A row's values do not fit in an entry of the key's index."""
+
+
+class DuplicateKey(KeyRefused):
+    """Two rows have the same values in the key with this index."""
+
+    def __init__(self, index: str | None) -> None:
+        super().__init__(index)
+        self.index = index
+
+
+@contextmanager
+def checking_keys() -> Iterator[None]:
+    """Raise KeyRefused for a statement that a unique key does not allow."""
+    try:
+        yield
+    except asyncpg.UniqueViolationError as error:
+        raise DuplicateKey(error.as_dict().get("constraint_name")) from None
+    except asyncpg.ProgramLimitExceededError:
+        raise KeyTooLong from None
 
 
 class _Arguments(list[Cell]):
@@ -126,7 +160,7 @@ async def numbered(sql: Sql, table: Table, numbers: Sequence[int], extent: Exten
 
 
 async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[int]:
-    """Returns their numbers. With a key, a row that is there gets the cells that are given."""
+    """Insert rows and return their numbers. With a key, an existing row gets the given cells."""
     written = []
     for names, alike in groupby(rows, tuple):
         values = (f"${number}::{table.sql_type(name)}" for number, name in enumerate(names, 1))
@@ -136,7 +170,8 @@ async def put(sql: Sql, table: Table, rows: Iterable[Cells], key: Key) -> list[i
             INSERT INTO {table} AS t ({", ".join(map(column, names))}) VALUES ({", ".join(values)})
             {upsert if key else ""} RETURNING {ROW_NUMBER}
         """
-        written += await sql.fetchmany(query, [list(row.values()) for row in alike])
+        with checking_keys():
+            written += await sql.fetchmany(query, [list(row.values()) for row in alike])
     return [number for [number] in written]
 
 
@@ -146,7 +181,10 @@ async def update(
     arguments = _Arguments(table)
     changes = ", ".join(f"{column(name)} = {arguments.add(name, cells[name])}" for name in cells)
     statement = f"UPDATE {table} SET {changes} WHERE {arguments.passing(comparisons)}"
-    return await _found(sql, table, f"{statement} RETURNING {table.selection}", arguments, extent)
+    with checking_keys():
+        return await _found(
+            sql, table, f"{statement} RETURNING {table.selection}", arguments, extent
+        )
 
 
 async def delete(
@@ -172,13 +210,13 @@ async def _found(
         return Found(await sql.fetchval(f"{found} SELECT count(*) FROM found", *arguments))
     if extent is Extent.PAGE:
         rows = await sql.fetch(f"{found}, {_page(table, order_by, limit or ROWS)}", *arguments)
-        return Found(rows[0][-1] if rows else 0, rows)
+        return Found(rows[0][-1] if rows else 0, _values(rows))
     cursor = await sql.cursor(f"{found}, {_whole(table, order_by, limit)}", *arguments)
     rows = await cursor.fetch(_BATCH)
     count, first_row_number = rows[0][-1], rows[0][0]
     if count and first_row_number is None:
         raise output_too_large()
-    return Found(count, rows if count else (), cursor if len(rows) == _BATCH else None)
+    return Found(count, _values(rows) if count else (), cursor if len(rows) == _BATCH else None)
 
 
 def _page(table: Table, order_by: str, limit: int) -> str:
@@ -213,16 +251,16 @@ async def take_turn(sql: Sql, table: Table) -> None:
 
 
 async def batch_size(sql: Sql, table: Table, row_size: str) -> int:
-    """How many rows to hold at once, when going through all of them."""
+    """Return how many rows to hold at once, when going through all of them."""
     largest: int | None = await sql.fetchval(f"SELECT max({row_size}) FROM {table}")
     return min(ROWS, PAGE_BYTES // (largest or 1) + 1)
 
 
-async def every_row(sql: Sql, table: Table) -> AsyncIterator[list[asyncpg.Record]]:
+async def every_row(sql: Sql, table: Table) -> AsyncIterator[list[RowValues]]:
     size = await batch_size(sql, table, table.row_size)
     cursor = await sql.cursor(f"SELECT {table.selection} FROM {table} ORDER BY {ROW_NUMBER}")
     while records := await cursor.fetch(size):
-        yield records
+        yield _values(records)
 
 
 async def release_files_in_no_cell(sql: Sql, table: Table) -> None:

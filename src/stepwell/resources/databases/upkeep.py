@@ -5,7 +5,7 @@ from uuid import UUID
 from stepwell.resources.backend import Backend
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
-from stepwell.resources.databases.table import Table, hold_shape
+from stepwell.resources.databases.table_store import Table, hold_shape
 from stepwell.resources.definitions import store as definitions
 
 

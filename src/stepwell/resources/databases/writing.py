@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 from uuid import uuid4
 
-import asyncpg
-
 from stepwell.core.access import Action, Principal
 from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.definition import Key
@@ -24,8 +22,8 @@ from stepwell.resources.change import Change, changing
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import Row, encoded, shown, table_for
-from stepwell.resources.databases.store import Cells, Found
-from stepwell.resources.databases.table import Table
+from stepwell.resources.databases.store import Cells, DuplicateKey, Found, KeyRefused
+from stepwell.resources.databases.table_store import Table
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.files import store as files
 from stepwell.resources.files.secrets import holds_a_secret
@@ -33,8 +31,6 @@ from stepwell.resources.files.service import FileUser, note_use
 from stepwell.resources.files.store import Home
 
 BATCH = 500
-
-_REFUSED = (asyncpg.UniqueViolationError, asyncpg.ProgramLimitExceededError)
 
 
 class Written(View):
@@ -110,13 +106,13 @@ class Writer:
             try:
                 async with sql.transaction():
                     return await store.put(sql, self.table, rows, key)
-            except _REFUSED:
+            except KeyRefused:
                 pass  # Going one by one finds the row to blame.
         written = []
         for (where, _), cells in zip(batch, rows, strict=True):
             try:
                 written += await store.put(sql, self.table, [cells], key)
-            except _REFUSED as error:
+            except KeyRefused as error:
                 raise self._explain(error, where) from None
         return written
 
@@ -131,7 +127,7 @@ class Writer:
         await self._copy_files([cells])
         try:
             return await store.update(sql, table, comparisons, cells, extent)
-        except _REFUSED as error:
+        except KeyRefused as error:
             raise self._explain(error, "") from None
 
     def _cells(self, row: Row, key: Key, where: str) -> Cells:
@@ -168,11 +164,9 @@ class Writer:
             row[name] = copy.id
             note_use(self.notes, copy, f'copy in column "{name}"')
 
-    def _explain(self, error: asyncpg.PostgresError, where: str) -> Refusal:
-        """PostgreSQL's own message holds the row's values."""
+    def _explain(self, error: KeyRefused, where: str) -> Refusal:
         for key in self.table.definition.keys:
-            is_its = self.table.index_of(key) == error.as_dict().get("constraint_name")
-            if is_its and isinstance(error, asyncpg.UniqueViolationError):
+            if isinstance(error, DuplicateKey) and error.index == self.table.index_of(key):
                 return Conflict(f"{where}Another row has the same unique ({', '.join(key)}).")
         return Invalid(f"{where}The values of a unique key may come to about 2,700 bytes at most.")
 

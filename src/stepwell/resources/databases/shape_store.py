@@ -1,15 +1,32 @@
 """The statements that make and alter a database's table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+
+import asyncpg
 
 from stepwell.core.databases.cells import Cell
 from stepwell.core.databases.definition import Key
 from stepwell.db.database import Sql
-from stepwell.resources.databases.store import batch_size
-from stepwell.resources.databases.table import ROW_NUMBER, Table, column, quoted
+from stepwell.resources.databases.store import batch_size, checking_keys
+from stepwell.resources.databases.table_store import ROW_NUMBER, Table, column, quoted
 
 _SPARE = '" {}"'
 """No user's column starts with a space."""
+
+
+class ColumnInUse(Exception):
+    """Something that was made directly in PostgreSQL, such as a view, depends on a column."""
+
+
+@asynccontextmanager
+async def altering(sql: Sql) -> AsyncIterator[None]:
+    """Alter a table within a savepoint. Raises ColumnInUse, which says what depends on it."""
+    try:
+        async with sql.transaction():
+            yield
+    except asyncpg.DependentObjectsStillExistError as error:
+        raise ColumnInUse(error.as_dict()["detail"].splitlines()[0]) from None
 
 
 async def create(sql: Sql, table: Table) -> None:
@@ -26,7 +43,10 @@ async def create(sql: Sql, table: Table) -> None:
 
 async def add_key(sql: Sql, table: Table, key: Key) -> None:
     columns = ", ".join(map(column, key))
-    await sql.execute(f"CREATE UNIQUE INDEX {quoted(table.index_of(key))} ON {table} ({columns})")
+    with checking_keys():
+        await sql.execute(
+            f"CREATE UNIQUE INDEX {quoted(table.index_of(key))} ON {table} ({columns})"
+        )
 
 
 async def drop_key(sql: Sql, table: Table, key: Key) -> None:
@@ -47,7 +67,7 @@ async def count_values(sql: Sql, table: Table, name: str) -> int:
 
 
 async def rename(sql: Sql, table: Table, new_names: Mapping[str, str]) -> None:
-    """By way of spare names, since one column may take the name of another."""
+    """Rename columns by way of spare names, since one may take the name of another."""
     for number, old in enumerate(new_names):
         await sql.execute(f"ALTER TABLE {table} RENAME {column(old)} TO {_SPARE.format(number)}")
     for number, new in enumerate(new_names.values()):
