@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import asyncpg
 from pydantic import ConfigDict, Field
 
 from stepwell.core.view import View
@@ -72,27 +71,3 @@ async def page_of(
     field = field or position.rpartition(".")[2]
     cursor = str(shown[-1][field]) if len(records) > len(shown) else None
     return Page(items=list(map(row_type.of, shown)), next_cursor=cursor)
-
-
-async def fetch_page(
-    sql: Sql,
-    select: str,
-    where: Mapping[str, Any],
-    window: Window,
-    view: Callable[[asyncpg.Record], T],
-    *,
-    position: str = "seq",
-    newest_first: bool = True,
-) -> Page[T]:
-    """`where` is as `conditions` takes it."""
-    where = {**where, f"{position} {'<' if newest_first else '>'} $": window.cursor}
-    text, arguments = conditions(where)
-    rows = await fetch_planned(
-        sql,
-        f"{select} WHERE {text} "
-        f"ORDER BY {position} {'DESC' if newest_first else 'ASC'} LIMIT {window.limit + 1}",
-        *arguments,
-    )
-    shown = rows[: window.limit]
-    cursor = str(shown[-1][position.rpartition(".")[2]]) if len(rows) > len(shown) else None
-    return Page(items=[view(row) for row in shown], next_cursor=cursor)

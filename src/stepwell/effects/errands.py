@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from uuid import UUID
 
-import asyncpg
 import structlog
 
 from stepwell.core.backoff import backoff
@@ -18,7 +17,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
-from stepwell.resources.errands.store import Errand
+from stepwell.resources.errands.store import Errand, ErrandRow
 from stepwell.resources.executions.waking import signal_run
 from stepwell.resources.notifications.incidents import announce_incident
 from stepwell.resources.repairs.rounds import report_streak
@@ -39,15 +38,15 @@ async def run_errand(backend: Backend, services: WorkerServices, id_: UUID) -> f
     """Do it if it is due. Returns the seconds until it should be looked at again, if ever."""
     async with backend.db.connection() as sql:
         errand = await store.find(sql, id_)
-    if errand and errand["due_in"] <= 0:
+    if errand and errand.due_in <= 0:
         await _attempt(backend, services, errand)
         async with backend.db.connection() as sql:
             errand = await store.find(sql, id_)
-    return errand["due_in"] if errand and errand["due_in"] <= _LONGEST_SLEEP else None
+    return errand.due_in if errand and errand.due_in <= _LONGEST_SLEEP else None
 
 
-async def _attempt(backend: Backend, services: WorkerServices, errand: asyncpg.Record) -> None:
-    kind = errand["kind"]
+async def _attempt(backend: Backend, services: WorkerServices, errand: ErrandRow) -> None:
+    kind = errand.kind
     error: Exception | None = None
     try:
         delay = await _work(backend, services, errand)
@@ -59,7 +58,7 @@ async def _attempt(backend: Backend, services: WorkerServices, errand: asyncpg.R
     except Exception as unforeseen:
         error = unforeseen
         log.exception("An errand failed, and will be tried again", kind=kind)
-    failures = errand["failures"] + 1 if error else 0
+    failures = errand.failures + 1 if error else 0
     if error:
         delay = backoff(failures, 1, _LONGEST_BACKOFF, 10)
     async with backend.db.connection() as sql:
@@ -69,22 +68,18 @@ async def _attempt(backend: Backend, services: WorkerServices, errand: asyncpg.R
             await store.postpone(sql, errand, delay, failures)
     # An app subscription reports its own failures, to those who may read its automation.
     is_reported = kind == Errand.SYNC_SUBSCRIPTION and isinstance(error, Failure)
-    if errand["failures"] and not is_reported:
+    if errand.failures and not is_reported:
         async with changing(backend) as change:
-            await report_streak(change, kind, errand["failures"], error)
+            await report_streak(change, kind, errand.failures, error)
 
 
-def _work(
-    backend: Backend, services: WorkerServices, errand: asyncpg.Record
-) -> Awaitable[float | None]:
-    """It gives None when it is done, or the seconds by which it is put off."""
-    subject = errand["subject"]
+def _work(backend: Backend, services: WorkerServices, errand: ErrandRow) -> Awaitable[float | None]:
+    """Start the work, which gives None when it is done, or the seconds by which it is put off."""
+    subject = errand.subject
     kinds: dict[Errand, Callable[[], Awaitable[float | None]]] = {
-        Errand.SEND_NOTICE: lambda: send_notice(backend, subject, errand["failures"]),
+        Errand.SEND_NOTICE: lambda: send_notice(backend, subject, errand.failures),
         Errand.SYNC_TIMER: lambda: syncing.sync(backend, subject),
-        Errand.SYNC_SUBSCRIPTION: lambda: sync_subscription(
-            backend, services, subject, errand["id"]
-        ),
+        Errand.SYNC_SUBSCRIPTION: lambda: sync_subscription(backend, services, subject, errand.id),
         Errand.EXCHANGE_CODE: lambda: exchange_code(backend, services, subject),
         Errand.READ_TOOLSET: lambda: read_toolset(backend, services, subject),
         Errand.ANNOUNCE_INCIDENT: lambda: announce_incident(backend, subject),
@@ -93,11 +88,11 @@ def _work(
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
         Errand.DROP_BLOB: lambda: drop_blob(backend, subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
-        Errand.WAKE_RUN: lambda: signal_run(backend, *errand["argument"]),
+        Errand.WAKE_RUN: lambda: signal_run(backend, *errand.argument),
         Errand.STOP_CHILD: lambda: stop_child(backend, subject),
         Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
         Errand.RELEASE_CELL_FILES: lambda: release_cell_files(backend, subject),
-        Errand.PURGE_HISTORY: lambda: purge_history(backend, errand["argument"]),
+        Errand.PURGE_HISTORY: lambda: purge_history(backend, errand.argument),
         Errand.APPLY_RETENTION: lambda: apply_retention(backend),
     }
-    return kinds[errand["kind"]]()
+    return kinds[Errand(errand.kind)]()

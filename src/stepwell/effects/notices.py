@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-import asyncpg
 import structlog
 
 from stepwell.adapters.mail import send_mail
@@ -22,6 +21,7 @@ from stepwell.resources.accounts.service import active_principal
 from stepwell.resources.approvals import store as approvals
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.errands.store import ErrandRow
 from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.notifications import store
@@ -45,17 +45,17 @@ def _giving_up(id_: UUID, failures: int) -> Iterator[None]:
         log.error("An e-mail was given up", id=str(id_), cause=str(failure))
 
 
-async def ask_approver(backend: Backend, errand: asyncpg.Record) -> None:
+async def ask_approver(backend: Backend, errand: ErrandRow) -> None:
     """E-mail an approver, if the approval is still open and the approver has an address."""
-    wait_id, approver_id = map(UUID, errand["argument"])
+    wait_id, approver_id = map(UUID, errand.argument)
     async with backend.db.connection() as sql:
         approval = await approvals.find(sql, wait_id)
         approver = await definitions.get(sql, approver_id)
     address = active_principal(approver) and approver.read_as(User).email
     if approval and not approval.ended_at and address:
-        with _giving_up(wait_id, errand["failures"]):
+        with _giving_up(wait_id, errand.failures):
             wording = word_for_approval(approval, backend.settings.public_url)
-            await _mail(backend, address, wording, errand["subject"])
+            await _mail(backend, address, wording, errand.subject)
 
 
 async def send_notice(backend: Backend, id_: UUID, failures: int) -> None:

@@ -43,7 +43,7 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
     async with backend.db.connection() as sql:
         hook = await store.find(sql, definition_id)
         timer = await timers.find(sql, definition_id)
-        if not hook or not timer or timer["is_paused"] or timer["rule"] != "poll":
+        if not hook or not timer or timer.is_paused or timer.rule != "poll":
             return 0
         stored = await definitions.get(sql, definition_id)
         trigger = stored.read_as(Automation).trigger
@@ -73,7 +73,7 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
         current = await store.find(change.sql, definition_id, lock=True)
         timer = await timers.find(change.sql, definition_id)
         is_reset = not current or current.polling_since != hook.polling_since
-        if is_reset or not timer or timer["rule"] != "poll":
+        if is_reset or not timer or timer.rule != "poll":
             return polling.started
         error = calls.actor.masker.brief(str(failure)) if failure else None
         await store.set_error(change.sql, definition_id, error)

@@ -4,17 +4,46 @@ The row is written with whatever calls for it, and stays until the work is done.
 holds the timer and the retries.
 """
 
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from typing import Self
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.db.rows import Row
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change
+
+_COLUMNS = """
+    id, kind, subject, argument, generation, failures,
+    extract(epoch FROM due_at - now())::float AS due_in
+"""
+_UPSERT = """
+    INSERT INTO errands AS e (kind, subject, due_at, argument)
+    VALUES ($1, $2, now() + make_interval(secs => $3), $4)
+    ON CONFLICT (kind, subject) DO UPDATE
+    SET due_at = excluded.due_at, argument = $4, generation = e.generation + 1,
+        failures = 0, checked_at = NULL
+"""
+
+
+@dataclass(frozen=True)
+class ErrandRow(Row):
+    """An errand that is still to be done."""
+
+    QUERY = f"SELECT {_COLUMNS} FROM errands"
+
+    id: UUID
+    kind: str
+    subject: UUID
+    argument: Json
+    generation: int
+    """It grows each time that the errand is asked for again."""
+    failures: int
+    due_in: float
+    """The seconds until it is due, which are negative once it is late."""
 
 
 class Errand(StrEnum):
@@ -47,40 +76,22 @@ class Errand(StrEnum):
 
     async def write(
         self, sql: Sql, subject: UUID, delay: float = 0, argument: Json = None
-    ) -> asyncpg.Record:
-        """Write an errand that has no workflow until the reconciler finds it late.
+    ) -> ErrandRow:
+        """Store the errand, which gets a workflow once the reconciler finds it late.
 
         That suits the far future, and fallbacks. A subject has one errand of each kind. Asking
         again moves it, and has it done again if it is under way.
         """
-        return await self._upsert(sql, subject, delay, argument, "id, generation")
+        query = f"{_UPSERT} RETURNING {_COLUMNS}"
+        return await ErrandRow.one(sql, query, self, subject, delay, argument)
 
     async def send(
         self, change: Change, subject: UUID, delay: float = 0, argument: Json = None
     ) -> None:
         """Write the errand, and start its workflow once the change has committed."""
-        columns = f"id, kind, {_CONCERNS.get(self, 'NULL')} AS concerns"
-        errand = await self._upsert(change.sql, subject, delay, argument, columns)
+        query = f"{_UPSERT} RETURNING id, kind, {_CONCERNS.get(self, 'NULL')} AS concerns"
+        errand = await ErrandToStart.one(change.sql, query, self, subject, delay, argument)
         change.followups.append(partial(start_workflow, change.backend, errand))
-
-    async def _upsert(
-        self, sql: Sql, subject: UUID, delay: float, argument: Json, columns: str
-    ) -> asyncpg.Record:
-        [errand] = await sql.fetch(
-            f"""
-            INSERT INTO errands AS e (kind, subject, due_at, argument)
-            VALUES ($1, $2, now() + make_interval(secs => $3), $4)
-            ON CONFLICT (kind, subject) DO UPDATE
-            SET due_at = excluded.due_at, argument = $4, generation = e.generation + 1,
-                failures = 0, checked_at = NULL
-            RETURNING {columns}
-            """,
-            self,
-            subject,
-            delay,
-            argument,
-        )
-        return errand
 
     async def call_off(self, sql: Sql, subject: UUID) -> bool:
         query = "DELETE FROM errands WHERE kind = $1 AND subject = $2 RETURNING 1"
@@ -117,51 +128,61 @@ _CONCERNS = {
 """SQL that names what the errand `e` concerns, for the kinds that concern something with a name."""
 
 _CASES = " ".join(f"WHEN '{kind}' THEN {name}" for kind, name in _CONCERNS.items())
-_SELECT_TO_START = f"SELECT id, kind, CASE e.kind {_CASES} END AS concerns FROM errands e"
 
 
-async def start_workflow(backend: Backend, errand: asyncpg.Record) -> str:
+@dataclass(frozen=True)
+class ErrandToStart(Row):
+    """What it takes to start an errand's workflow, and to say what that is for."""
+
+    QUERY = f"SELECT id, kind, CASE e.kind {_CASES} END AS concerns FROM errands e"
+
+    id: UUID
+    kind: str
+    concerns: str | None
+
+
+async def start_workflow(backend: Backend, errand: ErrandToStart) -> str:
     """Start the errand's workflow, or wake it, and return its id. Raises Unavailable."""
-    kind, concerns = Errand(errand["kind"]), errand["concerns"]
+    kind, concerns = Errand(errand.kind), errand.concerns
     summary = f"{kind.purpose}: `{concerns}`" if concerns else kind.purpose
-    return await backend.temporal.start_errand(str(errand["id"]), kind, summary)
+    return await backend.temporal.start_errand(str(errand.id), kind, summary)
 
 
-async def find(sql: Sql, id_: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow(
-        "SELECT *, extract(epoch FROM due_at - now())::float AS due_in FROM errands WHERE id = $1",
-        id_,
+async def find(sql: Sql, id_: UUID) -> ErrandRow | None:
+    return await ErrandRow.first(sql, f"{ErrandRow.QUERY} WHERE id = $1", id_)
+
+
+async def find_to_start(sql: Sql, kind: Errand, subject: UUID) -> ErrandToStart | None:
+    return await ErrandToStart.first(
+        sql, f"{ErrandToStart.QUERY} WHERE kind = $1 AND subject = $2", kind, subject
     )
 
 
-async def find_to_start(sql: Sql, kind: Errand, subject: UUID) -> asyncpg.Record | None:
-    return await sql.fetchrow(f"{_SELECT_TO_START} WHERE kind = $1 AND subject = $2", kind, subject)
-
-
-async def finish(sql: Sql, errand: asyncpg.Record) -> None:
-    """Unless it has been asked for again meanwhile."""
+async def finish(sql: Sql, errand: ErrandRow) -> None:
+    """Remove an errand that is done, unless it has been asked for again meanwhile."""
     await sql.execute(
-        "DELETE FROM errands WHERE id = $1 AND generation = $2", errand["id"], errand["generation"]
+        "DELETE FROM errands WHERE id = $1 AND generation = $2", errand.id, errand.generation
     )
 
 
-async def postpone(sql: Sql, errand: asyncpg.Record, delay: float, failures: int) -> None:
+async def postpone(sql: Sql, errand: ErrandRow, delay: float, failures: int) -> None:
     await sql.execute(
         """
         UPDATE errands SET due_at = now() + make_interval(secs => $3), failures = $4
         WHERE id = $1 AND generation = $2
         """,
-        errand["id"],
-        errand["generation"],
+        errand.id,
+        errand.generation,
         delay,
         failures,
     )
 
 
-async def late(sql: Sql, seconds: float, limit: int) -> list[asyncpg.Record]:
-    return await sql.fetch(
+async def late(sql: Sql, seconds: float, limit: int) -> list[ErrandToStart]:
+    return await ErrandToStart.all(
+        sql,
         f"""
-        {_SELECT_TO_START} WHERE due_at < now() - make_interval(secs => $1)
+        {ErrandToStart.QUERY} WHERE due_at < now() - make_interval(secs => $1)
             AND (checked_at IS NULL OR checked_at < now() - interval '5 minutes')
         ORDER BY due_at LIMIT $2
         """,

@@ -27,7 +27,7 @@ async def follow_definition(change: Change, stored: Stored) -> None:
         await reporting.resolve(change, stored.id, *causes)
         return
     timer = await timers.find(sql, stored.id)
-    was_polling = bool(timer and timer["rule"] == "poll")
+    was_polling = bool(timer and timer.rule == "poll")
     if not (provider := await provider_named(sql, app.provider)):
         if was_polling:  # Its timer is about to go, so no poll will ever say this.
             message = f'The provider "{app.provider}" is deleted, so nothing is polled.'

@@ -1,10 +1,7 @@
 """One time of a schedule, handled once. The rules for overlap and lateness are applied here."""
 
 from datetime import datetime, timedelta
-from typing import Literal
 from uuid import UUID, uuid4
-
-import asyncpg
 
 from stepwell.core.cause import Cause
 from stepwell.core.incidents import IncidentCause
@@ -17,16 +14,15 @@ from stepwell.resources.definitions.store import Stored
 from stepwell.resources.incidents import reporting
 from stepwell.resources.targets import Outcome, start_target
 from stepwell.resources.timers import store
+from stepwell.resources.timers.store import FiringRow, Origin, TimerRow
 from stepwell.resources.timers.wanted import timing_of
 from stepwell.resources.tombstones import store as tombstones
-
-Origin = Literal["schedule", "manual", "backfill"]
 
 _PUNCTUAL = timedelta(minutes=1)
 
 
 async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: datetime) -> str:
-    """For a time that Temporal has reached. Returns what came of it."""
+    """Handle a time that Temporal has reached, and return what came of it."""
     async with changing(backend) as change:
         timer = await store.find(change.sql, definition_id, lock=True)
         if timer is None:
@@ -36,18 +32,18 @@ async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: date
             stored = await definitions.get(change.sql, definition_id)
             outcome = await _reason_not_to(change, stored, timer, nominal_time)
             firing = await fire(change, stored, nominal_time, "schedule", outcome=outcome)
-    return str(firing["outcome"]["status"])
+    return firing.status
 
 
 async def _reason_not_to(
-    change: Change, stored: Stored, timer: asyncpg.Record, nominal_time: datetime
+    change: Change, stored: Stored, timer: TimerRow, nominal_time: datetime
 ) -> Outcome | None:
     timing = await timing_of(change.sql, stored)
-    now = timer["now"]
+    now = timer.now
     # Temporal may lag behind an edit, or have been edited itself.
     if not isinstance(timing, CronTiming) or not timing.times.fires_at(nominal_time):
         return Outcome("SKIPPED", "It is not a time of the schedule as it is defined now.")
-    if timer["is_paused"]:
+    if timer.is_paused:
         return Outcome("SKIPPED", "The schedule is paused.")
     if timing.missed == "none" and now - nominal_time > _PUNCTUAL:
         return Outcome("MISSED", "It is more than a minute late.")
@@ -68,7 +64,7 @@ async def fire(
     id_: UUID | None = None,
     asked: Cause | None = None,
     start_key: bytes | None = None,
-) -> asyncpg.Record:
+) -> FiringRow:
     """Start the target, unless the outcome is already known. The change holds the timer's lock."""
     id_ = id_ or uuid4()
     cause = asked.shown_as("schedule", id_) if asked else Cause("schedule", id_)

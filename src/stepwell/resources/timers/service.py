@@ -4,8 +4,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.cause import REQUEST_CAUSE
@@ -14,7 +12,7 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.triggers.timing import CronTiming
 from stepwell.core.view import View
 from stepwell.db.database import Sql
-from stepwell.db.paging import Page, Window, fetch_page
+from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -24,7 +22,7 @@ from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.incidents import reporting
 from stepwell.resources.targets import OutcomeView
 from stepwell.resources.timers import firing, store, wanted
-from stepwell.resources.timers.firing import Origin
+from stepwell.resources.timers.store import FiringRow, Origin
 
 
 class TimerView(View):
@@ -43,8 +41,8 @@ class FiringView(OutcomeView):
     created_at: datetime
 
 
-def _view(row: asyncpg.Record) -> FiringView:
-    return FiringView.of(row, **row["outcome"])
+def _view(row: FiringRow) -> FiringView:
+    return FiringView.of(row, **row.outcome)
 
 
 async def state_of(sql: Sql, stored: Stored) -> TimerView | None:
@@ -52,9 +50,9 @@ async def state_of(sql: Sql, stored: Stored) -> TimerView | None:
     timer = await store.find(sql, stored.id)
     if not timing or not timer:
         return None
-    if isinstance(timing, CronTiming) and not timer["is_paused"]:
-        return TimerView(paused=False, next_time=next(timing.times.times_after(timer["now"])))
-    return TimerView(paused=timer["is_paused"], next_time=None)
+    if isinstance(timing, CronTiming) and not timer.is_paused:
+        return TimerView(paused=False, next_time=next(timing.times.times_after(timer.now)))
+    return TimerView(paused=timer.is_paused, next_time=None)
 
 
 async def _cron(
@@ -88,7 +86,7 @@ async def set_paused(
 
 
 async def trigger(backend: Backend, kind: Kind, name: str, start: Start) -> FiringView:
-    """Now, whether or not it is paused or busy."""
+    """Fire at once, whether or not the schedule is paused or busy."""
     assert start.caller
     async with changing(backend) as change:
         stored, _ = await _cron(change.sql, start.caller, Action.RUN, kind, name)
@@ -124,8 +122,8 @@ async def backfill(
         async with changing(backend) as change:
             await store.find(change.sql, stored.id, lock=True)
             row = await store.firing_at(change.sql, stored.id, moment)
-            if row is None or row["outcome"]["status"] != "STARTED":
-                id_, asked = row["id"] if row else None, REQUEST_CAUSE.get()
+            if row is None or row.status != "STARTED":
+                id_, asked = row.id if row else None, REQUEST_CAUSE.get()
                 row = await firing.fire(change, stored, moment, "backfill", id_=id_, asked=asked)
         firings.append(_view(row))
     async with changing(backend) as change:
@@ -140,6 +138,4 @@ async def list_firings(
 ) -> Page[FiringView]:
     async with backend.db.connection() as sql:
         stored = await rights.authorized(sql, caller, Action.READ, kind, name, even_deleted=True)
-        return await fetch_page(
-            sql, "SELECT * FROM firings", {"definition_id = $": stored.id}, window, _view
-        )
+        return (await store.firings(sql, stored.id, window)).map(_view)

@@ -1,18 +1,58 @@
 """Timers, which are what a definition needs from a Temporal Schedule, and their firings."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
-
-import asyncpg
 
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
+from stepwell.db.paging import Page, Window, page_of
+from stepwell.db.rows import Row
+
+Origin = Literal["schedule", "manual", "backfill"]
+
+_FIRING = "id, seq, nominal_time, origin, outcome, created_at"
 
 
-async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> asyncpg.Record | None:
+@dataclass(frozen=True)
+class TimerRow(Row):
+    """The timer of a schedule, or of an automation that has a schedule or polls."""
+
+    QUERY = "SELECT definition_id, seq, rule, is_paused, active_since, now() FROM timers"
+
+    definition_id: UUID
+    seq: int
+    rule: str | None
+    """A cron expression and its time zone, "poll", or None if nothing is to fire."""
+    is_paused: bool
+    active_since: datetime
+    now: datetime
+    """The time of the transaction that read this row."""
+
+
+@dataclass(frozen=True)
+class FiringRow(Row):
+    """One time of a schedule, and what came of it."""
+
+    QUERY = f"SELECT {_FIRING} FROM firings"
+
+    id: UUID
+    seq: int
+    nominal_time: datetime
+    origin: Origin
+    outcome: dict[str, Json]
+    created_at: datetime
+
+    @property
+    def status(self) -> str:
+        return str(self.outcome["status"])
+
+
+async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> TimerRow | None:
     locking = "FOR UPDATE" if lock else ""
-    return await sql.fetchrow(
-        f"SELECT *, now() FROM timers WHERE definition_id = $1 {locking}", definition_id
+    return await TimerRow.first(
+        sql, f"{TimerRow.QUERY} WHERE definition_id = $1 {locking}", definition_id
     )
 
 
@@ -32,9 +72,12 @@ async def put(sql: Sql, definition_id: UUID, rule: str | None, is_paused: bool |
     )
 
 
-async def after(sql: Sql, seq: int, limit: int) -> list[asyncpg.Record]:
-    return await sql.fetch(
-        "SELECT * FROM timers WHERE seq > $1 AND rule IS NOT NULL ORDER BY seq LIMIT $2", seq, limit
+async def after(sql: Sql, seq: int, limit: int) -> list[TimerRow]:
+    return await TimerRow.all(
+        sql,
+        f"{TimerRow.QUERY} WHERE seq > $1 AND rule IS NOT NULL ORDER BY seq LIMIT $2",
+        seq,
+        limit,
     )
 
 
@@ -49,18 +92,23 @@ async def last_scheduled(sql: Sql, definition_id: UUID) -> datetime | None:
     return moment
 
 
-async def firing_at(sql: Sql, definition_id: UUID, nominal_time: datetime) -> asyncpg.Record | None:
-    return await sql.fetchrow(
-        """
-        SELECT * FROM firings WHERE definition_id = $1 AND nominal_time = $2 AND origin <> 'manual'
+async def firing_at(sql: Sql, definition_id: UUID, nominal_time: datetime) -> FiringRow | None:
+    return await FiringRow.first(
+        sql,
+        f"""
+        {FiringRow.QUERY} WHERE definition_id = $1 AND nominal_time = $2 AND origin <> 'manual'
         """,
         definition_id,
         nominal_time,
     )
 
 
-async def firing_for(sql: Sql, start_key: bytes | None) -> asyncpg.Record | None:
-    return await sql.fetchrow("SELECT * FROM firings WHERE start_key = $1", start_key)
+async def firing_for(sql: Sql, start_key: bytes | None) -> FiringRow | None:
+    return await FiringRow.first(sql, f"{FiringRow.QUERY} WHERE start_key = $1", start_key)
+
+
+async def firings(sql: Sql, definition_id: UUID, window: Window) -> Page[FiringRow]:
+    return await page_of(sql, FiringRow, {"definition_id = $": definition_id}, window)
 
 
 async def record(
@@ -68,16 +116,18 @@ async def record(
     id_: UUID,
     definition_id: UUID,
     nominal_time: datetime,
-    origin: str,
+    origin: Origin,
     outcome: Json,
     start_key: bytes | None,
-) -> asyncpg.Record:
-    """A backfill writes over a firing that started nothing."""
-    [firing] = await sql.fetch(
-        """
+) -> FiringRow:
+    """Store a firing. A backfill writes over one that started nothing."""
+    return await FiringRow.one(
+        sql,
+        f"""
         INSERT INTO firings (id, definition_id, nominal_time, origin, outcome, start_key)
         VALUES ($1, $2, $3, $4, $5, $6)
-        ON CONFLICT (id) DO UPDATE SET origin = $4, outcome = $5, created_at = now() RETURNING *
+        ON CONFLICT (id) DO UPDATE SET origin = $4, outcome = $5, created_at = now()
+        RETURNING {_FIRING}
         """,
         id_,
         definition_id,
@@ -86,11 +136,10 @@ async def record(
         outcome,
         start_key,
     )
-    return firing
 
 
 async def has_reported_misses(sql: Sql, definition_id: UUID) -> bool:
-    """Whether a time that its open incident tells of has still not been backfilled."""
+    """Tell whether a time that its open incident reports has still not been backfilled."""
     query = """
         SELECT EXISTS (
             SELECT FROM definitions d JOIN incidents i USING (kind, name)
@@ -103,7 +152,7 @@ async def has_reported_misses(sql: Sql, definition_id: UUID) -> bool:
 
 
 async def is_busy(sql: Sql, definition_id: UUID) -> bool:
-    """Whether the work that it last started, or a retry of that, is still open."""
+    """Tell whether the work that it last started, or a retry of that, is still open."""
     is_open: bool = await sql.fetchval(
         """
         WITH last AS (

@@ -3,43 +3,43 @@
 from itertools import takewhile
 from uuid import UUID
 
-import asyncpg
-
 from stepwell.adapters.schedules import Rule, Schedules
 from stepwell.core.triggers.calendars import Calendar, calendars
 from stepwell.core.triggers.timing import CronTiming
+from stepwell.db.database import transaction_time
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.timers import store
 from stepwell.resources.timers.firing import fire_on_time
+from stepwell.resources.timers.store import TimerRow
 from stepwell.resources.timers.wanted import timing_of
 
 
 async def wanted_rule(
     backend: Backend, definition_id: UUID
-) -> tuple[asyncpg.Record, object, Rule | None]:
+) -> tuple[TimerRow, object, Rule | None]:
     async with backend.db.connection() as sql:
         timer = await store.find(sql, definition_id)
         stored = await definitions.get(sql, definition_id)
         timing = await timing_of(sql, stored)
     assert timer, "a timer's row is never removed"
     if isinstance(timing, CronTiming):
-        times: list[Calendar] | int = calendars(timing.times, timer["now"].year)
+        times: list[Calendar] | int = calendars(timing.times, timer.now.year)
     elif timing:
         times = timing.every
     else:
         return timer, None, None
-    return timer, timing, Rule(str(stored.resource), times, timer["is_paused"])
+    return timer, timing, Rule(str(stored.resource), times, timer.is_paused)
 
 
 async def sync(backend: Backend, definition_id: UUID) -> None:
     timer, timing, rule = await wanted_rule(backend, definition_id)
     await Schedules(backend.temporal).put(definition_id, rule)
-    if isinstance(timing, CronTiming) and not timer["is_paused"]:
+    if isinstance(timing, CronTiming) and not timer.is_paused:
         # Temporal fires nothing for the time in which it had no such schedule, or a wrong one.
         async with backend.db.connection() as sql:
             last = await store.last_scheduled(sql, definition_id)
-            now = await sql.fetchval("SELECT now()")
-        since = max(timer["active_since"], last or timer["active_since"])
+            now = await transaction_time(sql)
+        since = max(timer.active_since, last or timer.active_since)
         for moment in takewhile(lambda each: each <= now, timing.times.times_after(since)):
             await fire_on_time(backend, definition_id, moment)
