@@ -46,7 +46,7 @@ export function Designer({ draft }: { draft: Draft }) {
         label={isBlank ? "Or describe it, and have it drafted" : "Describe a change"}
         placeholder={
           isBlank
-            ? "When an order is over 1,000, ask for approval and then post it to Slack."
+            ? "When an order is over 1,000, ask for approval and then tell the sales team."
             : "Also save each order to the database."
         }
         autosize

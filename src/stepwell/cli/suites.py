@@ -34,7 +34,7 @@ class SuiteFile:
     suite: Suite
     automation: Automation
     defined: list[Resource]
-    """These are the providers and toolsets beside it, or under the given paths."""
+    """These providers and toolsets take the place of any installed ones of their names."""
 
 
 class SuiteFiles:
@@ -66,14 +66,13 @@ class SuiteFiles:
         except ValidationError as error:
             self.findings += map(source.locate, problems_in(error))
             return
-        beside = self._in_folder(source.path.parent)
-        defined = replacements_in([*beside.documents, *self._under_paths.documents])
-        if automation := self._automation(source, suite.automation, defined):
+        if found := self._automation(source, suite.automation):
+            automation, defined = found
             self.findings += map(source.locate, suite_problems(suite, automation))
             self.suites.append(SuiteFile(source, suite, automation, defined))
 
-    def _automation(self, source: Source, name: str, defined: list[Resource]) -> Automation | None:
-        """The one beside the test file, or else anywhere under the given paths.
+    def _automation(self, source: Source, name: str) -> tuple[Automation, list[Resource]] | None:
+        """Find the automation beside the test file, or else anywhere under the given paths.
 
         Mistakes in other definitions are no concern of its tests.
         """
@@ -81,7 +80,11 @@ class SuiteFiles:
         files = beside if name in _automations(beside) else self._under_paths
         match _automations(files).get(name, []):
             case [found]:
+                defined = replacements_in(files.documents)
                 checked = check([found.node.value], defined)
+                if not checked.is_valid:  # Only then is it worth reading the other folders.
+                    defined += replacements_in(self._under_paths.documents)
+                    checked = check([found.node.value], defined)
                 mistakes = [
                     *(each for each in files.findings if each.path == found.path),
                     *(
@@ -93,7 +96,7 @@ class SuiteFiles:
                 self.findings += mistakes
                 is_sound = all(each.is_warning for each in mistakes)
                 automation = checked.definitions[0] if is_sound else None
-                return automation if isinstance(automation, Automation) else None
+                return (automation, defined) if isinstance(automation, Automation) else None
             case []:
                 known = {**_automations(beside), **_automations(files)}
                 message = f'there is no automation "{name}" beside this file.{suggest(name, known)}'

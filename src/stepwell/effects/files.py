@@ -44,7 +44,7 @@ async def attachments(
 ) -> list[Attachment]:
     """The content of files that may come to `limit` bytes in all. Raises Failure.
 
-    `whose_limit` is for the message, and names the service, such as Gmail.
+    `whose_limit` is for the message, and names the service that sets the limit.
     """
     user, claims = await file_user(actor), list(map(Claim.of, references))
     files = await _found(actor, user, claims)

@@ -70,11 +70,19 @@ class ReplaceableProblem(Problem):
         )
 
 
+_all_entry_points = cache(entry_points)
+
+
+def entry_points_in(group: str) -> list[EntryPoint]:
+    """List a group's entry points by name. Every package's metadata is read only once."""
+    return sorted(_all_entry_points().select(group=group), key=lambda each: each.name)
+
+
 @cache
 def registry() -> Registry:
     """Import every integration. One that is broken adds nothing, and harms no other."""
     found = Registry()
-    packaged = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name)
+    packaged = entry_points_in(ENTRY_POINT_GROUP)
     for entry in (*_shipped(), *packaged):
         try:
             found.add(Loaded(_load(entry), entry.value, is_shipped=entry not in packaged))

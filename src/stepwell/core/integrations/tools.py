@@ -6,13 +6,18 @@ a shipped integration. Nothing replaces Stepwell's own.
 
 import re
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from inspect import iscoroutinefunction
 
 from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.base_definition import Reference
 from stepwell.core.errors import Failure, Problem
-from stepwell.core.integrations.discovery import ReplaceableProblem, explain_broken, registry
+from stepwell.core.integrations.discovery import (
+    ReplaceableProblem,
+    entry_points_in,
+    explain_broken,
+    registry,
+)
 from stepwell.core.phrases import suggest
 from stepwell.core.tools.base import DeclaredTool, Tool, ToolInput
 from stepwell.core.tools.http import PagedHttpInput
@@ -100,7 +105,7 @@ def connection_mismatch(tool: Tool, kind: str | None) -> str | None:
 @cache
 def _plugins() -> dict[str, EntryPoint]:
     """Each of these entry points is a single tool, which is imported only when it is asked for."""
-    return {each.name: each for each in entry_points(group=ENTRY_POINT_GROUP)}
+    return {each.name: each for each in entry_points_in(ENTRY_POINT_GROUP)}
 
 
 @cache

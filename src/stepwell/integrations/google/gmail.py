@@ -3,7 +3,6 @@
 import asyncio
 
 from stepwell.integrations._mail.message import SENDING_SECONDS, MailInput
-from stepwell.integrations._mail.mime import compose
 from stepwell.plugin import Json, ToolCall, call_api, read
 
 
@@ -11,6 +10,8 @@ class GmailInput(MailInput):
     """Sends an e-mail from a Gmail account."""
 
     async def run(self, call: ToolCall) -> Json:
+        from stepwell.integrations._mail.mime import compose  # Only a worker needs its library.
+
         files = await read(call, self.attachments, self.attachment_bytes, "Gmail")
         id_ = self.message_id(call, self.sender)
         message = await asyncio.to_thread(compose, self, self.sender, id_, files, with_bcc=True)

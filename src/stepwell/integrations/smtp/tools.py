@@ -3,7 +3,6 @@
 import asyncio
 
 from stepwell.integrations._mail.message import SENDING_SECONDS, Address, MailInput
-from stepwell.integrations._mail.mime import compose
 from stepwell.integrations.smtp.connection import Smtp
 from stepwell.plugin import Failure, Json, ToolCall, read
 
@@ -14,7 +13,9 @@ class SmtpInput(MailInput):
     connection_need = "smtp"
 
     async def run(self, call: ToolCall) -> Json:
-        from stepwell.integrations.smtp.client import submit  # Only a worker needs the library.
+        # Only a worker needs the libraries behind these.
+        from stepwell.integrations._mail.mime import compose
+        from stepwell.integrations.smtp.client import submit
 
         server = call.settings(Smtp)
         sender, recipients = self.sender or server.sender, self.recipients
