@@ -26,7 +26,7 @@ from stepwell.resources.incidents.views import IncidentView
 from stepwell.resources.jobs.views import JobView, LogLineView
 from stepwell.resources.projects.service import ProjectFileView
 from stepwell.resources.runs.views import RunView
-from stepwell.resources.secrets.store import SecretView
+from stepwell.resources.secrets.service import SecretView
 from stepwell.resources.storage.service import EntryView
 from stepwell.resources.subscriptions.history import EventSummary, EventView
 

@@ -306,7 +306,7 @@ class Written(Record):
 
 
 class ProjectFile(Record):
-    """It can be used as a file reference."""
+    """A project's file. It can be used as a file reference."""
 
     file_id: str
     name: str
