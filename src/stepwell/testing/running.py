@@ -6,19 +6,15 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from stepwell.adapters.sandbox.light import LightRuntime
-from stepwell.core.access import Kind, Resource
+from stepwell.core.access import Resource
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Problem
-from stepwell.core.integrations.tools import toolset_of
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.interpreter.waiting import Waiting
-from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.steps.base import BaseStep, EffectStep
-from stepwell.core.steps.tool import ToolStep
-from stepwell.core.variables.resolver import Variables
 from stepwell.core.view import timestamp
 from stepwell.testing.code import CodeRunner
 from stepwell.testing.errors import Unanswered
@@ -45,26 +41,17 @@ class _Replaced(EffectStep):
     """Takes the place of a step that the interpreter would carry out without asking the world."""
 
 
-class _OfToolset(ToolStep):
-    """Calls a toolset that replaces an installed tool, whose schema therefore does not apply."""
-
-    def request(self, variables: Variables) -> Json:
-        return variables.resolve(self.arguments)
-
-
 async def run_case(
     case: Case, written: Automation, light: LightRuntime, defined: Collection[Resource] = ()
 ) -> Verdict:
     automation = Automation.model_validate(written.as_written())  # A copy, to replace steps in.
     places = Places(automation.body)
+    for place in places:
+        place.body.steps[place.ids[-1]] = place.step.beside(defined)
     for place in (places[name] for name in case.stand_ins):
         if not isinstance(place.step, EffectStep):
             shared = {key: getattr(place.step, key) for key in BaseStep.model_fields}
             place.body.steps[place.ids[-1]] = _Replaced.model_construct(**shared)
-    toolsets = {each.name for each in defined if each.kind is Kind.TOOLSET}
-    for place in places:
-        if isinstance(step := place.step, ToolStep) and toolset_of(step.tool) in toolsets:
-            place.body.steps[place.ids[-1]] = _OfToolset.model_construct(**dict(step))
 
     given = automation.trigger.demo_data if case.input is None else case.input
     trigger = Payload.of([] if given is None else given)

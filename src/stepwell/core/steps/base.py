@@ -5,7 +5,7 @@ Code outside a step's own files asks the step, and never tests for its class or 
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -15,7 +15,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 from pydantic import Field, PlainValidator
 
 from stepwell.core import limits
-from stepwell.core.access import Kind
+from stepwell.core.access import Kind, Resource
 from stepwell.core.backoff import RetryPolicy
 from stepwell.core.base_definition import Reference
 from stepwell.core.databases.definition import Database
@@ -234,6 +234,10 @@ class BaseStep(Model):
     async def problems_in(self, installation: Installation) -> list[Problem]:
         """Return the mistakes that show only on saving. All that it references exists."""
         return []
+
+    def beside(self, defined: Collection[Resource]) -> "BaseStep":
+        """Return the step as a test runs it, when the test's files define these things too."""
+        return self
 
     def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
         """Make its result of a stand-in's answer, in which `items` is None if it has no output."""

@@ -1,9 +1,9 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from pydantic import Field
 
-from stepwell.core.access import Action, Kind
+from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.base_definition import Name, Reference
 from stepwell.core.errors import Failure, Problem
 from stepwell.core.integrations.discovery import registry
@@ -12,6 +12,7 @@ from stepwell.core.integrations.tools import (
     explain_unknown,
     installed_names,
     installed_tool,
+    toolset_of,
     toolset_reference,
     unless_replaced,
 )
@@ -90,8 +91,20 @@ class ToolStep(EffectStep):
     async def problems_in(self, installation: Installation) -> list[Problem]:
         return await installation.tool_problems(self.tool, self.connection, self.arguments)
 
+    def beside(self, defined: Collection[Resource]) -> "ToolStep":
+        toolsets = {each.name for each in defined if each.kind is Kind.TOOLSET}
+        is_replaced = toolset_of(self.tool) in toolsets
+        return _OfToolset.model_construct(**dict(self)) if is_replaced else self
+
     def request(self, variables: Variables) -> Json:
         if not (tool := installed_tool(self.tool)):
             return variables.resolve(self.arguments)
         tool.check(arguments := arguments_for(tool, self.arguments, variables), Masker())
         return arguments
+
+
+class _OfToolset(ToolStep):
+    """Calls a toolset that replaces an installed tool, whose schema therefore does not apply."""
+
+    def request(self, variables: Variables) -> Json:
+        return variables.resolve(self.arguments)
