@@ -105,13 +105,10 @@ class WaitStep(EffectStep):
                 raise Failure("invalid_arguments", message + cause, is_permanent=True)
         return {"type": self.event.type, "match": match}
 
-    def end(self, variables: Variables, began: datetime) -> datetime:
+    def due_at(self, variables: Variables, began: datetime) -> datetime:
         """Return when a wait that is not for an event ends. Raises Failure."""
         given = self.seconds if self.until is None else self.until
         return self._end(variables.resolve_wholly(given), began)
-
-    def due_at(self, variables: Variables, began: datetime) -> datetime:
-        return self.end(variables, began)
 
     def _end(self, given: Json, began: datetime) -> datetime:
         if self.until is None:

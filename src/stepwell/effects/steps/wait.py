@@ -5,8 +5,7 @@ from stepwell.core.access import Action, Kind, Resource
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.steps.base import TIMEOUT, Result
 from stepwell.core.steps.body import Body
-from stepwell.core.steps.container import ContainerStep, with_inner
-from stepwell.core.steps.loop import LoopStep
+from stepwell.core.steps.container import ContainerStep, RepeatStep, with_inner
 from stepwell.core.steps.wait import RECEIVED, AwaitedEvent, WaitStep
 from stepwell.effects.steps.awaiting import Awaiting, is_overdue
 from stepwell.effects.steps.call import StepCall
@@ -23,7 +22,7 @@ async def perform(step: WaitStep, call: StepCall) -> Result:
         return await _for_event(step, step.event, call)
     began = call.context.record.started_at
     assert began
-    if (end := step.end(call.variables, began)) > datetime.now(UTC):
+    if (end := step.due_at(call.variables, began)) > datetime.now(UTC):
         raise Waiting(end)
     return Result()
 
@@ -68,9 +67,9 @@ def _waits_before(body: Body, address: str, at: str = "") -> Iterator[store.Earl
     """The steps and passes before this one that may wait for events."""
     step_id, index, *rest = [*address.split("/", 2), "", ""]
     for id_ in body.graph.ancestors[step_id]:
-        if any(isinstance(each, WaitStep) and each.event for each in with_inner(body.steps[id_])):
+        if any(each.awaits_event for each in with_inner(body.steps[id_])):
             yield store.Earlier(at + id_)
     if isinstance(step := body.steps[step_id], ContainerStep):
-        if isinstance(step, LoopStep) and int(index):
+        if isinstance(step, RepeatStep) and int(index):
             yield store.Earlier(at + step_id, passes=int(index))
         yield from _waits_before(step.body, rest[0], f"{at}{step_id}/{index}/")
