@@ -8,6 +8,7 @@ from stepwell.core.interpreter.records import Payloads, StepRecord, items_of, si
 from stepwell.core.jsonvalue import Json
 from stepwell.core.planner import Outcomes
 from stepwell.core.status import Status
+from stepwell.core.steps import STEP_TYPES
 from stepwell.core.steps.base import START_IDS
 from stepwell.core.steps.body import Body
 from stepwell.core.variables.memo import Memo
@@ -117,11 +118,10 @@ class Binder:
         if name == "branch":
             return record.branch
         output = await self._items(record.output)
-        gave_no_rows = record.type == "database" and not output.members
-        if gave_no_rows and (await self._journal.detail_of(record)).get("count"):
-            return Unresolved(
-                f'step "{record.step_id}" has "returning: false", so it gives none of its rows'
-            )
+        model = STEP_TYPES.get(record.type)
+        cause = model.why_withheld if model and not output.members else None
+        if cause and (await self._journal.detail_of(record)).get("count"):
+            return Unresolved(f'step "{record.step_id}" {cause}')
         return output
 
     async def _items(self, payloads: Payloads) -> Items:

@@ -122,6 +122,8 @@ class BaseStep(Model):
     """Whether it has a `source`, which may print, and may be kept in a file of its own."""
     grace_seconds: ClassVar[float] = 0
     """However late it is woken, it gets this long to find that its work had ended in time."""
+    why_withheld: ClassVar[str | None] = None
+    """If it may give no items although its `detail.count` has some, this tells their reader why."""
     times_itself: ClassVar[bool] = False
     """Whether what `timeout` means is left to the step."""
     has_checkpoints: ClassVar[bool] = False

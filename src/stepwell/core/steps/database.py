@@ -50,6 +50,7 @@ class DatabaseStep(EffectStep):
         ),
         blank={"operation": "read"},
     )
+    why_withheld = 'has "returning: false", so it gives none of its rows'
 
     type: Literal["database"]
     database: Name
