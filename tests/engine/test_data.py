@@ -151,3 +151,9 @@ def test_500_steps_run(api):
     fan = [code(f"f{i}", "return api.items", after=["c249"]) for i in range(249)]
     run = api.run(*chain, *fan, set_("last", after=[step["id"] for step in fan]))
     assert run.step("last")["input"] == [{"n": 249}] * 249
+
+
+def test_half_a_surrogate_pair_in_the_light_runtime_is_refused_with_the_way_out(api):
+    error = api.run(code("a", "return api.input()"), input={"m": "\ud800"}).step("a")["error"]
+    assert "cannot take text that holds half of a surrogate pair" in error["message"]
+    assert "cpython" in error["message"]

@@ -122,6 +122,9 @@ def _failure(error: monty.MontyError, program: Program) -> Failure:
         return program.out_of_memory()
     lines = [frame.line for frame in error.traceback() if frame.filename == _USERS_FILE]
     failure = raised(lines[-1] if lines else None, text)
+    if "surrogates not allowed" in text:
+        reason = "The light runtime cannot take text that holds half of a surrogate pair"
+        return Failure(failure.code, f"{failure}. {reason}. {USE_CPYTHON}")
     if (
         isinstance(cause, NotImplementedError | ImportError)
         or "module '" in text
