@@ -1,7 +1,7 @@
 """Warnings, on saving, of steps that would silently do something else."""
 
 from stepwell.core.definitions.automation import Automation
-from tests.support.steps import for_each, set_
+from tests.support.steps import for_each, http, set_
 
 WRITE = {
     "id": "save",
@@ -29,3 +29,12 @@ def test_reading_the_rows_of_a_write_that_gives_none_is_warned_of():
         ("steps", 1),
         ("steps", 1, "steps", 0, "values", "rows"),
     ]
+
+
+def test_a_json_body_with_no_content_type_is_warned_of():
+    url, body = "https://h.example", '{"n": "{{trigger.n}}"}'
+    assert warned_places(
+        http("untyped", url, body=body),
+        http("typed", url, body=body, headers={"content-type": "text/plain"}),
+        http("prose", url, body="Hi {{trigger.n}}"),
+    ) == [("steps", 0, "with", "body")]

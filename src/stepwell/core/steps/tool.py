@@ -20,7 +20,7 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.steps.base import EffectStep, Installation
 from stepwell.core.steps.entry import Entry, Family
-from stepwell.core.tools.arguments import arguments_for
+from stepwell.core.tools.arguments import arguments_for, body_warnings
 from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import Mention, mentions_in
 
@@ -82,6 +82,7 @@ class ToolStep(EffectStep):
             return
         if tool:
             problems = tool.problems(self.arguments, has_variables=True)
+            problems += body_warnings(tool, self.arguments)
             yield from (each.under("with") for each in problems)
             if not self.connection and (cause := connection_mismatch(tool, None)):
                 yield Problem(("tool",), cause)
