@@ -230,7 +230,7 @@ async def settle_steps(
     """
     columns = zip(*(_columns(record, vault.masker) for record in records), strict=True)
     arguments = [id_, token, *columns]
-    unsaved = await kept_alive(sql, vault.unsaved(payloads_of(records))) or [()] * 4
+    unsaved = await kept_alive(sql, vault.unsaved(payloads_of(records)))
     save_payloads = payloads.insert(first=len(arguments) + 1)
     landed = await sql.fetch(
         f"""
