@@ -61,6 +61,14 @@ def act_in_temporal(stack, record, action):
     return record
 
 
+def test_a_simple_run_that_finishes_takes_one_workflow_task_and_one_activity(stack, api):
+    run = api.run(set_("a"))
+    until(lambda: stack.workflow_status(run) == "COMPLETED")
+    types = [event.event_type for event in stack.history(run).events]
+    assert types.count(EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED) == 1
+    assert types.count(EventType.EVENT_TYPE_MARKER_RECORDED) == 1
+
+
 def test_a_failed_run_names_its_step_and_shows_no_user_data(stack, api):
     private = unique("private")
     run = api.run(set_("first"), code("charge", f"raise ValueError('{private}')"), set_("last"))
