@@ -16,6 +16,9 @@ from tests.support.stack import ROOT, STEPWELL, environment
 
 NOT_FOLLOWED = {
     ("README.md", "make demo"): "CI is `make test`, and tests/cli/test_installed.py runs the demo",
+    ("architecture.md", "console, CLI"): "A diagram",
+    ("architecture.md", "PENDING ──"): "A diagram",
+    ("architecture.md", "no record ──"): "A diagram",
     ("assistants.md", '{"mcpServers"'): "It configures another program",
     ("assistants.md", "GITHUB_ISSUE_PAYLOADS="): "It downloads a model",
     ("clients.md", "grpcurl"): "grpcurl is not installed. tests/clients makes the same call",

@@ -27,3 +27,13 @@ def test_every_setting_is_documented():
     assert [
         name for name in Settings.model_fields if f"`STEPWELL_{name.upper()}`" not in manual
     ] == []
+
+
+def test_every_file_that_the_developers_pages_name_exists():
+    text = "".join(
+        (ROOT / "docs" / name).read_text() for name in ("architecture.md", "development.md")
+    )
+    named = set(re.findall(r"`([a-z_]+/[\w/-]+\.(?:py|ts|proto))`", text))
+    assert len(named) > 20
+    homes = (ROOT, ROOT / "src" / "stepwell")
+    assert [path for path in named if not any((home / path).exists() for home in homes)] == []
