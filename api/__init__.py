@@ -1,1 +1,1 @@
-"""The HTTP API."""
+"""The API process: HTTP routes, gRPC and MCP, which all call the same services."""

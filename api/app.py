@@ -1,4 +1,4 @@
-"""The application, and serving it."""
+"""Assembling the HTTP application from its routes and middleware, and serving it."""
 
 import asyncio
 import socket
@@ -72,7 +72,7 @@ def create_routes() -> FastAPI:
 def create_app(backend: Backend) -> FastAPI:
     app = create_routes()
     probes.attach_backend(app, backend)
-    # A request meets them from last to first.
+    # A request passes through the middleware from the last that is added to the first.
     app.add_middleware(Authentication, backend=backend)
     app.add_middleware(Console)
     app.add_middleware(SafeHeaders)

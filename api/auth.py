@@ -1,4 +1,4 @@
-"""Authentication. It stands in front of the router, so no route can forget it."""
+"""Authentication of HTTP requests. It stands in front of the router, so no route can forget it."""
 
 import hmac
 from urllib.parse import urlsplit
@@ -24,6 +24,8 @@ _SIGN_IN = ("POST", "/v1/session")
 
 
 class Authentication:
+    """Middleware that identifies the caller of each path that is not public or self-guarded."""
+
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._backend = backend
@@ -49,7 +51,7 @@ class Authentication:
 async def identify(
     backend: Backend, request: Request, *, is_counted: bool = True
 ) -> tuple[Principal, Session | None]:
-    """Who is asking, with their rights as they are now."""
+    """Return the caller, with their rights as they are now, and their session if they have one."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and key.strip():
         return await api_keys.authenticate(backend.db, key.strip(), is_counted=is_counted), None
@@ -66,7 +68,7 @@ async def identify(
 
 
 def _require_own_origin(backend: Backend, request: Request) -> None:
-    """Browsers name the page that a request comes from. Other clients name none."""
+    """Refuse a request from another site's page. Only browsers send an `Origin` header."""
     own = (request.headers.get("host"), urlsplit(backend.settings.public_url).netloc)
     origin = request.headers.get("origin")
     if origin is not None and origin.partition("://")[2] not in own:

@@ -1,4 +1,4 @@
-"""Request bodies: bounded, and JSON whatever their Content-Type says."""
+"""Reading request bodies, which are limited in size and are JSON whatever their Content-Type."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 
@@ -16,6 +16,8 @@ from stepwell.core.together import off_the_loop
 
 
 class _ParsedRequest(Request):
+    """A request whose body is already decoded, so that FastAPI does not parse it again."""
+
     def __init__(self, request: Request, data: bytes, value: Json) -> None:
         headers = [each for each in request.scope["headers"] if each[0] != b"content-type"]
         request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
@@ -37,7 +39,7 @@ class _JsonRoute(APIRoute):
         handle = super().get_route_handler()
         # The limit on nesting is on what users send, not on the envelope around it.
         envelope = 2 if self.path.endswith("/apply") else 1
-        # Anyone at all can send this one.
+        # Signing in needs no credentials, so its body has a lower limit.
         most = limits.MIB if self.path == "/v1/session" else limits.REQUEST_BYTES
 
         query = QueryCheck(self)
@@ -66,7 +68,7 @@ class _JsonRoute(APIRoute):
 
 
 async def _require_empty_body(request: Request) -> None:
-    """Some clients always send JSON, so `{}` and `null` count as empty."""
+    """Refuse a body. Some clients always send JSON, so `{}` and `null` count as empty."""
     if b"".join((await read_body(request, limits.MIB)).split()) not in (b"", b"{}", b"null"):
         raise Invalid("This route takes no body. Its parameters are in /openapi.json.")
 
@@ -76,6 +78,7 @@ async def read_body(request: Request, limit: int = limits.REQUEST_BYTES) -> byte
 
 
 def stream_of(request: Request, limit: int) -> AsyncIterator[bytes]:
+    """Return the body in chunks, and raise TooLarge once it is known to be over `limit` bytes."""
     too_large = TooLarge(f"The request is over the limit of {megabytes(limit)}.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -94,6 +97,7 @@ def stream_of(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 
 def router_for(tag: str) -> APIRouter:
+    """Make a router under /v1, whose routes check their query strings and bodies."""
     return APIRouter(
         prefix="/v1",
         tags=[tag],

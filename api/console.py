@@ -34,6 +34,8 @@ _POLICY = (
 
 
 class Console:
+    """Middleware that answers a GET outside the API's paths with a file or the console's page."""
+
     def __init__(self, app: ASGIApp, folder: Path = BUILT) -> None:
         self._app = app
         self._index = folder / "index.html"

@@ -27,7 +27,10 @@ class Cookie:
         )
 
     def _name(self, settings: Settings) -> str:
-        """Browsers share cookies among a host's ports, where two local stacks would clash."""
+        """Return the cookie's name, which holds the port.
+
+        Browsers share cookies among a host's ports, where two local stacks would clash.
+        """
         port = urlsplit(settings.public_url).port
         prefix = "__Host-" if _has_tls(settings) else ""
         return f"{prefix}stepwell-{self.purpose}{f'-{port}' if port else ''}"
@@ -44,4 +47,4 @@ def _has_tls(settings: Settings) -> bool:
 
 SESSION = Cookie("session")
 MARK = Cookie("mark")
-"""It outlives the session, and tells a user's own browser from a stranger's."""
+"""This cookie outlives the session, and tells a user's own browser from a stranger's."""

@@ -1,4 +1,4 @@
-"""Sending users' files."""
+"""Sending users' files as downloads, whole or by range."""
 
 import re
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from stepwell.resources.files.store import File
 
 
 def headers_for(name: str, mime: str, size: int) -> dict[str, str]:
-    """A browser must save the file, and never run it as a page of this site."""
+    """Return headers that make a browser save the file, and never run it as a page of this site."""
     return {
         "Content-Type": mime,
         "Content-Length": str(size),
@@ -49,7 +49,10 @@ async def download_of(backend: Backend, request: Request, file: File) -> Respons
 
 
 def _part(header: str, size: int) -> tuple[int, int] | None:
-    """One range of bytes. HTTP lets a server answer any other kind with the whole file."""
+    """Return the start and end of a single range of bytes, or None to send the whole file.
+
+    HTTP lets a server answer any other kind of range with the whole file.
+    """
     match = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
     if not match or match[0] == "bytes=-":
         return None

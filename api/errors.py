@@ -1,4 +1,4 @@
-"""Every error is an RFC 9457 problem document."""
+"""Answering every error with an RFC 9457 problem document."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What browsers are told about every answer, unless it says otherwise itself."""
+"""The security and caching headers that every response gets, unless it sets its own."""
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send

@@ -1,4 +1,4 @@
-"""A span and a count for each request. Both name its route, since a path may hold a key."""
+"""Tracing and counting each request under its route, and not its path, which may hold a key."""
 
 from opentelemetry.trace import SpanKind
 from starlette.datastructures import Headers

@@ -1,4 +1,4 @@
-"""What routes take from a request besides its body."""
+"""The dependencies through which routes take what they need besides a request's body."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ async def _caller(
 
 
 def window_of(default: int, most: int) -> Callable[..., Awaitable[Window]]:
+    """Make a dependency that reads `cursor` and `limit`, with this default and largest limit."""
+
     async def window(
         cursor: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
         limit: Annotated[int, Query(ge=1, le=most)] = default,
@@ -54,6 +56,8 @@ Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for a 
 
 @dataclass(frozen=True)
 class _Starter:
+    """Who starts an execution, and the headers that go with starting one."""
+
     caller: Principal
     cause: Cause
     idempotency_key: str | None

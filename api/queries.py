@@ -1,4 +1,4 @@
-"""Query strings: a parameter that a route would not read is a mistake, and is refused."""
+"""Checking query strings: a parameter that a route would not read is a mistake, and is refused."""
 
 from typing import get_args, get_origin
 
@@ -14,7 +14,7 @@ _MOST_PROBLEMS = 10
 
 
 class QueryCheck:
-    """The query parameters of one route, with those of its dependencies."""
+    """A check of requests against the query parameters of one route and of its dependencies."""
 
     def __init__(self, route: APIRoute) -> None:
         self._is_repeatable = {

@@ -1,4 +1,4 @@
-"""Answers."""
+"""Turning views into HTTP responses."""
 
 from collections.abc import AsyncIterator, Iterable
 
@@ -19,6 +19,7 @@ def answer(view: View, status: int = 200, media_type: str = "application/json") 
 
 
 def answer_start(view: ExecutionView) -> Response:
+    """Answer a start with 200 if the execution has ended, and otherwise with 202."""
     return answer(view, 200 if view.status.is_terminal else 202)
 
 

@@ -1,1 +1,1 @@
-"""The worker process."""
+"""The worker process, which runs workflows and activities from Temporal's task queues."""

@@ -15,12 +15,12 @@ from stepwell.resources.repairs import jobs as repairs
 log = structlog.get_logger()
 
 _LONGEST_PAUSE = 2.0
-"""No lease is shorter, so each is seen before it can run out."""
+"""No lease is shorter than this, so each is seen before it can run out."""
 _SHORTEST_PAUSE = 0.1
 
 
 async def watch_leases(backend: Backend) -> None:
-    """Runs until cancelled."""
+    """End each job whose lease runs out, until this is cancelled."""
     while True:
         lapse = None
         try:

@@ -1,4 +1,4 @@
-"""A worker's own address, for an orchestrator's probes and for Prometheus."""
+"""Serving a worker's health and metrics, for an orchestrator's probes and for Prometheus."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

@@ -20,14 +20,16 @@ _TASK_COMPLETED = EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
 
 @dataclass(frozen=True)
 class Divergence:
+    """The first event of a history that the installed code does not reproduce."""
+
     event_id: int
     event: str
-    """What the history has there."""
+    """The event's type, with its activity and its summary if it has them."""
     cause: str
 
 
 def silence_sdk() -> None:
-    """It would log each failure, with a traceback, every time that the history is halved."""
+    """Stop Temporal's SDK from logging a traceback each time that a part of a history fails."""
     logging.getLogger("temporalio").setLevel(logging.CRITICAL)
     Runtime.set_default(
         Runtime(telemetry=TelemetryConfig(logging=None)), error_if_already_set=False
@@ -56,7 +58,10 @@ async def _failure(history: WorkflowHistory) -> str | None:
 
 
 async def _first_that_fails(history: WorkflowHistory) -> HistoryEvent:
-    """By halving. A history can be cut wherever a workflow task begins."""
+    """Find the first event that fails to replay, by bisection.
+
+    A history can be cut wherever a workflow task begins.
+    """
     events = list(history.events)
     ends = [each.event_id for each in events if each.event_type == _TASK_STARTED] + [len(events)]
     low, high = 0, len(ends) - 1

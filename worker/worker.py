@@ -45,7 +45,7 @@ WORKFLOWS = [AutomationRun, Job, Delivery, Firing, Poll, Errand, Reconciler]
 RUNNER = UnsandboxedWorkflowRunner()
 
 _SLOTS = 500
-"""Most of these wait on the network. With fewer, parallel steps would wait for each other."""
+"""Most tasks wait on the network. With fewer slots, parallel steps would wait for each other."""
 _WATCH_SECONDS = 10
 
 
@@ -54,7 +54,7 @@ Work = Literal["runs", "jobs", "deliveries"]
 
 @asynccontextmanager
 async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterator[None]:
-    """Take work for as long as this is entered, and then drain. Waits for Temporal."""
+    """Wait for Temporal, take work for as long as this is entered, and then drain."""
     client = await _prepare(backend.temporal)
     async with WorkerServices.open(backend) as services, AsyncExitStack() as stack:
         queues = _queues(backend, services)
@@ -91,7 +91,10 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
 
 
 def _queues(backend: Backend, services: WorkerServices) -> dict[Work, list[dict[str, Any]]]:
-    """Each sort of work has queues and slots of its own, so a flood of one leaves the others be."""
+    """Return the task queues of each sort of work.
+
+    Each has slots of its own, so a flood of one sort does not hold up the others.
+    """
     runs, jobs = RunActivities(backend, services), JobActivities(backend, services)
     background, sandboxes = BackgroundActivities(backend, services), backend.settings.sandbox_slots
     read_ending = EndingActivities(backend).read
@@ -137,7 +140,7 @@ async def _prepare(temporal: Temporal) -> Client:
 
 
 async def _keep_reconciler_running(client: Client) -> None:
-    """An operator can terminate it like any other workflow."""
+    """Start the reconciler whenever it is not running, since an operator can terminate it."""
     while True:
         with suppress(RPCError):
             await client.start_workflow(

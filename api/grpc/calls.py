@@ -1,4 +1,4 @@
-"""One call: who makes it, and how a refusal reaches them."""
+"""A gRPC call: identifying its caller, and turning a refusal into a status."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ STATUSES: dict[type[Refusal], StatusCode] = {
 
 _KEY_CHARACTERS = 1024
 _DETAIL_BYTES = 2000
-"""It travels percent-encoded in a trailer, and clients drop trailers of over 8 KiB."""
+"""The detail travels percent-encoded in a trailer, and clients drop trailers of over 8 KiB."""
 
 
 @dataclass(frozen=True)

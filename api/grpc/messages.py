@@ -1,4 +1,4 @@
-"""Messages to and from the HTTP API's models. Their fields are matched by name."""
+"""Converting protobuf messages to and from the HTTP API's models, matching fields by name."""
 
 from datetime import datetime
 from typing import Any, TypeVar
@@ -19,7 +19,7 @@ _JSON = "_json"
 
 
 def fields_in(data: bytes, message: Message) -> dict[str, Json]:
-    """A request as the JSON that would say the same over HTTP."""
+    """Parse a request into the JSON that would say the same over HTTP."""
     try:
         message.ParseFromString(data)
     except DecodeError:
@@ -51,6 +51,7 @@ def validated(model: type[M], fields: dict[str, Json]) -> M:
 
 
 def fill(message: Message, view: View) -> Message:
+    """Set each field of a message from the view's field of the same name, and return it."""
     for field in message.DESCRIPTOR.fields:
         value, place = getattr(view, field.name.removesuffix(_JSON)), getattr(message, field.name)
         if field.name.endswith(_JSON):

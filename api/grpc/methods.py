@@ -1,4 +1,4 @@
-"""What each method of stepwell.proto does."""
+"""The implementation of each method of stepwell.proto."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass

@@ -97,12 +97,12 @@ async def _answer(
             status = refusal_response(refusal).status_code
             await context.abort(*status_of(refusal))
         except Exception:
-            # Left to gRPC, the exception's own text would go to the caller.
+            # If gRPC handled the exception, it would send its text to the caller.
             log.exception("A gRPC call failed", method=method.name)
             status = 500
             await context.abort(grpc.StatusCode.INTERNAL, "Stepwell failed. See the API's log.")
         finally:
-            # Counted under HTTP's statuses, so that one alert covers both.
+            # Calls are counted under HTTP's statuses, so that one alert covers both.
             metrics.REQUESTS.labels("gRPC", name, status).inc()
             if status >= 500:
                 tracing.mark_failed(span, str(status))
@@ -125,7 +125,7 @@ async def _answers(
 
 
 async def _report_readiness(backend: Backend, checks: Any) -> None:
-    """The service's name stands for /readyz, and the empty name for /healthz."""
+    """Update the health service. Stepwell's name stands for /readyz, and "" for /healthz."""
     is_ready = set((await backend.states()).values()) == {"ok"}
     answers = health_pb2.HealthCheckResponse
     await checks.set(SERVICE.full_name, answers.SERVING if is_ready else answers.NOT_SERVING)

@@ -1,4 +1,4 @@
-"""The states of one record, as they come."""
+"""Following one record as it changes, for the Watch methods."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -16,13 +16,13 @@ State = ExecutionView | EventView
 Reader = Callable[[Backend, Principal, UUID, float], Awaitable[State]]
 
 _PAUSE_SECONDS = 0.1
-"""What changes meanwhile goes out as one state."""
+"""The changes that come within this pause go out as one state."""
 _RECHECK_SECONDS = 5
-"""Nothing announces that a time has come, or that a key has expired."""
+"""A record is read again this often, since nothing announces a due time or an expired key."""
 
 
 async def states_of(call: Call, read: Reader, id_: UUID) -> AsyncIterator[State]:
-    """Each is read with the caller's rights as they are then."""
+    """Yield each state of a record until it ends, checking the caller's rights anew each time."""
     changes, caller, last = call.backend.notifications.changes, call.caller, None
     while True:
         position = changes.position

@@ -45,7 +45,10 @@ class _Read(View):
 
 
 def _beside(view: DefinitionView) -> dict[str, Json]:
-    """A hook's key is a credential, and what a model reads goes to its provider."""
+    """Return the schedule and the hook to show beside a definition, with the hook's key hidden.
+
+    The key is a credential, and what a model reads goes to its provider.
+    """
     hook = view.hook and view.hook.model_copy(
         update={"key": "Not shown here. A person finds it in the console."}
     )
@@ -53,7 +56,7 @@ def _beside(view: DefinitionView) -> dict[str, Json]:
 
 
 class ListDefinitions(McpTool):
-    """The names and descriptions of the definitions of one kind."""
+    """List the names and descriptions of the definitions of one kind."""
 
     tool_name = "list_definitions"
 
@@ -77,7 +80,7 @@ class ListDefinitions(McpTool):
 
 
 class GetDefinition(McpTool):
-    """One whole definition. To edit it, change `definition` and give that to save_definition, with
+    """Get a whole definition. To edit it, change `definition` and give that to save_definition with
     its `version` as it is."""
 
     tool_name = "get_definition"

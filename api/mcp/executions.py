@@ -65,7 +65,7 @@ class _InspectingTool(McpTool):
 
 
 def _steps(steps: list[StepView], *, with_inputs: bool = False) -> Json:
-    """A step's input is its parents' output, so it is left out unless it is asked for."""
+    """Return steps by id. An input repeats its parents' output, so it is left out by default."""
     hidden = ("id",) if with_inputs else ("id", "input")
     return {
         step.id: {key: each for key, each in fields_of(step).items() if key not in hidden}
@@ -90,7 +90,7 @@ class StartRun(_StartingTool):
 
     automation: Name
     input: Annotated[Json, is_input] = None
-    """What `trigger` reads: an object, or a list of them. Left out, it is the demo data."""
+    """What `trigger` reads: an object, or a list of them. The default is the demo data."""
     version: VersionName | None = None
     """`draft` runs what was saved last, if the automation has an `activeVersion`."""
 
@@ -101,7 +101,7 @@ class StartRun(_StartingTool):
 
 
 class GetRun(_InspectingTool):
-    """A run's status, and each step's status, output, warnings and error. FINISHED, ERROR,
+    """Get a run's status, and each step's status, output, warnings and error. FINISHED, ERROR,
     CANCELLED and EXPIRED are final. Long values are cut: see one with `select`, as in
     `steps/fetch/output/0/body`. `steps/fetch/input` is what that step was given."""
 
@@ -120,7 +120,7 @@ class GetRun(_InspectingTool):
 
 
 class ListRuns(McpTool):
-    """Runs, newest first."""
+    """List runs, newest first."""
 
     tool_name = "list_runs"
 
@@ -184,7 +184,7 @@ class StartJob(_StartingTool):
 
 
 class GetJob(_InspectingTool):
-    """A job's status, result, error and log. `childId` is its next attempt, if it was retried.
+    """Get a job's status, result, error and log. `childId` is its next attempt, if it was retried.
     Long values are cut: see one with `select`, as in `result/rows` or `log/lines`."""
 
     tool_name = "get_job"
@@ -201,7 +201,7 @@ class GetJob(_InspectingTool):
 
 
 class ListJobs(McpTool):
-    """Jobs, newest first."""
+    """List jobs, newest first."""
 
     tool_name = "list_jobs"
 
@@ -247,7 +247,7 @@ class RetryJob(_JobAction):
     tool_name = "retry_job"
 
     input: Annotated[Json, is_input] = None
-    """Left out, it is the failed job's. A hidden input must be given again."""
+    """The default is the failed job's input. A hidden input must be given again."""
 
     async def act(self, asker: Asker) -> UUID:
         return await job_actions.retry(asker.backend, asker.caller, self.id, self.input)

@@ -1,4 +1,4 @@
-"""Answers that fit a model's context. Each cut is marked where it is made."""
+"""Cutting answers to fit a model's context. Each cut is marked where it is made."""
 
 import json
 from collections.abc import Callable
@@ -24,20 +24,23 @@ _NOTICE = (
 
 
 def fitted(choose: Callable[[Json], Json], answer: Json) -> str:
-    """The chosen part of an answer, as JSON."""
+    """Return the chosen part of an answer as JSON text, cut to fit."""
     cutter = _Cutter()
     text = to_text(cutter.fit(cutter.parsed(choose(_plain(answer))), ANSWER_CHARACTERS))
     return text + _NOTICE * cutter.has_cut
 
 
 def fields_of(view: View) -> dict[str, Json]:
-    """Without those that are null."""
+    """Return a view's fields by their JSON names, without those that are null."""
     fields = {field.alias: getattr(view, name) for name, field in type(view).model_fields.items()}
     return {str(key): value for key, value in fields.items() if value is not None}
 
 
 def selected(value: Json, path: str, offset: int) -> Json:
-    """What a path such as steps/fetch/output/3 leads to, from the offset on. Raises Invalid."""
+    """Return what a path such as steps/fetch/output/3 leads to, from the offset on.
+
+    A path that leads nowhere raises Invalid.
+    """
     for part in filter(None, path.split("/")):
         value, key = _opened(value), part.replace("~1", "/").replace("~0", "~")
         if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
@@ -74,7 +77,7 @@ def _plain(value: Json) -> Json:
 
 
 def _size(value: Json, room: int) -> int:
-    """Exact up to `room`, at a cost that does not grow much past it."""
+    """Return a value's length as JSON: exact up to `room`, at a cost that grows little past it."""
     return room + 1 if measure(value, room)[0] > room else len(to_text(value))
 
 
@@ -86,7 +89,7 @@ class _Cutter:
         return f"[cut: {number:,} {what}]"
 
     def parsed(self, value: Json) -> Json:
-        """Stored payloads stand under keys, never in lists."""
+        """Parse the stored payloads that are small enough. They are under keys, never in lists."""
         if isinstance(value, dict):
             return {key: self.parsed(member) for key, member in value.items()}
         if isinstance(value, Encoded) and (size := sum(map(len, value.pieces))) > _LARGEST_UNASKED:
@@ -108,7 +111,7 @@ class _Cutter:
         return kept + self._mark(len(text) - len(kept), "more characters")
 
     def _fit_list(self, members: list[Json], room: int) -> list[Json]:
-        """Whole members from the start, or else some of the first."""
+        """Keep as many whole members from the start as fit, or else a part of the first."""
         kept: list[Json] = []
         for member in members:
             if (size := _size(member, room) + 1) > room:
@@ -121,7 +124,7 @@ class _Cutter:
         return [*kept, self._mark(more, "more items")] if more else kept
 
     def _fit_object(self, members: dict[str, Json], room: int) -> dict[str, Json]:
-        """Small members stay whole, and the large ones share what is left."""
+        """Keep the small members whole, and share the room that is left among the large ones."""
         sizes: dict[str, int] = {}
         spare = room
         for key, member in members.items():

@@ -31,13 +31,13 @@ class GetGuide(McpTool):
 
 
 class GetSchema(McpTool):
-    """The JSON Schema of a kind of definition, of a step type, or of a tool step's arguments."""
+    """Get the JSON Schema of a kind of definition, a step type, or a tool step's arguments."""
 
     tool_name = "get_schema"
 
     of: Literal["kind", "step", "tool"]
     name: str
-    """Such as Database, for_each or http. `TOOLSET.*` lists the tools of a toolset."""
+    """A name such as Database, for_each or http. `TOOLSET.*` lists the tools of a toolset."""
     cursor: Cursor = None
 
     async def answer(self, asker: Asker) -> Json:
@@ -54,7 +54,7 @@ class GetSchema(McpTool):
 
 
 def without_titles(schema: Json) -> Json:
-    """They only repeat the keys."""
+    """Return a JSON Schema without its titles, which only repeat the keys."""
     if isinstance(schema, list):
         return list(map(without_titles, schema))
     if not isinstance(schema, dict):

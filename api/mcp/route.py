@@ -1,4 +1,4 @@
-"""The address /mcp. It is outside /v1, so the console's cookie does not open it."""
+"""The route /mcp. It is outside /v1, so the console's cookie does not open it."""
 
 import asyncio
 from importlib import import_module
@@ -15,7 +15,7 @@ router = APIRouter()
 async def mcp(request: Request, backend: Services, starter: Starter) -> Response:
     if "origin" in request.headers:
         raise Forbidden("/mcp does not answer web pages.")
-    # In a thread, so that other requests are answered meanwhile.
+    # The import is slow, so it runs in a thread and other requests are answered meanwhile.
     await asyncio.to_thread(import_module, "stepwell.api.mcp.server")
     from stepwell.api.mcp.server import Exchange
 

@@ -1,4 +1,4 @@
-"""The protocol. Each request gets a server of its own, so any API process can answer the next."""
+"""The MCP protocol. Each request gets a new server, so any API process can answer the next."""
 
 import asyncio
 import json
@@ -66,7 +66,7 @@ _LISTED = [_listed(each) for each in _TOOLS.values()]
 
 
 class Exchange(Response):
-    """Reads one request, and answers it as whoever sent it."""
+    """A response that reads one MCP request, and answers it with the rights of its sender."""
 
     def __init__(self, backend: Backend, start: Start) -> None:
         super().__init__()
@@ -110,7 +110,7 @@ class Exchange(Response):
 
 
 def _read(tool: type[McpTool], arguments: dict[str, Json]) -> McpTool:
-    """Models send null for an argument that they mean to leave out."""
+    """Validate a call's arguments. Models send null for one that they mean to leave out."""
     given = {key: value for key, value in arguments.items() if value is not None}
     try:
         # The library's parser lets NaN and infinities through.
@@ -127,6 +127,6 @@ def _explained(refusal: Refusal) -> str:
 
 
 def _result(text: str, *, is_error: bool = False) -> CallToolResult:
-    """Text alone: a client that parses structured content may round long integers."""
+    """Make a result of text alone, since a client may round long integers in structured content."""
     sendable = text.encode("utf-8", "backslashreplace").decode()
     return CallToolResult(content=[TextContent(text=sendable)], is_error=is_error)

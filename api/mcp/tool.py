@@ -1,4 +1,4 @@
-"""What every tool of the MCP server has."""
+"""The base class of the MCP server's tools, and what they share."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ class Asker:
 
 
 class McpTool(Model):
-    """Its docstring and its fields are what a model is told of it."""
+    """A tool of the MCP server. A model is shown each subclass's docstring and fields."""
 
     tool_name: ClassVar[str]
     is_read_only: ClassVar[bool] = True
@@ -54,4 +54,5 @@ class McpTool(Model):
         """
 
     def part_of(self, answer: Json) -> Json:
+        """Return the part of the answer that the call asks for, which by default is all of it."""
         return answer

@@ -1,1 +1,1 @@
-"""One module for each kind of resource. A route parses, calls a service and answers."""
+"""The HTTP routes, in a module for each resource. A route parses, calls a service and answers."""

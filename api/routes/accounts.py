@@ -1,3 +1,5 @@
+"""Routes for the caller's account, and for API keys."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -19,7 +21,7 @@ router = router_for("Accounts")
 
 class KeyLimit(Model):
     rate_limit: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """Requests a minute. Null is no limit."""
+    """The most requests a minute. Null means no limit."""
 
 
 class KeyRequest(KeyLimit):
@@ -29,7 +31,7 @@ class KeyRequest(KeyLimit):
 
 @router.get("/me", response_model=Me)
 async def get_me(caller: Caller) -> Response:
-    """The account that the key or the session belongs to."""
+    """Get the account that the key or the session belongs to."""
     return answer(Me.about(caller))
 
 

@@ -1,4 +1,4 @@
-"""Running an agent by itself, and the items that wait for AI steps."""
+"""Routes that run an agent by itself, and that manage an automation's backlog."""
 
 from typing import Annotated
 
@@ -24,7 +24,7 @@ StepName = Annotated[
 
 class AgentRequest(Model):
     input: Annotated[Json, is_input] = None
-    """Its key `prompt` is what the agent is asked, and the rest is given as data."""
+    """The agent is asked the input's `prompt`, and is given the rest as data."""
 
 
 @router.post("/agents/{name}/runs", response_model=RunView, status_code=202)
@@ -40,7 +40,7 @@ async def start_agent(
 async def list_backlog(
     backend: Services, caller: Caller, name: Name, window: Paging, step: StepName = None
 ) -> Response:
-    """The items that `maxItems` has left for later runs."""
+    """List the items that `maxItems` has left for later runs."""
     return answer(await backlog.list_items(backend, caller, name, step, window))
 
 

@@ -1,3 +1,5 @@
+"""Routes that list and decide approvals."""
+
 from uuid import UUID
 
 from fastapi import Response
@@ -20,7 +22,7 @@ class Decision(Model):
 
 @router.get("/approvals", response_model=Page[ApprovalView])
 async def list_approvals(backend: Services, caller: Caller, window: Paging) -> Response:
-    """Those that are waiting for you."""
+    """List the approvals that are waiting for you."""
     return answer(await service.list_open(backend, caller, window))
 
 

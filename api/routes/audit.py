@@ -1,3 +1,5 @@
+"""The route that lists the audit log."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -18,5 +20,5 @@ Label = Annotated[str | None, Query(pattern=r"^[\w./()-]+$")]
 async def list_audit_entries(
     backend: Services, caller: Caller, window: Paging, actor: Label = None, target: Label = None
 ) -> Response:
-    """Newest first. A target looks like `automation/triage` or `run/ID`."""
+    """List audit entries, newest first. A target looks like `automation/triage` or `run/ID`."""
     return answer(await service.list_entries(backend, caller, window, actor, target))

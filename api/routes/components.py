@@ -1,3 +1,5 @@
+"""Routes for the versions of a component."""
+
 from typing import Annotated
 
 from fastapi import Path, Response

@@ -1,3 +1,5 @@
+"""Routes that sign an OAuth connection in and out."""
+
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
@@ -16,7 +18,7 @@ _PAGE_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff
 
 @_managing.post("/connections/{name}/authorize", response_model=AuthorizationView)
 async def authorize_connection(backend: Services, caller: Caller, name: Name) -> Response:
-    """The link at which a person lets an OAuth connection use their account."""
+    """Create the link at which a person lets an OAuth connection use their account."""
     return answer(await service.authorize(backend, caller, name))
 
 
@@ -27,7 +29,7 @@ async def get_connection_grant(backend: Services, caller: Caller, name: Name) ->
 
 @_managing.delete("/connections/{name}/grant", response_model=GrantView)
 async def disconnect_connection(backend: Services, caller: Caller, name: Name) -> Response:
-    """Forget its tokens."""
+    """Forget the connection's tokens."""
     return answer(await service.disconnect(backend, caller, name))
 
 
@@ -39,7 +41,7 @@ router.include_router(_managing)
 async def finish_authorization(
     backend: Services, state: str = "", code: str = "", error: str = ""
 ) -> Response:
-    """Where a provider sends the browser back to. `state` stands in for an API key."""
+    """Receive the browser that a provider sends back. `state` stands in for an API key."""
     try:
         text, status = await service.receive_answer(backend, state, code, error), 200
     except Invalid as refusal:

@@ -1,3 +1,5 @@
+"""Routes for credit balances, the ledger and usage reports."""
+
 from datetime import date
 from typing import Annotated
 from uuid import UUID
@@ -34,7 +36,7 @@ async def list_ledger_entries(
     window: Paging,
     run_id: Annotated[UUID | None, Query(alias="runId")] = None,
 ) -> Response:
-    """One for each model response, newest first."""
+    """List an account's charges, one for each model response, newest first."""
     return answer(await service.list_entries(backend, caller, name, run_id, window))
 
 
@@ -48,6 +50,6 @@ async def report_usage(
     since: date | None = None,
     until: date | None = None,
 ) -> Response:
-    """`since` and `until` are days in UTC, and both count."""
+    """Report requests, tokens and credits. `since` and `until` are days in UTC, and both count."""
     period = since or date.min, until or date.max
     return answer(portion.of(await service.report(backend, caller, account, *period, by)))

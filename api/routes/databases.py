@@ -1,3 +1,5 @@
+"""Routes that read, write, import and export the rows of a database."""
+
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -60,13 +62,13 @@ async def read_rows(
 
 @router.post(_ROWS, response_model=Written, status_code=201)
 async def insert_rows(backend: Services, caller: Caller, name: Name, body: Insert) -> Response:
-    """All or nothing."""
+    """Insert rows, all or nothing."""
     return answer(await writing.write(backend, caller, name, body), 201)
 
 
 @router.put(_ROWS, response_model=Written)
 async def upsert_rows(backend: Services, caller: Caller, name: Name, body: Upsert) -> Response:
-    """All or nothing. A row that is there keeps the cells that are not given."""
+    """Insert or update rows, all or nothing. An existing row keeps the cells that are not given."""
     return answer(await writing.write(backend, caller, name, body))
 
 
@@ -92,7 +94,7 @@ async def import_rows(
     decimal_mark: Annotated[DecimalMark | None, Query(alias="decimalMark")] = None,
     date_format: Annotated[str | None, Query(alias="dateFormat", max_length=100)] = None,
 ) -> Response:
-    """The body is a CSV file with a header. All or nothing."""
+    """Import rows, all or nothing. The body is a CSV file with a header."""
     options = CsvOptions(encoding, decimal_mark, date_format)
     upsert_on = key or ([] if mode == "upsert" else None)
     content = stream_of(request, CSV_BYTES)
@@ -101,7 +103,7 @@ async def import_rows(
 
 @router.get("/databases/{name}/export", response_class=StreamingResponse)
 async def export_rows(backend: Services, caller: Caller, name: Name) -> Response:
-    """Every row, as CSV that is safe to open in a spreadsheet."""
+    """Export every row, as CSV that is safe to open in a spreadsheet."""
     with ExitStack() as unless_sent:
         file = unless_sent.enter_context(TemporaryFile())
         await exchanging.export_csv(backend, caller, name, file)

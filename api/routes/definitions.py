@@ -1,3 +1,5 @@
+"""Routes that apply definitions, and the same five routes for each kind of definition."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -24,7 +26,7 @@ AllowDataLoss = Annotated[bool, Query(alias="allowDataLoss")]
 
 class ApplyRequest(Model):
     definitions: list[Json] = Field(min_length=1)
-    """Documents as /schema.json describes them."""
+    """The definitions to apply, as /schema.json describes them."""
 
 
 @router.post("/apply", response_model=Applied)
@@ -51,7 +53,7 @@ async def apply_definitions(
 
 @router.get("/automations/{name}/demo-data", response_model=DemoData)
 async def get_demo_data(backend: Services, caller: Caller, name: Name) -> Response:
-    """The draft's demo data or, if it has none, a proposal from the variables in use."""
+    """Get the draft's demo data or, if it has none, a proposal from the variables in use."""
     return answer(await service.demo_data(backend, caller, name))
 
 
@@ -76,7 +78,10 @@ def _add_routes(kind: Kind) -> None:
         body: dict[str, Json],
         allow_data_loss: AllowDataLoss = False,
     ) -> Response:
-        """Takes what GET gave. Unless it creates, it needs the present `version`, or is a 409."""
+        """Create or replace a definition, in the form that GET gives.
+
+        Replacing one needs its present `version`, and is answered with 409 otherwise.
+        """
         saved = await service.put(
             backend, caller, kind, name, body, allow_data_loss=allow_data_loss
         )

@@ -1,3 +1,5 @@
+"""Routes through which an agent drafts an automation."""
+
 from uuid import UUID
 
 from fastapi import Response
@@ -22,5 +24,5 @@ async def start_design(
 
 @router.get("/designs/{id}", response_model=DesignView)
 async def get_design(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
-    """A design is also a run, which has its transcript and can be cancelled."""
+    """Get a design. It is also a run, which has its transcript and can be cancelled."""
     return answer(await service.get(backend, caller, id, wait))

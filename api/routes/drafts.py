@@ -1,3 +1,5 @@
+"""Routes that check and explain what is being edited, and save nothing."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -20,7 +22,7 @@ router = router_for("Drafts")
 
 class Draft(Model):
     definition: Json
-    """As PUT takes it."""
+    """The definition, as PUT takes it."""
 
 
 class Text(Model):
@@ -29,19 +31,19 @@ class Text(Model):
 
 @router.post("/validate", response_model=Validation)
 async def validate_draft(backend: Services, caller: Caller, body: Draft) -> Response:
-    """The mistakes and warnings that saving it would give, located in the definition."""
+    """Find the mistakes and warnings that saving a definition would give, and where each is."""
     return answer(await definitions.validate(backend, caller, body.definition))
 
 
 @router.post("/read-yaml", response_model=ReadDocument)
 async def read_yaml(_caller: Caller, body: Text) -> Response:
-    """One YAML document as JSON. Only its syntax is checked."""
+    """Convert one YAML document to JSON. Only its syntax is checked."""
     return answer(await definitions.read(body.text))
 
 
 @router.post("/propose-demo-data", response_model=DemoData)
 async def propose_demo_data(backend: Services, _caller: Caller, body: Draft) -> Response:
-    """From the variables that an automation uses."""
+    """Propose demo data from the variables that an automation uses."""
     return answer(await definitions.demo_data(backend, body.definition))
 
 
@@ -52,7 +54,7 @@ async def explain_cron(
     timezone: Annotated[str, Query(max_length=100)] = "UTC",
     count: Annotated[int, Query(ge=1, le=20)] = 5,
 ) -> Response:
-    """An expression in words, and its next times."""
+    """Describe a cron expression in words, and give its next times."""
     try:
         timing = CronTiming(cron=cron, timezone=timezone)
     except ValidationError as error:
@@ -63,5 +65,5 @@ async def explain_cron(
 
 @router.post("/try-event", response_model=TrialResult)
 async def try_event(backend: Services, caller: Caller, body: Trial) -> Response:
-    """Whether a filter passes a sample event, and what the target would get. Nothing starts."""
+    """Tell whether a filter passes a sample event, and what the target gets. Nothing starts."""
     return answer(await triggers.try_event(backend, caller, body))

@@ -1,3 +1,5 @@
+"""Routes that publish, list and replay events."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -24,7 +26,7 @@ async def publish_event(backend: Services, starter: Starter, body: EventRequest)
 
 @router.get("/event-types", response_model=Page[EventTypeView])
 async def list_event_types(backend: Services, caller: Caller, portion: Portioning) -> Response:
-    """The platform's, and the custom ones that were published or are subscribed to."""
+    """List the platform's event types, and the custom ones that are published or subscribed to."""
     return answer(portion.of(await list_types(backend, caller)))
 
 
@@ -60,6 +62,6 @@ async def replay_event(
         Query(default_factory=list, description="Subscriptions that alone are to hear it."),
     ],
 ) -> Response:
-    """Answers with the new entry."""
+    """Publish an event again, and answer with its new entry in the history."""
     replay_id = await service.replay(backend, id, starter.start(None), only)
     return answer(await service.get(backend, starter.caller, replay_id), 202)

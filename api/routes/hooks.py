@@ -1,4 +1,4 @@
-"""Managing an automation's inbound address. What arrives there is in `inbound.py`."""
+"""Routes that manage an automation's inbound address. `inbound.py` handles what arrives there."""
 
 from typing import Annotated
 from uuid import UUID
@@ -29,7 +29,7 @@ async def rotate_hook_key(backend: Services, caller: Caller, name: Name) -> Resp
 
 @router.post("/automations/{name}/hook/capture", response_model=HookView)
 async def capture_test_event(backend: Services, caller: Caller, name: Name) -> Response:
-    """The next event within ten minutes overwrites the demo data."""
+    """Have the next event within ten minutes overwrite the demo data."""
     return answer(await service.capture(backend, caller, name))
 
 
@@ -48,7 +48,7 @@ async def list_dropped_deliveries(
     stage: Stage | None = None,
     kept: Annotated[bool | None, Query(description="Whether it can be replayed.")] = None,
 ) -> Response:
-    """Deliveries and polled items that made no run, newest first, and why."""
+    """List the deliveries and polled items that made no run, newest first, with the reasons."""
     return answer(await drops.list_dropped(backend, caller, name, stage, kept, window))
 
 
@@ -56,7 +56,7 @@ async def list_dropped_deliveries(
 async def replay_dropped_deliveries(
     backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
 ) -> Response:
-    """Put what is kept through the trigger again, oldest first. `nextCursor` leads to the rest."""
+    """Put the kept drops through the trigger again, oldest first. `nextCursor` leads to more."""
     return answer(await drops.replay_all(backend, caller, name, stage, window))
 
 
@@ -64,7 +64,7 @@ async def replay_dropped_deliveries(
 async def discard_dropped_deliveries(
     backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
 ) -> Response:
-    """Give up what is kept, oldest first. `nextCursor` leads to the rest."""
+    """Give up the kept drops, oldest first. `nextCursor` leads to more."""
     return answer(await drops.discard_all(backend, caller, name, stage, window))
 
 
@@ -72,7 +72,7 @@ async def discard_dropped_deliveries(
 async def replay_dropped_delivery(
     backend: Services, caller: Caller, name: Name, id: UUID
 ) -> Response:
-    """Put it through the trigger again. If it is dropped again, it stays, with the new reason."""
+    """Put a drop through the trigger again. If that drops it too, it stays, with the new reason."""
     return answer(await drops.replay_one(backend, caller, name, id))
 
 
@@ -80,5 +80,5 @@ async def replay_dropped_delivery(
 async def discard_dropped_delivery(
     backend: Services, caller: Caller, name: Name, id: UUID
 ) -> Response:
-    """Give it up, so that it never runs."""
+    """Give up a drop, so that it never runs."""
     return answer(await drops.discard_one(backend, caller, name, id))

@@ -1,4 +1,7 @@
-"""Automations' own addresses. These take a hook's key or a provider's signature, not an API key."""
+"""The route of automations' inbound addresses.
+
+It takes a hook's key or a provider's signature, and not an API key.
+"""
 
 from dataclasses import replace
 from typing import Annotated
@@ -43,7 +46,10 @@ async def receive_delivery(
     address: Annotated[str, Path(pattern=r"^\w+$")],
     wait: Wait = 0,
 ) -> Response:
-    """A webhook trigger answers with its run. An app trigger answers 200, also for a drop."""
+    """Receive a delivery for an automation.
+
+    A webhook trigger answers with its run. An app trigger answers 200, also for a drop.
+    """
     inbox = await Inbox.at(backend, address)
     caused_by = Cause.from_header(request.headers.get(cause.HEADER))
     if app := inbox.trigger.app:

@@ -1,3 +1,5 @@
+"""Routes that list and resolve incidents."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -21,7 +23,7 @@ async def list_incidents(
     is_open: Annotated[bool | None, Query(alias="open")] = None,
     name: Annotated[str | None, Query(pattern=r"^[\w.:-]+$")] = None,
 ) -> Response:
-    """What has failed unattended, among the definitions that the caller may read."""
+    """List what has failed unattended, among the definitions that the caller may read."""
     return answer(await service.list_incidents(backend, caller, window, is_open, name))
 
 
@@ -32,5 +34,5 @@ async def get_incident(backend: Services, caller: Caller, id: UUID) -> Response:
 
 @router.post("/incidents/{id}/resolve", response_model=IncidentView)
 async def resolve_incident(backend: Services, caller: Caller, id: UUID, start: Starter) -> Response:
-    """If its cause remains, the next failure opens another."""
+    """Resolve an incident by hand. If its cause remains, the next failure opens another."""
     return answer(await service.resolve(backend, caller, id, start.cause))

@@ -1,3 +1,5 @@
+"""Routes that start, list and act on jobs."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -26,15 +28,15 @@ CANCEL_WAIT_SECONDS = 3
 
 class RetryRequest(Model):
     input: Annotated[Json, is_input] = None
-    """Left out, it is the failed job's. A hidden one must be given again."""
+    """The default is the failed job's input. A hidden input must be given again."""
 
 
 class JobRequest(Model):
     input: Annotated[Json, is_input] = None
     scheduled_for: Time | None = None
-    """Up to 30 days ahead."""
+    """When the job is due, up to 30 days ahead."""
     start_by: Time | None = None
-    """A job that has not started by then is EXPIRED."""
+    """A job that has not started by this time is EXPIRED."""
 
 
 class BulkRequest(Model):
@@ -67,7 +69,7 @@ async def list_jobs(
     parent_id: Annotated[UUID | None, Query(alias="parentId")] = None,
     deleted: bool = False,
 ) -> Response:
-    """Newest first. `since` and `until` are about when a job was accepted."""
+    """List jobs, newest first. `since` and `until` refer to when a job was accepted."""
     return answer(
         await service.list_jobs(
             backend,
@@ -87,7 +89,7 @@ async def list_jobs(
 
 @router.post("/jobs/bulk", response_model=Page[ActionResult])
 async def act_on_jobs(backend: Services, caller: Caller, body: BulkRequest) -> Response:
-    """One action on a selection, with a result for each job."""
+    """Apply one action to several jobs, and give a result for each."""
     return answer(await service.act_on_each(backend, caller, body.action, body.ids))
 
 
@@ -98,7 +100,7 @@ async def get_job(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -
 
 @router.get("/jobs/{id}/logs", response_model=Page[LogLineView])
 async def list_job_logs(backend: Services, caller: Caller, id: UUID, window: LogPaging) -> Response:
-    """Oldest first. To follow a running job, pass the last line's `number` as `cursor`."""
+    """List a job's log, oldest first. To follow it, pass the last line's `number` as `cursor`."""
     return answer(await service.list_logs(backend, caller, id, window))
 
 
@@ -106,7 +108,7 @@ async def list_job_logs(backend: Services, caller: Caller, id: UUID, window: Log
 async def retry_job(
     backend: Services, caller: Caller, id: UUID, body: RetryRequest, wait: Wait = 0
 ) -> Response:
-    """Answers with the new attempt."""
+    """Retry a failed job, and answer with the new attempt."""
     child_id = await actions.retry(backend, caller, id, body.input)
     return answer_start(await service.get(backend, caller, child_id, wait))
 
@@ -122,7 +124,7 @@ async def run_job_now(backend: Services, caller: Caller, id: UUID, wait: Wait = 
 async def cancel_job(
     backend: Services, caller: Caller, id: UUID, wait: Wait = CANCEL_WAIT_SECONDS
 ) -> Response:
-    """A running job is CANCELLED once its processes are gone. On a failed job, its retry is."""
+    """Cancel a job, or a failed job's retry. A running job is CANCELLED once its processes end."""
     return answer(
         await service.get(backend, caller, await actions.cancel(backend, caller, id), wait)
     )
@@ -130,7 +132,7 @@ async def cancel_job(
 
 @router.delete("/jobs/{id}", response_model=JobView)
 async def delete_job(backend: Services, caller: Caller, id: UUID) -> Response:
-    """Take it out of lists, and nothing more."""
+    """Take a job out of lists. Nothing else about it changes."""
     return answer(await service.get(backend, caller, await actions.delete(backend, caller, id)))
 
 

@@ -1,4 +1,4 @@
-"""Public links to files. These take no API key."""
+"""The route of public links to files, which takes no API key."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse

@@ -1,3 +1,5 @@
+"""Routes for the caller's notification preferences and system messages."""
+
 from uuid import UUID
 
 from fastapi import Response
@@ -17,7 +19,7 @@ class PreferencesRequest(Model):
     system_messages: bool = False
     email: bool = False
     intermediate_attempts: IntermediateAttempts = "digest"
-    """For failures that are retried: nothing, a digest every 15 minutes, or each at once."""
+    """What to send for failures that are retried: nothing, a digest every 15 minutes, or each."""
 
 
 @router.get("/me/notifications", response_model=Preferences)

@@ -1,3 +1,5 @@
+"""The route that sums up how the installation's work stands."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -15,5 +17,5 @@ router = router_for("Overview")
 async def get_overview(
     backend: Services, caller: Caller, hours: Annotated[int, Query(ge=1, le=720)] = 24
 ) -> Response:
-    """What is failing, waiting and due next, with throughput, durations and buckets."""
+    """Get what is failing, waiting and due next, with throughput, durations and buckets."""
     return answer(await service.get(backend, caller, hours))

@@ -1,3 +1,5 @@
+"""Routes for the files of a project, and for downloading a file by its reference."""
+
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -24,7 +26,7 @@ _FILE = "/projects/{name}/files/{path:path}"
 async def list_project_files(
     backend: Services, caller: Caller, name: Name, window: Paging, path: Place | None = None
 ) -> Response:
-    """Newest first. `path` is a file or a folder."""
+    """List a project's files, newest first. `path` is a file or a folder."""
     page = await service.newest(backend, caller, name, path, window)
     return answer(page.map(ProjectFileView.of))
 
@@ -33,7 +35,7 @@ async def list_project_files(
 async def upload_project_file(
     backend: Services, starter: Starter, request: Request, name: Name, path: StoragePath
 ) -> Response:
-    """The body is the file's content. It replaces any file at that path."""
+    """Store the body as a file, in place of any file at that path."""
     content, mime = stream_of(request, limits.FILE_BYTES), request.headers.get("content-type")
     return answer(
         await service.upload(backend, starter.caller, starter.cause, name, path, content, mime)
@@ -51,7 +53,7 @@ async def download_project_file(
 async def delete_project_file(
     backend: Services, starter: Starter, name: Name, path: StoragePath
 ) -> Response:
-    """For good."""
+    """Delete a file for good."""
     return answer(await service.delete(backend, starter.caller, starter.cause, name, path))
 
 
@@ -59,5 +61,5 @@ async def delete_project_file(
 async def download_referenced_file(
     backend: Services, caller: Caller, request: Request, id: UUID
 ) -> Response:
-    """A file of a project or a database, by the `fileId` of its reference."""
+    """Download a file of a project or a database, by the `fileId` of its reference."""
     return await download_of(backend, request, await files.find(backend, caller, id))

@@ -1,3 +1,5 @@
+"""Routes that start, list, cancel and retry runs."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -21,7 +23,7 @@ router = router_for("Runs")
 
 class RunRequest(Model):
     input: Annotated[Json, is_input] = None
-    """An object is one item, and a list is the items. Left out, the run takes the demo data."""
+    """The input: an object is one item, and a list is the items. The default is the demo data."""
     version: VersionName | None = None
     """A saved version or `draft`, instead of the active one. It needs the right to edit."""
 
@@ -53,7 +55,7 @@ async def get_run(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -
 
 @router.get("/runs/{id}/definition", response_model=RunDefinition)
 async def get_run_definition(backend: Services, caller: Caller, id: UUID) -> Response:
-    """The automation as this run ran it."""
+    """Get the automation as this run ran it."""
     return answer(await service.definition_of(backend, caller, id))
 
 
@@ -65,7 +67,7 @@ async def list_steps(
     portion: Portioning,
     path: Annotated[str, Query(pattern=r"^[\w/-]*$")] = "",
 ) -> Response:
-    """The steps of one item or pass. `path=each/3` is item 3 of the step `each`."""
+    """List the steps of one item or pass. `path=each/3` is item 3 of the step `each`."""
     return answer(portion.of(await service.list_steps(backend, caller, id, path)))
 
 
@@ -78,6 +80,6 @@ async def cancel_run(backend: Services, caller: Caller, id: UUID) -> Response:
 async def retry_run(
     backend: Services, starter: Starter, id: UUID, body: RetryRequest, wait: Wait = 0
 ) -> Response:
-    """A new run with the same input, which reuses all but the chosen step and what follows it."""
+    """Start a new run with the same input, reusing all but the chosen step and what follows it."""
     run = await retry(backend, id, body, starter.start(None))
     return answer_start(await service.get(backend, starter.caller, run.id, wait))

@@ -1,3 +1,5 @@
+"""Routes that show and operate a schedule, or the schedule trigger of an automation."""
+
 from typing import Annotated
 
 from fastapi import Query, Response

@@ -1,3 +1,5 @@
+"""The route that publishes the JSON Schema of definitions."""
+
 from fastapi import APIRouter
 
 from stepwell.core.definitions.schema import definition_schema

@@ -1,3 +1,5 @@
+"""Routes for secrets, and for rotating the key that encrypts them."""
+
 from fastapi import Response
 from pydantic import Field
 

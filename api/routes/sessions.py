@@ -1,3 +1,5 @@
+"""Routes for signing in and out, passwords and sign-in links."""
+
 from typing import Annotated, Self
 
 from fastapi import Request, Response
@@ -26,7 +28,7 @@ class SignIn(Model):
     name: Typed | None = None
     password: Typed | None = None
     token: Typed | None = None
-    """From a sign-in link, instead of the other two."""
+    """The token of a sign-in link, instead of a name and a password."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -38,7 +40,7 @@ class SignIn(Model):
 class PasswordRequest(Model):
     password: Typed
     current_password: Typed | None = None
-    """Only an instance administrator may leave it out."""
+    """The password that is replaced. Only an instance administrator may leave it out."""
 
 
 def _visitor(request: Request) -> Visitor:
@@ -53,7 +55,7 @@ def _session(request: Request) -> Session:
 
 @router.post("/session", response_model=SessionView)
 async def sign_in(backend: Services, request: Request, body: SignIn) -> Response:
-    """Sets the session's cookie."""
+    """Sign in, and set the session's cookie."""
     visitor, mark = _visitor(request), None
     if body.token is not None:
         session = await service.sign_in_by_link(backend, body.token, visitor)
@@ -85,7 +87,7 @@ async def sign_out(backend: Services, _caller: Caller, request: Request) -> Resp
 async def set_password(
     backend: Services, caller: Caller, request: Request, name: Name, body: PasswordRequest
 ) -> Response:
-    """Ends the user's other sessions."""
+    """Set a user's password, and end their other sessions."""
     token = request.auth.token if request.auth else ""
     hash_ = await passwords.put(
         backend, caller, name, body.password, body.current_password, _visitor(request), token

@@ -1,3 +1,5 @@
+"""Routes for stored files and their versions."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -32,7 +34,7 @@ async def upload_file(
     metadata: Annotated[str | None, Query(description="A JSON object.")] = None,
     retention: Annotated[float | None, Query(description="Seconds to keep it.")] = None,
 ) -> Response:
-    """The body is the file's content. A path that is taken gets a new version."""
+    """Store the body as a file. A path that is taken gets a new version."""
     try:
         given = {"metadata": metadata and decode(metadata), "retention": retention}
         settings = FileSettings.model_validate(
@@ -79,7 +81,7 @@ async def list_file_versions(
 async def download_file(
     backend: Services, caller: Caller, request: Request, id: UUID, version: Version = None
 ) -> Response:
-    """It takes a `Range` header."""
+    """Download a stored file, or the part of it that a `Range` header names."""
     entry = await service.find(backend, caller, id, version)
     name, mime = entry.path.rpartition("/")[2], entry.mime_type
     return await download(backend, request, entry.blob_id, name, mime, entry.size, entry.sha256)
@@ -94,7 +96,7 @@ async def update_file(
 
 @router.delete("/storage/{id}", response_model=EntryView)
 async def delete_file(backend: Services, starter: Starter, id: UUID) -> Response:
-    """It can be restored for 30 days."""
+    """Delete a stored file. It can be restored for 30 days."""
     return answer(
         await writing.set_deleted(backend, starter.caller, starter.cause, id, is_deleted=True)
     )

@@ -1,3 +1,5 @@
+"""Routes that describe tools, and that refresh a toolset."""
+
 from typing import Annotated
 
 from fastapi import Path, Query, Response
@@ -20,7 +22,7 @@ async def list_tools(
     window: Paging,
     toolset: Annotated[Name | None, Query(description="List its tools instead.")] = None,
 ) -> Response:
-    """The tools that are built in or come from plug-ins."""
+    """List the tools that are built in or come from plug-ins."""
     return answer(await service.list_tools(backend, caller, toolset, window))
 
 
@@ -33,5 +35,5 @@ async def get_tool(
 
 @router.post("/toolsets/{name}/refresh", response_model=ListingView)
 async def refresh_toolset(backend: Services, caller: Caller, name: Name) -> Response:
-    """Read its document, or its server's list of tools, again."""
+    """Read a toolset's document, or its server's list of tools, again."""
     return answer(await service.refresh(backend, caller, name))

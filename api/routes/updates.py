@@ -1,3 +1,5 @@
+"""The route that streams live updates, as the console uses them."""
+
 import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
@@ -18,9 +20,9 @@ from stepwell.resources.updates.service import hints_for
 router = router_for("Updates")
 
 _PAUSE_SECONDS = 0.25
-"""What changes meanwhile goes out together."""
+"""The changes that come within this pause go out together."""
 _QUIET_SECONDS = 15
-"""Proxies close a connection that says nothing."""
+"""An event is sent at least this often, since proxies close a connection that says nothing."""
 _RECONNECT_MILLISECONDS = 500
 
 
@@ -31,7 +33,7 @@ async def follow_updates(
     request: Request,
     mark: Annotated[str, Header(alias="Last-Event-ID")] = "",
 ) -> Response:
-    """Server-sent events.
+    """Follow changes as server-sent events.
 
     `hints` is a list of `{kind, id}`, for the records that have changed. `reset` means that
     anything may have. `ended` means that the session or the key is good no more.

@@ -1,3 +1,5 @@
+"""Routes for the saved versions of an automation, and for their aliases."""
+
 from typing import Annotated
 
 from fastapi import Path, Response
@@ -29,7 +31,7 @@ class WithToken(Model):
 class NewVersion(WithToken):
     note: str | None = Field(None, max_length=2000)
     alias: Alias | None = None
-    """Made, or moved here."""
+    """An alias to give the new version. One that exists is moved to it."""
 
 
 class AliasTarget(Model):
@@ -65,7 +67,7 @@ async def validate_version(backend: Services, caller: Caller, name: Name, which:
 async def restore_version(
     backend: Services, caller: Caller, name: Name, which: Which, body: WithToken
 ) -> Response:
-    """Replace the draft. No version is deleted."""
+    """Replace the draft with a copy of a version. No version is deleted."""
     return answer(await service.restore(backend, caller, name, which, body.version))
 
 

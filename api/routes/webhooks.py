@@ -1,3 +1,5 @@
+"""Routes that send, list and act on outbound webhooks."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -42,7 +44,7 @@ async def get_webhook(backend: Services, caller: Caller, id: UUID, wait: Wait = 
 
 @router.post("/webhooks/{id}/resend", response_model=DeliveryView, status_code=202)
 async def resend_webhook(backend: Services, starter: Starter, id: UUID, wait: Wait = 0) -> Response:
-    """Answers with the new delivery."""
+    """Send the same request again, and answer with the new delivery."""
     new_id = await service.resend(backend, id, starter.start(None))
     return answer_start(await service.get(backend, starter.caller, new_id, wait))
 

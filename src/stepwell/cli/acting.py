@@ -1,4 +1,4 @@
-"""One operator action on a selection of records."""
+"""Applying one operator action, such as cancel or delete, to several records."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _DONE = {"delete": "deleted", "restore": "restored", "read": "read", "resolve": 
 
 
 def act(client: Client, action: str, targets: Sequence[Target], as_json: bool = False) -> None:
-    """Prints what came of each, and exits 1 if any refused."""
+    """Act on each target and print what came of it. Exit with 1 if any action was refused."""
     records, is_refused = [], False
     jobs = [each for each in targets if each.kind == "job"]
     others = [each for each in targets if each.kind != "job"]
@@ -37,7 +37,7 @@ def act(client: Client, action: str, targets: Sequence[Target], as_json: bool = 
 
 
 def show_all(records: list[Json], asked_for: int) -> None:
-    """A list, unless there was one target."""
+    """Print records as JSON: as a list, unless there was only one target."""
     if asked_for > 1:
         output.show_json(records)
     elif records:

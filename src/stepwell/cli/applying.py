@@ -68,7 +68,7 @@ def send(
 
 
 def _report_new(files: DefinitionFiles, problems: list[Json]) -> None:
-    """What the server found that could not be seen in the files alone."""
+    """Report the problems that the server found and that the files alone did not show."""
     reported, files.findings = set(map(str, files.findings)), []
     for each in problems:
         files.note(

@@ -14,7 +14,7 @@ _UNNAMED = ("audit", "event-type")
 
 
 def targets(kinds: Iterable[str], *, lists: bool = False) -> Completer:
-    """KIND/NAME. With `lists`, a kind's plural too."""
+    """Return a completer of KIND/NAME. With `lists`, it offers each kind's plural too."""
     kinds = list(map(str, kinds))
 
     def complete(incomplete: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `stepwell demo` shows."""
+"""Applying and running the examples for `stepwell demo`."""
 
 from collections.abc import Mapping
 from importlib.resources import as_file, files

@@ -1,4 +1,4 @@
-"""Finding out what is wrong with an installation."""
+"""The command that finds out what is wrong with an installation."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""Definition files on disk, and their mistakes by file and line."""
+"""Reading definition files from disk, and locating their mistakes by file and line."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ def is_test_file(path: Path) -> bool:
 
 @dataclass(frozen=True, order=True)
 class Finding:
+    """A mistake or a warning at a line of a file. Line 0 stands for the whole file."""
+
     path: Path
     line: int
     message: str = field(compare=False)
@@ -49,8 +51,10 @@ def read_text(path: Path, limit: int) -> str:
 
 
 class DefinitionFiles:
+    """The documents in some files and folders, with the files that they name read into them."""
+
     def __init__(self, paths: Iterable[Path], *, tests: bool = False) -> None:
-        """With `tests`, the test files among them instead."""
+        """Read the definition files under `paths` or, with `tests`, the test files instead."""
         self.findings: list[Finding] = []
         self.sources: list[tuple[Path, Node]] = []
         self._openapi_files: set[Path] = set()
@@ -75,7 +79,7 @@ class DefinitionFiles:
         return not all(finding.is_warning for finding in self.findings)
 
     def note(self, problem: Problem) -> None:
-        """The location begins with the index of a document."""
+        """Add a finding for a problem whose location begins with the index of a document."""
         path, node = self.sources[int(problem.location[0])]
         self.findings.append(
             Finding(path, node.line_of(problem.location[1:]), problem.message, problem.is_warning)
@@ -144,7 +148,10 @@ def _size_of(path: Path) -> int:
 
 
 def _openapi_in(path: Path) -> str:
-    """What tools use of it, as JSON. The whole may be many times the size of a definition."""
+    """Return the parts of an OpenAPI document that tools use, as JSON.
+
+    The whole document may be many times the size of a definition.
+    """
     from stepwell.core.tools.documents import DOCUMENT_BYTES, read_document, trimmed
 
     try:

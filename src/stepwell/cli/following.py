@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.5
 def start(
     client: Client, kind: str, path: str, body: Json, idempotency_key: str | None = None
 ) -> Json:
-    """It always has a key, so that it can be sent again if the answer is lost."""
+    """Start a run or a job, always with a key, so that it can be resent if the answer is lost."""
     key = idempotency_key or str(uuid4())
     return client.request("POST", f"{path}/{EXECUTION_OF[kind]}s", body, idempotency_key=key)
 
@@ -40,7 +40,7 @@ def follow(client: Client, kind: str, record: Json) -> Json:
 
 
 def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
-    """A function that prints what is new in a record since it was last called."""
+    """Return a function that prints what is new in a record since it was last called."""
     shown_steps: set[tuple[str, str]] = set()
 
     def steps(run: Json) -> None:
@@ -57,7 +57,7 @@ def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
 def logs_of(
     client: Client, kind: str, show: Callable[[Json], None] | None = None
 ) -> Callable[[Json], None]:
-    """A function that shows what a job, or a run's steps, printed since it was last called."""
+    """Return a function that shows what a job or a run has printed since it was last called."""
     show, shown_steps, last_line = show or _show_line, set(), 0
 
     def of_steps(run: Json) -> None:

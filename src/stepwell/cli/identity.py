@@ -38,7 +38,7 @@ def _ask(prompt: str, *, twice: bool = False) -> str:
 
 
 def _piped() -> str:
-    """Standard input, less what editors add: a byte order mark, and blank lines at the end."""
+    """Read standard input, less what editors add: a byte order mark, and blank lines at the end."""
     try:
         text = sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Commands for jobs alone."""
+"""Commands that apply only to jobs, their components and their notifications."""
 
 from typing import Annotated, Literal
 

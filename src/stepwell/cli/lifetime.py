@@ -11,7 +11,7 @@ import uvloop
 
 
 def run_until_signalled(server: Coroutine[Any, Any, None]) -> None:
-    """SIGINT, SIGTERM and SIGHUP cancel it once, and it is left to clean up."""
+    """Run a server until SIGINT, SIGTERM or SIGHUP cancels it, once, and let it clean up."""
 
     async def supervise() -> None:
         task = asyncio.create_task(server)

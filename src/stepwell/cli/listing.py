@@ -15,7 +15,7 @@ def show_one(record: Json, columns: Sequence[str], as_json: bool) -> None:
 def show_list(
     records: Iterable[Json], columns: Sequence[str], as_json: bool, limit: int | None = None
 ) -> None:
-    """It says so if the limit has left some out."""
+    """Print records as a table or as JSON, and say so if `limit` has left some out."""
     rest = iter(records)
     rows = list(islice(rest, limit))
     output.show_json(rows) if as_json else output.show_table(rows, columns)

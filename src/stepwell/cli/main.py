@@ -1,3 +1,5 @@
+"""The entry point of the `stepwell` command, which gathers the commands under their headings."""
+
 import gc
 import io
 import sys
@@ -32,7 +34,7 @@ from stepwell.cli import (
 from stepwell.cli.sections import Sectioned, add_section
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's 700, the garbage collector takes a sixth of the time that a server needs to start."""
+"""At Python's default of 700, garbage collection takes a sixth of a server's time to start."""
 
 app = typer.Typer(
     cls=Sectioned,

@@ -30,6 +30,7 @@ console = Console(
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return text that is safe to print, with its control characters spelt out as escapes."""
     return Text(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text), style)
 
 
@@ -126,7 +127,7 @@ def show_status(kind: str, record: Json, *more: str) -> None:
 
 
 def show_ending(kind: str, record: Json) -> None:
-    """The last lines for a run or a job: its status, and its result or error."""
+    """Print the last lines for a run or a job: its status, and its result or error."""
     took = ""
     if record["startedAt"] and record["finishedAt"]:
         started, finished = (

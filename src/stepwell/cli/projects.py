@@ -25,7 +25,11 @@ def _files_of(project: str) -> str:
 
 
 def _file_at(project: str, path: str) -> str:
-    """With its slashes escaped, a ".." reaches the server to be refused, and is not resolved."""
+    """Return the URL path of a project's file.
+
+    Its slashes and dots are escaped, so a ".." reaches the server to be refused, and is not
+    resolved.
+    """
     return f"{_files_of(project)}/{quote(path, safe='').replace('.', '%2E')}"
 
 

@@ -107,7 +107,7 @@ def get(
 
 
 def _query(target: "Target", options: Mapping[str, Any]) -> dict[str, Any]:
-    """The filters that were given, if the list has them all."""
+    """Return the given filters as query parameters, and refuse one that does not apply."""
     known = (
         ["path"] * (target.kind == "run") if target.name else _LISTS[target.kind].filters.split()
     )

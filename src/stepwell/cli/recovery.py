@@ -1,4 +1,4 @@
-"""The step that follows restoring a backup."""
+"""The command to run after restoring a backup."""
 
 from typing import Annotated, Literal
 

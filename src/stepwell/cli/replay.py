@@ -1,4 +1,4 @@
-"""`stepwell replay`."""
+"""The command that replays workflow histories against the installed code."""
 
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -83,7 +83,10 @@ def _files_at(path: Path) -> list[Path] | None:
 
 
 async def _workflow_id(temporal: "Temporal", target: str) -> str:
-    """One that a Temporal client started has an id of its own, which only the API knows."""
+    """Return the workflow id that a target stands for.
+
+    A run or a job that a Temporal client started has an id of its own, which only the API knows.
+    """
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 

@@ -1,4 +1,4 @@
-"""`stepwell retry`."""
+"""The command that retries runs and jobs."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`stepwell --help`, with its commands under headings."""
+"""Listing the commands under headings in `stepwell --help`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,7 +19,7 @@ def add_section(app: typer.Typer, title: str, parts: Iterable[typer.Typer]) -> N
 
 
 class Sectioned(TyperGroup):
-    """Typer shows headings only through Rich, which would slow the answer down."""
+    """A group whose help has headings. Typer's own need Rich, which would slow the answer down."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}

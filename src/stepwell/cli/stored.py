@@ -26,7 +26,7 @@ def _path_of(entry: str) -> str:
 
 @storage.command()
 def versions(entry: Entry, as_json: AsJson = False) -> None:
-    """List its versions."""
+    """List a stored file's versions."""
     from stepwell.cli.listing import show_list
     from stepwell.client.http import Client
 
@@ -42,7 +42,7 @@ def set_(
     keep: Annotated[bool, typer.Option("--keep", help="Keep it for good.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Change its metadata, or how long it is kept."""
+    """Change a stored file's metadata, or how long it is kept."""
     from stepwell.cli.listing import show_one
     from stepwell.client.http import Client
 

@@ -1,4 +1,4 @@
-"""Test files on disk, each with the automation that it is about."""
+"""Reading test files from disk, and finding the automation that each is about."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ from stepwell.testing.model import Suite
 
 @dataclass(frozen=True)
 class Source:
+    """A document, and the file that it was read from."""
+
     path: Path
     node: Node
 
@@ -34,7 +36,7 @@ class SuiteFile:
     suite: Suite
     automation: Automation
     defined: list[Resource]
-    """These providers and toolsets take the place of any installed ones of their names."""
+    """The providers and toolsets that take the place of any installed ones of their names."""
 
 
 class SuiteFiles:

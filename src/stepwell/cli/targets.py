@@ -1,4 +1,4 @@
-"""`KIND` and `KIND/NAME` on the command line."""
+"""Parsing `KIND` and `KIND/NAME` on the command line, and finding their paths in the API."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Target:
 
     @classmethod
     def parse(cls, text: str, kinds: Sequence[str], *, needs_name: bool = False) -> "Target":
-        """Where a name is needed and only one kind will do, the name may stand alone."""
+        """Parse KIND or KIND/NAME, or NAME alone if a name is needed and there is only one kind."""
         given, slash, name = text.partition("/")
         if needs_name and text and not slash and len(kinds) == 1:
             return cls(kinds[0], text)
@@ -51,7 +51,7 @@ class Target:
 
 
 def execution_target(client: Client, text: str, *others: str) -> Target:
-    """`run/ID`, `job/ID` or one of the other kinds, or a run's or a job's id alone."""
+    """Parse `run/ID`, `job/ID` or one of the other kinds, or a run's or a job's id alone."""
     if "/" in text:
         return Target.parse(text, ("run", "job", *others), needs_name=True)
     try:

@@ -1,4 +1,4 @@
-"""`stepwell test`."""
+"""The command that runs the tests of automations."""
 
 from pathlib import Path
 from typing import Annotated

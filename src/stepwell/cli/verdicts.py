@@ -20,7 +20,10 @@ _NO_TESTS = "There are no tests here. A test file is named like orders.test.yaml
 
 
 def run_tests(paths: Sequence[Path]) -> list[Report]:
-    """If any file has a mistake, no test runs. Finding none is a mistake too."""
+    """Run the tests under `paths`, and return a report on each.
+
+    If any file has a mistake, no test runs. Finding no tests is a mistake too.
+    """
     files = SuiteFiles(paths)
     findings = {str(each): each for each in sorted(files.findings)}
     for text in findings:

@@ -1,4 +1,4 @@
-"""Talking to a Stepwell server over HTTP. docs/clients.md is the guide."""
+"""The Python client, which talks to a Stepwell server over HTTP. docs/clients.md is the guide."""
 
 from stepwell.client.errors import (
     ApiError,

@@ -1,4 +1,4 @@
-"""What the generated records in `records.py` are built on."""
+"""The base classes of the generated records in `records.py`."""
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel

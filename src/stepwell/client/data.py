@@ -1,4 +1,4 @@
-"""Rows of databases, files of projects, and storage."""
+"""The client's methods for the rows of databases, the files of projects, and storage."""
 
 import io
 import warnings
@@ -17,13 +17,13 @@ Match = Sequence[Row]
 
 
 class Rows(Resource[W]):
-    """Each write is all or nothing."""
+    """The rows of databases. Each write is all or nothing."""
 
     @stream
     async def list(
         self, database: str, match: Match = (), *, order_by: str | Sequence[str] = ()
     ) -> AsyncIterator[Row]:
-        """A column with "-" before it is in descending order."""
+        """Yield the rows that match. In `order_by`, a "-" before a column makes it descend."""
         query = given(match=to_text(match), order_by=order_by)
         async for page in self._session.pages(_rows_of(database), **query):
             for warning in page["warnings"]:
@@ -39,7 +39,7 @@ class Rows(Resource[W]):
     async def upsert(
         self, database: str, rows: Iterable[Row], *, key: str | Sequence[str] | None = None
     ) -> Written:
-        """A row that is there keeps the cells that are not given."""
+        """Insert or update rows. An existing row keeps the cells that are not given."""
         body = given(rows=[*rows], key=key)
         return await self._one(Written, Request("PUT", _rows_of(database), body))
 
@@ -59,12 +59,12 @@ class Files(Resource[W]):
 
     @stream
     def list(self, project: str, folder: str | None = None) -> AsyncIterator[ProjectFile]:
-        """Newest first."""
+        """List a project's files, newest first."""
         return self._each(ProjectFile, path_of("projects", project, "files"), path=folder)
 
     @call
     async def upload(self, project: str, path: str, content: bytes | BinaryIO) -> ProjectFile:
-        """It replaces any file at that path."""
+        """Store a file, in place of any file at that path."""
         request = Request("PUT", _file_at(project, path), file=_as_file(content))
         return await self._one(ProjectFile, request)
 
@@ -79,7 +79,7 @@ class Files(Resource[W]):
 
     @call
     async def delete(self, project: str, path: str) -> ProjectFile:
-        """For good."""
+        """Delete a file for good."""
         return await self._one(ProjectFile, Request("DELETE", _file_at(project, path)))
 
 
@@ -100,7 +100,7 @@ class Storage(Resource[W]):
         retention: float | None = None,
         idempotency_key: str | None = None,
     ) -> StoredFile:
-        """A path that is taken gets a new version. `retention` is the seconds to keep it."""
+        """Store a file, or a new version if the path is taken. `retention` is in seconds."""
         text = None if metadata is None else to_text(dict(metadata))
         request = replace(
             starting(path_of("storage"), None, idempotency_key),
@@ -126,7 +126,7 @@ class Storage(Resource[W]):
 
     @call
     async def delete(self, entry: Id, /) -> StoredFile:
-        """It can be restored for 30 days."""
+        """Delete a stored file. It can be restored for 30 days."""
         return await self._one(StoredFile, Request("DELETE", _entry(entry)))
 
     @call

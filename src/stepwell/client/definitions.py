@@ -1,4 +1,4 @@
-"""Definitions and secrets."""
+"""The client's methods for definitions and secrets."""
 
 import re
 from collections.abc import AsyncIterator
@@ -15,7 +15,10 @@ def _path(kind: str, *parts: str) -> str:
 
 
 class Definitions(Resource[W]):
-    """A kind is written as in a definition, `JobTemplate`, or as in a grant, `job-template`."""
+    """The stored definitions.
+
+    A kind is written as in a definition, `JobTemplate`, or as in a grant, `job-template`.
+    """
 
     @call
     async def apply(
@@ -25,7 +28,7 @@ class Definitions(Resource[W]):
         activate: bool = True,
         allow_data_loss: bool = False,
     ) -> Applied:
-        """Create or update them, all or nothing."""
+        """Create or update definitions, all or nothing."""
         query = given(dry_run=dry_run, activate=activate, allow_data_loss=allow_data_loss)
         body = {"definitions": documents}
         request = Request("POST", path_of("apply"), body, query, is_repeatable=True)
@@ -41,7 +44,7 @@ class Definitions(Resource[W]):
 
     @call
     async def delete(self, kind: str, name: str) -> Definition:
-        """It can be restored."""
+        """Delete a definition. It can be restored."""
         return await self._one(Definition, Request("DELETE", _path(kind, name)))
 
     @call
@@ -57,10 +60,10 @@ class Secrets(Resource[W]):
 
     @stream
     def list(self) -> AsyncIterator[Secret]:
-        """Their names. Nothing gives a value back."""
+        """List the secrets by name. No method gives a value back."""
         return self._each(Secret, path_of("secrets"))
 
     @call
     async def delete(self, name: str) -> Secret:
-        """For good."""
+        """Delete a secret for good."""
         return await self._one(Secret, Request("DELETE", path_of("secrets", name)))

@@ -1,4 +1,4 @@
-"""What a call to the server can raise."""
+"""The errors that a call to the server can raise."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from stepwell.core.jsonvalue import Json
 
 
 class StepwellError(Exception):
-    """The base of them all."""
+    """The base class of every error that a call to the server can raise."""
 
 
 class Unreachable(StepwellError):
@@ -16,7 +16,7 @@ class Unreachable(StepwellError):
 @dataclass(frozen=True)
 class Mistake:
     location: list[str | int]
-    """The keys and indexes that lead to it in the request."""
+    """The keys and indexes that lead to the mistake in the request."""
     message: str
 
 
@@ -53,11 +53,11 @@ class NotFound(ApiError):
 
 
 class Conflict(ApiError):
-    """The record's state rules it out, or the idempotency key was used for something else."""
+    """The record's state rules out the request, or its idempotency key was used for another."""
 
 
 class Throttled(ApiError):
-    """Too many requests. See `retry_after`."""
+    """There were too many requests. `retry_after` says how long to wait."""
 
 
 class Unavailable(ApiError):

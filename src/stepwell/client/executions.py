@@ -1,4 +1,4 @@
-"""Jobs and runs."""
+"""The client's methods for jobs and runs."""
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -32,7 +32,7 @@ class Jobs(Tracking[W, Job]):
 
     @call
     async def wait_for_last_attempt(self, job: Id, /, *, timeout: float | None = None) -> Job:
-        """Like `wait`, but it goes on with the retry of a job that fails."""
+        """Wait as `wait` does, but go on with the retry of a job that fails."""
         deadline = self._deadline(timeout)
         attempt = await self._ended(job, deadline)
         while attempt.child_id:
@@ -41,7 +41,7 @@ class Jobs(Tracking[W, Job]):
 
     @call
     async def cancel(self, job: Id, /) -> Job:
-        """On a failed job, its retry is cancelled."""
+        """Cancel a job or, if it has failed, its retry."""
         return await self._act(job, "cancel", is_repeatable=True)
 
     @call
@@ -67,7 +67,7 @@ class Jobs(Tracking[W, Job]):
         """Yield the job's log, oldest first. With `follow`, go on until the job ends."""
         path, last = self._path(job, "logs"), 0
         while True:
-            # Asked first, so that no line can come between the last read and the end.
+            # The status is read first, so that no line can come between the last read and the end.
             has_ended = not follow or (await self._read(job, POLL_SECONDS)).status.is_terminal
             async for line in self._each(LogLine, path, cursor=last, limit=limits.LOG_LINES):
                 last = line.number
@@ -113,7 +113,7 @@ class Runs(Tracking[W, Run]):
         version: int | str | None = None,
         idempotency_key: str | None = None,
     ) -> Run:
-        """With no input, the run takes the demo data."""
+        """Start a run of an automation. With no input, the run takes the demo data."""
         path, body = path_of("automations", automation, "runs"), given(input=input, version=version)
         return await self._one(Run, starting(path, body, idempotency_key))
 

@@ -1,4 +1,4 @@
-"""Any route of the HTTP API, as plain JSON. The command line is built on it."""
+"""A client for any route of the HTTP API, in plain JSON. The command line is built on it."""
 
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -11,7 +11,7 @@ from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 
 _RETRIES = 2
-"""Somebody is waiting to hear that the server is down."""
+"""There are few retries, because somebody is waiting to hear that the server is down."""
 
 
 class Client:
@@ -48,13 +48,13 @@ class Client:
         return self.request("GET", path, **query)
 
     def each(self, path: str, /, **query: Any) -> Iterator[Json]:
-        """Every item of a list, page after page."""
+        """Yield every item of a list, page after page."""
         for page in drain(self._session.pages(path, **query)):
             yield from page["items"]
 
 
 def document_in(view: dict[str, Json]) -> dict[str, Json]:
-    """A definition as `apply` takes it, without what the server shows beside it."""
+    """Return a definition as `apply` takes it, without what the server shows beside it."""
     beside = ("id", "version", "createdAt", "updatedAt", "deletedAt", "schedule", "hook")
     own_id = {"id": view["id"]} if has_own_id(view) else {}
     return {key: value for key, value in view.items() if key not in beside} | own_id

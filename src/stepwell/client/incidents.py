@@ -1,4 +1,4 @@
-"""Incidents: what has failed while nobody was watching."""
+"""The client's methods for incidents, which tell what has failed while nobody was watching."""
 
 from collections.abc import AsyncIterator
 

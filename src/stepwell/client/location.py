@@ -1,4 +1,4 @@
-"""Where the server is."""
+"""Finding the server and its API key, from the environment or from the local stack."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def url_and_key(url: str | None = None, key: str | None = None) -> tuple[str, st
 
 
 def local_temporal_address() -> str | None:
-    """The local stack's, unless the environment names a server."""
+    """Return the address of the local stack's Temporal, unless the environment names a server."""
     file = default_data_dir() / "client.json"
     is_named = any(map(os.environ.get, ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "STEPWELL_URL")))
     return (

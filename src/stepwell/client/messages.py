@@ -1,4 +1,4 @@
-"""Events, outbound webhooks and approvals."""
+"""The client's methods for events, outbound webhooks and approvals."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
@@ -31,7 +31,10 @@ class Events(Tracking[W, Event]):
     async def replay(
         self, event: Id, /, *, only: str | Sequence[str] = (), idempotency_key: str | None = None
     ) -> Event:
-        """Give the new entry. With `only`, just the subscriptions of those names hear it."""
+        """Publish an event again, and return its new entry.
+
+        With `only`, just the subscriptions of those names hear it.
+        """
         request = starting(self._path(event, "replay"), None, idempotency_key)
         names = [only] if isinstance(only, str) else list(only)
         return await self._one(Event, replace(request, query={"only": names}))
@@ -71,7 +74,10 @@ class Webhooks(Tracking[W, Delivery]):
         proxy: str | None = None,
         idempotency_key: str | None = None,
     ) -> Delivery:
-        """What is left out has the server's default. The two secrets are given by name."""
+        """Send an outbound webhook.
+
+        What is left out has the server's default. The two secrets are given by name.
+        """
         request = given(
             url=url,
             body=body,
@@ -100,7 +106,7 @@ class Webhooks(Tracking[W, Delivery]):
 
     @call
     async def delete(self, delivery: Id, /) -> Delivery:
-        """Take it out of lists. If it is still deleted when its next attempt is due, it ends."""
+        """Take a delivery out of lists. It ends if it is still deleted when its next try is due."""
         return await self._delete(delivery)
 
     @call

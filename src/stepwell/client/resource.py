@@ -40,12 +40,12 @@ def id_of(which: Id) -> str:
 
 
 def given(**fields: Json) -> dict[str, Json]:
-    """Those that are not None, named as the API names them."""
+    """Return the fields that are not None, named as the API names them."""
     return {to_camel(name): value for name, value in fields.items() if value is not None}
 
 
 def starting(path: str, body: Json, idempotency_key: str | None) -> Request:
-    """A start always has a key, so that sending it again cannot start a second one."""
+    """Make a request that starts work. It always has a key, so resending it starts no more."""
     return Request("POST", path, body, idempotency_key=idempotency_key or str(uuid4()))
 
 
@@ -59,7 +59,7 @@ def _bound(method: Any, resource: Resource[Any] | None, block: Callable[[Any], A
 
 
 class call(Generic[P, T]):  # noqa: N801
-    """Marks a method that gives one answer."""
+    """A decorator for a method that gives one answer."""
 
     def __init__(self, method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> None:
         self._method = method
@@ -75,7 +75,7 @@ class call(Generic[P, T]):  # noqa: N801
 
 
 class stream(Generic[P, T]):  # noqa: N801
-    """Marks a method that gives an iterator."""
+    """A decorator for a method that gives an iterator."""
 
     def __init__(self, method: Callable[Concatenate[Any, P], AsyncIterator[T]]) -> None:
         self._method = method

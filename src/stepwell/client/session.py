@@ -1,4 +1,4 @@
-"""Requests, and sending them again where that is safe."""
+"""Sending requests, and sending them again where that is safe."""
 
 import io
 import json
@@ -21,7 +21,7 @@ from stepwell.core.jsonvalue import Json
 W = TypeVar("W", bound=Blocking | Awaiting)
 
 _LONGEST_PAUSE = 60
-"""If the server asks for more, the caller decides whether to wait."""
+"""If the server asks for a longer pause, the caller decides whether to wait."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _PASSING = (502, 503, 504)
 
@@ -33,14 +33,14 @@ class Request:
     body: Json = None
     query: Mapping[str, Any] = field(default_factory=dict)
     file: BinaryIO | None = None
-    """Sent in place of a body."""
+    """A file that is sent in place of a body."""
     idempotency_key: str | None = None
     is_repeatable: bool = False
-    """Whether doing it twice is the same as doing it once, even with no key."""
+    """Whether sending the request twice is the same as sending it once, even with no key."""
 
 
 def segment(part: str) -> str:
-    """It stays one part of a path: a ".." reaches the server to be refused, and is not resolved."""
+    """Escape text as one part of a path, so that a ".." is refused by the server, not resolved."""
     return quote(part, safe="").replace(".", "%2E")
 
 
@@ -51,7 +51,7 @@ def path_of(*parts: str) -> str:
 
 
 def to_text(value: Json) -> str:
-    """Times, decimals, UUIDs and models become JSON as pydantic writes them."""
+    """Encode a value as JSON, with times, decimals, UUIDs and models as pydantic writes them."""
     return json.dumps(value, allow_nan=False, separators=(",", ":"), default=to_jsonable_python)
 
 
@@ -101,7 +101,7 @@ class Session(Generic[W]):
     async def _answer(
         self, request: Request, into: BinaryIO | None
     ) -> tuple[httpx.Response, bytes]:
-        """The first answer that is a success, and its content unless that went `into` a file."""
+        """Return the first successful response, and its content unless that went `into` a file."""
         is_safe = bool(request.method == "GET" or request.is_repeatable or request.idempotency_key)
         file = request.file
         start = file.tell() if file and file.seekable() else None

@@ -14,7 +14,7 @@ T = TypeVar("T", bound=Tracked)
 
 POLL_SECONDS = 0.5
 _LONG_POLL_SECONDS = 25
-"""Proxies often give up on a request after 30."""
+"""Proxies often give up on a request after 30 seconds."""
 
 
 class Tracking(Resource[W], Generic[W, T]):
@@ -27,7 +27,7 @@ class Tracking(Resource[W], Generic[W, T]):
 
     @call
     async def wait(self, which: Id, /, *, timeout: float | None = None) -> T:
-        """Return the record once it has ended, however that was. Raises TimeoutError."""
+        """Return the record once it has ended in any way, or raise TimeoutError after `timeout`."""
         return await self._ended(which, self._deadline(timeout))
 
     @stream

@@ -1,4 +1,4 @@
-"""The two clients that users make."""
+"""The two clients that users create, one blocking and one asynchronous."""
 
 from typing import Any, Self
 
@@ -20,7 +20,10 @@ class _Client(Resource[W]):
     def __init__(
         self, url: str | None = None, api_key: str | None = None, *, retries: int = 6
     ) -> None:
-        """What is left out comes from STEPWELL_URL and STEPWELL_API_KEY, or the local stack."""
+        """Make a client of the server at `url`.
+
+        What is left out comes from STEPWELL_URL and STEPWELL_API_KEY, or from the local stack.
+        """
         super().__init__(session := Session(self._wire, *url_and_key(url, api_key), retries))
         self.jobs: Jobs[W] = Jobs(session)
         self.runs: Runs[W] = Runs(session)
@@ -41,7 +44,7 @@ class _Client(Resource[W]):
 
 
 class Stepwell(_Client[Blocking]):
-    """Its methods block. Threads may share it."""
+    """The client whose methods block. Threads may share it."""
 
     _wire = Blocking
 
@@ -56,7 +59,7 @@ class Stepwell(_Client[Blocking]):
 
 
 class AsyncStepwell(_Client[Awaiting]):
-    """The same methods, to `await` and to loop over with `async for`."""
+    """The asynchronous client. It has the same methods, for `await` and `async for`."""
 
     _wire = Awaiting
 

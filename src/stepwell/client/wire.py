@@ -60,7 +60,7 @@ class Awaiting:
 
 
 def complete(work: Awaitable[T]) -> T:
-    """The result of work on the blocking wire."""
+    """Run work on the blocking wire to its end, and return its result."""
     try:
         next(work.__await__())
     except StopIteration as stop:
@@ -70,6 +70,7 @@ def complete(work: Awaitable[T]) -> T:
 
 
 def drain(items: AsyncIterator[T]) -> Iterator[T]:
+    """Yield the items of an asynchronous iterator that runs on the blocking wire."""
     while True:
         try:
             yield complete(anext(items))

@@ -1,1 +1,1 @@
-"""`stepwell doctor`: what is wrong with an installation, and what to do about it."""
+"""The checks of `stepwell doctor`, which say what is wrong with an installation and what to do."""

@@ -17,11 +17,13 @@ from stepwell.doctor.upgrade import review
 from stepwell.resources.backend import Backend
 
 _PATIENCE = 4
-"""Seconds for each check."""
+"""The seconds that each check may take."""
 
 
 @dataclass(frozen=True)
 class Check:
+    """One check. It returns what it saw if all is well, and otherwise raises Fault."""
+
     name: str
     look: Callable[[Backend], Awaitable[str]]
     after: str | None = None
@@ -51,7 +53,10 @@ CHECKS = (
 
 
 async def examine(data_dir: Path, stack: AsyncExitStack) -> list[Finding]:
-    """Checks that hang are left behind, so the process should end without unwinding `stack`."""
+    """Run every check, and return the findings.
+
+    Checks that hang are left behind, so the process should end without unwinding `stack`.
+    """
     try:
         source = _choose_settings(data_dir)
         settings = Settings.load()
@@ -72,7 +77,7 @@ async def examine(data_dir: Path, stack: AsyncExitStack) -> list[Finding]:
 
 
 def _choose_settings(data_dir: Path) -> str:
-    """Those of the environment, or else the local stack's. Returns which."""
+    """Use the environment's settings, or else the local stack's, and return their source."""
     if os.environ.get("STEPWELL_DATABASE_URL"):
         return "the environment"
     file = data_dir / "server.env"
@@ -97,7 +102,7 @@ async def _run(check: Check, backend: Backend, needed: Awaitable[Finding] | None
     if needed and (earlier := await needed).status in ("fault", "skipped"):
         return Finding(check=check.name, status="skipped", message=f'It needs "{earlier.check}".')
     looking = asyncio.ensure_future(check.look(backend))
-    # Not a timeout: cancelling a query waits for the very server that does not answer.
+    # A timeout would cancel the query, which waits for the very server that does not answer.
     if not (await asyncio.wait([looking], timeout=_PATIENCE))[0]:
         return _finding(check.name, Fault(f"No answer came within {_PATIENCE} s.", check.if_silent))
     try:

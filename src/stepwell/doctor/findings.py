@@ -1,4 +1,4 @@
-"""What a check has to say."""
+"""The finding of a check, and the exceptions by which a check reports a problem."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ class Finding(View):
 
 
 class Fault(Exception):
-    """Raised by a check. One that finds nothing wrong returns what it saw."""
+    """A check has found something wrong. One that finds nothing wrong returns what it saw."""
 
     status: Literal["warning", "fault"] = "fault"
 

@@ -1,4 +1,4 @@
-"""What has been failing unattended."""
+"""The check for open incidents."""
 
 from stepwell.core.phrases import count
 from stepwell.doctor.findings import Doubt

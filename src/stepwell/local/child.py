@@ -1,4 +1,4 @@
-"""A server process that the stack owns."""
+"""Starting, restarting and stopping a server process that the stack owns."""
 
 import asyncio
 import ctypes
@@ -32,7 +32,7 @@ def _stop_with_parent() -> None:
 
 @dataclass
 class Child:
-    """It works in a folder of its own, by which its leftovers are known after a crash."""
+    """A server process. It has a folder of its own, by which its leftovers are found."""
 
     name: str
     command: Sequence[str | Path]
@@ -40,7 +40,7 @@ class Child:
     log_file: Path
     environment: Mapping[str, str]
     probe: Callable[[], Awaitable[None]]
-    """Raises Unavailable until it is ready."""
+    """A function that raises Unavailable until the server is ready."""
     options: Mapping[str, Any] = field(default_factory=dict)
     stale_files: Sequence[Path] = ()
     _process: subprocess.Popen[bytes] | None = None
@@ -72,7 +72,7 @@ class Child:
             )
 
     def ports(self) -> list[int]:
-        """Return the ports that it listens on now."""
+        """Return the ports that the server listens on now."""
         with suppress(psutil.Error):
             sockets = (
                 psutil.Process(self._process.pid).net_connections("tcp") if self._process else []
@@ -91,7 +91,7 @@ class Child:
                 after_restart()
 
     async def _restart(self) -> None:
-        """Go on trying, since the rest of the stack is still of use and the cause may pass."""
+        """Try until the server starts: the rest of the stack is of use, and the cause may pass."""
         pause = 0.5
         while True:
             try:

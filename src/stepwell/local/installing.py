@@ -1,4 +1,4 @@
-"""The programs that Stepwell needs: from the machine if it has them, else from conda-forge."""
+"""Finding the programs that Stepwell needs on the machine, or installing them from conda-forge."""
 
 import asyncio
 import os
@@ -27,6 +27,7 @@ class Program:
     remedy: str
 
     def require(self) -> Path:
+        """Return the program's path, after installing it if the machine does not have it."""
         if found := self.find():
             return found
         print(f"Installing {self.title} from conda-forge into {cache_folder()} …", file=sys.stderr)
@@ -60,7 +61,7 @@ async def _install(spec: str, prefix: Path) -> None:
 
 
 def postgres_folders() -> dict[int, Path]:
-    """The folder of each major version's server programs. The first is the one to prefer."""
+    """Return the folder of each major version's server programs, the preferred one first."""
     candidates = [path.resolve().parent] if (path := find_program("initdb", "postgresql")) else []
     if pg_config := shutil.which("pg_config"):
         candidates.append(Path(_output_of(pg_config, "--bindir")))
@@ -74,7 +75,7 @@ def postgres_folders() -> dict[int, Path]:
 
 
 def _node() -> Path | None:
-    """One that the console's build tools run on, with npm beside it."""
+    """Find a Node.js that the console's build tools run on, with npm beside it."""
     for folder in (*map(Path, os.get_exec_path()), package_prefix("nodejs") / "bin"):
         if shutil.which(node := folder / "node") and shutil.which(folder / "npm"):
             version = tuple(map(int, re.findall(r"\d+", _output_of(node, "--version"))))

@@ -1,4 +1,4 @@
-"""A private PostgreSQL server."""
+"""The local stack's private PostgreSQL server."""
 
 import os
 import pwd
@@ -49,7 +49,7 @@ def postgres(state: State, programs: Path) -> Iterator[Child]:
 
 
 def _create(folder: Path, programs: Path, password: str) -> None:
-    """Under another name until it is whole, so that a crash leaves nothing half made."""
+    """Create the data folder, under another name until it is whole, in case of a crash."""
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
@@ -88,7 +88,7 @@ def _create(folder: Path, programs: Path, password: str) -> None:
 
 @contextmanager
 def _reaching(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """How PostgreSQL gets to its folder: a path, and options for its process.
+    """Yield the path by which PostgreSQL gets to its folder, and the options for its process.
 
     It refuses to run as root. The ordinary user that it then runs as cannot pass through root's
     private folders, so it is handed the folder as an open descriptor.

@@ -11,7 +11,7 @@ from stepwell.local.state import State
 
 
 def write(state: State, settings: Settings) -> None:
-    """Write every setting that is not left at its default. Only the owner may read them."""
+    """Write every setting that is not at its default, to a file that only its owner may read."""
     given = {name: getattr(settings, name) for name in sorted(settings.model_fields_set)}
     if not os.environ.get("STEPWELL_DRAIN_SECONDS"):
         del given["drain_seconds"]  # The stack's short one is for Ctrl-C, and suits no other.

@@ -55,7 +55,7 @@ async def run_stack(
     port: int | None,
     while_up: Callable[[Addresses], Awaitable[None]],
 ) -> None:
-    """The stack stays up until `while_up` returns or this is cancelled."""
+    """Run the stack until `while_up` returns or this is cancelled."""
     with State.locked(folder) as state:
         (state.folder / "client.json").unlink(missing_ok=True)
         for server in ("postgres", "temporal"):

@@ -1,4 +1,4 @@
-"""The data directory: what the stack remembers between starts."""
+"""The data directory, which holds what the stack remembers between starts."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from stepwell.adapters.keyring import new_key
 from stepwell.core.errors import SetupError
 
-# Below the range that the system gives to outgoing connections, which could take one meanwhile.
+# These lie below the range of outgoing connections, which could take a port before its server does.
 _PORTS = range(20000, 32000)
 _USUAL_API_PORT = 8470
 
@@ -45,9 +45,10 @@ class State:
                 yield cls(folder.resolve(), secrets.token_hex(16), new_key(), {})
 
     def pick_ports(self, api_listener: socket.socket | None) -> socket.socket:
-        """Last time's where they are free, so that clients and workers find their way back.
+        """Choose each server's port, and return the API's socket.
 
-        Returns the API's socket.
+        The ports of the last start are kept where they are free, so that clients and workers find
+        their way back.
         """
         api_listener = api_listener or _listener(self.ports.get("api", _USUAL_API_PORT))
         self.ports["api"] = api_listener.getsockname()[1]
@@ -64,7 +65,7 @@ class State:
         self.write("state.json", json.dumps(fields, indent=2))
 
     def write(self, name: str, text: str) -> None:
-        """Private, and whole or not at all."""
+        """Write a file that only its owner may read, whole or not at all."""
         draft = self.folder / f"{name}.new"
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
             file.write(f"{text}\n")

@@ -1,4 +1,4 @@
-"""A private Temporal server, with its Web UI."""
+"""The local stack's private Temporal server, with its Web UI."""
 
 import asyncio
 import os

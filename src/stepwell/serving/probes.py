@@ -18,14 +18,17 @@ def attach_backend(app: FastAPI, backend: Backend) -> None:
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def check_health() -> dict[str, str]:
-    """The process is up."""
+    """Report that the process is up."""
     return {"status": "ok"}
 
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz")
 async def check_readiness(request: Request, response: Response) -> dict[str, str]:
-    """PostgreSQL takes writes, and Temporal answers. Without Temporal, starts only wait."""
+    """Report whether PostgreSQL takes writes and Temporal answers.
+
+    While Temporal is down, starts are still accepted, and only wait.
+    """
     backend: Backend = request.app.state.backend
     states = await backend.states()
     response.status_code = 200 if set(states.values()) == {"ok"} else 503

@@ -1,1 +1,1 @@
-"""`stepwell test`: running automations against stand-ins, with no server."""
+"""Running automations against stand-ins with no server, for `stepwell test`."""

@@ -1,4 +1,4 @@
-"""A test file against its automation, so that a misspelt name can never make a test pass."""
+"""Checking a test file against its automation, so that a misspelt name never makes a test pass."""
 
 from collections.abc import Callable, Iterator, Mapping
 

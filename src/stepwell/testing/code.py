@@ -1,4 +1,4 @@
-"""Code steps, run for real, with an `api` object that reaches nothing."""
+"""Running code steps for real, with an `api` object that reaches nothing outside."""
 
 import time
 from collections.abc import Awaitable, Callable

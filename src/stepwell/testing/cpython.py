@@ -1,4 +1,4 @@
-"""CPython steps, in a sandbox whose proxy lets nothing out. This is slow to import."""
+"""Running CPython steps in a sandbox whose proxy lets nothing out. This is slow to import."""
 
 import os
 import socket
@@ -25,7 +25,7 @@ _installed: dict[tuple[str, ...], Path] = {}
 
 
 class _Shut(Guard):
-    """Refuses every host without even looking it up."""
+    """An egress guard that refuses every host without even looking it up."""
 
     def __init__(self) -> None:
         super().__init__(EgressPolicy(""))
@@ -39,7 +39,7 @@ class _Shut(Guard):
 
 
 async def run_sealed(program: Program, step: str) -> Json:
-    """Always confined, whatever STEPWELL_SANDBOX says, since nothing else keeps code in."""
+    """Run a program in the sandbox, whatever STEPWELL_SANDBOX says: nothing else keeps code in."""
     guard, bwrap = _Shut(), find_program("bwrap", "bubblewrap")
     try:
         program = replace(program, packages=await _packages_for(program.source))

@@ -1,3 +1,6 @@
+"""The error that ends a test which lacks a stand-in, a secret or a file."""
+
+
 class Unanswered(Exception):
     """The run needs something that the test does not stand in for.
 

@@ -22,10 +22,12 @@ _LONGEST_SHOWN = 500
 
 @dataclass(frozen=True)
 class Observed:
+    """What a run did, in the form in which it is compared with a test's expectations."""
+
     frame: Frame
     places: Places
     records: Mapping[str, list[StepRecord]]
-    """By a step's full name, in the order of items or passes."""
+    """The records of each step by its full name, in the order of items or passes."""
     requests_of: Callable[[str], list[Json]]
     files: Mapping[str, bytes]
 
@@ -82,7 +84,7 @@ def _errors(expected: Mapping[str, str], observed: Observed) -> Iterator[Problem
 
 
 def _path(expected: list[str], frame: Frame) -> Iterator[Problem]:
-    """Steps that run side by side may be listed in any order."""
+    """Compare the steps that ran with the expected path. Parallel steps may be in any order."""
     graph = frame.body.graph
     ran = [id_ for id_ in graph.nodes if frame.records[id_].status is not Status.SKIPPED]
     causes = [f'"{id_}" ran.' for id_ in ran if id_ not in expected]
@@ -115,7 +117,10 @@ def _values(noun: str, path: Path, expected: Json, whole: Items | Unresolved) ->
 def _difference(
     expected: Json, actual: Json, at: tuple[Segment, ...]
 ) -> tuple[tuple[Segment, ...], Json, Json] | None:
-    """The first place where they differ, and both values there. 1 is 1.0, and is not true."""
+    """Return the first place where two values differ, and both values there.
+
+    1 equals 1.0, and does not equal true.
+    """
     if type_of(expected) != type_of(actual):
         return at, expected, actual
     if isinstance(expected, dict) and expected.keys() == actual.keys():

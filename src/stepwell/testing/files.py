@@ -1,4 +1,4 @@
-"""`api.files`, in memory."""
+"""An implementation of `api.files` that keeps files in memory."""
 
 import base64
 from collections.abc import Mapping
@@ -30,10 +30,10 @@ class MemoryFiles:
         self._given = {name: text.encode(errors="replace") for name, text in given.items()}
         self._by_id: dict[UUID | None, bytes] = {}
         self.created: dict[str, bytes] = {}
-        """By name, the last one's content."""
+        """The content of the last file that was created under each name."""
 
     def create(self, call: Create) -> Json:
-        """Its id follows from its name and content, so that it is the same in every run."""
+        """Create a file, with an id from its name and content, so that every run gives the same."""
         id_ = uuid5(UUID(int=0), f"{call.name}/{call.content}")
         content = self._by_id[id_] = self.created[call.name] = base64.b64decode(call.content)
         return file_reference(id_, call.name, len(content), mime_type_of(call.name, call.mime))

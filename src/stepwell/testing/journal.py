@@ -1,4 +1,4 @@
-"""A run's records, in memory."""
+"""A journal that keeps a run's step records in memory."""
 
 import asyncio
 from collections import defaultdict
@@ -24,7 +24,7 @@ class MemoryJournal:
         return dict(self._by_path[path])
 
     async def load(self, payloads: Iterable[Payload]) -> None:
-        """They never lose their values."""
+        """Do nothing, since payloads in memory never lose their values."""
 
     async def detail_of(self, record: StepRecord) -> dict[str, Json]:
         return record.notes.detail

@@ -1,4 +1,4 @@
-"""Results as JUnit XML, which CI systems show."""
+"""Writing test results as JUnit XML, which CI systems show."""
 
 import re
 from collections.abc import Sequence
@@ -46,5 +46,5 @@ def _totals(reports: Sequence[Report]) -> dict[str, str]:
 
 
 def _legal(text: str) -> str:
-    """XML has no way at all to hold some characters."""
+    """Spell out as escapes the characters that XML has no way to hold."""
     return _NOT_XML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,4 +1,4 @@
-"""Test files as users write them."""
+"""The models of test files, as users write them."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from stepwell.core.model import Model, Time, invalid, is_input, problems_in
 
 
 def _as_word(value: Any) -> Any:
-    """Ids and branches such as 2 and true are text, although YAML does not read them so."""
+    """Turn an id or a branch such as 2 or true into text, since YAML does not read it so."""
     return as_text(value) if isinstance(value, int) else value
 
 
@@ -50,7 +50,7 @@ class Answer(Model):
 
 
 StandIn = Answer | list["StandIn"]
-"""A level of lists for each enclosing step, by item or pass, and then one by try."""
+"""An answer, in a level of lists for each enclosing step's items or passes, and one for tries."""
 
 
 def _stand_in(value: Any) -> StandIn:
@@ -84,20 +84,20 @@ class Expected(Model):
     branches: dict[str, Annotated[list[Word], BeforeValidator(_as_list)]] = {}
     requests: dict[str, Json] = {}
     errors: dict[str, Text] = {}
-    """A step's error code, or a part of its message."""
+    """For each step, its error code or a part of its message."""
     files: dict[str, str] = {}
-    """By name, the text of files that code creates."""
+    """The text of each file that code creates, by its name."""
 
 
 class Case(Model):
     name: Text
     input: Annotated[Json, is_input] = None
-    """Left out, it is the demo data."""
+    """The run's input. The default is the demo data."""
     now: Time = datetime(2027, 1, 31, 9, 30, tzinfo=UTC)
     """When the run starts."""
     secrets: dict[str, Text] = {}
     files: dict[str, str] = {}
-    """By name, the text of files that code reads."""
+    """The text of each file that code reads, by its name."""
     stand_ins: dict[str, Annotated[Any, PlainValidator(_stand_in)]] = {}
     expect: Expected
 

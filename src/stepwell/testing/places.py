@@ -12,11 +12,13 @@ from stepwell.core.steps.container import ContainerStep
 
 @dataclass(frozen=True)
 class Place:
+    """A step, and where it stands in its automation."""
+
     ids: tuple[str, ...]
-    """Those of the enclosing steps, and then its own."""
+    """The ids of the enclosing steps, and then the step's own."""
     step: BaseStep
     body: Body
-    """The list of steps that it is in."""
+    """The list of steps that holds the step."""
 
     @property
     def name(self) -> str:
@@ -32,7 +34,7 @@ class Places:
         self._by_name = {place.name: place for place in _places_in(body)}
 
     def __getitem__(self, name: str) -> Place:
-        """Raises ValueError with the cause."""
+        """Return the step of that name, or raise ValueError if there is none or more than one."""
         if name in self._by_name:
             return self._by_name[name]
         found = [place for place in self._by_name.values() if place.ids[-1] == name]
@@ -55,9 +57,10 @@ def _places_in(body: Body, *outer: str) -> Iterator[Place]:
 
 
 def name_of(record: StepRecord) -> str:
+    """Return the full name of a record's step, without the indexes: `each/post`."""
     return "/".join(record.address.split("/")[::2])
 
 
 def indexes_of(record: StepRecord) -> tuple[int, ...]:
-    """Its item or pass in each enclosing step, outermost first."""
+    """Return a record's item or pass in each enclosing step, outermost first."""
     return tuple(map(int, record.address.split("/")[1::2]))

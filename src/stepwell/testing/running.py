@@ -32,19 +32,19 @@ _MOST_NOTES = 50
 @dataclass(frozen=True)
 class Verdict:
     failures: list[Problem]
-    """Each is located in the test."""
+    """The expectations that were not met, each with its location in the test."""
     notes: list[str]
     """The steps' errors and warnings, and what their code printed."""
 
 
 class _Replaced(EffectStep):
-    """Takes the place of a step that the interpreter would carry out without asking the world."""
+    """An effect step that replaces a step with a stand-in, so that the world is asked for it."""
 
 
 async def run_case(
     case: Case, written: Automation, light: LightRuntime, defined: Collection[Resource] = ()
 ) -> Verdict:
-    automation = Automation.model_validate(written.as_written())  # A copy, to replace steps in.
+    automation = Automation.model_validate(written.as_written())  # Steps are replaced in a copy.
     places = Places(automation.body)
     for place in places:
         place.body.steps[place.ids[-1]] = place.step.beside(defined)
@@ -76,7 +76,7 @@ async def run_case(
 
 
 async def _to_the_end(interpreter: Interpreter, world: StandInWorld, frame: Frame) -> Frame:
-    """Whenever all that is left waits, the clock jumps to the first moment that ends a wait."""
+    """Settle every step. When all that is left waits, the clock jumps to the first wait's end."""
     while True:
         try:
             return await interpreter.settle_all(frame)

@@ -49,12 +49,12 @@ class StandInWorld:
         return self._masker.brief(message)
 
     async def abandon(self, record: StepRecord) -> None:
-        """Nothing was started that could be called off."""
+        """Do nothing, since nothing was started that could be called off."""
 
     async def take_items(
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
     ) -> dict[int, Taken]:
-        """A test begins with an empty backlog."""
+        """Take the first `most` items, since a test begins with an empty backlog."""
         record.notes.detail.update(backlog=len(items[most:]))
         return {index: Taken(item, names) for index, item in enumerate(items[:most])}
 

@@ -1,1 +1,1 @@
-"""What the doctor knows of the changes in CHANGELOG.md, one module for each area."""
+"""Checks of stored definitions against the changes in CHANGELOG.md, in a module for each area."""

@@ -21,11 +21,11 @@ _CHECKS = [
     check for area in (secrets, steps, subscriptions, triggers, variables) for check in area.CHECKS
 ]
 _HAZARDS = (steps.loops_that_page,)
-"""These find what is likely to be wrong whenever it was written."""
+"""These checks find what is likely to be wrong in a definition of any age."""
 
 
 async def definitions(backend: Backend) -> str:
-    """This works before `stepwell migrate` too, so that an upgrade can be prepared."""
+    """Review the stored definitions. This works before `stepwell migrate`, to prepare for it."""
     async with backend.db.connection() as sql:
         if not await applied_at(sql, 1):
             return "There are none yet."

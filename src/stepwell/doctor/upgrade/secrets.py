@@ -1,4 +1,4 @@
-"""Steps that hand a secret on. It arrives masked if what gets it acts as another account."""
+"""Checks for steps that hand a secret on, since work of another account gets it masked."""
 
 from collections.abc import Iterator
 

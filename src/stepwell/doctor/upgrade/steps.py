@@ -1,4 +1,4 @@
-"""Steps that do more than they did in the last release: whole reads and writes, and timeouts."""
+"""Checks for steps that do more than in the last release: whole reads and writes, and timeouts."""
 
 import ast
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _EARLIER_MOST_PASSES = 100
 
 
 def loops_that_page(definition: BaseDefinition) -> Iterator[str]:
-    """A loop that follows a database's cursor stops at its cap, with rows left unread."""
+    """Find loops that follow a database's cursor, which stop at their cap with rows unread."""
     for address, loop in _steps_of(definition):
         if not isinstance(loop, LoopStep) or loop.max_passes > _EARLIER_MOST_PASSES:
             continue
@@ -96,7 +96,7 @@ CHECKS = (
 
 
 def _steps_of(definition: BaseDefinition) -> Iterator[tuple[str, BaseStep]]:
-    """Every step at any depth, with an address such as `each/save`."""
+    """Yield every step at any depth, with an address such as `each/save`."""
 
     def steps_in(body: Body, prefix: str) -> Iterator[tuple[str, BaseStep]]:
         for id_, step in body.steps.items():
@@ -108,14 +108,17 @@ def _steps_of(definition: BaseDefinition) -> Iterator[tuple[str, BaseStep]]:
 
 
 def _may_write_many_rows(step: DatabaseStep) -> bool:
-    """A rule that a column equals a variable is taken for a look-up, which finds few rows."""
+    """Guess whether a step writes many rows.
+
+    A rule that a column equals a variable is taken for a look-up, which finds few rows.
+    """
     if step.operation in ("update", "delete"):
         return not any(rule.op == "eq" and holds_variable(rule.value) for rule in step.match)
     return isinstance(step.values, str)
 
 
 def _lines_with_unlimited_call(source: str, member: str, method: str) -> Iterator[int]:
-    """The lines that call `api.MEMBER.METHOD` with neither a `limit` nor a `cursor`."""
+    """Yield the lines that call `api.MEMBER.METHOD` with neither a `limit` nor a `cursor`."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):

@@ -1,4 +1,4 @@
-"""Subscriptions that may rely on hearing the events that come of their own work."""
+"""Checks for subscriptions that may rely on hearing the events that come of their own work."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,10 @@ _WRITTEN_BY_WORK = ("STORAGE_", "PROJECT_FILE_")
 
 
 def may_feed_itself(definition: BaseDefinition) -> Iterator[str]:
-    """Handlers of failures are left out, since nobody wants those to hear their own."""
+    """Find a subscription whose own work may publish the event that it listens for.
+
+    Handlers of failures are left out, since nobody wants those to hear their own.
+    """
     if not isinstance(definition, Event) or "recursive" in definition.model_fields_set:
         return
     target = definition.target

@@ -1,4 +1,4 @@
-"""Inbound triggers that behave differently after an upgrade."""
+"""Checks for inbound triggers that behave differently after an upgrade."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from stepwell.core.triggers.modes import WebhookTrigger
 
 
 def callers_that_wait(definition: BaseDefinition) -> Iterator[str]:
-    """Only a caller that waits gets a `response`, so a trigger with one has such callers."""
+    """Find a webhook trigger with a `response`, which only callers that wait can get."""
     trigger = definition.trigger if isinstance(definition, Automation) else None
     if isinstance(trigger, WebhookTrigger) and trigger.response is not None:
         yield (

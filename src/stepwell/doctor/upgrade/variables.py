@@ -1,4 +1,4 @@
-"""Definitions that may rely on a missing variable being passed over, or on unescaped data."""
+"""Checks for definitions that may rely on ignored missing variables, or on unescaped data."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,10 @@ _ENCODED_BY = {"JSON": "json", "form": "urlencode"}
 
 
 def changes_with_a_parameter_that_may_be_missing(definition: BaseDefinition) -> Iterator[str]:
-    """Paths are left out: a request with a part of its path missing never did what was meant."""
+    """Find requests that change something, and that have a parameter with no default.
+
+    Paths are left out: a request with a part of its path missing never did what was meant.
+    """
     for place, tool, arguments in _requests(definition, with_polls=False):
         if built_in := BUILT_IN.get(tool):
             is_change = built_in.method_for(arguments.get("method")) not in READING_METHODS
@@ -99,7 +102,7 @@ def spells_out_a_body(definition: BaseDefinition) -> Iterator[str]:
 
 
 def may_send_a_file(definition: BaseDefinition) -> Iterator[str]:
-    """A file's description is the body only if JSON is asked for."""
+    """Find requests whose body may be a file. Its bytes are sent unless JSON is asked for."""
     if not isinstance(definition, Automation):
         return
     projects = {id_ for id_, step in definition.body.steps.items() if step.type == "project"}
@@ -136,7 +139,7 @@ def _place_of(automation: Automation, location: Location) -> str:
 def _requests(
     definition: BaseDefinition, *, with_polls: bool
 ) -> Iterator[tuple[str, str, dict[str, Json]]]:
-    """Each place that calls a tool, with the tool's name and its arguments."""
+    """Yield each place that calls a tool, with the tool's name and its arguments."""
     for place, step in _steps(definition):
         if isinstance(step, ToolStep):
             yield place, step.tool, step.arguments
@@ -178,7 +181,7 @@ def _paths_in(template: Json) -> list[Path]:
 
 
 def _query_of(url: Json) -> Iterator[Path]:
-    """The variables that stand in the query of a URL."""
+    """Yield the variables that stand in the query of a URL."""
     is_query = False
     for part in parse_text(url) if isinstance(url, str) else ():
         if isinstance(part, str):
@@ -188,7 +191,7 @@ def _query_of(url: Json) -> Iterator[Path]:
 
 
 def _without_default(paths: list[Path]) -> str:
-    """Name those that may have no value, or give "" if there are none."""
+    """Name the variables that may have no value, or return "" if there are none."""
     doubtful = [
         f"{{{{{path.text}}}}}"
         for path in paths
