@@ -12,7 +12,7 @@ from stepwell.api.console import Console
 from stepwell.api.errors import handle_errors
 from stepwell.api.headers import SafeHeaders
 from stepwell.api.mcp import route as mcp
-from stepwell.api.observing import Observing
+from stepwell.api.observing import RequestTelemetry
 from stepwell.api.routes import (
     accounts,
     agents,
@@ -76,7 +76,7 @@ def create_app(backend: Backend) -> FastAPI:
     app.add_middleware(Authentication, backend=backend)
     app.add_middleware(Console)
     app.add_middleware(SafeHeaders)
-    app.add_middleware(Observing)
+    app.add_middleware(RequestTelemetry)
     handle_errors(app)
     return app
 

@@ -21,7 +21,7 @@ from stepwell.core.errors import NotFound
 
 BUILT = Path(__file__).parents[1] / "console"
 
-_OF_THE_API = {path.strip("/") for path in ("/v1", "/mcp", *PUBLIC_PATHS, *SELF_GUARDED)}
+_API_PREFIXES = {path.strip("/") for path in ("/v1", "/mcp", *PUBLIC_PATHS, *SELF_GUARDED)}
 _NOT_BUILT = (
     "The console is not built. In the checkout, run `make install`, and reload this page.\n"
     "The API works without it: see /openapi.json.\n"
@@ -43,11 +43,13 @@ class Console:
         self._serve = GZipMiddleware(self._answer, compresslevel=6)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_ours = scope.get("method") in ("GET", "HEAD") and _top_of(scope) not in _OF_THE_API
+        is_ours = (
+            scope.get("method") in ("GET", "HEAD") and _first_segment(scope) not in _API_PREFIXES
+        )
         await (self._serve if is_ours else self._app)(scope, receive, send)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_asset = _top_of(scope) == "assets"
+        is_asset = _first_segment(scope) == "assets"
         if response := await self._file(scope):
             # An asset's name holds a hash of its content.
             lasting = "public, max-age=31536000, immutable"
@@ -79,5 +81,5 @@ class Console:
         return HTMLResponse(page.replace("__CSP_NONCE__", nonce), headers=headers)
 
 
-def _top_of(scope: Scope) -> str:
+def _first_segment(scope: Scope) -> str:
     return str(scope["path"]).lstrip("/").partition("/")[0]

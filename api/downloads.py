@@ -32,7 +32,7 @@ async def download(
     size: int,
     tag: str | None = None,
 ) -> Response:
-    part = _part(request.headers.get("range", ""), size)
+    part = _byte_range(request.headers.get("range", ""), size)
     start, end = part or (0, size)
     headers = {
         **headers_for(name, mime, end - start),
@@ -48,7 +48,7 @@ async def download_of(backend: Backend, request: Request, file: File) -> Respons
     return await download(backend, request, file.blob_id, file.name, file.mime, file.size)
 
 
-def _part(header: str, size: int) -> tuple[int, int] | None:
+def _byte_range(header: str, size: int) -> tuple[int, int] | None:
     """Return the start and end of a single range of bytes, or None to send the whole file.
 
     HTTP lets a server answer any other kind of range with the whole file.

@@ -10,7 +10,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
-class Observing:
+class RequestTelemetry:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

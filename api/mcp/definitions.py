@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import PlainValidator, WithJsonSchema
 
-from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.api.mcp.tool import Cursor, McpTool, ToolContext, window
 from stepwell.authoring import definitions as service
 from stepwell.authoring.definitions import DefinitionView
 from stepwell.authoring.designer import drafting
@@ -44,7 +44,7 @@ class _Read(View):
     hook: Json = None
 
 
-def _beside(view: DefinitionView) -> dict[str, Json]:
+def _schedule_and_hook(view: DefinitionView) -> dict[str, Json]:
     """Return the schedule and the hook to show beside a definition, with the hook's key hidden.
 
     The key is a credential, and what a model reads goes to its provider.
@@ -63,9 +63,9 @@ class ListDefinitions(McpTool):
     kind: DefinedKind
     cursor: Cursor = None
 
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         page = await service.list_of_kind(
-            asker.backend, asker.caller, self.kind, window(self.cursor, 50), deleted=False
+            context.backend, context.caller, self.kind, window(self.cursor, 50), deleted=False
         )
         documents = (each.model_extra or {} for each in page.items)
         items = [
@@ -88,11 +88,11 @@ class GetDefinition(McpTool):
     kind: DefinedKind
     name: Name
 
-    async def answer(self, asker: Asker) -> Json:
-        view = await service.get(asker.backend, asker.caller, self.kind, self.name)
+    async def answer(self, context: ToolContext) -> Json:
+        view = await service.get(context.backend, context.caller, self.kind, self.name)
         document = {**view.document, "version": view.version}
         # It is never cut, since saving what is left would lose the rest.
-        text = b"".join(pieces_of(_Read(definition=document, **_beside(view)))).decode()
+        text = b"".join(pieces_of(_Read(definition=document, **_schedule_and_hook(view)))).decode()
         if len(text) > _LARGEST_DEFINITION:
             raise TooLarge(
                 f"It has {len(text):,} characters, and the limit here is {_LARGEST_DEFINITION:,}. "
@@ -105,10 +105,10 @@ class _WritingTool(McpTool):
     definition: Annotated[Json, PlainValidator(_text_or_object, str | dict[str, Json])]
     """One whole definition, with `kind` and `name`: YAML or JSON text, or an object."""
 
-    async def completed(self, asker: Asker) -> tuple[dict[str, Json], list[str]]:
+    async def completed(self, context: ToolContext) -> tuple[dict[str, Json], list[str]]:
         given = self.definition
         document = await drafting.read(given) if isinstance(given, str) else given
-        return await drafting.completed(asker.backend, asker.caller, document)
+        return await drafting.completed(context.backend, context.caller, document)
 
 
 class ValidateDefinition(_WritingTool):
@@ -117,8 +117,8 @@ class ValidateDefinition(_WritingTool):
 
     tool_name = "validate_definition"
 
-    async def answer(self, asker: Asker) -> Json:
-        return {"isValid": True, "warnings": (await self.completed(asker))[1]}
+    async def answer(self, context: ToolContext) -> Json:
+        return {"isValid": True, "warnings": (await self.completed(context))[1]}
 
 
 class SaveDefinition(_WritingTool):
@@ -129,16 +129,16 @@ class SaveDefinition(_WritingTool):
     tool_name = "save_definition"
     is_read_only = False
 
-    async def answer(self, asker: Asker) -> Json:
-        document, warnings = await self.completed(asker)
-        async with changing(asker.backend) as change:
-            saved = await service.save_one(change, asker.caller, document, needs_token=True)
+    async def answer(self, context: ToolContext) -> Json:
+        document, warnings = await self.completed(context)
+        async with changing(context.backend) as change:
+            saved = await service.save_one(change, context.caller, document, needs_token=True)
         return {
             "name": document["name"],
             "version": saved.version,
             "warnings": list(dict.fromkeys([*warnings, *drafting.told(saved.warnings)])),
             **{key: document[key] for key in document.keys() & {"trigger"}},
-            **_beside(saved),
+            **_schedule_and_hook(saved),
         }
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from stepwell.api.mcp.fitting import fields_of, selected
-from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.api.mcp.tool import Cursor, McpTool, ToolContext, window
 from stepwell.api.routes.jobs import CANCEL_WAIT_SECONDS
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
@@ -94,10 +94,10 @@ class StartRun(_StartingTool):
     version: VersionName | None = None
     """`draft` runs what was saved last, if the automation has an `activeVersion`."""
 
-    async def answer(self, asker: Asker) -> Json:
-        start = asker.start(self.input, self.idempotency_key)
-        run = await accepting_runs.start(asker.backend, self.automation, start, self.version)
-        return _run(await runs.get(asker.backend, asker.caller, run.id, self.wait))
+    async def answer(self, context: ToolContext) -> Json:
+        start = context.start(self.input, self.idempotency_key)
+        run = await accepting_runs.start(context.backend, self.automation, start, self.version)
+        return _run(await runs.get(context.backend, context.caller, run.id, self.wait))
 
 
 class GetRun(_InspectingTool):
@@ -110,12 +110,12 @@ class GetRun(_InspectingTool):
     inside: str = Field("", pattern=r"^[\w/-]*$", max_length=2000)
     """Show the steps of one item or pass instead. `each/3` is item 3 of the step `each`."""
 
-    async def answer(self, asker: Asker) -> Json:
-        run = await runs.get(asker.backend, asker.caller, self.id, self.wait)
+    async def answer(self, context: ToolContext) -> Json:
+        run = await runs.get(context.backend, context.caller, self.id, self.wait)
         with_inputs = "/" in self.select
         if not self.inside:
             return _run(run, with_inputs=with_inputs)
-        page = await runs.list_steps(asker.backend, asker.caller, self.id, self.inside)
+        page = await runs.list_steps(context.backend, context.caller, self.id, self.inside)
         return {"steps": _steps(page.items, with_inputs=with_inputs)}
 
 
@@ -128,9 +128,9 @@ class ListRuns(McpTool):
     status: AnyStatus = None
     cursor: Cursor = None
 
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         page = await runs.list_runs(
-            asker.backend, asker.caller, window(self.cursor), self.automation, None, self.status
+            context.backend, context.caller, window(self.cursor), self.automation, None, self.status
         )
         return {"items": list(map(_list_entry, page.items)), "nextCursor": page.next_cursor}
 
@@ -145,13 +145,13 @@ class RetryRun(_StartingTool, RetryRequest):
     definition: Literal["original", "current"] = "original"
     """Give `current` if you have mended the automation since."""
 
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         asked = self.model_dump(
             by_alias=True, exclude_unset=True, include=set(RetryRequest.model_fields)
         )
-        start = asker.start(None, self.idempotency_key)
-        run = await retry(asker.backend, self.id, RetryRequest.model_validate(asked), start)
-        return _run(await runs.get(asker.backend, asker.caller, run.id, self.wait))
+        start = context.start(None, self.idempotency_key)
+        run = await retry(context.backend, self.id, RetryRequest.model_validate(asked), start)
+        return _run(await runs.get(context.backend, context.caller, run.id, self.wait))
 
 
 class CancelRun(McpTool):
@@ -163,8 +163,8 @@ class CancelRun(McpTool):
 
     id: Id
 
-    async def answer(self, asker: Asker) -> Json:
-        return _run(await runs.cancel(asker.backend, asker.caller, self.id))
+    async def answer(self, context: ToolContext) -> Json:
+        return _run(await runs.cancel(context.backend, context.caller, self.id))
 
 
 class StartJob(_StartingTool):
@@ -175,12 +175,12 @@ class StartJob(_StartingTool):
     template: Name
     input: Annotated[Json, is_input] = None
 
-    async def answer(self, asker: Asker) -> Json:
-        start = asker.start(self.input, self.idempotency_key)
+    async def answer(self, context: ToolContext) -> Json:
+        start = context.start(self.input, self.idempotency_key)
         job = await accepting_jobs.start(
-            asker.backend, self.template, start, accepting_jobs.Timing()
+            context.backend, self.template, start, accepting_jobs.Timing()
         )
-        return await GetJob(id=job.id, wait=self.wait).answer(asker)
+        return await GetJob(id=job.id, wait=self.wait).answer(context)
 
 
 class GetJob(_InspectingTool):
@@ -191,10 +191,10 @@ class GetJob(_InspectingTool):
 
     cursor: Cursor = None
 
-    async def answer(self, asker: Asker) -> Json:
-        job = await jobs.get(asker.backend, asker.caller, self.id, self.wait)
+    async def answer(self, context: ToolContext) -> Json:
+        job = await jobs.get(context.backend, context.caller, self.id, self.wait)
         page = await jobs.list_logs(
-            asker.backend, asker.caller, self.id, window(self.cursor, _LOG_LINES)
+            context.backend, context.caller, self.id, window(self.cursor, _LOG_LINES)
         )
         lines = [each.text for each in page.items]
         return fields_of(job) | {"log": {"lines": lines, "nextCursor": page.next_cursor}}
@@ -209,10 +209,10 @@ class ListJobs(McpTool):
     status: AnyStatus = None
     cursor: Cursor = None
 
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         page = await jobs.list_jobs(
-            asker.backend,
-            asker.caller,
+            context.backend,
+            context.caller,
             window(self.cursor),
             template=self.template,
             status=self.status,
@@ -233,11 +233,11 @@ class _JobAction(McpTool):
     wait: Wait = 20
 
     @abstractmethod
-    async def act(self, asker: Asker) -> UUID:
+    async def act(self, context: ToolContext) -> UUID:
         """Act on the job, and return the id of the job to show."""
 
-    async def answer(self, asker: Asker) -> Json:
-        return await GetJob(id=await self.act(asker), wait=self.wait).answer(asker)
+    async def answer(self, context: ToolContext) -> Json:
+        return await GetJob(id=await self.act(context), wait=self.wait).answer(context)
 
 
 class RetryJob(_JobAction):
@@ -249,8 +249,8 @@ class RetryJob(_JobAction):
     input: Annotated[Json, is_input] = None
     """The default is the failed job's input. A hidden input must be given again."""
 
-    async def act(self, asker: Asker) -> UUID:
-        return await job_actions.retry(asker.backend, asker.caller, self.id, self.input)
+    async def act(self, context: ToolContext) -> UUID:
+        return await job_actions.retry(context.backend, context.caller, self.id, self.input)
 
 
 class RunJobNow(_JobAction):
@@ -259,8 +259,8 @@ class RunJobNow(_JobAction):
 
     tool_name = "run_job_now"
 
-    async def act(self, asker: Asker) -> UUID:
-        return await job_actions.run_now(asker.backend, asker.caller, self.id)
+    async def act(self, context: ToolContext) -> UUID:
+        return await job_actions.run_now(context.backend, context.caller, self.id)
 
 
 class CancelJob(_JobAction):
@@ -271,8 +271,8 @@ class CancelJob(_JobAction):
 
     wait: Wait = CANCEL_WAIT_SECONDS
 
-    async def act(self, asker: Asker) -> UUID:
-        return await job_actions.cancel(asker.backend, asker.caller, self.id)
+    async def act(self, context: ToolContext) -> UUID:
+        return await job_actions.cancel(context.backend, context.caller, self.id)
 
 
 TOOLS = (

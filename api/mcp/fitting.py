@@ -13,7 +13,7 @@ from stepwell.core.view import Encoded, View, timestamp
 
 ANSWER_CHARACTERS = 40_000
 
-_LARGEST_UNASKED = 256 * 1024
+_LARGEST_UNSELECTED = 256 * 1024
 """A larger payload is parsed only if it is selected: a run may hold hundreds of them."""
 _LEAST_ROOM = 200
 _MARK_ROOM = 60
@@ -92,7 +92,10 @@ class _Cutter:
         """Parse the stored payloads that are small enough. They are under keys, never in lists."""
         if isinstance(value, dict):
             return {key: self.parsed(member) for key, member in value.items()}
-        if isinstance(value, Encoded) and (size := sum(map(len, value.pieces))) > _LARGEST_UNASKED:
+        if (
+            isinstance(value, Encoded)
+            and (size := sum(map(len, value.pieces))) > _LARGEST_UNSELECTED
+        ):
             return self._mark(size, "bytes")
         return _opened(value)
 

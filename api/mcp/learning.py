@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import Literal
 
-from stepwell.api.mcp.tool import Asker, Cursor, McpTool, window
+from stepwell.api.mcp.tool import Cursor, McpTool, ToolContext, window
 from stepwell.authoring.designer.briefing import briefing
 from stepwell.core.base_definition import NAME_PATTERN
 from stepwell.core.definitions.kinds import MODELS
@@ -26,8 +26,8 @@ class GetGuide(McpTool):
 
     tool_name = "get_guide"
 
-    async def answer(self, asker: Asker) -> Json:
-        return await briefing(asker.backend, asker.caller)
+    async def answer(self, context: ToolContext) -> Json:
+        return await briefing(context.backend, context.caller)
 
 
 class GetSchema(McpTool):
@@ -40,14 +40,14 @@ class GetSchema(McpTool):
     """A name such as Database, for_each or http. `TOOLSET.*` lists the tools of a toolset."""
     cursor: Cursor = None
 
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         name = self.name[:1000]
         if self.of != "tool":
             return await asyncio.to_thread(_schema_of, self.of, name)
         if not name.endswith(".*") or not re.fullmatch(NAME_PATTERN, name[:-2]):
-            return await tools.get(asker.backend, asker.caller, name)
+            return await tools.get(context.backend, context.caller, name)
         page = await tools.list_tools(
-            asker.backend, asker.caller, name[:-2], window(self.cursor, 100)
+            context.backend, context.caller, name[:-2], window(self.cursor, 100)
         )
         items = {each.name: each.description[:200] for each in page.items}
         return {"tools": items, "nextCursor": page.next_cursor}

@@ -17,6 +17,6 @@ async def mcp(request: Request, backend: Services, starter: Starter) -> Response
         raise Forbidden("/mcp does not answer web pages.")
     # The import is slow, so it runs in a thread and other requests are answered meanwhile.
     await asyncio.to_thread(import_module, "stepwell.api.mcp.server")
-    from stepwell.api.mcp.server import Exchange
+    from stepwell.api.mcp.server import McpResponse
 
-    return Exchange(backend, starter.start(None))
+    return McpResponse(backend, starter.start(None))

@@ -24,7 +24,7 @@ from starlette.types import Receive, Scope, Send
 
 from stepwell.api.mcp import definitions, executions, learning
 from stepwell.api.mcp.fitting import fitted
-from stepwell.api.mcp.tool import Asker, McpTool
+from stepwell.api.mcp.tool import McpTool, ToolContext
 from stepwell.authoring.designer.drafting import told
 from stepwell.core import limits
 from stepwell.core.errors import Invalid, Refusal
@@ -65,12 +65,12 @@ def _listed(tool: type[McpTool]) -> Tool:
 _LISTED = [_listed(each) for each in _TOOLS.values()]
 
 
-class Exchange(Response):
+class McpResponse(Response):
     """A response that reads one MCP request, and answers it with the rights of its sender."""
 
     def __init__(self, backend: Backend, start: Start) -> None:
         super().__init__()
-        self._asker = Asker(backend, start)
+        self._tool_context = ToolContext(backend, start)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = Server(
@@ -98,7 +98,7 @@ class Exchange(Response):
             raise MCPError(INVALID_PARAMS, f'There is no tool "{name}".{suggest(name, _TOOLS)}')
         try:
             call = await asyncio.to_thread(_read, tool, params.arguments or {})
-            answer = await call.answer(self._asker)
+            answer = await call.answer(self._tool_context)
             if not isinstance(answer, str):
                 answer = await asyncio.to_thread(fitted, call.part_of, answer)
         except Refusal as refusal:

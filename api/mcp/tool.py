@@ -25,7 +25,7 @@ def window(cursor: str | None, limit: int = _PAGE) -> Window:
 
 
 @dataclass(frozen=True)
-class Asker:
+class ToolContext:
     """The caller of a tool, and what the tool works with."""
 
     backend: Backend
@@ -47,7 +47,7 @@ class McpTool(Model):
     is_read_only: ClassVar[bool] = True
 
     @abstractmethod
-    async def answer(self, asker: Asker) -> Json:
+    async def answer(self, context: ToolContext) -> Json:
         """Do the tool's work, or raise Refusal.
 
         Text that this returns is sent as it is. Views and JSON are cut to fit.

@@ -19,15 +19,15 @@ from stepwell.resources.sessions.views import SessionView, session_view
 
 router = router_for("Sessions")
 
-Typed = Annotated[str, Field(max_length=passwords.LONGEST)]
+_Credential = Annotated[str, Field(max_length=passwords.LONGEST)]
 
 _MARK_SECONDS = 365 * 86400
 
 
 class SignIn(Model):
-    name: Typed | None = None
-    password: Typed | None = None
-    token: Typed | None = None
+    name: _Credential | None = None
+    password: _Credential | None = None
+    token: _Credential | None = None
     """The token of a sign-in link, instead of a name and a password."""
 
     @model_validator(mode="after")
@@ -38,8 +38,8 @@ class SignIn(Model):
 
 
 class PasswordRequest(Model):
-    password: Typed
-    current_password: Typed | None = None
+    password: _Credential
+    current_password: _Credential | None = None
     """The password that is replaced. Only an instance administrator may leave it out."""
 
 

@@ -21,7 +21,7 @@ router = router_for("Updates")
 
 _PAUSE_SECONDS = 0.25
 """The changes that come within this pause go out together."""
-_QUIET_SECONDS = 15
+_KEEP_ALIVE_SECONDS = 15
 """An event is sent at least this often, since proxies close a connection that says nothing."""
 _RECONNECT_MILLISECONDS = 500
 
@@ -46,7 +46,7 @@ async def _events(
     backend: Backend, request: Request, caller: Principal, mark: str
 ) -> AsyncIterator[bytes]:
     changes, clock = backend.notifications.changes, asyncio.get_running_loop().time
-    position, speak_at = changes.position_of(mark), clock()
+    position, keep_alive_at = changes.position_of(mark), clock()
     while not changes.is_closed:
         batch = changes.since(position)
         position, mark, before = changes.position, changes.mark, caller
@@ -59,11 +59,11 @@ async def _events(
         except Unavailable:  # The client comes back with the last mark that it was given.
             return
         is_reset = batch is None or caller != before
-        if is_reset or hints or clock() >= speak_at:
+        if is_reset or hints or clock() >= keep_alive_at:
             yield _event("reset", {}, mark) if is_reset else _event("hints", hints, mark)
-            speak_at = clock() + _QUIET_SECONDS
+            keep_alive_at = clock() + _KEEP_ALIVE_SECONDS
         await asyncio.sleep(_PAUSE_SECONDS)
-        await changes.wait_beyond(position, speak_at - clock())
+        await changes.wait_beyond(position, keep_alive_at - clock())
 
 
 def _event(name: str, data: Json, mark: str) -> bytes:

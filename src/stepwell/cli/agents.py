@@ -22,7 +22,7 @@ def credits(
     as_json: AsJson = False,
 ) -> None:
     """Show what AI steps have spent, and what is left of each budget."""
-    from stepwell.cli.listing import show_list, show_one
+    from stepwell.cli.output import show_list, show_one
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
@@ -76,7 +76,7 @@ def backlog(
 
 
 def _show(path: str, columns: tuple[str, ...], as_json: bool, **query: str | None) -> None:
-    from stepwell.cli.listing import show_list
+    from stepwell.cli.output import show_list
     from stepwell.client.http import Client
 
     show_list(Client.from_environment().each(path, **query), columns, as_json)

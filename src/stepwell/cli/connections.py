@@ -26,8 +26,7 @@ def tools(
     as_json: AsJson = False,
 ) -> None:
     """List the installed tools or those of a toolset, or show what one tool takes."""
-    from stepwell.cli.listing import show_list
-    from stepwell.cli.output import show_json
+    from stepwell.cli.output import show_json, show_list
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
@@ -54,8 +53,7 @@ def connect(
     as_json: AsJson = False,
 ) -> None:
     """Print the link at which to sign an OAuth connection in."""
-    from stepwell.cli.listing import show_one
-    from stepwell.cli.output import say, show_json
+    from stepwell.cli.output import say, show_json, show_one
     from stepwell.client.http import Client
 
     client, path = Client.from_environment(), _path_of(name)

@@ -103,7 +103,7 @@ def limit(account: Account, key_id: str, rate_limit: RateLimit = None) -> None:
 @key.command("list")
 def list_keys(account: Account, as_json: AsJson = False) -> None:
     """List an account's keys."""
-    from stepwell.cli.listing import show_list
+    from stepwell.cli.output import show_list
 
     show_list(
         _client().each(_keys_of(account)),

@@ -37,7 +37,7 @@ def activate(
     as_json: AsJson = False,
 ) -> None:
     """Make one of a component's versions the active one."""
-    from stepwell.cli.listing import show_list, show_one
+    from stepwell.cli.output import show_list, show_one
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 
@@ -61,7 +61,7 @@ def notifications(
     as_json: AsJson = False,
 ) -> None:
     """Show or change how you are told of failed jobs."""
-    from stepwell.cli.listing import show_one
+    from stepwell.cli.output import show_one
     from stepwell.client.http import Client
 
     client, path = Client.from_environment(), "/v1/me/notifications"

@@ -3,9 +3,11 @@
 import gc
 import io
 import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from stepwell.cli import (
     agents,
@@ -26,18 +28,41 @@ from stepwell.cli import (
     row_writing,
     servers,
     storage,
-    stored,
     testing,
     triggers,
     versions,
 )
-from stepwell.cli.sections import Sectioned, add_section
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 """At Python's default of 700, garbage collection takes a sixth of a server's time to start."""
+_LONGEST_SUMMARY = 120
+
+
+def _add_section(app: typer.Typer, title: str, parts: Iterable[typer.Typer]) -> None:
+    for part in parts:
+        for command in part.registered_commands:
+            command.rich_help_panel = title
+        for group in part.registered_groups:
+            group.rich_help_panel = title
+        app.add_typer(part)
+
+
+class _SectionedGroup(TyperGroup):
+    """A group whose help has headings. Typer's own need Rich, which would slow the answer down."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        width = max(map(len, self.commands))
+        for name, command in self.commands.items():
+            rows = sections.setdefault(getattr(command, "rich_help_panel", None) or "Other", [])
+            rows.append((name.ljust(width), command.get_short_help_str(_LONGEST_SUMMARY)))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
 
 app = typer.Typer(
-    cls=Sectioned,
+    cls=_SectionedGroup,
     help="Run jobs and automations durably, on Temporal and PostgreSQL.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -49,12 +74,12 @@ for title, modules in {
     "Look and tidy": (records, overview),
     "Definitions": (definitions, testing, versions),
     "Triggers": (triggers,),
-    "Data": (storage, stored, databases),
+    "Data": (storage, databases),
     "Tools and agents": (connections, agents, designer),
     "Accounts": (identity,),
     "Servers": (servers, doctor, recovery, replay),
 }.items():
-    add_section(app, title, (module.app for module in modules))
+    _add_section(app, title, (module.app for module in modules))
 
 
 def _show_version(is_asked: bool) -> None:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from rich.console import Console
@@ -149,3 +150,18 @@ def show_ending(kind: str, record: Json) -> None:
 def _excerpt(value: Json) -> str:
     text = to_text(value)
     return text if len(text) <= _EXCERPT else f"{text[: _EXCERPT - 1]}…"
+
+
+def show_one(record: Json, columns: Sequence[str], as_json: bool) -> None:
+    show_json(record) if as_json else show_table([record], columns)
+
+
+def show_list(
+    records: Iterable[Json], columns: Sequence[str], as_json: bool, limit: int | None = None
+) -> None:
+    """Print records as a table or as JSON, and say so if `limit` has left some out."""
+    rest = iter(records)
+    rows = list(islice(rest, limit))
+    show_json(rows) if as_json else show_table(rows, columns)
+    if next(rest, None) is not None:
+        print(f"These are the first {limit}. For more, raise --limit.", file=sys.stderr)

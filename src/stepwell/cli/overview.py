@@ -48,7 +48,7 @@ def overview(
 @app.command()
 def whoami(as_json: AsJson = False) -> None:
     """Show which server your commands go to, and as whom."""
-    from stepwell.cli.listing import show_one
+    from stepwell.cli.output import show_one
     from stepwell.client.http import Client
 
     client = Client.from_environment()

@@ -4,7 +4,6 @@ import sys
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
@@ -25,12 +24,9 @@ def _files_of(project: str) -> str:
 
 
 def _file_at(project: str, path: str) -> str:
-    """Return the URL path of a project's file.
+    from stepwell.client.session import segment
 
-    Its slashes and dots are escaped, so a ".." reaches the server to be refused, and is not
-    resolved.
-    """
-    return f"{_files_of(project)}/{quote(path, safe='').replace('.', '%2E')}"
+    return f"{_files_of(project)}/{segment(path)}"
 
 
 @app.command("list")

@@ -91,7 +91,7 @@ def get(
     as_json: AsJson = False,
 ) -> None:
     """Show definitions, history, files, secrets' names, your messages or the audit log."""
-    from stepwell.cli.listing import show_list
+    from stepwell.cli.output import show_list
     from stepwell.cli.targets import Target
     from stepwell.client.http import Client
 

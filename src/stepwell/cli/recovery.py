@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from stepwell.cli.servers import open_backend
+
 app = typer.Typer()
 
 
@@ -20,15 +22,10 @@ def recover(
     """Bring Temporal in line with a restored database. Stop every API and worker first."""
     import asyncio
 
-    from stepwell.adapters.settings import Settings
-    from stepwell.db.migrate import require_current
-    from stepwell.resources.backend import Backend
     from stepwell.resources.recovery.service import recover
 
     async def run() -> None:
-        async with Backend.open(Settings.load()) as backend:
-            await backend.db.check_settings()
-            await require_current(backend.db)
+        async with open_backend() as backend:
             done = await recover(backend, open_work)
         verb = "resumed" if open_work == "resume" else "cancelled"
         print(f"Runs, jobs and webhooks {verb}: {done.open_work}")

@@ -94,7 +94,7 @@ def api(
     from stepwell.serving.server import listen
 
     async def serve() -> None:
-        async with _backend() as backend, serving(backend, listener := listen(host, port)):
+        async with open_backend() as backend, serving(backend, listener := listen(host, port)):
             print(f"The API is at http://{host}:{listener.getsockname()[1]}", flush=True)
             await (forever() if grpc_port is None else serve_grpc(backend, grpc_port))
 
@@ -134,7 +134,7 @@ def worker(
         )
 
     async def work() -> None:
-        async with _backend() as backend, AsyncExitStack() as stack:
+        async with open_backend() as backend, AsyncExitStack() as stack:
             if port is not None:
                 # A worker with no port is spared the memory that the web framework takes.
                 from stepwell.worker.probes import serving_probes
@@ -157,7 +157,7 @@ def migrate() -> None:
     from stepwell.db.migrate import migrate
 
     async def run() -> None:
-        async with _backend(is_migrated=False) as backend:
+        async with open_backend(is_migrated=False) as backend:
             print(f"Applied {count(len(await migrate(backend.db)), 'migration')}.")
 
     asyncio.run(run())
@@ -171,7 +171,7 @@ def admin_key() -> None:
     from stepwell.resources.api_keys.service import create_for_admin
 
     async def run() -> None:
-        async with _backend() as backend:
+        async with open_backend() as backend:
             print((await create_for_admin(backend)).key)
 
     asyncio.run(run())
@@ -204,7 +204,8 @@ def keygen() -> None:
 
 
 @asynccontextmanager
-async def _backend(*, is_migrated: bool = True) -> AsyncIterator["Backend"]:
+async def open_backend(*, is_migrated: bool = True) -> AsyncIterator["Backend"]:
+    """Open the backend that the environment names, and check that its database is fit for use."""
     from stepwell.adapters.settings import Settings
     from stepwell.db.migrate import require_current
     from stepwell.resources.backend import Backend

@@ -155,7 +155,7 @@ def hook(
 ) -> None:
     """Show an automation's address, list or replay its drops, or manage its key and polling."""
     from stepwell.cli import output
-    from stepwell.cli.listing import show_list
+    from stepwell.cli.output import show_list
 
     if action in ("replay", "discard"):
         if bool(drop) == all_:

@@ -23,7 +23,7 @@ W = TypeVar("W", bound=Blocking | Awaiting)
 _LONGEST_PAUSE = 60
 """If the server asks for a longer pause, the caller decides whether to wait."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_PASSING = (502, 503, 504)
+_TRANSIENT_STATUSES = (502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Session(Generic[W]):
                     break
                 error = self._error_in(response, buffer.getvalue())
                 status, asked_pause = response.status_code, _retry_after(response)
-                may_retry = status == 429 or (is_safe and status in _PASSING)
+                may_retry = status == 429 or (is_safe and status in _TRANSIENT_STATUSES)
             if not may_retry or tries >= retries or (asked_pause or 0) > _LONGEST_PAUSE:
                 raise error
             backoff = min(8, 0.5 * 2**tries) * random.uniform(0.5, 1)

@@ -11,12 +11,12 @@ from pathlib import Path
 from stepwell.adapters.egress.policy import EgressPolicy
 from stepwell.adapters.settings import Settings
 from stepwell.core.errors import SetupError, Unavailable
-from stepwell.doctor import incidents, machine, postgres, temporal
+from stepwell.doctor import machine, postgres, temporal
 from stepwell.doctor.findings import Fault, Finding
 from stepwell.doctor.upgrade import review
 from stepwell.resources.backend import Backend
 
-_PATIENCE = 4
+_TIMEOUT_SECONDS = 4
 """The seconds that each check may take."""
 
 
@@ -25,29 +25,29 @@ class Check:
     """One check. It returns what it saw if all is well, and otherwise raises Fault."""
 
     name: str
-    look: Callable[[Backend], Awaitable[str]]
+    run: Callable[[Backend], Awaitable[str]]
     after: str | None = None
     """The check without which this one could tell nothing."""
-    if_silent: str = "Try again, and see whether that service is overloaded."
+    fallback_remedy: str = "Try again, and see whether that service is overloaded."
 
 
 CHECKS = (
-    Check("postgres", postgres.server, if_silent=postgres.REMEDY),
+    Check("postgres", postgres.server, fallback_remedy=postgres.REMEDY),
     Check("migrations", postgres.migrations, "postgres"),
     Check("clock", postgres.clock, "postgres"),
     Check("keys", postgres.keys, "migrations"),
     Check("work", postgres.work, "migrations"),
-    Check("incidents", incidents.open_incidents, "migrations"),
+    Check("incidents", postgres.open_incidents, "migrations"),
     Check("definitions", review.definitions, "postgres"),
-    Check("temporal", temporal.server, if_silent=temporal.REMEDY),
+    Check("temporal", temporal.server, fallback_remedy=temporal.REMEDY),
     Check("search attributes", temporal.search_attributes, "temporal"),
     Check("workers", temporal.workers, "temporal"),
     Check("reconciler", temporal.reconciler, "temporal"),
-    Check("storage", machine.storage, if_silent=machine.STORAGE_REMEDY),
+    Check("storage", machine.storage, fallback_remedy=machine.STORAGE_REMEDY),
     Check("files", postgres.files, "migrations", machine.STORAGE_REMEDY),
     Check("sandbox", machine.sandbox),
-    Check("smtp", machine.smtp, if_silent=machine.SMTP_REMEDY),
-    Check("public url", machine.public_url, if_silent=machine.API_REMEDY),
+    Check("smtp", machine.smtp, fallback_remedy=machine.SMTP_REMEDY),
+    Check("public url", machine.public_url, fallback_remedy=machine.API_REMEDY),
     Check("console", machine.console, "public url"),
 )
 
@@ -101,18 +101,22 @@ def _choose_settings(data_dir: Path) -> str:
 async def _run(check: Check, backend: Backend, needed: Awaitable[Finding] | None) -> Finding:
     if needed and (earlier := await needed).status in ("fault", "skipped"):
         return Finding(check=check.name, status="skipped", message=f'It needs "{earlier.check}".')
-    looking = asyncio.ensure_future(check.look(backend))
+    running = asyncio.ensure_future(check.run(backend))
     # A timeout would cancel the query, which waits for the very server that does not answer.
-    if not (await asyncio.wait([looking], timeout=_PATIENCE))[0]:
-        return _finding(check.name, Fault(f"No answer came within {_PATIENCE} s.", check.if_silent))
+    if not (await asyncio.wait([running], timeout=_TIMEOUT_SECONDS))[0]:
+        return _finding(
+            check.name, Fault(f"No answer came within {_TIMEOUT_SECONDS} s.", check.fallback_remedy)
+        )
     try:
-        return Finding(check=check.name, status="ok", message=looking.result())
+        return Finding(check=check.name, status="ok", message=running.result())
     except Fault as fault:
         return _finding(check.name, fault)
     except (Unavailable, SetupError) as error:
-        return _finding(check.name, Fault(str(error), check.if_silent))
+        return _finding(check.name, Fault(str(error), check.fallback_remedy))
     except Exception as error:  # An unforeseen message may quote a secret.
-        return _finding(check.name, Fault(f"It failed ({type(error).__name__}).", check.if_silent))
+        return _finding(
+            check.name, Fault(f"It failed ({type(error).__name__}).", check.fallback_remedy)
+        )
 
 
 def _finding(check: str, fault: Fault) -> Finding:

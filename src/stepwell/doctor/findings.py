@@ -22,7 +22,7 @@ class Fault(Exception):
         self.remedy = remedy
 
 
-class Doubt(Fault):
+class Caution(Fault):
     """Work goes on, but this is probably not what the operator wants."""
 
     status = "warning"

@@ -11,7 +11,7 @@ from stepwell.adapters.blobs import one_chunk
 from stepwell.adapters.mail import smtp_options
 from stepwell.adapters.programs import find_program
 from stepwell.adapters.sandbox import bubblewrap
-from stepwell.doctor.findings import Doubt, Fault
+from stepwell.doctor.findings import Caution, Fault
 from stepwell.resources.backend import Backend
 
 STORAGE_REMEDY = (
@@ -39,7 +39,7 @@ async def storage(backend: Backend) -> str:
 
 async def sandbox(backend: Backend) -> str:
     if backend.settings.sandbox == "none":
-        raise Doubt(
+        raise Caution(
             "Users' code runs with all of the worker's access.",
             "Unset STEPWELL_SANDBOX, unless you trust everyone who can write code.",
         )
@@ -74,7 +74,7 @@ async def smtp(backend: Backend) -> str:
 
 
 async def public_url(backend: Backend) -> str:
-    url = _shown(backend.settings.public_url)
+    url = _without_credentials(backend.settings.public_url)
     try:
         response = await _get(backend, "/readyz")
     except (httpx.TransportError, httpx.InvalidURL) as error:
@@ -91,13 +91,15 @@ async def public_url(backend: Backend) -> str:
             "See to that service. If it is sound, check the API's own settings.",
         )
     if url.startswith("http://") and urlsplit(url).hostname not in ("localhost", "127.0.0.1"):
-        raise Doubt(f"Keys and passwords travel to {url} in the clear.", "Put TLS in front of it.")
+        raise Caution(
+            f"Keys and passwords travel to {url} in the clear.", "Put TLS in front of it."
+        )
     return f"The API is ready at {url}."
 
 
 async def console(backend: Backend) -> str:
     if not (response := await _get(backend, "/")).is_success:
-        raise Doubt(
+        raise Caution(
             f"Its page answers {response.status_code}. The API works without it.",
             "In a checkout, run `make install`. Behind a proxy, pass every path on.",
         )
@@ -109,6 +111,6 @@ async def _get(backend: Backend, path: str) -> httpx.Response:
         return await client.get(backend.settings.public_url.rstrip("/") + path)
 
 
-def _shown(url: str) -> str:
+def _without_credentials(url: str) -> str:
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -7,8 +7,9 @@ from stepwell.core.errors import SetupError
 from stepwell.core.phrases import count
 from stepwell.db.migrate import require_current
 from stepwell.db.server import ConnectionRefused, describe_server, epoch_time
-from stepwell.doctor.findings import Doubt, Fault
+from stepwell.doctor.findings import Caution, Fault
 from stepwell.resources.backend import Backend
+from stepwell.resources.incidents import store as incident_store
 from stepwell.resources.overview import health_store
 from stepwell.resources.overview.health_store import Overdue
 from stepwell.resources.recovery.store import key_ids
@@ -17,6 +18,7 @@ REMEDY = "See that PostgreSQL is running, and that STEPWELL_DATABASE_URL is righ
 
 _OLDEST_VERSION = 14
 _MOST_SKEW = 2
+_MOST_NAMED = 10
 
 
 async def server(backend: Backend) -> str:
@@ -85,7 +87,7 @@ async def work(backend: Backend) -> str:
             "See to the workers and Temporal. It goes on by itself once they run.",
         )
     if slow:
-        raise Doubt(
+        raise Caution(
             _described(slow), "Read the workers' logs, and add workers if they are all busy."
         )
     return "Nothing is stuck."
@@ -111,3 +113,15 @@ async def files(backend: Backend) -> str:
             "Give every process the same STEPWELL_STORAGE, or restore the files from a backup.",
         )
     return f"{count(len(ids), 'sampled file')} can be read." if ids else "There are none yet."
+
+
+async def open_incidents(backend: Backend) -> str:
+    async with backend.db.connection() as sql:
+        incidents = await incident_store.all_open(sql)
+    if not incidents:
+        return "None is open."
+    named = [f"{each.cause.headline}: {each.kind}/{each.name}." for each in incidents[:_MOST_NAMED]]
+    raise Caution(
+        " ".join([f"Open: {count(len(incidents), 'incident')}.", *named]),
+        "Read them with `stepwell get incidents --open`.",
+    )

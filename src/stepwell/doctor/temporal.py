@@ -19,14 +19,14 @@ from stepwell.adapters.temporal import (
     reaching,
 )
 from stepwell.core.errors import Unavailable
-from stepwell.doctor.findings import Doubt, Fault
+from stepwell.doctor.findings import Caution, Fault
 from stepwell.resources.backend import Backend
 from stepwell.workflows.reconciler import RECONCILER_ID
 
 REMEDY = "See that Temporal is running, and that TEMPORAL_ADDRESS and its credentials are right."
 
 _QUEUES = {MAIN_QUEUE: "runs", JOB_QUEUE: "jobs", DELIVERY_QUEUE: "deliveries"}
-_SILENCE = timedelta(seconds=90)
+_LONGEST_SILENCE = timedelta(seconds=90)
 """A worker with room renews its poll every minute. Temporal lists it for much longer."""
 
 
@@ -56,7 +56,7 @@ async def search_attributes(backend: Backend) -> str:
             ListSearchAttributesRequest(namespace=client.namespace)
         )
     except RPCError as error:
-        raise Doubt(
+        raise Caution(
             f"Temporal does not list them ({error.status.name}).",
             f"See with its own tools that it has the keywords {', '.join(names)}.",
         ) from None
@@ -113,4 +113,4 @@ async def reconciler(backend: Backend) -> str:
 
 
 def _is_recent(time: datetime) -> bool:
-    return datetime.now(UTC) - time < _SILENCE
+    return datetime.now(UTC) - time < _LONGEST_SILENCE

@@ -30,7 +30,7 @@ def postgres(state: State, programs: Path) -> Iterator[Child]:
     async def probe() -> None:
         await server.probe(state.database_url)
 
-    with _reaching(folder) as (path, options):
+    with _access_to(folder) as (path, options):
         command = [
             str(matching / "postgres"),
             "-D",
@@ -53,7 +53,7 @@ def _create(folder: Path, programs: Path, password: str) -> None:
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
-    with _reaching(draft) as (path, options):
+    with _access_to(draft) as (path, options):
         common: dict[str, Any] = {
             "env": _ENVIRONMENT,
             "cwd": "/",
@@ -87,7 +87,7 @@ def _create(folder: Path, programs: Path, password: str) -> None:
 
 
 @contextmanager
-def _reaching(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _access_to(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield the path by which PostgreSQL gets to its folder, and the options for its process.
 
     It refuses to run as root. The ordinary user that it then runs as cannot pass through root's

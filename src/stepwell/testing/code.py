@@ -16,7 +16,7 @@ from stepwell.core.jsonvalue import Json, as_items
 from stepwell.core.logs import Log
 from stepwell.core.masking import Masker
 from stepwell.core.steps.base import Result, Script
-from stepwell.testing.errors import Unanswered
+from stepwell.testing.errors import MissingStandIn
 from stepwell.testing.files import Create, MemoryFiles, Read
 from stepwell.testing.places import name_of
 
@@ -72,7 +72,7 @@ class CodeRunner:
                     return self.files.read(parse_call(Read, name, given))
             case "input" | "secret", _:
                 raise Failure("invalid_arguments", f"api.{name} cannot take these arguments.")
-        raise Unanswered(
+        raise MissingStandIn(
             f'Step "{name_of(context.record)}" calls api.{name}, which needs the world outside. '
             'Give the step a stand-in under "standIns".'
         )

@@ -17,14 +17,14 @@ from stepwell.adapters.sandbox.watchdog import Watchdog
 from stepwell.core.dependencies import dependencies_of
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
-from stepwell.testing.errors import Unanswered
+from stepwell.testing.errors import MissingStandIn
 
 _ADVICE = 'Give the step a stand-in under "standIns".'
 
 _installed: dict[tuple[str, ...], Path] = {}
 
 
-class _Shut(Guard):
+class _DenyAllGuard(Guard):
     """An egress guard that refuses every host without even looking it up."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class _Shut(Guard):
 
 async def run_sealed(program: Program, step: str) -> Json:
     """Run a program in the sandbox, whatever STEPWELL_SANDBOX says: nothing else keeps code in."""
-    guard, bwrap = _Shut(), find_program("bwrap", "bubblewrap")
+    guard, bwrap = _DenyAllGuard(), find_program("bwrap", "bubblewrap")
     try:
         program = replace(program, packages=await _packages_for(program.source))
         with closing(Watchdog()) as watchdog:
@@ -48,13 +48,13 @@ async def run_sealed(program: Program, step: str) -> Json:
     except Failure as failure:
         if failure.code == "sandbox_unavailable":
             cause = "needs the sandbox, which cannot start on this machine: see docs/security.md."
-            raise Unanswered(f'Step "{step}" {cause} {_ADVICE}') from None
+            raise MissingStandIn(f'Step "{step}" {cause} {_ADVICE}') from None
         if failure.code == "dependencies_failed":
-            raise Unanswered(f'Step "{step}" cannot run here. {failure}') from None
+            raise MissingStandIn(f'Step "{step}" cannot run here. {failure}') from None
         raise
     finally:
         if guard.asked:
-            raise Unanswered(f'Step "{step}" tried to connect to {guard.asked}. {_ADVICE}')
+            raise MissingStandIn(f'Step "{step}" tried to connect to {guard.asked}. {_ADVICE}')
 
 
 async def _packages_for(source: str) -> Path | None:

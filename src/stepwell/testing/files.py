@@ -10,7 +10,7 @@ from stepwell.core.file_references import Claim, file_reference
 from stepwell.core.files import FileName, mime_type_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
-from stepwell.testing.errors import Unanswered
+from stepwell.testing.errors import MissingStandIn
 
 
 class Create(Model):
@@ -41,6 +41,8 @@ class MemoryFiles:
     def read(self, call: Read) -> str:
         claim = Claim.of(call.file)
         if (content := self._by_id.get(claim.id, self._given.get(claim.name))) is None:
-            raise Unanswered(f'Code reads the file "{claim.name}". Give its text under "files".')
+            raise MissingStandIn(
+                f'Code reads the file "{claim.name}". Give its text under "files".'
+            )
         end = None if call.length is None else call.offset + call.length
         return base64.b64encode(content[call.offset : end]).decode()

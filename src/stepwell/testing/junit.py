@@ -22,14 +22,14 @@ class Report:
 
 def junit_xml(reports: Sequence[Report]) -> bytes:
     root = Element("testsuites", _totals(reports), name="stepwell")
-    for file, group in groupby(reports, key=lambda each: _legal(each.file)):
+    for file, group in groupby(reports, key=lambda each: _xml_safe(each.file)):
         some = list(group)
         suite = SubElement(root, "testsuite", _totals(some), name=file)
         for report in some:
-            name, time = _legal(report.name), f"{report.seconds:.3f}"
+            name, time = _xml_safe(report.name), f"{report.seconds:.3f}"
             case = SubElement(suite, "testcase", name=name, classname=file, file=file, time=time)
             if report.outcome != "passed":
-                text = _legal(report.text)
+                text = _xml_safe(report.text)
                 SubElement(case, report.outcome, message=text.partition("\n")[0]).text = text
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
@@ -45,6 +45,6 @@ def _totals(reports: Sequence[Report]) -> dict[str, str]:
     }
 
 
-def _legal(text: str) -> str:
+def _xml_safe(text: str) -> str:
     """Spell out as escapes the characters that XML has no way to hold."""
     return _NOT_XML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -17,7 +17,7 @@ from stepwell.core.masking import Masker
 from stepwell.core.steps.base import BaseStep, EffectStep
 from stepwell.core.view import timestamp
 from stepwell.testing.code import CodeRunner
-from stepwell.testing.errors import Unanswered
+from stepwell.testing.errors import MissingStandIn
 from stepwell.testing.expecting import Observed, mismatches
 from stepwell.testing.files import MemoryFiles
 from stepwell.testing.journal import MemoryJournal
@@ -63,8 +63,8 @@ async def run_case(
     run = {"id": _RUN_ID, "startedAt": timestamp(case.now), "nominalTime": timestamp(case.now)}
     frame = Frame(automation.body, "", (trigger,), {}, {"run": run}, (trigger,))
     try:
-        frame = await _to_the_end(interpreter, world, frame)
-    except Unanswered as gap:
+        frame = await _run_to_end(interpreter, world, frame)
+    except MissingStandIn as gap:
         return Verdict([Problem((), str(gap))], _notes(journal.records))
 
     records = defaultdict(list)
@@ -75,7 +75,7 @@ async def run_case(
     return Verdict(failures, _notes(journal.records))
 
 
-async def _to_the_end(interpreter: Interpreter, world: StandInWorld, frame: Frame) -> Frame:
+async def _run_to_end(interpreter: Interpreter, world: StandInWorld, frame: Frame) -> Frame:
     """Settle every step. When all that is left waits, the clock jumps to the first wait's end."""
     while True:
         try:

@@ -14,7 +14,7 @@ from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
 from stepwell.core.steps.base import BaseStep, EffectStep, Result
 from stepwell.testing.code import CodeRunner
-from stepwell.testing.errors import Unanswered
+from stepwell.testing.errors import MissingStandIn
 from stepwell.testing.model import Answer, Case, StandIn
 from stepwell.testing.places import Places, indexes_of, name_of
 
@@ -42,7 +42,9 @@ class StandInWorld:
 
     async def secret(self, name: str) -> str:
         if name not in self._secrets:
-            raise Unanswered(f'A step reads the secret "{name}". Give it a value under "secrets".')
+            raise MissingStandIn(
+                f'A step reads the secret "{name}". Give it a value under "secrets".'
+            )
         return self._secrets[name]
 
     def brief(self, message: str) -> str:
@@ -69,7 +71,7 @@ class StandInWorld:
         if step.script:
             return await self._code.run(step.script, context, self.secret)
         if step.needs_stand_in:
-            raise Unanswered(
+            raise MissingStandIn(
                 f'Step "{name}" ({step.type}) needs the world outside. Give it a stand-in under '
                 '"standIns".'
             )
@@ -83,7 +85,7 @@ def _answer(name: str, stand_in: StandIn, turn: tuple[int, ...]) -> Answer:
     for level, index in enumerate(turn, start=1):
         if isinstance(stand_in, list):
             if index >= len(stand_in):
-                raise Unanswered(
+                raise MissingStandIn(
                     f'The stand-in for step "{name}" lists {count(len(stand_in), "answer")}, and '
                     f"there is another {'try' if level == len(turn) else 'item or pass'}."
                 )

@@ -9,7 +9,7 @@ from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.validation import standing
 from stepwell.core.phrases import count
 from stepwell.db.migrate import applied_at
-from stepwell.doctor.findings import Doubt
+from stepwell.doctor.findings import Caution
 from stepwell.doctor.upgrade import secrets, steps, subscriptions, triggers, variables
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import store
@@ -43,7 +43,7 @@ async def definitions(backend: Backend) -> str:
         ]
     )
     if notes:
-        raise Doubt(
+        raise Caution(
             "\n".join(notes),
             "CHANGELOG.md describes the changes. A note about one goes once its definition is "
             f"saved with an edit, or {_REVIEW_PERIOD.days} days after the upgrade.",

@@ -10,7 +10,7 @@ from stepwell.core.steps.container import walk
 from stepwell.core.steps.tool import ToolStep
 from stepwell.core.variables.templates import secrets_named
 
-_CURE = "Grant that account the secret, and have its work read the secret by name."
+_REMEDY = "Grant that account the secret, and have its work read the secret by name."
 
 
 def secrets_given_to_other_work(definition: BaseDefinition) -> Iterator[str]:
@@ -19,7 +19,7 @@ def secrets_given_to_other_work(definition: BaseDefinition) -> Iterator[str]:
             [callee] = step.references()
             yield (
                 f'Step "{step.id}" gives the secret "{name}" to the {callee.kind.noun} '
-                f'"{callee.name}", which gets *** if it acts as another account. {_CURE}'
+                f'"{callee.name}", which gets *** if it acts as another account. {_REMEDY}'
             )
 
 
@@ -28,7 +28,7 @@ def secrets_published_in_events(definition: BaseDefinition) -> Iterator[str]:
         if isinstance(step, ToolStep) and step.tool == "event.publish":
             yield (
                 f'Step "{step.id}" publishes the secret "{name}", and a subscriber of another '
-                f"account gets *** in its place. {_CURE}"
+                f"account gets *** in its place. {_REMEDY}"
             )
 
 

@@ -152,7 +152,9 @@ def _requests(
 
 
 def _comparisons(definition: BaseDefinition) -> Iterator[tuple[str, Location, Comparison]]:
-    conditions = [(place, each) for place, step in _steps(definition) for each in _tests_of(step)]
+    conditions = [
+        (place, each) for place, step in _steps(definition) for each in _conditions_of(step)
+    ]
     holder = definition.trigger if isinstance(definition, Automation) else definition
     if isinstance(holder, AppTrigger | Event):
         conditions.append(('Its "filter"', holder.filter))
@@ -163,7 +165,7 @@ def _comparisons(definition: BaseDefinition) -> Iterator[tuple[str, Location, Co
             yield place, at, comparison
 
 
-def _tests_of(step: BaseStep) -> list[Condition | None]:
+def _conditions_of(step: BaseStep) -> list[Condition | None]:
     match step:
         case ConditionStep() | FilterStep():
             return [step.where]
