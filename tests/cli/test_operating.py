@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from stepwell.cli.main import app
 from tests.support.api import unique
+from tests.support.incidents import an_incident
 from tests.support.receiver import Reply
 from tests.support.stack import STEPWELL, environment, stepwell
 from tests.support.steps import approval, code, for_each, http, main, set_
@@ -170,6 +171,11 @@ def test_the_shell_completes_commands_kinds_and_names(cli, api, tmp_path):
     assert completed("stepwell get jo", cli.env) == ["job-templates", "jobs"]
     assert completed(f"stepwell run job-template/{name[:-1]}", cli.env) == [f"job-template/{name}"]
     assert completed("stepwell run job", {"STEPWELL_DATA_DIR": str(tmp_path)}) == []
+
+
+def test_the_shell_completes_an_incident_by_its_id(cli, api):
+    target = f"incident/{an_incident(api)['id']}"
+    assert completed(f"stepwell resolve {target[:-1]}", cli.env) == [target]
 
 
 def test_help_puts_every_command_under_a_heading_and_cuts_no_summary():

@@ -9,7 +9,7 @@ Completer = Callable[[str], list[str]]
 _SECONDS = 2
 _MOST_NAMES = 500
 _MOST_IDS = 20
-_BY_ID = ("run", "job", "webhook", "approval", "storage", "event-history", "message")
+_BY_ID = ("run", "job", "webhook", "approval", "incident", "storage", "event-history", "message")
 _UNNAMED = ("audit", "event-type")
 
 
