@@ -26,12 +26,12 @@ class Execution(Tracked):
     status: Status
     error: Error | None
     initiator: str | None
-    """Who started it."""
+    """The account that started the execution."""
     executor: str | None
-    """Who it acts as."""
+    """The account that the execution acts as."""
     cause: Cause
     depth: int
-    """How many executions are behind it in its chain of causes."""
+    """The number of executions behind this one in its chain of causes."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -41,20 +41,20 @@ class Execution(Tracked):
 class ProcessingTime(Record):
     seconds: float | None
     basis: str
-    """An estimate runs up to the worker's last heartbeat."""
+    """How the seconds are known. An estimate runs up to the worker's last heartbeat."""
 
 
 class JobSummary(Execution):
     template: str
     version: int
-    """It changes whenever the record does."""
+    """A number that changes whenever the job's record does."""
     wait_reason: str | None
     origin: str
     attempt: int
     root_id: str
     parent_id: str | None
     child_id: str | None
-    """Its retry."""
+    """The id of the job's retry."""
     component_version: int | None
     concurrency_key: Json
     scheduled_for: datetime
@@ -83,17 +83,17 @@ class LogLine(Record):
 class RunSummary(Execution):
     automation: str | None
     agent: str | None
-    """Set in place of `automation`, for a run of an agent by itself."""
+    """The agent's name, which is set in place of `automation` for a run of an agent by itself."""
     automation_version: int
     input_source: str
     nominal_time: datetime | None
-    """For a scheduled run, the time that it is for."""
+    """The time that a scheduled run is for."""
     credits: int
-    """What its own AI steps have cost, in millionths of a US dollar."""
+    """The cost of the run's own AI steps, in millionths of a US dollar."""
     warning_count: int
-    """The warnings of all its steps. One that items or passes repeat counts once."""
+    """The number of warnings of all its steps. One that items or passes repeat counts once."""
     saved_version: int | None
-    """Null if it ran the draft."""
+    """The number of the saved version that ran, or null if the draft did."""
     wait_reason: str | None
     concurrency_key: Json
     retry_of: str | None
@@ -130,11 +130,11 @@ class EventSummary(Tracked):
     id: str
     type: str
     status: Status
-    """FINISHED once every subscription has been served."""
+    """The event's status, which is FINISHED once every subscription has been served."""
     metadata: Json
     message: Json
     message_omitted: bool
-    """Lists leave out a large message."""
+    """Whether the message is left out, as a large one is in lists."""
     initiator: str | None
     cause: Cause
     depth: int
@@ -180,13 +180,13 @@ class Attempt(Record):
     started_at: datetime
     seconds: float
     response: Json
-    """`status`, and if the request is kept `headers` and the start of `body`."""
+    """The response's `status` and, if the request is kept, `headers` and the start of `body`."""
     error: Error | None
 
 
 class Delivery(DeliverySummary):
     request: Json
-    """`headers` and `body`, masked. Null unless the request is kept."""
+    """The request's `headers` and `body`, masked. It is null unless the request is kept."""
     attempts: list[Attempt]
 
 
@@ -199,7 +199,7 @@ class Approval(Identified):
     message: Json
     approvers: list[str]
     decision: Json
-    """`approved`, `by`, `comment` and `at`."""
+    """The decision, with the keys `approved`, `by`, `comment` and `at`."""
     created_at: datetime
     expires_at: datetime | None
 
@@ -207,23 +207,23 @@ class Approval(Identified):
 class Incident(Identified):
     id: str
     kind: str
-    """The definition's, or `Webhook` for a destination's host, or `Repair`."""
+    """The kind of the definition, or `Webhook` for a destination's host, or `Repair`."""
     name: str
     cause: str
     summary: str
     """The cause in a few words."""
     needs_operator: bool
-    """Work was left undone, so it stays open until someone acts."""
+    """Whether work was left undone, so that the incident stays open until someone acts."""
     ending: str
-    """What resolves it, in a few words. Any incident can also be resolved by hand."""
+    """A few words on what resolves the incident. Any incident can also be resolved by hand."""
     opened_at: datetime
     last_at: datetime
     count: int
     error: Error
-    """The latest."""
+    """The error of the latest failure."""
     resolved_at: datetime | None
     resolved_by: str | None
-    """Null if it resolved itself."""
+    """The account that resolved the incident, or null if it resolved itself."""
 
 
 class Timer(Record):
@@ -236,11 +236,11 @@ class Hook(Record):
     key: str
     capturing_until: datetime | None
     subscription_id: Json
-    """The provider's, once Stepwell has subscribed."""
+    """The provider's id for the subscription, once Stepwell has subscribed."""
     cursor: Json
     polled_at: datetime | None
     error: Json
-    """Why subscribing or polling last failed, until it works."""
+    """The reason why subscribing or polling last failed. It is null once that works again."""
 
 
 class Definition(Identified):
@@ -290,7 +290,7 @@ class Applied(Record):
 
 
 class Secret(Record):
-    """Everything but the value, which no request returns."""
+    """A secret without its value, which no request returns."""
 
     name: str
     owner: str | None
@@ -327,10 +327,10 @@ class StoredFile(Identified):
     mime_type: str
     metadata: Json
     statistics: Json
-    """Null until they have been counted."""
+    """The statistics of the file's text, or null until they have been counted."""
     owner: str
     cause: Cause
-    """What wrote this version."""
+    """The request or execution that wrote this version."""
     created_at: datetime
     expires_at: datetime | None
     deleted_at: datetime | None

@@ -1,1 +1,4 @@
-"""What Stepwell keeps, one folder a kind: `store.py` holds its SQL and `service.py` its rules."""
+"""The records that Stepwell keeps, with a package for each kind.
+
+In each package, `store.py` holds the SQL and `service.py` the rules.
+"""

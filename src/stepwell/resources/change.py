@@ -21,13 +21,13 @@ class Change:
     backend: Backend
     sql: Sql
     followups: list[Followup] = field(default_factory=list)
-    """Each is also written in the rows, so that the reconciler does any that is lost."""
+    """The work to do after the commit. The rows record it too, for the reconciler if it is lost."""
     despite_rollback: list[Followup] = field(default_factory=list)
-    """What is done once the transaction has ended, whether or not it has committed."""
+    """The work to do once the transaction has ended, whether or not it has committed."""
 
     @asynccontextmanager
     async def savepoint(self) -> AsyncIterator["Change"]:
-        """A part of this change that, if it fails, leaves neither rows nor followups behind."""
+        """Begin a part of this change that leaves no rows or followups behind if it fails."""
         part = replace(self, followups=[])
         async with self.sql.transaction():
             yield part
@@ -36,7 +36,10 @@ class Change:
 
 @asynccontextmanager
 async def changing(backend: Backend, later: list[Followup] | None = None) -> AsyncIterator[Change]:
-    """With `later`, the followups are put there, so that many changes wait for Temporal once."""
+    """Open a transaction, and carry out its followups once it has committed.
+
+    With `later`, they are added to that list instead, so that many changes wait for Temporal once.
+    """
     in_any_case: list[Followup] = []
     try:
         async with backend.db.transaction() as sql:

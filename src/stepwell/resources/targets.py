@@ -1,4 +1,4 @@
-"""Starting the target of a schedule or a subscription, with its owner's rights as they are now."""
+"""Starts the target of a schedule or a subscription, with its owner's rights as they are now."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -97,11 +97,14 @@ async def _start(change: Change, definition: BaseDefinition, start: Start) -> tu
         asked = replace(start, input={**(definition.input or {}), **(events or {})})
         return "run", (await runs.accept_for_agent(change, target.agent, asked)).id
     assert target.operation
-    return await _operate(change, target.operation, start)
+    return await _start_operation(change, target.operation, start)
 
 
-async def _operate(change: Change, operation: Operation, start: Start) -> tuple[str, UUID]:
-    """In a subscription, an operation with no message or body of its own passes the event on."""
+async def _start_operation(change: Change, operation: Operation, start: Start) -> tuple[str, UUID]:
+    """Carry out an operation, and return the type and the id of what it started.
+
+    In a subscription, an operation with no message or body of its own passes the event on.
+    """
     if event := operation.publish_event:
         if "message" not in event.model_fields_set and start.input is not None:
             event = event.model_copy(update={"message": start.input})

@@ -1,0 +1,1 @@
+"""Accounts as the principals that requests, runs and jobs act as."""

@@ -1,4 +1,4 @@
-"""Accounts as principals."""
+"""Turns accounts into principals, and makes sure that an administrator remains."""
 
 from collections.abc import Iterable
 from uuid import UUID, uuid4
@@ -13,7 +13,7 @@ from stepwell.resources.definitions.store import Stored
 
 ADMIN = "admin"
 HOST = "(host)"
-"""In the audit log, whoever can run commands beside the database."""
+"""The audit log's name for someone who acts through a command on the database's host."""
 
 
 def active_principal(stored: Stored) -> Principal | None:
@@ -22,12 +22,12 @@ def active_principal(stored: Stored) -> Principal | None:
 
 
 async def executor(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
-    """The rights with which a run or a job acts as this account, as they are now."""
+    """Return the rights, as they are now, with which a run or a job acts as this account."""
     return (await acting(sql, account_id, must_run)).as_executor()
 
 
 async def acting(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
-    """The account with all its roles. Raises Failure if no work may act as it."""
+    """Return the account with all its roles, or raise Failure if no work may act as it."""
     stored = await definitions.get(sql, account_id)
     if not (principal := active_principal(stored)):
         state = "is deleted" if stored.deleted_at else "is disabled"

@@ -1,0 +1,1 @@
+"""The API keys with which accounts authenticate."""

@@ -1,4 +1,4 @@
-"""Issuing, checking and revoking API keys."""
+"""Issues, checks and revokes API keys."""
 
 import hashlib
 import secrets
@@ -28,18 +28,18 @@ from stepwell.resources.events.publishing import announce
 class ApiKeyView(View):
     id: UUID
     prefix: str
-    """The key's first characters, to tell it from others."""
+    """The key's first characters, which tell it from other keys."""
     description: Json
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
     rate_limit: int | None
-    """Requests a minute."""
+    """The most requests that the key may make in a minute."""
 
 
 class NewApiKey(ApiKeyView):
     key: str
-    """Shown only this once."""
+    """The key itself, which is shown only this once."""
 
 
 def _hash(key: str) -> bytes:
@@ -75,7 +75,7 @@ async def create(
     expires_at: datetime | None,
     rate_limit: int | None = None,
 ) -> NewApiKey:
-    # Were it open to a key's holder, a stolen key could outlive its expiry and its revocation.
+    # If any key could create keys, a stolen one could outlive its expiry and its revocation.
     caller.require_instance_admin("create API keys")
     if expires_at and expires_at <= datetime.now(UTC):
         raise Invalid('"expiresAt" is in the past.')

@@ -1,4 +1,4 @@
-"""API keys. Only a hash of each is kept."""
+"""Stores API keys, of which only a hash is kept."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ _COLUMNS = "id, seq, prefix, description, created_at, expires_at, revoked_at, ra
 
 @dataclass(frozen=True)
 class ApiKeyRow(Row):
-    """What may be shown of a key."""
+    """The columns of an API key that may be shown."""
 
     QUERY = f"SELECT {_COLUMNS} FROM api_keys"
 

@@ -1,0 +1,1 @@
+"""The decisions that steps ask people for."""

@@ -1,4 +1,4 @@
-"""Asking for approvals, and giving them."""
+"""Asks for approvals, and records the decisions."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -36,7 +36,7 @@ class ApprovalView(View):
     message: Json = Field(validation_alias="request")
     approvers: list[str]
     decision: Json
-    """`approved`, `by`, `comment` and `at`."""
+    """The decision, with the keys `approved`, `by`, `comment` and `at`."""
     created_at: datetime
     expires_at: datetime | None
 
@@ -92,7 +92,10 @@ async def list_open(backend: Backend, caller: Principal, window: Window) -> Page
 async def decide(
     backend: Backend, caller: Principal, id_: UUID, *, approved: bool, comment: str | None
 ) -> ApprovalView:
-    """The first decision stands, and making it twice is no error. No role stands in for a name."""
+    """Approve or reject as one of the named approvers, for whom no role can stand in.
+
+    The first decision stands, and making the same one twice is no error.
+    """
     decision = {"approved": approved, "by": caller.name, "comment": comment}
     async with changing(backend) as change:
         sql = change.sql

@@ -1,4 +1,4 @@
-"""The waits that are for a person's decision."""
+"""Stores approvals, which are the waits of steps for a person's decision."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,0 +1,1 @@
+"""The audit log, which records who changed what."""

@@ -1,4 +1,4 @@
-"""Reading the audit log."""
+"""Reads the audit log."""
 
 from datetime import datetime
 
@@ -14,7 +14,7 @@ from stepwell.resources.backend import Backend
 class AuditEntry(View):
     at: datetime
     actor: str
-    """An account, or `(temporal)` or `(host)` for those who need no key."""
+    """The account that acted, or `(temporal)` or `(host)` for those who need no key."""
     action: str
     target: str
     detail: Json

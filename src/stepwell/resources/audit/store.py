@@ -1,4 +1,4 @@
-"""The audit log. An entry is written in the transaction of the change that it records."""
+"""Stores the audit log. An entry is written in the transaction of the change that it records."""
 
 from dataclasses import dataclass
 from datetime import datetime

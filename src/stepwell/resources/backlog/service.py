@@ -1,4 +1,4 @@
-"""Seeing and clearing an automation's backlog."""
+"""Lists and clears an automation's backlog."""
 
 from datetime import datetime
 from uuid import UUID
@@ -19,13 +19,13 @@ class BacklogItem(View):
     step: str
     item: Json
     run_id: UUID = Field(validation_alias="added_by")
-    """The run that was given it."""
+    """The run that added the item to the backlog."""
     created_at: datetime
 
 
 class BacklogPage(Page[BacklogItem]):
     waiting: dict[str, int]
-    """How many there are in all, by step."""
+    """The total number of waiting items for each step."""
 
 
 class Cleared(View):

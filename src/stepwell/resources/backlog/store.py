@@ -1,4 +1,4 @@
-"""Items that wait for a later run. Each is WAITING, HELD by one run, or DONE with."""
+"""Stores the items that wait for a later run. Each is WAITING, HELD by one run, or DONE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,9 +49,9 @@ class Backlog:
     run_id: UUID
     address: str
     source: UUID
-    """The same for this step in a run and in its retries."""
+    """An id for this step's execution, which a run shares with its retries."""
     batch: UUID
-    """The same if the items that it was given are too."""
+    """An id that a run shares with a retry only if the step was given the same items in both."""
 
     async def has_batch(self) -> bool:
         query = "SELECT true FROM backlog_items WHERE source = $1 AND batch = $2 LIMIT 1"
@@ -69,7 +69,10 @@ class Backlog:
         )
 
     async def undo_other_batches(self) -> None:
-        """A retry's other items replace its original's, which gives back the rest."""
+        """Undo the batch of an earlier attempt at this step that was given other items.
+
+        Its own items, whether it took them or left them, are dropped. Others that it took go back.
+        """
         await self.sql.execute(
             """
             UPDATE backlog_items SET taker_source = NULL,
@@ -82,7 +85,7 @@ class Backlog:
         )
 
     async def take_again(self) -> list[TakenItem]:
-        """What this step, or the one that it is a retry of, took and no other has taken since."""
+        """Take again what this step or an earlier attempt took, unless another has since."""
         return await TakenItem.all(
             self.sql,
             """
@@ -94,7 +97,10 @@ class Backlog:
         )
 
     async def take(self, most: int) -> list[TakenItem]:
-        """What other items of the same run left over waits for the next run."""
+        """Take the oldest waiting items, up to `most`.
+
+        Those that another execution of this step left over in the same run wait for the next run.
+        """
         return await TakenItem.all(
             self.sql,
             f"""
@@ -164,7 +170,10 @@ async def sizes(sql: Sql, definition_id: UUID) -> dict[str, int]:
 
 
 async def clear(sql: Sql, definition_id: UUID, step: str | None) -> int:
-    """The rows stay for as long as their runs do, so that a retry does not add them again."""
+    """Mark the waiting items as DONE, and return their number.
+
+    The rows stay for as long as their runs do, so that a retry does not add them again.
+    """
     status = await sql.execute(
         """
         UPDATE backlog_items SET status = 'DONE', taker_source = NULL

@@ -1,4 +1,4 @@
-"""The numbered versions of components, and the locks of their dependencies. Neither changes."""
+"""Stores the numbered versions of components and their dependency locks, which never change."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,0 +1,1 @@
+"""The OAuth authorizations and tokens of connections."""

@@ -1,4 +1,4 @@
-"""Connecting an OAuth connection. A worker exchanges the code, so the API needs no secret."""
+"""Connects an OAuth connection. A worker exchanges the code, so the API needs no secret."""
 
 import base64
 import hashlib
@@ -33,7 +33,7 @@ class AuthorizationView(View):
     url: str
     """The provider's consent page. It works once, within ten minutes."""
     redirect_uri: str
-    """What the provider must have registered for the client."""
+    """The address that must be registered for the client at the provider."""
 
 
 class GrantView(View):

@@ -1,4 +1,4 @@
-"""OAuth tokens, and the authorizations that lead to them. Both are encrypted."""
+"""Stores OAuth tokens and the authorizations that lead to them, both encrypted."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ class Tokens:
     access: str
     refresh: str | None
     fresh_for: float | None
-    """Seconds from when they were issued."""
+    """The seconds for which the access token may be used, counted from when it was issued."""
 
 
 _AUTHORIZATION = "id, connection_id, stage, terms, sealed, key_id, asked_by, error"
@@ -36,7 +36,7 @@ class GrantRow(Row):
 
     connection_id: UUID
     generation: UUID
-    """It changes whenever the tokens do."""
+    """An id that changes whenever the tokens do."""
     sealed: bytes
     key_id: str
     revocation: str | None
@@ -150,7 +150,10 @@ async def offer(
     fields: Mapping[str, str],
     seconds: float,
 ) -> None:
-    """`fields` are what the exchange of the code will need. Old authorizations go meanwhile."""
+    """Store a new authorization, and remove those that have long expired.
+
+    `fields` are what the exchange of the code will need.
+    """
     await sql.execute("DELETE FROM oauth_authorizations WHERE expires_at < now() - interval '1h'")
     await sql.execute(
         """

@@ -1,0 +1,1 @@
+"""The cost of model requests, and the budgets that limit it."""

@@ -1,4 +1,4 @@
-"""Balances, budgets and usage. An account sees its own, and administrators see everyone's."""
+"""Reports balances, budgets and usage. An account sees its own, and administrators see all."""
 
 from datetime import UTC, date, datetime
 from typing import Literal
@@ -24,9 +24,9 @@ class Balance(View):
     budget: int | None
     per: Literal["day", "month", "ever"]
     spent: int
-    """In the present period, which is the month if there is no budget."""
+    """The credits spent in the current period, which is the month if there is no budget."""
     balance: int | None
-    """What is left of the budget."""
+    """The credits that are left of the budget."""
     spent_ever: int
 
 
@@ -65,7 +65,7 @@ async def balance_of(sql: Sql, account: Stored) -> Balance:
 
 
 async def require_credit(sql: Sql, account_id: UUID) -> None:
-    """Raises Failure if the account's budget is spent."""
+    """Raise Failure if the account's budget is spent."""
     account = await definitions.get(sql, account_id)
     if not account.read_as(Account).budget:
         return
@@ -87,7 +87,10 @@ async def _account(sql: Sql, caller: Principal, name: str) -> Stored:
 
 
 async def list_balances(backend: Backend, caller: Principal) -> Page[Balance]:
-    """List the caller's balance. An administrator also sees all that have a budget or spent."""
+    """List the caller's balance.
+
+    An administrator also sees every account that has a budget or has spent credits.
+    """
     async with backend.db.connection() as sql:
         accounts, spenders = [await definitions.get(sql, caller.id)], await store.spenders(sql)
         for kind in (Kind.USER, Kind.SERVICE_ACCOUNT) if caller.is_admin else ():

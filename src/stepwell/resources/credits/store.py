@@ -1,4 +1,4 @@
-"""The ledger of model requests, and its totals by day."""
+"""Stores the ledger of model requests, and its totals by day."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -50,7 +50,7 @@ class UsageRow(Row):
 
 @dataclass(frozen=True)
 class CreditEntryRow(Row):
-    """What one request to a model cost."""
+    """The cost of one request to a model."""
 
     QUERY = """
         SELECT seq, run_id, address, agent, model, input_tokens, output_tokens, credits, created_at
@@ -69,7 +69,7 @@ class CreditEntryRow(Row):
 
 
 class BilledRun(Protocol):
-    """What the ledger needs to know of a run."""
+    """The columns of a run that the ledger needs."""
 
     @property
     def id(self) -> UUID: ...

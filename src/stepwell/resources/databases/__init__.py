@@ -1,0 +1,1 @@
+"""Users' own databases, each of which is a table in PostgreSQL."""

@@ -1,4 +1,4 @@
-"""CSV import and export.
+"""Imports and exports a database's rows as CSV.
 
 Both pass through a temporary file, so that a slow client never holds a transaction open.
 """
@@ -39,7 +39,10 @@ async def import_csv(
     options: CsvOptions,
     upsert_on: Sequence[str] | None,
 ) -> Imported:
-    """All or nothing. An empty `upsert_on` stands for the first key that the file holds."""
+    """Import all of a CSV file's rows, or none of them.
+
+    An empty `upsert_on` stands for the first unique key whose columns the file holds.
+    """
     async with backend.db.connection() as sql:
         await rights.authorized(sql, caller, Action.WRITE, Kind.DATABASE, name)
     with TemporaryFile() as file:
@@ -62,7 +65,7 @@ async def _import(
     reader = await asyncio.to_thread(CsvReader, definition, file, options)
     if upsert_on is not None:
         key = definition.key_named(upsert_on) if upsert_on else definition.key_among(reader.columns)
-    await store.take_turn(writer.change.sql, writer.table)
+    await store.lock_for_bulk_write(writer.change.sql, writer.table)
     rows = iter(reader)
     while batch := await asyncio.to_thread(lambda: list(islice(rows, BATCH))):
         count += len(await writer.put(batch, key))

@@ -1,4 +1,4 @@
-"""Bringing a table in line with its definition, in the transaction that saves it."""
+"""Brings a table in line with its definition, in the transaction that saves it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -19,7 +19,10 @@ from stepwell.resources.errands.store import Errand
 async def migrate(
     change: Change, old: Stored | None, new: Stored, *, allow_data_loss: bool
 ) -> list[Problem]:
-    """Any mistake in the result must roll the transaction back."""
+    """Create or alter the table to fit the new definition, and return the problems found.
+
+    The caller must roll the transaction back if any of them is more than a warning.
+    """
     await hold_shape(change.sql, new.name, to_change=True)
     migration = _Migration(change, Table.of(old or new), Table.of(new), allow_data_loss)
     if old is None:
@@ -86,7 +89,9 @@ class _Migration:
     async def _drop(self, name: str) -> None:
         if lost := await shape_store.count_values(self.change.sql, self.new, name):
             advice = f'If it has a new name, give that column "renamedFrom: {name}". '
-            self._lose(("columns",), f'dropping "{name}" loses {count(lost, "value")}.', advice)
+            self._report_loss(
+                ("columns",), f'dropping "{name}" loses {count(lost, "value")}.', advice
+            )
         await shape_store.drop_column(self.change.sql, self.new, name)
 
     async def _retype(self, name: str, old_type: ColumnType) -> None:
@@ -101,9 +106,9 @@ class _Migration:
         await shape_store.retype(self.change.sql, self.new, name, SQL_TYPES[old_type], convert)
         if lost:
             loss = " and ".join(f"{verb} {count(lost[verb], 'value')}" for verb in sorted(lost))
-            self._lose(("columns", name, "type"), f'changing "{name}" to {new_type} {loss}.')
+            self._report_loss(("columns", name, "type"), f'changing "{name}" to {new_type} {loss}.')
 
-    def _lose(self, at: Location, loss: str, advice: str = "") -> None:
+    def _report_loss(self, at: Location, loss: str, advice: str = "") -> None:
         if not self.allow_data_loss:
             loss += f" {advice}To go ahead, apply with --allow-data-loss (allowDataLoss=true)."
         self.problems.append(Problem(at, loss, is_warning=self.allow_data_loss))

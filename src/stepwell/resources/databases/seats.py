@@ -1,4 +1,4 @@
-"""Keeping work on rows from taking a process's whole pool of connections.
+"""Keeps work on rows from taking a process's whole pool of connections.
 
 Such work may wait long for a migration or an import, and leases must be renewed meanwhile.
 """
@@ -15,7 +15,11 @@ _seats: WeakValueDictionary[str | None, Semaphore] = WeakValueDictionary()
 
 @asynccontextmanager
 async def seat_at(backend: Backend, name: str) -> AsyncIterator[None]:
-    """Take it before a connection. One database gets a third of the pool, and all two thirds."""
+    """Wait for a turn to work on a database's rows.
+
+    Call it before taking a connection. One database may use a third of the pool, and all databases
+    together two thirds.
+    """
     size = backend.settings.database_pool_size
     of_this = _seats.setdefault(name, Semaphore(size // 3 or 1))
     of_all = _seats.setdefault(None, Semaphore(size * 2 // 3))

@@ -1,4 +1,4 @@
-"""Reading rows."""
+"""Reads the rows of users' databases."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -34,7 +34,10 @@ class RowPage(Page[Json]):
 
 
 async def table_for(sql: Sql, account: Principal, action: Action, name: str) -> Table:
-    """In a transaction, for the length of which the table is not migrated."""
+    """Return the table, if the account has this right to it.
+
+    Call it in a transaction. The table is not migrated until that ends.
+    """
     await hold_shape(sql, name)
     return Table.of(await rights.authorized(sql, account, action, Kind.DATABASE, name))
 
@@ -42,7 +45,10 @@ async def table_for(sql: Sql, account: Principal, action: Action, name: str) -> 
 async def read(
     backend: Backend, account: Principal, name: str, request: Read, notes: Notes
 ) -> RowPage:
-    """Raises Failure if rows that were asked for whole do not fit in a step's output."""
+    """Read a page of rows.
+
+    Raises Failure if rows that were asked for whole do not fit in a step's output.
+    """
     async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, account, Action.READ, name)
         order = Order.parse(table.definition, request.order_by)
@@ -58,7 +64,7 @@ async def read(
 async def read_whole(
     backend: Backend, account: Principal, name: str, request: Read, notes: Notes
 ) -> EncodedItems:
-    """Give every matching row, as `encoded` does."""
+    """Return every matching row as JSON. Raises Failure if they do not fit in an output."""
     async with seat_at(backend, name), backend.db.transaction() as sql:
         table = await table_for(sql, account, Action.READ, name)
         order = Order.parse(table.definition, request.order_by)

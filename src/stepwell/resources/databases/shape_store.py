@@ -12,7 +12,7 @@ from stepwell.resources.databases.store import batch_size, checking_keys
 from stepwell.resources.databases.table_store import ROW_NUMBER, Table, column, quoted
 
 _SPARE = '" {}"'
-"""No user's column starts with a space."""
+"""The pattern for a temporary column name. No user's column starts with a space."""
 
 
 class ColumnInUse(Exception):

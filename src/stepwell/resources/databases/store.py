@@ -1,4 +1,4 @@
-"""The rows of a database. Every value is an argument."""
+"""Reads and writes the rows of a user's database. Every value is passed as an argument."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -46,13 +46,15 @@ _CONDITIONS = {
 
 @dataclass(frozen=True)
 class Found:
+    """The rows that a statement found or changed, and how many there are in all."""
+
     count: int
     records: Sequence[RowValues] = ()
-    """As many as the extent allows, or the first batch. Each begins with `table.selection`."""
+    """As many rows as the extent allows, or the first batch. Each begins with `table.selection`."""
     rest: "Cursor[asyncpg.Record] | None" = None
 
     async def batches(self) -> AsyncIterator[Sequence[RowValues]]:
-        """Give all of the records, within the transaction that found them."""
+        """Yield all of the records. Call it within the transaction that found them."""
         records = self.records
         while records:
             yield records
@@ -91,7 +93,7 @@ def checking_keys() -> Iterator[None]:
 
 
 class _Arguments(list[Cell]):
-    """Those of one statement. Each method gives the SQL that stands for what it adds."""
+    """The arguments of one statement. Each method returns the SQL for those that it adds."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -133,7 +135,10 @@ async def read(
     limit: int | None,
     extent: Extent,
 ) -> Found:
-    """Read in one statement, and so from one snapshot. It counts up to one past the limit."""
+    """Find the matching rows, and count them up to one past the limit.
+
+    It takes one statement, and so reads from one snapshot.
+    """
     # With no limit, it stops where the keys alone would be too large for an output.
     limit = limit or (ROWS if extent is Extent.PAGE else limits.OUTPUT_BYTES // table.key_bytes + 1)
     arguments = _Arguments(table)
@@ -204,7 +209,10 @@ async def _found(
     order_by: str = ROW_NUMBER,
     limit: int | None = None,
 ) -> Found:
-    """Rows are measured in PostgreSQL, so that those which do not fit never reach this process."""
+    """Run a statement, and return its count with as many of its rows as the extent allows.
+
+    Rows are measured in PostgreSQL, so that those which do not fit never reach this process.
+    """
     found = f"WITH found AS ({statement})"
     if extent is Extent.NONE:
         return Found(await sql.fetchval(f"{found} SELECT count(*) FROM found", *arguments))
@@ -220,7 +228,7 @@ async def _found(
 
 
 def _page(table: Table, order_by: str, limit: int) -> str:
-    """The rows of `found` that fit in a page, each followed by the count of them all."""
+    """Return SQL for the rows of `found` that fit in a page, each followed by the total count."""
     return f"""
         page AS (
             SELECT *, sum({table.row_size}) OVER earlier AS " bytes"
@@ -233,9 +241,9 @@ def _page(table: Table, order_by: str, limit: int) -> str:
 
 
 def _whole(table: Table, order_by: str, limit: int | None) -> str:
-    """The rows of `found`, each followed by the count of them all.
+    """Return SQL for all the rows of `found`, each followed by the total count.
 
-    If there are none, or they are too large for an output, it is one row with only the count.
+    If there are none, or they are too large for an output, it gives one row with only the count.
     """
     return f"""
         wanted AS (SELECT * FROM found ORDER BY {order_by} LIMIT {limit or "ALL"})
@@ -245,8 +253,11 @@ def _whole(table: Table, order_by: str, limit: int | None) -> str:
     """
 
 
-async def take_turn(sql: Sql, table: Table) -> None:
-    """Two bulk writes that came to the same rows in different orders would deadlock."""
+async def lock_for_bulk_write(sql: Sql, table: Table) -> None:
+    """Wait until no other bulk write to the table is under way.
+
+    Two that came to the same rows in different orders would deadlock.
+    """
     await sql.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", table.part("bulk"))
 
 

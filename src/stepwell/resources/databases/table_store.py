@@ -31,9 +31,9 @@ _ENCODED_BYTES: dict[ColumnType, str] = {
     "json": "octet_length({cell}::text)",
     "file": "CASE WHEN {cell} IS NOT NULL THEN 80 END",
 }
-"""The least that a cell which is not null takes as JSON."""
+"""SQL for the fewest bytes that a cell of each type takes as JSON, unless it is null."""
 
-_TAKEN = (ROW_NUMBER, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+_RESERVED_NAMES = (ROW_NUMBER, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
 def quoted(name: str) -> str:
@@ -41,18 +41,26 @@ def quoted(name: str) -> str:
 
 
 def column(name: str) -> str:
-    """A name that the table needs for itself gets a space after it, which no user's name has."""
-    return quoted(f"{name} " if name in _TAKEN else name)
+    """Return a column's name as SQL.
+
+    A name that the table needs for itself gets a space after it, which no user's name has.
+    """
+    return quoted(f"{name} " if name in _RESERVED_NAMES else name)
 
 
 async def hold_shape(sql: Sql, name: str, *, to_change: bool = False) -> None:
-    """A definition that is read after this fits its table until the transaction ends."""
+    """Lock a database's shape until the transaction ends.
+
+    A definition that is read after this fits its table for that long.
+    """
     lock = "pg_advisory_xact_lock" if to_change else "pg_advisory_xact_lock_shared"
     await sql.execute(f"SELECT {lock}(hashtextextended('database/' || $1, 0))", name)
 
 
 @dataclass(frozen=True)
 class Table:
+    """The PostgreSQL table of a user's database. As a string, it is the table's name in SQL."""
+
     id: UUID
     definition: Database
 
@@ -66,7 +74,10 @@ class Table:
         return f"databases.{quoted(fitting)}"
 
     def part(self, name: str) -> str:
-        """Indexes and sequences share the tables' names, none of which starts with "#"."""
+        """Return the name for an index, a sequence or a lock that belongs to this table.
+
+        Indexes and sequences share a namespace with the tables, whose names never start with "#".
+        """
         return f"#{self.id.hex}-{name}"
 
     def index_of(self, key: Key) -> str:
@@ -77,17 +88,17 @@ class Table:
 
     @property
     def selection(self) -> str:
-        """The row's number, and then its cells.
+        """The SQL that selects a row's number, and then its cells.
 
-        The casts change a statement's text along with a column's type, so a connection never
-        runs one that it prepared before a migration.
+        The casts change a statement's text along with a column's type, so a connection never runs
+        one that it prepared before a migration.
         """
         cells = (f"{column(name)}::{self.sql_type(name)}" for name in self.definition.columns)
         return ", ".join([ROW_NUMBER, *cells])
 
     @property
     def row_size(self) -> str:
-        """In bytes, of the cells that can be large."""
+        """The SQL for the size in bytes of those cells of a row that can be large."""
         sizes = (
             f"coalesce(octet_length({column(name)}::text), 0)"
             for name, each in self.definition.columns.items()
@@ -97,12 +108,12 @@ class Table:
 
     @property
     def key_bytes(self) -> int:
-        """What each row takes in a JSON list besides its cells: the keys and the punctuation."""
+        """The bytes that a row's keys and punctuation take in a JSON list."""
         return sum(len(encode(name)) + 2 for name in self.definition.columns) + 2
 
     @property
     def encoded_size(self) -> str:
-        """A close lower bound on the bytes that a row takes in a JSON list."""
+        """The SQL for a close lower bound on the bytes that a row takes in a JSON list."""
         sizes = (
             f"coalesce({_ENCODED_BYTES[each.type].format(cell=column(name))}, length('null'))"
             for name, each in self.definition.columns.items()

@@ -1,4 +1,4 @@
-"""The errand of databases."""
+"""The errand that releases the files which no row of a database holds any more."""
 
 from uuid import UUID
 

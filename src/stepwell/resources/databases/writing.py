@@ -1,4 +1,4 @@
-"""Changing rows, within the caller's transaction."""
+"""Changes the rows of users' databases, within the caller's transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,6 +42,8 @@ class Written(View):
 
 @dataclass(frozen=True)
 class Writer:
+    """A writer of one table's rows, which acts for one account within one change."""
+
     change: Change
     table: Table
     user: FileUser
@@ -56,13 +58,16 @@ class Writer:
         return cls(change, table, user, notes, masker)
 
     async def write(self, request: Write, extent: Extent) -> Written:
-        """Give a page of the rows, or none."""
+        """Carry out a write, and return a page of the affected rows or only their count."""
         found = await self._write(request, extent)
         items = await shown(self.change.sql, self.table, found.records)
         return Written(count=found.count, items=items, warnings=self.notes.warnings)
 
     async def write_whole(self, request: Write) -> EncodedItems:
-        """Give every row. Raises Failure if they do not fit in a step's output."""
+        """Carry out a write, and return every affected row.
+
+        Raises Failure if they do not fit in a step's output.
+        """
         return await encoded(self.change.sql, self.table, await self._write(request, Extent.WHOLE))
 
     async def _write(self, request: Write, extent: Extent) -> Found:
@@ -75,7 +80,7 @@ class Writer:
         return found
 
     async def release_files(self) -> None:
-        """Call after any write that may have replaced or deleted a cell."""
+        """Have unused files released. Call it after a write that may replace or delete cells."""
         if self.table.definition.file_columns:
             await Errand.RELEASE_CELL_FILES.send(self.change, self.table.id)
 
@@ -86,7 +91,7 @@ class Writer:
         elif isinstance(request, Upsert) and rows:
             key = definition.key_among(rows[0])
         if len(rows) > 1:
-            await store.take_turn(self.change.sql, self.table)
+            await store.lock_for_bulk_write(self.change.sql, self.table)
         numbers: list[int] = []
         for start in range(0, len(rows), BATCH):
             numbered = enumerate(rows[start : start + BATCH], start + 1)
@@ -99,7 +104,10 @@ class Writer:
         return replace(found, count=len(rows))
 
     async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[int]:
-        """Each row comes with the words that begin a message about it."""
+        """Insert or upsert a batch of rows, and return their numbers.
+
+        Each row is paired with the words that begin an error message about it.
+        """
         sql, rows = self.change.sql, [self._cells(row, key, where) for where, row in batch]
         await self._copy_files(rows)
         if len(rows) > 1:
@@ -113,7 +121,7 @@ class Writer:
             try:
                 written += await store.put(sql, self.table, [cells], key)
             except KeyRefused as error:
-                raise self._explain(error, where) from None
+                raise self._refusal_for(error, where) from None
         return written
 
     async def _change(self, request: Delete, extent: Extent) -> Found:
@@ -128,7 +136,7 @@ class Writer:
         try:
             return await store.update(sql, table, comparisons, cells, extent)
         except KeyRefused as error:
-            raise self._explain(error, "") from None
+            raise self._refusal_for(error, "") from None
 
     def _cells(self, row: Row, key: Key, where: str) -> Cells:
         try:
@@ -140,14 +148,14 @@ class Writer:
         for name in key:
             if is_blank(cells.get(name)):
                 raise Invalid(f'{where}The key "{name}" has no value to match on.')
-        # Masking it would store wrong data, and anything else would show it to every reader.
+        # Masking a secret would store wrong data, and keeping it would show it to every reader.
         if self.masker.secrets_in(encode(list(row.values()))):
             name = next((name for name in row if self.masker.secrets_in(encode(row[name]))), "")
             raise Invalid(f'{where}The value for "{name}" holds a secret, which no row may keep.')
         return cells
 
     async def _copy_files(self, rows: Sequence[Cells]) -> None:
-        """Each claim to a file becomes the id of the database's own copy."""
+        """Copy the files that the cells claim, and put the id of each copy in its cell."""
         columns, sql = self.table.definition.file_columns, self.change.sql
         if not (cells := [(row, name) for row in rows for name in columns if row.get(name)]):
             return
@@ -164,7 +172,7 @@ class Writer:
             row[name] = copy.id
             note_use(self.notes, copy, f'copy in column "{name}"')
 
-    def _explain(self, error: KeyRefused, where: str) -> Refusal:
+    def _refusal_for(self, error: KeyRefused, where: str) -> Refusal:
         for key in self.table.definition.keys:
             if isinstance(error, DuplicateKey) and error.index == self.table.index_of(key):
                 return Conflict(f"{where}Another row has the same unique ({', '.join(key)}).")
@@ -172,7 +180,7 @@ class Writer:
 
 
 async def write(backend: Backend, caller: Principal, name: str, request: Write) -> Written:
-    """For a caller of the API."""
+    """Carry out a write for a caller of the API, and record it in the audit log."""
     async with seat_at(backend, name), changing(backend) as change:
         writer = await Writer.to(change, name, FileUser(caller), Notes(), Masker())
         written = await writer.write(request, Extent.PAGE)

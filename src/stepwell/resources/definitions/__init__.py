@@ -1,0 +1,1 @@
+"""The stored definitions of every kind, and the rights to them."""

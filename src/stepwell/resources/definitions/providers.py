@@ -1,4 +1,4 @@
-"""Finding a provider by name. A user's own comes before one that an integration brings."""
+"""Finds a provider by name. A user's own comes before one that an integration brings."""
 
 from stepwell.core.access import Kind
 from stepwell.core.errors import Failure

@@ -1,4 +1,4 @@
-"""Who may see a definition, and who may change it."""
+"""Decides who may see a definition, and who may change it."""
 
 from uuid import UUID
 
@@ -23,7 +23,10 @@ async def authorized(
     *,
     even_deleted: bool = False,
 ) -> Stored:
-    """The definition, if the caller may do this with it. No caller means an administrator."""
+    """Return the definition, if the caller may do this with it.
+
+    No caller stands for an administrator. Raises Forbidden or NotFound.
+    """
     stored = await store.find(sql, kind, name)
     if caller:
         caller.require(action, stored.resource if stored else Resource(kind, name))
@@ -41,7 +44,10 @@ async def explain_missing(sql: Sql, caller: Principal | None, kind: Kind, name: 
 async def permitted_ids(
     sql: Sql, caller: Principal, kind: Kind, action: Action = Action.READ
 ) -> list[UUID] | None:
-    """None stands for all. A caller with no way to do this with any is refused."""
+    """Return the ids of the definitions that the caller may do this with, or None for all.
+
+    Raises Forbidden if the caller has no way to do it with any.
+    """
     if caller.may_all(action, kind):
         return None
     everything = await store.resources(sql, kind, with_deleted=True)
@@ -58,8 +64,11 @@ async def permitted_ids(
 
 
 async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None:
-    """Whoever changes what executes can do all that its principals can, so must be allowed to."""
-    for account in await _run_by(sql, stored):
+    """Raise Forbidden unless the caller may act as every account that runs this definition.
+
+    Whoever changes what is executed can do all that those accounts can.
+    """
+    for account in await _accounts_running(sql, stored):
         if account in _ANY_CALLER and not caller.may(Action.RUN, account):
             raise Forbidden(
                 f'The {stored.kind.noun} "{stored.name}" runs as whoever calls it, so changing it '
@@ -74,12 +83,15 @@ async def require_acting_as(sql: Sql, caller: Principal, stored: Stored) -> None
 
 
 async def require_old_version(sql: Sql, caller: Principal, stored: Stored) -> None:
-    """Running one is as good as an edit: it may do what was taken out on purpose."""
+    """Raise Forbidden unless the caller may run a version other than the active one.
+
+    That takes the right to edit, since such a version may do what was taken out on purpose.
+    """
     caller.require(Action.WRITE, stored.resource)
     await require_acting_as(sql, caller, stored)
 
 
-async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
+async def _accounts_running(sql: Sql, stored: Stored) -> list[Resource]:
     match stored.kind:
         case Kind.AUTOMATION | Kind.SCHEDULE | Kind.EVENT | Kind.CONNECTION:
             return [(await store.get(sql, stored.owner_id)).resource]
@@ -88,7 +100,7 @@ async def _run_by(sql: Sql, stored: Stored) -> list[Resource]:
             return [Resource(Kind.SERVICE_ACCOUNT, name)] if name else list(_ANY_CALLER)
         case Kind.COMPONENT | Kind.PROVIDER | Kind.TOOLSET | Kind.AGENT:
             users = await store.referring_to(sql, stored.id)
-            accounts = [account for each in users for account in await _run_by(sql, each)]
+            accounts = [account for each in users for account in await _accounts_running(sql, each)]
             # A toolset's list of tools, and an agent's key, are read as its owner.
             if stored.kind in (Kind.TOOLSET, Kind.AGENT):
                 accounts.append((await store.get(sql, stored.owner_id)).resource)

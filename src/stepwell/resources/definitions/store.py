@@ -1,4 +1,4 @@
-"""Definitions of every kind, their revisions, and what refers to what."""
+"""Stores definitions of every kind, their revisions, and the references between them."""
 
 import json
 from collections.abc import Callable, Collection
@@ -75,7 +75,7 @@ class Stored(Row):
 
 
 async def lock(sql: Sql) -> None:
-    """Changes to definitions take turns, since each is checked against all the others."""
+    """Lock all definitions until the transaction ends, as a change is checked against them all."""
     await sql.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
 
 

@@ -1,0 +1,1 @@
+"""Outbound webhooks, from their acceptance to their last attempt."""

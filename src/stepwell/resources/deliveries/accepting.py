@@ -1,4 +1,4 @@
-"""Making a delivery. The request is kept encrypted, beside a masked copy to show."""
+"""Accepts a delivery. Its request is kept encrypted, beside a masked copy to show."""
 
 import json
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""How a delivery ends, and what that says about its destination."""
+"""Closes a delivery, and reports or resolves the incident about its destination."""
 
 from uuid import UUID
 
@@ -43,7 +43,10 @@ async def report_destination(
 
 
 async def _resolve_destination(change: Change, delivery: DeliveryRow) -> None:
-    """One dead address on a busy host would otherwise open a new incident with every try."""
+    """Resolve the host's incident, unless a delivery to another of its addresses is failing.
+
+    One dead address on a busy host would otherwise open a new incident with every try.
+    """
     sql, host, cause = change.sql, delivery.host, IncidentCause.DESTINATION
     destination = Subject.destination(host)
     if await incidents.is_open(sql, destination, cause) and not await store.is_another_failing(

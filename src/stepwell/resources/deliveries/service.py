@@ -1,4 +1,4 @@
-"""Sending, reading and acting on outbound webhooks."""
+"""Sends outbound webhooks, reads them, and carries out operators' actions on them."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -32,7 +32,7 @@ class AttemptView(View):
     started_at: datetime
     seconds: float
     response: Json
-    """`status`, and if the request is kept `headers` and the start of `body`."""
+    """The response's `status` and, if the request is kept, `headers` and the start of `body`."""
     error: ErrorView | None
 
 
@@ -55,7 +55,7 @@ class DeliverySummary(ExecutionView):
 
 class DeliveryView(DeliverySummary):
     request: Json
-    """`headers` and `body`, masked. Null unless the request is kept."""
+    """The request's `headers` and `body`, masked. It is null unless the request is kept."""
     attempts: list[AttemptView]
 
 
@@ -89,7 +89,10 @@ async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:
 
 
 async def set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_deleted: bool) -> None:
-    """A delivery that is still deleted when its next attempt comes due is cancelled."""
+    """Delete or restore a delivery.
+
+    One that is still deleted when its next attempt comes due is cancelled.
+    """
     async with backend.db.transaction() as sql:
         await reading.authorized(sql, DELIVERIES, caller, Action.WRITE, id_)
         if await store.set_deleted(sql, id_, is_deleted):

@@ -1,4 +1,4 @@
-"""Outbound webhooks and their attempts."""
+"""Stores outbound webhooks and their attempts."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -28,7 +28,10 @@ def matching(host: str | None, status: Status | None, *, deleted: bool) -> Condi
 
 
 async def claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    """An attempt whose worker was lost is made again, with the same message id."""
+    """Claim the delivery for an attempt that is due, and return whether that worked.
+
+    An attempt whose worker was lost is made again, with the same message id.
+    """
     claimed = await sql.fetch(
         """
         UPDATE deliveries SET status = 'PROCESSING', started_at = coalesce(started_at, now()),
@@ -114,7 +117,7 @@ async def attempts(sql: Sql, id_: UUID, most: int) -> list[AttemptRow]:
 
 
 async def is_another_failing(sql: Sql, host: str, url: str, tries: int) -> bool:
-    """Whether a delivery to another address of the host is still failing after so many tries."""
+    """Tell whether a delivery to another address of the host still fails after so many tries."""
     query = """
         SELECT EXISTS (
             SELECT FROM deliveries

@@ -1,4 +1,4 @@
-"""What is kept of something that made no run, so that it can go through its trigger again."""
+"""The kept content of a drop, with which it can go through its trigger again."""
 
 import json
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Delivery:
 @dataclass(frozen=True)
 class PolledItem:
     id: str
-    """It is empty if the item had none."""
+    """The source's id for the item, which is empty if it had none."""
     event: str
     value: Json
 
@@ -35,7 +35,7 @@ class PolledPage:
     arrived_at: datetime
     items: list[PolledItem]
     masker: Masker
-    """It knows the poll's secrets, which the source may have repeated."""
+    """A masker that knows the poll's secrets, which the source may have repeated."""
 
 
 Arrival = Delivery | PolledPage
@@ -53,7 +53,7 @@ def seal(keyring: Keyring, arrival: Arrival) -> bytes:
 
 
 def unseal(keyring: Keyring, sealed: bytes, key_id: str, arrived_at: datetime) -> Arrival:
-    """Raises Failure if this process lacks the key."""
+    """Decrypt an arrival. Raises Failure if this process lacks the key."""
     line, _, content = keyring.unseal(sealed, key_id).partition(b"\n")
     about = json.loads(line)
     if "headers" in about:

@@ -1,4 +1,4 @@
-"""Listing what made no run, keeping what can be run later, and telling operators of it."""
+"""Lists what made no run, keeps what can be run later, and tells operators of it."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ async def record(
 
 async def review_held(change: Change, stored: Stored) -> None:
     """After an operator has acted, say what is still held, or resolve the incident if none is."""
-    await store.stop_adding_held(change.sql, stored.id)
+    await store.lock_held_shelves(change.sql, stored.id)
     if latest := await store.latest_held(change.sql, stored.id):
         error = await _error_about_held(change.sql, stored, latest.stage, latest.reason)
         await reporting.reword(change, stored.id, IncidentCause.HELD, *error)

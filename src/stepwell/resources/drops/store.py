@@ -1,4 +1,4 @@
-"""Deliveries and polled items that made no run, and what is kept of them.
+"""Stores the deliveries and polled items that made no run, and what is kept of them.
 
 An automation's drops stand on four shelves. Each keeps its latest entries within bounds of its own,
 so that a flood of one sort never pushes out another.
@@ -31,13 +31,13 @@ _HELD = "FROM dropped_deliveries WHERE definition_id = $1 AND is_held AND arriva
 
 class Shelf(StrEnum):
     JUNK = "junk"
-    """There is nothing to run: it bore no signature, was too large, or is a duplicate."""
+    """The drop has nothing to run: it bore no signature, was too large, or is a duplicate."""
     UNVERIFIED = "unverified"
-    """Its signature did not hold, so anyone may have sent it."""
+    """The drop's signature did not hold, so anyone may have sent it."""
     UNWANTED = "unwanted"
-    """It is genuine, and the trigger said no."""
+    """The drop is genuine, and the trigger turned it down."""
     HELD = "held"
-    """It is genuine, and may well be wanted."""
+    """The drop is genuine, and may well be wanted."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ class Entry:
 
     dropped: Dropped
     position: int | None = None
-    """Which of its arrival's items it is. None stands for all of them."""
+    """The drop's index among the items of its arrival. None stands for all of them."""
     digest: bytes | None = None
-    """What a poll remembers it by."""
+    """The hash by which a poll remembers the item."""
     provider_id: str = ""
 
 
 class DropDetail(TypedDict):
-    """What is stored as JSON, since it may quote any text that was delivered."""
+    """The parts of a drop that are stored as JSON, since they may quote any delivered text."""
 
     reason: str
     event: str | None
@@ -89,7 +89,7 @@ class DropRow(Row):
     detail: DropDetail
     is_held: bool
     arrival_id: UUID | None
-    """It is None if there is nothing left to run."""
+    """The id of the kept content, or None if there is nothing left to run."""
     position: int | None
     resolution: Resolution | None
     run_ids: list[UUID]
@@ -220,10 +220,12 @@ async def arrival(sql: Sql, id_: UUID) -> Sealed | None:
     return await Sealed.first(sql, f"{Sealed.QUERY} WHERE id = $1", id_)
 
 
-async def restate(sql: Sql, drop: DropRow, dropped: Dropped, new_drops: int = 0) -> DropRow:
-    """Say why a replay dropped it again, or made new drops of so many of its items.
+async def record_dropped_again(
+    sql: Sql, drop: DropRow, dropped: Dropped, new_drops: int = 0
+) -> DropRow:
+    """Record why a replay dropped it again, or made new drops of so many of its items.
 
-    One that the trigger turns down is held no more, and nor is one that was never shown genuine.
+    A drop that the trigger turns down is held no more, and nor is one that was never shown genuine.
     """
     is_forged = dropped.stage == "signature" and drop.shelf == Shelf.UNVERIFIED
     is_turned_down = (dropped.stage in ("event", "filter") or is_forged) and not dropped.is_held
@@ -264,7 +266,7 @@ async def settle(
     return changed
 
 
-async def stop_adding_held(sql: Sql, definition_id: UUID) -> None:
+async def lock_held_shelves(sql: Sql, definition_id: UUID) -> None:
     """Keep others from holding an item until the transaction ends."""
     query = """
         SELECT FROM drop_shelves WHERE definition_id = $1 AND shelf IN ('held', 'unverified')
@@ -274,7 +276,7 @@ async def stop_adding_held(sql: Sql, definition_id: UUID) -> None:
 
 
 async def count_held(sql: Sql, definition_id: UUID) -> int:
-    """Count up to one past `MOST_COUNTED`."""
+    """Count the held drops, up to one past `MOST_COUNTED`."""
     query = f"SELECT count(*) FROM (SELECT {_HELD} LIMIT {MOST_COUNTED + 1}) AS held"
     return int(await sql.fetchval(query, definition_id))
 
@@ -286,7 +288,7 @@ async def latest_held(sql: Sql, definition_id: UUID) -> DropRow | None:
 
 
 async def forget_old_arrivals(sql: Sql) -> None:
-    """Their drops stay in the list, with nothing left to run."""
+    """Remove some expired arrivals. Their drops stay in the list, with nothing left to run."""
     await sql.execute(
         """
         DELETE FROM kept_arrivals WHERE id = ANY(ARRAY(

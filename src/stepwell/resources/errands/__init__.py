@@ -1,0 +1,1 @@
+"""Stepwell's own background work, which is stored until it is done."""

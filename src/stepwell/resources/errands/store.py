@@ -1,7 +1,7 @@
-"""Errands: small pieces of Stepwell's own work that must get done, now or later.
+"""Stores errands, the small pieces of Stepwell's own work that must get done, now or later.
 
-The row is written with whatever calls for it, and stays until the work is done. Its workflow
-holds the timer and the retries.
+The row is written with whatever calls for it, and stays until the work is done. Its workflow holds
+the timer and the retries.
 """
 
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class ErrandRow(Row):
     subject: UUID
     argument: Json
     generation: int
-    """It grows each time that the errand is asked for again."""
+    """A number that grows each time that the errand is asked for again."""
     failures: int
     due_in: float
     """The seconds until it is due, which are negative once it is late."""
@@ -132,7 +132,7 @@ _CASES = " ".join(f"WHEN '{kind}' THEN {name}" for kind, name in _CONCERNS.items
 
 @dataclass(frozen=True)
 class ErrandToStart(Row):
-    """What it takes to start an errand's workflow, and to say what that is for."""
+    """The columns that are needed to start an errand's workflow and to describe it."""
 
     QUERY = f"SELECT id, kind, CASE e.kind {_CASES} END AS concerns FROM errands e"
 

@@ -1,4 +1,4 @@
-"""Waiting for an errand, for a request whose work only a worker can do."""
+"""Waits for an errand, on behalf of a request whose work only a worker can do."""
 
 import asyncio
 from uuid import UUID
@@ -27,7 +27,10 @@ async def until_done(backend: Backend, kind: Errand, subject: UUID, seconds: flo
 
 
 async def _follow_workflows(backend: Backend, kind: Errand, subject: UUID) -> None:
-    """The row has the last word, since an errand can be asked for again as its workflow ends."""
+    """Wait for the errand's workflows until its row is gone.
+
+    The row has the last word, since an errand can be asked for again as its workflow ends.
+    """
     while True:
         async with backend.db.connection() as sql:
             errand = await store.find_to_start(sql, kind, subject)

@@ -1,0 +1,1 @@
+"""The publishing and storage of events. The package `subscriptions` hands them on."""

@@ -1,7 +1,7 @@
-"""The error's message in an event about a failure.
+"""Adds the error's message to an event about a failure, for readers who may see it.
 
-It may quote a run's data, so it is not stored with the event. Each reader gets it from the failed
-run, job or incident, if they may read that.
+The message may quote a run's data, so it is not stored with the event. Each reader gets it from the
+failed run, job or incident, if they may read that.
 """
 
 from uuid import UUID
@@ -29,7 +29,7 @@ def tells_of_an_error(type_: str) -> bool:
 
 
 async def message_for(sql: Sql, reader: Principal | None, type_: str, message: Json) -> Json:
-    """The event's message, with `errorMessage` if there is one that this reader may see."""
+    """Return the event's message, with `errorMessage` if there is one that the reader may see."""
     if reader is None or not tells_of_an_error(type_):
         return message
     error = await _readable_error(sql, reader, PlatformEvent(type_), message)

@@ -1,4 +1,4 @@
-"""An event as those who hear it get it."""
+"""Builds the envelope in which subscriptions and waiting steps receive an event."""
 
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
@@ -11,7 +11,10 @@ from stepwell.resources.payloads.store import Vault
 async def envelope_of(
     backend: Backend, sql: Sql, event: EventRow, masker: Masker
 ) -> dict[str, Json]:
-    """Secrets in the message are masked, unless they came from the masker's own account."""
+    """Return the event's type, metadata and message.
+
+    Secrets in the message are masked, unless they came from the masker's own account.
+    """
     vault = Vault(event.id, backend.keyring, masker, event.initiator_id)
     message = await vault.value_of(sql, event.input_id)
     return {"type": event.type, "metadata": event.metadata, "message": message}

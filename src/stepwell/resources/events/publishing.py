@@ -1,4 +1,4 @@
-"""Storing an event, in the transaction of whatever caused it."""
+"""Publishes an event, in the transaction of whatever caused it."""
 
 from dataclasses import replace
 from uuid import UUID, uuid4
@@ -25,7 +25,7 @@ async def record(
     replay_of: UUID | None = None,
     only_for: list[UUID] | None = None,
 ) -> EventRow:
-    """An event that nothing waits for is finished at once. Any other is yet to be fanned out.
+    """Store an event, and have it fanned out, or finish it at once if nothing waits for it.
 
     With `only_for`, those subscriptions alone hear it.
     """
@@ -65,7 +65,7 @@ async def publish(change: Change, request: EventRequest, start: Start) -> UUID:
 async def announce(
     change: Change, type_: PlatformEvent, cause: Cause, message: dict[str, Json], *searchable: str
 ) -> None:
-    """A platform event. The named keys of its message are its metadata."""
+    """Publish a platform event, whose metadata are the `searchable` keys of its message."""
     await record(
         change, type_, message, {key: message[key] for key in searchable}, Start(None, cause)
     )

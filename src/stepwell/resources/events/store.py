@@ -1,4 +1,4 @@
-"""Event history, subscriptions by type, and the groups that debouncing and batching fill."""
+"""Stores events, subscriptions by type, and the groups that debouncing and batching fill."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from stepwell.resources.executions.store import Conditions
 
 
 def search_terms(pairs: Iterable[tuple[str, Json]]) -> list[int]:
-    """Metadata is searched by hashes, which are short whatever the values are."""
+    """Return the hashes by which metadata is searched, which are short whatever the values are."""
     digests = (hashlib.sha256(encode([key, as_text(value)])).digest() for key, value in pairs)
     return [int.from_bytes(digest[:8], signed=True) for digest in digests]
 
@@ -38,14 +38,14 @@ def in_projects(names: Sequence[str] | None) -> Conditions:
 
 
 async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
-    """With no type, this ends the subscription."""
+    """Subscribe a definition to a type of event or, with no type, end its subscription."""
     await sql.execute("DELETE FROM subscriptions WHERE definition_id = $1", definition_id)
     if type_:
         await sql.execute("INSERT INTO subscriptions VALUES ($1, $2)", definition_id, type_)
 
 
 async def subscribers(sql: Sql, type_: str) -> dict[str, UUID]:
-    """The ids of the subscriptions to this type, by name."""
+    """Return the ids of the subscriptions to this type, by their names."""
     query = """
         SELECT name, id FROM subscriptions s JOIN definitions d ON d.id = s.definition_id
         WHERE s.type = $1
@@ -54,7 +54,7 @@ async def subscribers(sql: Sql, type_: str) -> dict[str, UUID]:
 
 
 async def is_awaited(sql: Sql, type_: str) -> bool:
-    """Whether a subscription or a waiting step wants this type."""
+    """Tell whether a subscription or a waiting step wants this type of event."""
     found: bool = await sql.fetchval(
         """
         SELECT EXISTS (SELECT FROM subscriptions WHERE type = $1)
@@ -76,7 +76,7 @@ async def finish(sql: Sql, id_: UUID) -> None:
 
 
 async def claim_target(sql: Sql, event_id: UUID, subscription_id: UUID, target: str) -> bool:
-    """Whether this transaction is the one that serves this subscription with this event."""
+    """Claim an event for a subscription, and return whether this transaction is to serve it."""
     claimed = await sql.fetch(
         """
         INSERT INTO event_targets (event_id, subscription_id, target) VALUES ($1, $2, $3)
@@ -105,7 +105,7 @@ async def settle_targets(
 
 @dataclass(frozen=True)
 class TargetRow(Row):
-    """What came of an event for one subscription."""
+    """The outcome of an event for one subscription."""
 
     QUERY = """
         SELECT d.name AS subscription, t.target, t.outcome
@@ -116,7 +116,7 @@ class TargetRow(Row):
     subscription: str
     target: str
     outcome: dict[str, Json] | None
-    """None while the event waits in a group."""
+    """The outcome, or None while the event waits in a group."""
 
 
 async def targets(sql: Sql, event_id: UUID) -> list[TargetRow]:
@@ -157,7 +157,10 @@ async def join_group(
     longest: float,
     is_batch: bool,
 ) -> GroupRow:
-    """An event puts its group off until `wait` from now, but not past `longest` from its start."""
+    """Add an event to the open group with this key, or open one, and return the group.
+
+    The group is put off until `wait` from now, but not past `longest` from its start.
+    """
     return await GroupRow.one(
         sql,
         f"""
@@ -195,7 +198,7 @@ async def lock_group(sql: Sql, id_: UUID) -> GroupRow | None:
 
 
 async def take_group(sql: Sql, id_: UUID) -> list[UUID]:
-    """Remove a group. Returns its events, oldest first."""
+    """Remove a group, and return the ids of its events, oldest first."""
     await sql.execute("DELETE FROM event_groups WHERE id = $1", id_)
     rows = await sql.fetch(
         """
@@ -208,6 +211,25 @@ async def take_group(sql: Sql, id_: UUID) -> list[UUID]:
 
 
 async def lock_event_type(sql: Sql, type_: str, *, to_wait: bool) -> None:
-    """Take turns, so that a publisher sees a new wait, or else the wait sees its event."""
+    """Lock a type of event, so that a publisher sees a new wait, or the wait sees its event."""
     function = "pg_advisory_xact_lock" if to_wait else "pg_advisory_xact_lock_shared"
     await sql.execute(f"SELECT {function}(hashtextextended('event/' || $1, 0))", type_)
+
+
+_MOST_PUBLISHED_TYPES = 1000
+# DISTINCT would read every event. This leaps along the index from one type to the next.
+_TYPES_IN_USE = f"""
+    WITH RECURSIVE published AS (
+        SELECT min(type) AS type FROM events
+        UNION ALL
+        SELECT (SELECT min(type) FROM events WHERE type > published.type)
+        FROM published WHERE type IS NOT NULL
+    )
+    (SELECT type FROM published WHERE type IS NOT NULL LIMIT {_MOST_PUBLISHED_TYPES})
+    UNION SELECT type FROM subscriptions ORDER BY type
+"""
+
+
+async def types_in_use(sql: Sql) -> list[str]:
+    """Return the types of event that have been published or subscribed to."""
+    return [row["type"] for row in await sql.fetch(_TYPES_IN_USE)]

@@ -1,11 +1,11 @@
-"""The types of event that there are to choose from."""
+"""Lists the types of event that a caller can choose from."""
 
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.events import PlatformEvent, is_custom
 from stepwell.core.view import View
 from stepwell.db.paging import Page
 from stepwell.resources.backend import Backend
-from stepwell.resources.events import type_store
+from stepwell.resources.events import store
 
 
 class EventTypeView(View):
@@ -15,7 +15,7 @@ class EventTypeView(View):
 
 async def list_types(backend: Backend, caller: Principal) -> Page[EventTypeView]:
     async with backend.db.connection() as sql:
-        in_use = await type_store.in_use(sql)
+        in_use = await store.types_in_use(sql)
     return Page(
         items=[
             EventTypeView(type=each, is_custom=is_custom(each))

@@ -1,0 +1,1 @@
+"""The rows, starts, chains, buckets and leases that all kinds of execution share."""

@@ -52,7 +52,10 @@ class Grant(Row):
 
 
 async def grant_next(sql: Sql, bucket: bytes) -> Grant | None:
-    """Slots go in order of coming due, so one that does not fit holds up those behind it."""
+    """Grant a slot to the next in the bucket's queue and return it, or None if it does not fit.
+
+    Slots go in order of coming due, so one that does not fit holds up those behind it.
+    """
     return await Grant.first(sql, Grant.QUERY, bucket)
 
 
@@ -79,7 +82,7 @@ class Waiters(Row):
     due: datetime
     waiting: int
     latest: datetime
-    """When the last of them came due."""
+    """The time at which the last of the waiters came due."""
 
 
 async def waiting_since(sql: Sql, moment: datetime) -> list[Waiters]:

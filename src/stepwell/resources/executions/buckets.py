@@ -1,4 +1,7 @@
-"""Concurrency buckets. A job or a run holds a slot from `granted_at` until it ends."""
+"""Grants the slots of concurrency buckets.
+
+A job or a run holds one from `granted_at` to its end.
+"""
 
 import hashlib
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""The chains behind executions, and how often those from one root have gone round."""
+"""Finds the chain behind an execution, and counts how often those from one root go round."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,7 +30,10 @@ async def find_link(sql: Sql, id_: UUID) -> Link | None:
 
 
 async def count_reentry(sql: Sql, root_id: UUID) -> int:
-    """Count one more. Branches take turns on the row, so none of them overshoots the limit."""
+    """Count one more re-entry into this root's chain, and return the total.
+
+    Branches take turns on the row, so none of them overshoots the limit.
+    """
     reentries: int = await sql.fetchval(
         """
         INSERT INTO cycle_counts AS c (root_id) VALUES ($1) ON CONFLICT (root_id)
@@ -58,6 +61,6 @@ def has_handler_incident(table: str) -> str:
 
 
 class Ended(NamedTuple):
-    """What the statement that has ended a run or a job found out."""
+    """The facts that are returned by the statement which ends a run or a job."""
 
     has_handler_incident: bool

@@ -1,4 +1,4 @@
-"""Following a chain of executions, and stopping one that runs away."""
+"""Follows a chain of executions, and stops one that runs away."""
 
 from dataclasses import replace
 from uuid import UUID
@@ -96,7 +96,7 @@ async def report_cycle(change: Change, definition_id: UUID, cause: Cause, messag
 
 
 def is_beyond_handlers(row: BucketedRow) -> bool:
-    """Whether this run's or job's failure would be one too many for other handlers to hear."""
+    """Tell whether this run's or job's failure would be one too many for handlers to hear."""
     return chain_of(row).failures >= HEARD_FAILURES
 
 

@@ -1,4 +1,4 @@
-"""Holding a claim on a row for as long as work goes on."""
+"""Holds a claim on a row for as long as work goes on."""
 
 import asyncio
 import time
@@ -16,7 +16,10 @@ _RETRY_EVERY = 0.25
 
 
 class Lease:
-    """Make one just before claiming, so that this clock runs out before the database's does."""
+    """A claim on a row, which is renewed while work goes on.
+
+    Make it just before claiming, so that its clock runs out before the database's does.
+    """
 
     def __init__(self, seconds: float, renew: Callable[["Lease"], Awaitable[bool]]) -> None:
         self.token = uuid4()
@@ -29,16 +32,19 @@ class Lease:
         return await alongside(work, self._keep())
 
     def ends(self) -> float:
-        """When, on the monotonic clock, unless it is renewed."""
+        """Return the time on the monotonic clock at which the lease ends, unless renewed."""
         return self._good_until
 
     async def confirm(self) -> None:
-        """Call before an effect: a process that was paused cannot tell in any other way."""
+        """Renew the lease if it has run out, or raise ClaimLost.
+
+        Call it before an effect, since a process that was paused cannot tell in any other way.
+        """
         if time.monotonic() >= self._good_until:
             await self._extend()
 
     async def retry_while_held(self, write: Callable[[], Awaitable[T]]) -> T:
-        """Outlast a short outage of the database, rather than give up work that is done."""
+        """Retry a write through a short outage of the database, so that finished work is kept."""
         while True:
             try:
                 return await write()

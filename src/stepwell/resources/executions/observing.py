@@ -1,4 +1,4 @@
-"""What logs, traces and metrics say of a run, a job or a delivery."""
+"""Reports runs, jobs and deliveries to logs, traces and metrics."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ log = structlog.get_logger()
 
 @contextmanager
 def working_on(kind: AnyExecutions, row: ExecutionRow) -> Iterator[None]:
-    """Spans go under the execution's own, and log lines carry its id."""
+    """Put new spans under the execution's own, and add its id to log lines."""
     with (
         tracing.under(tracing.of_execution(row.id, row.trace)),
         structlog.contextvars.bound_contextvars(**{f"{kind.noun}_id": str(row.id)}),

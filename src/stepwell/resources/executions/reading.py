@@ -1,4 +1,4 @@
-"""Reading history: rights, waiting, and the fields that runs and jobs share."""
+"""Reads executions of any kind: checks rights, waits for their end, and fills shared fields."""
 
 import asyncio
 from collections.abc import Callable
@@ -42,12 +42,12 @@ class ExecutionView(View):
     status: Status
     error: ErrorView | None
     initiator: str | None
-    """Who started it."""
+    """The account that started the execution."""
     executor: str | None
-    """Who it acts as."""
+    """The account that the execution acts as."""
     cause: CauseView
     depth: int
-    """How many executions are behind it in its chain of causes."""
+    """The number of executions behind this one in its chain of causes."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -66,7 +66,10 @@ def shared_fields(row: ExecutionRow) -> dict[str, object]:
 async def authorized(
     sql: Sql, kind: Executions[R], caller: Principal | None, action: Action, id_: UUID
 ) -> R:
-    """Rights to an execution are the rights to its subject. No caller means the system itself."""
+    """Return the execution, if the caller has this right to its subject.
+
+    No caller stands for the system itself. Raises Forbidden or NotFound.
+    """
     row = await kind.find(sql, id_)
     if row is None:
         raise NotFound(f"There is no {kind.noun} {id_}.")
@@ -105,6 +108,7 @@ async def history(
     where: Conditions,
     view: Callable[[R], T],
 ) -> Page[T]:
+    """List the executions that the caller may read, of all definitions or of the named one."""
     async with backend.db.connection() as sql:
         if definition is None:
             scope = await scope_of(sql, kind, caller)

@@ -49,7 +49,7 @@ class ExecutionRow(Row):
     initiator: str | None
     executor: str | None
     now: datetime
-    """When the row was read, by PostgreSQL's clock."""
+    """The time at which the row was read, by PostgreSQL's clock."""
 
     @property
     def due_at(self) -> datetime:
@@ -139,7 +139,7 @@ class JobRow(BucketedRow):
     version: int
     parent_id: UUID | None
     child_id: UUID | None
-    """Its latest retry."""
+    """The id of the job's latest retry."""
     attempt: int
     scheduled_for: datetime
     nominal_time: datetime

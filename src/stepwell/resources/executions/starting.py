@@ -1,4 +1,4 @@
-"""One accepted request, one execution: the row is committed first, and its workflow follows."""
+"""Accepts an execution once for each request. Its row is committed, and its workflow follows."""
 
 import hashlib
 from collections.abc import Awaitable, Callable
@@ -35,14 +35,14 @@ from stepwell.resources.tombstones import store as tombstones
 
 R = TypeVar("R", bound=ExecutionRow)
 Stop = Callable[[Change, UUID, Status, ErrorInfo], Awaitable[bool]]
-"""It ends an execution from outside its workflow, and returns whether that changed anything."""
+"""A function that ends an execution from outside, and returns whether that changed anything."""
 
 
 @dataclass(frozen=True)
 class Accepted(Generic[R]):
     row: R
     is_new: bool
-    """False if the start was seen before, and the row is the one that it made then."""
+    """Whether this start made the row. If not, it was seen before and made the row then."""
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,20 @@ class Subject:
 
 @dataclass(frozen=True)
 class Start:
+    """A request to start an execution: who asks, why, and with what input."""
+
     caller: Principal | None
-    """None where the way in is its own permission: Temporal, or an automation's address."""
+    """The caller, or None where the way in grants the right: Temporal, or a hook's address."""
     cause: Cause
     input: Json = None
     idempotency_key: str | None = None
     workflow_id: str | None = None
-    """Set if the workflow is running already."""
+    """The id of the workflow, if that is running already."""
     masker: Masker = field(default_factory=Masker)
-    """The secrets that the input may hold."""
+    """A masker that knows the secrets which the input may hold."""
     nominal_time: datetime | None = None
     is_by_hand: bool = False
-    """Asked for from outside, and so audited, rather than following from other work."""
+    """Whether it was asked for from outside, and so is audited, or follows from other work."""
 
     def hashes(self, subject: Subject) -> tuple[bytes | None, bytes | None]:
         """Return the hashes of what identifies this start, and of what it asks for.
@@ -144,6 +146,7 @@ async def accept(
 
 
 def dispatch(change: Change, kind: AnyExecutions, row: ExecutionRow, plan: Json = None) -> None:
+    """Start the execution's workflow after the commit, unless it has one already."""
     if row.status is Status.PENDING and not row.is_dispatched:
         change.followups.append(lambda: start_workflow(change.backend, kind, row, plan))
 

@@ -149,7 +149,7 @@ class Executions(Generic[R_co]):
 
     @property
     def page(self) -> str:
-        """The path at which the console shows them."""
+        """The path at which the console shows this kind of execution."""
         return "webhooks" if self.table == "deliveries" else self.table
 
     @property
@@ -256,7 +256,7 @@ RUN_IS_WAITING = """(
         WHERE run_id = e.id AND path = '' AND status IN ('PROCESSING', 'WAITING')
     ), false)
 )"""
-"""A run is stored as PROCESSING, and only shown as WAITING while all its open steps are."""
+"""SQL for whether a run, stored as PROCESSING, is shown as WAITING, as all its open steps are."""
 RUNS = Executions(RunRow, "run", "runs", "AutomationRun", Kind.AUTOMATION)
 RUNS_WITH_TOTALS = RUNS.widened(
     RunWithTotals,

@@ -1,4 +1,4 @@
-"""Telling a workflow that its row, or something that it waits for, has changed."""
+"""Tells a workflow that its row, or something that it waits for, has changed."""
 
 from functools import partial
 from uuid import UUID, uuid5

@@ -1,0 +1,1 @@
+"""The files that steps pass by reference, and who may use them."""

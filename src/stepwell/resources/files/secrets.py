@@ -1,4 +1,4 @@
-"""Searching a run's own file for secrets, before it is copied to where other accounts read."""
+"""Searches a run's own file for secrets, before it is copied to where other accounts read."""
 
 import asyncio
 
@@ -12,7 +12,7 @@ _MOST_BYTES_IN_A_CHARACTER = 4
 
 
 async def holds_a_secret(backend: Backend, masker: Masker, file: File) -> bool:
-    """A file that is shared already is not searched."""
+    """Tell whether a run's own file holds a secret. A file that is shared is not searched."""
     if file.home is not Home.EXECUTION or not masker.secrets:
         return False
     overlap = _MOST_BYTES_IN_A_CHARACTER * masker.longest

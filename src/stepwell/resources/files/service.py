@@ -1,4 +1,4 @@
-"""From a reference to its file, for those who may use it."""
+"""Finds the file behind a reference or a link, for those who may use it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,14 +21,16 @@ LINK_LIFETIME = timedelta(days=7)
 
 @dataclass(frozen=True)
 class FileUser:
+    """An account that uses files, perhaps through a run or a job that has files of its own."""
+
     account: Principal
     root_id: UUID | None = None
-    """Of the run or job that acts as the account, if one does."""
+    """The root id of the run or job that acts as the account, if one does."""
 
     async def files(
         self, sql: Sql, claims: Sequence[Claim], *, to_copy: bool = False
     ) -> list[File]:
-        """Raises Forbidden for the first that is out of reach."""
+        """Return the claimed files. Raises Forbidden for the first that is out of reach."""
         found = await store.find(sql, {claim.id for claim in claims}, to_copy=to_copy)
         homes = {(file.home, file.home_id) for file in found.values()}
         reached = {home for home in homes if await self._reaches(sql, *home)}
@@ -63,7 +65,10 @@ async def find(backend: Backend, caller: Principal, id_: UUID) -> File:
 
 
 def url_of(backend: Backend, link: File) -> str:
-    """A link's random id is its only key. The name is for services that go by the extension."""
+    """Return a link's URL, whose random id is its only key.
+
+    The file's name is in it for services that go by the extension.
+    """
     base = backend.settings.public_url.rstrip("/")
     return f"{base}/files/{link.id.hex}/{quote(link.name, safe='')}"
 

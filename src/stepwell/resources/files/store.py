@@ -1,4 +1,4 @@
-"""The files that steps pass by reference."""
+"""Stores the files that steps pass by reference."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from stepwell.db.rows import Row
 from stepwell.resources.errands.store import Errand
 
 KEPT_AFTER_REPLACEMENT = timedelta(days=30)
-"""A run that read a file before it was replaced may be waiting to use it."""
+"""How long a replaced file stays, since a run that read it may be waiting to use it."""
 
 _IS_THERE = "(expires_at IS NULL OR expires_at > now())"
 
@@ -22,7 +22,7 @@ _COLUMNS = "id, home, home_id, name, mime, size, blob_id, path"
 
 
 class Home(StrEnum):
-    """What holds a file, and so decides who may use it."""
+    """The kind of thing that holds a file, and so decides who may use it."""
 
     PROJECT = "project"
     DATABASE = "database"
@@ -53,7 +53,7 @@ class File(Row):
 
 @dataclass(frozen=True)
 class BlobUse(Row):
-    """Whether a blob is still needed."""
+    """A blob's uses, which tell whether it is still needed."""
 
     QUERY = """
         SELECT count(*) > 0 OR EXISTS (SELECT FROM storage_versions WHERE id = $1) AS is_used,

@@ -1,4 +1,4 @@
-"""What the caller of a webhook trigger is told: never the steps, only a declared response."""
+"""Answers the caller of a webhook trigger, who sees a declared response but never the steps."""
 
 import json
 from uuid import UUID
@@ -26,7 +26,10 @@ class Receipt(View):
 
 
 class _FaultyReceipt(Receipt):
-    """The run has had its effects, so this is no failure that a caller should try again."""
+    """The receipt of a finished run whose response could not be made.
+
+    The run has had its effects, so this is no failure that a caller should try again.
+    """
 
     response_error: ErrorView
 

@@ -1,4 +1,4 @@
-"""What operators do with an automation's drops: list, replay and discard them."""
+"""Lists, replays and discards an automation's drops for its operators."""
 
 from datetime import datetime
 from typing import Literal
@@ -39,17 +39,17 @@ class DropView(View):
     provider_id: Json
     """The provider's id for the delivery or item. At the stage `signature` it is only a claim."""
     at: datetime
-    """When it arrived."""
+    """The time at which it arrived."""
     status: Literal["KEPT", "HELD", "REPLAYED", "DUPLICATE", "DISCARDED", "NOT_KEPT"]
-    """One that is KEPT or HELD can be replayed. An incident is open for those that are HELD."""
+    """A drop that is KEPT or HELD can be replayed. An incident is open for those that are HELD."""
     stage: Stage
     reason: Json
-    """Why it made no run, when it was last tried."""
+    """The reason why it made no run when it was last tried."""
     event: Json
     run_ids: list[UUID]
     """The runs that replaying it made."""
     dropped_again: int
-    """How many of its items became drops of their own when it was replayed."""
+    """The number of its items that became drops of their own when it was replayed."""
 
 
 def _view(drop: DropRow) -> DropView:

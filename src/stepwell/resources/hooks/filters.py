@@ -1,4 +1,4 @@
-"""Noticing a trigger's filter that can never pass, because it reads a field that no item has.
+"""Notices a trigger's filter that can never pass, because it reads a field that no item has.
 
 Many sources leave a field out of some items. So once one item has fitted a filter, by passing it or
 by having all of its fields, nothing more is reported until the filter changes.

@@ -29,6 +29,8 @@ KEY_HEADER = "X-Stepwell-Key"
 
 @dataclass(frozen=True)
 class Inbox:
+    """An automation that receives deliveries or polled items, with its hook and its trigger."""
+
     backend: Backend
     hook: HookRow
     stored: Stored
@@ -110,7 +112,10 @@ class Inbox:
         masker: Masker,
         polled_id: str | None = None,
     ) -> UUID | Dropped:
-        """Do the same within a change, of which an item that is dropped undoes nothing else."""
+        """Accept an item's run within a change, or return why there is none.
+
+        An item that is dropped undoes nothing else in the change.
+        """
         try:
             async with change.savepoint() as part:
                 return await self._start_item(part, match, cause, masker, polled_id)
@@ -120,7 +125,10 @@ class Inbox:
     async def _start_item(
         self, change: Change, match: Match, cause: Cause, masker: Masker, polled_id: str | None
     ) -> UUID:
-        """Raises Dropped. With `polled_id`, the item is marked as seen, and runs only if new."""
+        """Accept an item's run and return its id, or raise Dropped.
+
+        With `polled_id`, the item is marked as seen, and runs only if it is new.
+        """
         duplicate = Dropped("duplicate", "It was delivered before.", match.event)
         if polled_id and not await store.mark_seen(change.sql, self.stored.id, [polled_id]):
             raise duplicate
@@ -139,5 +147,5 @@ class Inbox:
 
 
 def _as_input(item: Json) -> Json:
-    """One item, whatever it is."""
+    """Return an input that counts as one item, even if the item is itself a list."""
     return item if isinstance(item, dict) else [item]

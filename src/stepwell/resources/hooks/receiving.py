@@ -1,4 +1,4 @@
-"""A provider's delivery, from its signature to its runs."""
+"""Takes a provider's delivery from the check of its signature to the start of its runs."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -32,7 +32,7 @@ _NO_RUNS: Json = {"runs": []}
 async def receive_from_app(
     inbox: Inbox, trigger: AppSource, headers: dict[str, str], raw: bytes, cause: Cause
 ) -> Json:
-    """Return the answer for the provider. Whatever it says was stored first.
+    """Store a delivery's runs and drops, and then return the answer for the provider.
 
     Raises Unavailable if the signature cannot be checked, so that the provider tries again.
     """
@@ -61,7 +61,10 @@ async def receive_from_app(
     except Dropped as dropped:
         async with changing(inbox.backend) as change:
             await keeping.record(
-                change, inbox.stored, [_whole(dropped, provider, delivery)], delivery
+                change,
+                inbox.stored,
+                [_entry_for_whole_delivery(dropped, provider, delivery)],
+                delivery,
             )
         return _NO_RUNS
     later: list[Followup] = []
@@ -97,9 +100,10 @@ async def signing_secret(
 async def _report_unverifiable(
     inbox: Inbox, provider: Provider | None, delivery: Delivery, failure: Failure
 ) -> None:
-    """Keep the delivery too, since not every provider tries again.
+    """Report that a delivery's signature cannot be checked, and keep the delivery.
 
-    One with no id is not kept: a replay could not be told from the provider's next try.
+    Not every provider tries again. But a delivery with no id is not kept, since a replay could not
+    be told from the provider's next try.
     """
     signature = provider and provider.signature
     is_kept = (not signature or signature.values_in(delivery.headers)) and (
@@ -110,7 +114,9 @@ async def _report_unverifiable(
         f"kept with `stepwell hook replay {inbox.stored.name} --all`."
     )
     async with changing(inbox.backend) as change:
-        entry = _whole(Dropped("signature", str(failure), is_held=True), provider, delivery)
+        entry = _entry_for_whole_delivery(
+            Dropped("signature", str(failure), is_held=True), provider, delivery
+        )
         await keeping.record(change, inbox.stored, [entry], delivery if is_kept else None)
         await reporting.report(
             change, inbox.stored.id, IncidentCause.SIGNING_SECRET, failure.code, message
@@ -120,7 +126,7 @@ async def _report_unverifiable(
 async def _is_genuine(
     inbox: Inbox, provider: Provider, signature: Signature, secret: str, delivery: Delivery
 ) -> bool:
-    """Check its signature, and store the drop if that fails."""
+    """Tell whether the delivery's signature holds, and store the drop if it does not."""
     headers, stored = delivery.headers, inbox.stored
     try:
         pipeline.verify(signature, secret, headers, delivery.raw, delivery.arrived_at.timestamp())
@@ -129,7 +135,9 @@ async def _is_genuine(
             await inbox.note(dropped)
             return False
         async with changing(inbox.backend) as change:
-            await keeping.record(change, stored, [_whole(dropped, provider, delivery)], delivery)
+            await keeping.record(
+                change, stored, [_entry_for_whole_delivery(dropped, provider, delivery)], delivery
+            )
             if await store.count_signature_failure(change.sql, stored.id):
                 message = (
                     f"Several deliveries in a row were dropped. {dropped} If they are the "
@@ -145,8 +153,10 @@ async def _is_genuine(
     return True
 
 
-def _whole(dropped: Dropped, provider: Provider | None, delivery: Delivery) -> Entry:
-    """The entry for a delivery that was dropped before it became items."""
+def _entry_for_whole_delivery(
+    dropped: Dropped, provider: Provider | None, delivery: Delivery
+) -> Entry:
+    """Return the entry for a delivery that was dropped before it was split into items."""
     id_ = pipeline.claimed_id(provider, delivery.headers, delivery.raw) if provider else ""
     return Entry(dropped, provider_id=id_)
 

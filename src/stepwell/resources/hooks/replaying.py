@@ -1,4 +1,4 @@
-"""Putting what was kept through the trigger as it is now.
+"""Replays kept drops through the trigger as it is now.
 
 A drop is locked while its runs are accepted, and settled in the same transaction, so it runs once.
 Its runs have the keys that a delivery's would, so a provider's own redelivery cannot double them.
@@ -31,27 +31,27 @@ from stepwell.resources.incidents import reporting
 
 @dataclass(frozen=True)
 class _Verdict:
-    """What the trigger makes of each item of one arrival, or why it refuses the whole."""
+    """The trigger's result for each item of one arrival, or its reason to refuse the whole."""
 
     arrival: Arrival
     results: list[Match | Dropped] = field(default_factory=list)
     refusal: Dropped | None = None
     ids: list[str] = field(default_factory=list)
-    """The provider's, for the items of a delivery."""
+    """The provider's ids for the items of a delivery."""
 
 
 class Replay:
-    """One operator's request, for any number of one automation's drops."""
+    """One operator's request to replay any number of one automation's drops."""
 
     def __init__(self, inbox: Inbox, trigger: AppSource, provider: Provider) -> None:
         self._inbox = inbox
         self._trigger = trigger
         self._provider = provider
         self._latest: tuple[UUID, _Verdict] | None = None
-        """Drops that share an arrival stand side by side, so it is read once for all of them."""
+        """The last arrival's id and verdict, since drops that share an arrival come in a row."""
 
     async def run(self, drop: DropRow) -> DropRow | None:
-        """Return the drop as it is afterwards, or None if it was not there to be run."""
+        """Replay a drop. Return it as it is afterwards, or None if it was not there to be run."""
         if not (verdict := await self._verdict_on(drop.arrival_id)):
             return None
         stored = self._inbox.stored
@@ -60,7 +60,7 @@ class Replay:
             if not locked or not locked.arrival_id:
                 return None
             if verdict.refusal:
-                return await store.restate(change.sql, locked, verdict.refusal)
+                return await store.record_dropped_again(change.sql, locked, verdict.refusal)
             after = await self._run(change, locked, verdict)
             if locked.shelf == store.Shelf.UNVERIFIED:
                 await hooks.forget_signature_failures(change.sql, stored.id)
@@ -71,7 +71,10 @@ class Replay:
         return after
 
     def _is_whole(self, drop: DropRow, arrival: Arrival) -> bool:
-        """Whether it stands for all items, as it does once the provider counts them otherwise."""
+        """Tell whether the drop stands for all of its arrival's items.
+
+        It also does once the provider splits a delivery differently than when it was dropped.
+        """
         is_recounted = isinstance(arrival, Delivery) and arrival.items_path != self._provider.items
         return drop.position is None or is_recounted
 
@@ -90,13 +93,13 @@ class Replay:
             if isinstance(each, Dropped) and each.stage != "duplicate"
         }
         if left and not self._is_whole(drop, arrival):
-            return await store.restate(change.sql, drop, left[min(left)])
+            return await store.record_dropped_again(change.sql, drop, left[min(left)])
         if left:  # The delivery as a whole has passed, and those items are drops of their own.
             assert isinstance(arrival, Delivery)
             counted = replace(arrival, items_path=self._provider.items)
             entries = [Entry(each, at, provider_id=verdict.ids[at]) for at, each in left.items()]
             await keeping.record(change, self._inbox.stored, entries, counted)
-            await store.restate(change.sql, drop, left[min(left)], new_drops=len(left))
+            await store.record_dropped_again(change.sql, drop, left[min(left)], new_drops=len(left))
         resolution: Resolution = "DUPLICATE" if outcomes and not (run_ids or left) else "REPLAYED"
         return await store.settle(change.sql, drop, resolution, run_ids)
 

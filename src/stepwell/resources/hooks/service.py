@@ -1,4 +1,4 @@
-"""An automation's address, as those who may edit it see and manage it."""
+"""Shows and manages an automation's address and key, for those who may edit the automation."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -18,7 +18,7 @@ from stepwell.resources.errands.store import Errand
 from stepwell.resources.hooks import store
 from stepwell.resources.hooks.store import HookRow
 
-_CAPTURE_WAITS = timedelta(minutes=10)
+_CAPTURE_LIFETIME = timedelta(minutes=10)
 
 
 class HookView(View):
@@ -26,11 +26,11 @@ class HookView(View):
     key: str
     capturing_until: datetime | None
     subscription_id: Json
-    """The provider's, once Stepwell has subscribed."""
+    """The provider's id for the subscription, once Stepwell has subscribed."""
     cursor: Json
     polled_at: datetime | None
     error: Json
-    """Why subscribing or polling last failed, until it works."""
+    """The reason why subscribing or polling last failed. It is null once that works again."""
 
 
 def url_of(backend: Backend, hook: HookRow) -> str:
@@ -38,7 +38,10 @@ def url_of(backend: Backend, hook: HookRow) -> str:
 
 
 async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored) -> HookView:
-    """Raises Forbidden, or Conflict if the trigger is not an inbound one."""
+    """Return the automation's address and key.
+
+    Raises Forbidden, or Conflict if the trigger is not an inbound one.
+    """
     caller.require(Action.WRITE, stored.resource)
     await rights.require_acting_as(sql, caller, stored)
     hook = await store.find(sql, stored.id)
@@ -54,7 +57,7 @@ async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored)
 
 
 async def rotate_key(backend: Backend, caller: Principal, name: str) -> HookView:
-    """The old key stops working at once. A subscription is made anew."""
+    """Replace the hook's key at once, and have any subscription at a provider made anew."""
     async with changing(backend) as change:
         sql = change.sql
         stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
@@ -69,10 +72,10 @@ async def rotate_key(backend: Backend, caller: Principal, name: str) -> HookView
 
 
 async def capture(backend: Backend, caller: Principal, name: str) -> HookView:
-    """The next event that makes a run also becomes the demo data."""
+    """Have the next event that makes a run also become the trigger's demo data."""
     async with backend.db.transaction() as sql:
         stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
-        await store.begin_capture(sql, stored.id, caller.name, _CAPTURE_WAITS)
+        await store.begin_capture(sql, stored.id, caller.name, _CAPTURE_LIFETIME)
         await audit.record(sql, caller.name, "hook.capturing", stored.resource)
         return await hook_of(backend, sql, caller, stored)
 

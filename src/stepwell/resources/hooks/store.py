@@ -1,4 +1,4 @@
-"""An automation's inbound side: its address, key, subscription, cursor and the ids it has polled.
+"""Stores an automation's address, key, subscription, cursor and the ids that it has polled.
 
 The row is never removed, so the address outlives every edit, deletion and restore.
 """
@@ -24,7 +24,7 @@ _SIGNATURE_FAILURES_REPORTED = 3
 Subscription = TypedDict(
     "Subscription", {"id": Json, "digest": str, "cancel": Json, "token": str | None, "with": Json}
 )
-"""What was registered with a provider, and what it takes to cancel that."""
+"""A subscription that was registered with a provider, and what it takes to cancel it."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ async def take_capture(sql: Sql, definition_id: UUID) -> bool:
 
 
 async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
-    """Count one, and return whether it is time to tell operators.
+    """Count a wrong signature, and return whether it is time to tell operators.
 
     Anyone who knows the address can cause these, so it takes several with no good delivery in
     between, and until a good one comes they are told of at most once a day.
@@ -167,7 +167,7 @@ async def count_signature_failure(sql: Sql, definition_id: UUID) -> bool:
 
 
 async def forget_signature_failures(sql: Sql, definition_id: UUID) -> None:
-    """Call it when a delivery has verified, so that the next wrong secret is news again."""
+    """Reset the count after a delivery has verified, so that the next wrong secret is reported."""
     query = """
         UPDATE hooks SET signature_failures = 0, signature_reported_at = NULL
         WHERE definition_id = $1

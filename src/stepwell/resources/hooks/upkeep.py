@@ -1,4 +1,4 @@
-"""Keeping an automation's hook and its incidents in line with the definition."""
+"""Keeps an automation's hook and its incidents in line with the definition."""
 
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.incidents import IncidentCause
@@ -12,7 +12,10 @@ from stepwell.resources.timers import store as timers
 
 
 async def follow_definition(change: Change, stored: Stored) -> None:
-    """Call it before the automation's timer is refreshed, which shows whether it was polling."""
+    """Bring the hook, its subscription and its incidents in line with a changed automation.
+
+    Call it before the automation's timer is refreshed, which shows whether it was polling.
+    """
     sql, trigger = change.sql, stored.read_as(Automation).trigger
     if trigger.has_address:
         await store.ensure(sql, change.backend.keyring, stored.id)

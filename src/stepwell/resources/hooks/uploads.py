@@ -1,4 +1,4 @@
-"""Files that come in with a multipart request go to storage, and the run gets references."""
+"""Stores the files that come with a multipart request, so that the run gets references."""
 
 import hashlib
 from contextlib import suppress
@@ -33,7 +33,10 @@ class Uploads:
     _files: list[File] = field(default_factory=list)
 
     async def keep(self, given_name: str, content: bytes, mime_type: str | None) -> Json:
-        """A request that is repeated with its key gets the same references, and so the same run."""
+        """Store an uploaded file, and return its reference.
+
+        A request that is repeated with its key gets the same references, and so the same run.
+        """
         name = _as_path_part(given_name)
         entry = await self._store(name, content, mime_type)
         key = self.idempotency_key
@@ -50,7 +53,7 @@ class Uploads:
             await files.add(sql, replace(file, home_id=run.root_id))
 
     async def _store(self, name: str, content: bytes, mime_type: str | None) -> EntryRow:
-        """The entry belongs to the automation's owner. The same file gets the same entry."""
+        """Store the file for the automation's owner. The same file gets the same entry."""
         backend, stored = self.inbox.backend, self.inbox.stored
         try:
             async with backend.db.connection() as sql:

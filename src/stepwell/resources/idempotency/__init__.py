@@ -1,0 +1,1 @@
+"""The markers with which users' code keeps an effect from repeating."""

@@ -1,4 +1,7 @@
-"""What code remembers about effects that must not repeat. Keys are hashed, and values encrypted."""
+"""Stores the markers with which users' code keeps an effect from repeating.
+
+Keys are hashed, and values are encrypted.
+"""
 
 import hashlib
 import json
@@ -15,7 +18,7 @@ from stepwell.resources.payloads.store import unseal
 
 @dataclass(frozen=True)
 class Marker:
-    """One key, among those of one template or automation."""
+    """One idempotency key, among those of one job template or automation."""
 
     definition_id: UUID
     key: str

@@ -1,0 +1,1 @@
+"""The failures of unattended work, which stay open until they are resolved."""

@@ -50,7 +50,7 @@ async def resolve(
 
 
 async def resolve_if_open(backend: Backend, about: About, cause: IncidentCause) -> None:
-    """Resolve it outside any transaction, at the cost of one read if there is none."""
+    """Resolve an incident outside any transaction, at the cost of one read if none is open."""
     async with backend.db.connection() as sql:
         if not await store.is_open(sql, about, cause):
             return

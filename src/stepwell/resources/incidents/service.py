@@ -1,4 +1,4 @@
-"""Reading incidents, and resolving them by hand. Rights to one are the rights to its subject."""
+"""Reads incidents, and resolves them by hand. Rights to one are the rights to its subject."""
 
 from uuid import UUID
 
@@ -18,7 +18,10 @@ from stepwell.resources.incidents.views import IncidentView, view_of
 
 
 def may(caller: Principal, action: Action, kind: str, name: str, owner_id: UUID | None) -> bool:
-    """Repairs belong to no definition, so they are the administrators'."""
+    """Tell whether the caller has this right to the incidents of a subject.
+
+    Repairs belong to no definition, so their incidents are for administrators.
+    """
     if kind == REPAIR:
         return caller.is_admin
     # Others' runs of an agent act with others' rights, and what goes wrong in them is theirs.
@@ -54,7 +57,7 @@ async def get(backend: Backend, caller: Principal, id_: UUID) -> IncidentView:
 
 
 async def resolve(backend: Backend, caller: Principal, id_: UUID, cause: Cause) -> IncidentView:
-    """Resolve it by hand. If its cause remains, the next failure opens another."""
+    """Resolve an incident by hand. If its cause remains, the next failure opens another."""
     async with changing(backend) as change:
         sql = change.sql
         incident = await _authorized(sql, caller, Action.WRITE, id_)

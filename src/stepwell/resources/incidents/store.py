@@ -1,4 +1,4 @@
-"""Incidents. Opening, counting and resolving one are each a single guarded statement."""
+"""Stores incidents. Opening, counting and resolving one are each a single guarded statement."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class IncidentRow(Row):
     """The owner of its definition, if it is about one."""
 
 
-# The subject's kind and name, from a definition's id in $1 or else from $2 and $3.
+# This selects the subject's kind and name, by a definition's id in $1 or else from $2 and $3.
 _SUBJECT = """(
     SELECT kind, name FROM definitions WHERE id = $1
     UNION ALL SELECT $2::text, $3::text WHERE $1::uuid IS NULL
@@ -57,7 +57,7 @@ def _subject(about: About) -> tuple[UUID | None, str | None, str | None]:
 async def open_or_count(
     sql: Sql, about: About, cause: IncidentCause, error: dict[str, str], after: UUID | None
 ) -> UUID | None:
-    """Count a failure. Returns the incident's id if this failure opened it."""
+    """Count a failure, and return the incident's id if this failure opened it."""
     id_: UUID | None = await sql.fetchval(
         f"""
         INSERT INTO incidents AS e (kind, name, cause, error, parent_id)
@@ -133,7 +133,7 @@ async def page(
 
 
 async def all_open(sql: Sql) -> list[IncidentRow]:
-    """Every open incident, the one that failed last first."""
+    """Return every open incident, beginning with the one that failed last."""
     query = f"{SELECT} WHERE e.resolved_at IS NULL ORDER BY e.last_at DESC"
     return await IncidentRow.all(sql, query)
 
@@ -143,13 +143,13 @@ async def mark_announced(sql: Sql, id_: UUID, announced: Announced) -> None:
 
 
 async def subjects(sql: Sql) -> list[tuple[str, str, UUID | None]]:
-    """The kind, name and owner of everything that has had an incident."""
+    """Return the kind, name and owner of everything that has had an incident."""
     rows = await sql.fetch(f"SELECT DISTINCT kind, name, owner_id FROM ({SELECT}) e")
     return [(row["kind"], row["name"], row["owner_id"]) for row in rows]
 
 
 async def definitions_with(sql: Sql, cause: IncidentCause) -> set[UUID]:
-    """The definitions that have an open incident of this cause."""
+    """Return the ids of the definitions that have an open incident of this cause."""
     query = """
         SELECT d.id FROM incidents e JOIN definitions d USING (kind, name)
         WHERE resolved_at IS NULL AND cause = $1

@@ -13,23 +13,23 @@ from stepwell.resources.incidents.store import IncidentRow
 class IncidentView(View):
     id: UUID
     kind: str
-    """The definition's, or `Webhook` for a destination's host, or `Repair`."""
+    """The kind of the definition, or `Webhook` for a destination's host, or `Repair`."""
     name: str
     cause: IncidentCause
     summary: str
     """The cause in a few words."""
     needs_operator: bool
-    """Work was left undone, so it stays open until someone acts."""
+    """Whether work was left undone, so that the incident stays open until someone acts."""
     ending: str
-    """What resolves it, in a few words. Any incident can also be resolved by hand."""
+    """A few words on what resolves the incident. Any incident can also be resolved by hand."""
     opened_at: datetime
     last_at: datetime
     count: int
     error: ErrorView
-    """The latest."""
+    """The error of the latest failure."""
     resolved_at: datetime | None
     resolved_by: str | None
-    """Null if it resolved itself."""
+    """The account that resolved the incident, or null if it resolved itself."""
 
 
 def view_of(incident: IncidentRow) -> IncidentView:
@@ -43,7 +43,7 @@ def view_of(incident: IncidentRow) -> IncidentView:
 
 
 def kind_as_written(kind: str) -> str:
-    """The kind as a definition spells it: `JobTemplate` for `job-template`."""
+    """Return the kind as a definition spells it, such as `JobTemplate` for `job-template`."""
     return to_pascal(kind.replace("-", "_"))
 
 

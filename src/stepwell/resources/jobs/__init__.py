@@ -1,0 +1,1 @@
+"""Jobs, from their acceptance through their attempts to their results."""

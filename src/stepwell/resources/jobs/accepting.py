@@ -1,4 +1,4 @@
-"""Making a job: everything about it that is fixed when it is accepted."""
+"""Accepts a job, and settles everything about it that is fixed from then on."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta

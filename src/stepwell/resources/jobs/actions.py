@@ -1,4 +1,7 @@
-"""What operators do to jobs. Each returns the id of the job to show, and can safely be repeated."""
+"""The actions that operators take on jobs.
+
+Each returns the id of the job to show, and can safely be repeated.
+"""
 
 from collections.abc import Awaitable, Callable
 from typing import Literal

@@ -1,4 +1,7 @@
-"""What goes into a running job and what comes out, with secrets and hidden payloads masked."""
+"""Loads a running job's input, and stores its log, progress and result.
+
+Secrets and hidden payloads are masked in all that is shown.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -26,6 +29,8 @@ _LONGEST_PROGRESS = 200
 
 
 class Evidence:
+    """The input, log, progress and result of one running job, with the masker for them."""
+
     def __init__(self, backend: Backend, job: JobRow) -> None:
         self._backend = backend
         self._job = job
@@ -86,13 +91,13 @@ class Evidence:
             self.masker.hide(result)
             self._knows_result = True
         else:
-            # Masked for good: the vault would keep an encrypted copy of the hidden input in it.
+            # This masks for good, or the vault would keep an encrypted copy of the hidden input.
             self._result = Payload.of(
                 self.masker.value(result) if self._job.hide_request else result
             )
 
     async def stream_log(self) -> None:
-        """A log that may hold a hidden result must wait until the result is known."""
+        """Store the log as it grows, unless it may hold a hidden result that is not known yet."""
         while not self.hides_result:
             await asyncio.sleep(_LOG_EVERY)
             with suppress(Unavailable):

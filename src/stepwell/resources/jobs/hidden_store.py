@@ -1,4 +1,4 @@
-"""Hidden inputs: encrypted, and kept only while an attempt may still need them."""
+"""Stores jobs' hidden inputs, encrypted, for only as long as an attempt may need them."""
 
 import json
 from uuid import UUID
@@ -27,10 +27,15 @@ async def read(sql: Sql, keyring: Keyring, job_id: UUID, masker: Masker) -> Json
     return row and json.loads(unseal(keyring, row["sealed"], row["key_id"], masker))
 
 
-async def release(sql: Sql, job_id: UUID, heir_id: UUID | None) -> None:
-    """Pass it to the job's retry, or drop it. The bucket's hash could betray it too."""
-    if heir_id:
-        await sql.execute("UPDATE hidden_inputs SET job_id = $2 WHERE job_id = $1", job_id, heir_id)
+async def release(sql: Sql, job_id: UUID, retry_id: UUID | None) -> None:
+    """Pass a hidden input on to the job's retry, or drop it.
+
+    The hash of the job's bucket key is dropped too, since it could betray the input.
+    """
+    if retry_id:
+        await sql.execute(
+            "UPDATE hidden_inputs SET job_id = $2 WHERE job_id = $1", job_id, retry_id
+        )
     else:
         await sql.execute("DELETE FROM hidden_inputs WHERE job_id = $1", job_id)
     await sql.execute("UPDATE jobs SET key_hash = NULL WHERE id = $1", job_id)

@@ -1,4 +1,4 @@
-"""What jobs print."""
+"""Stores the lines that jobs print."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

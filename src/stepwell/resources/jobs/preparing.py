@@ -1,4 +1,4 @@
-"""What a job runs, and as whom. Both are decided when it runs, not when it is accepted."""
+"""Decides what a job runs and as whom, which happens when it runs and not when it is accepted."""
 
 from dataclasses import dataclass
 

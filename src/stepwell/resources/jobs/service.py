@@ -1,4 +1,4 @@
-"""Reading jobs, and acting on a selection of them."""
+"""Reads jobs, and acts on a selection of them."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -55,7 +55,7 @@ async def list_logs(
 async def act_on_each(
     backend: Backend, caller: Principal, action: ActionName, ids: Sequence[UUID]
 ) -> Page[ActionResult]:
-    """A job that refuses does not stop the others."""
+    """Take an action on each of these jobs. One that refuses does not stop the others."""
     async with backend.db.connection() as sql:
         await rights.permitted_ids(
             sql,

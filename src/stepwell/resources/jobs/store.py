@@ -1,4 +1,4 @@
-"""Jobs. Each change of state is one guarded statement, which says whether it landed.
+"""Stores jobs. Each change of state is one guarded statement, which says whether it landed.
 
 A job that is not yet due is stored as PENDING and only shown as SCHEDULED, so becoming due writes
 nothing.
@@ -77,7 +77,10 @@ async def claim_if_ready(
     version: Version,
     hide_response: bool,
 ) -> bool:
-    """A job leaves PENDING once, so its code never runs twice."""
+    """Claim a pending job that has its slot, and return whether that worked.
+
+    A job leaves PENDING only once, so its code never runs twice.
+    """
     claimed = await sql.fetch(
         """
         UPDATE jobs SET status = 'PROCESSING', version = version + 1, started_at = now(),
@@ -100,7 +103,7 @@ async def claim_if_ready(
 
 @dataclass(frozen=True)
 class Heartbeat(Row):
-    """What a running job hears back when it renews its lease."""
+    """The answer that a running job gets when it renews its lease."""
 
     QUERY = """
         UPDATE jobs SET lease_until = now() + make_interval(secs => $3),
@@ -114,7 +117,7 @@ class Heartbeat(Row):
 async def heartbeat(
     sql: Sql, id_: UUID, token: UUID, seconds: float, progress: Json
 ) -> Heartbeat | None:
-    """Renew the lease. Returns None if the token no longer holds the job."""
+    """Renew the lease, or return None if the token no longer holds the job."""
     return await Heartbeat.first(sql, Heartbeat.QUERY, id_, token, seconds, progress)
 
 

@@ -1,4 +1,4 @@
-"""How a job moves on, and what must follow in the same transaction."""
+"""Moves a job from state to state, along with what must follow in the same transaction."""
 
 from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
@@ -27,10 +27,10 @@ class Ending:
     status: Status
     error: ErrorInfo | None = None
     is_permanent: bool = False
-    """No retry could help."""
+    """Whether the failure is one that no retry could help."""
     result_id: UUID | None = None
     is_measured: bool = True
-    """Its worker saw it end, so its processing time is exact."""
+    """Whether the job's worker saw it end, so that its processing time is exact."""
 
 
 def failed(code: str, message: str, status: Status = Status.ERROR) -> Ending:
@@ -142,7 +142,7 @@ async def review(change: Change, id_: UUID) -> JobRow:
         )
     elif job.lacks_slot:
         if id_ not in await buckets.fill(change, job):
-            # As it was read before the grant: read again, it could be due and not considered.
+            # Return the row from before the grant. Read again, it could be due yet unconsidered.
             return job
     else:
         return job

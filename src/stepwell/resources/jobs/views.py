@@ -18,20 +18,20 @@ WaitReason = Literal["scheduled", "dispatch", "concurrency", "backoff"]
 class ProcessingTime(View):
     seconds: float | None
     basis: Literal["measured", "estimate", "not measured"]
-    """An estimate runs up to the worker's last heartbeat."""
+    """How the seconds are known. An estimate runs up to the worker's last heartbeat."""
 
 
 class JobSummary(ExecutionView):
     template: str = Field(validation_alias="subject")
     version: int
-    """It changes whenever the record does."""
+    """A number that changes whenever the job's record does."""
     wait_reason: WaitReason | None
     origin: str = Field(validation_alias="cause_type")
     attempt: int
     root_id: UUID
     parent_id: UUID | None
     child_id: UUID | None
-    """Its retry."""
+    """The id of the job's retry."""
     component_version: int | None
     concurrency_key: Json = Field(validation_alias="bucket_key")
     scheduled_for: datetime
@@ -71,7 +71,7 @@ class LogLineView(View):
 class ActionResult(View):
     id: UUID
     job: JobSummary | None = None
-    """For a retry, the new one."""
+    """The job that was acted on or, for a retry, the new job."""
     error: ErrorView | None = None
 
 

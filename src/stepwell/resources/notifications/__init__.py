@@ -1,0 +1,1 @@
+"""The notices and system messages that tell administrators of failures."""

@@ -1,4 +1,4 @@
-"""Publishing an incident's events, and telling those who asked for failure notifications."""
+"""Publishes an incident's events, and tells those who asked for failure notifications."""
 
 from uuid import UUID
 
@@ -15,7 +15,7 @@ from stepwell.resources.notifications.queueing import notify
 
 
 async def announce_incident(backend: Backend, id_: UUID) -> None:
-    """Announce what has not been yet: its opening once, and then its resolution once."""
+    """Announce an incident's opening and then its resolution, each only once."""
     async with changing(backend) as change:
         incident = await store.find(change.sql, id_, lock=True)
         if incident is None or incident.announced == "resolved":
@@ -41,6 +41,6 @@ async def _publish(change: Change, type_: PlatformEvent, incident: IncidentRow) 
         "openedAt": timestamp(incident.opened_at),
         "url": link_to(change.backend.settings.public_url, incident.id),
     }
-    # It stays on the chain, but at depth 0: an incident must be heard however deep its cause was.
+    # The event stays on the chain, but at depth 0, so it is heard however deep its cause was.
     cause = Cause("incident", incident.id, asked_by=incident.parent_id)
     await announce(change, type_, cause, message, "incidentId", "kind", "name", "cause")

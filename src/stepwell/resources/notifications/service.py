@@ -1,4 +1,4 @@
-"""An account's own preferences and system messages."""
+"""Lets an account read its system messages, and set its notification preferences."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""Preferences, the notices that are waiting to be sent, and system messages."""
+"""Stores notification preferences, the notices that wait to be sent, and system messages."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -30,7 +30,7 @@ class SystemMessage(View):
     run_id: UUID | None
     incident_id: UUID | None
     link: str
-    """To the run, the incident, or the latest of the jobs."""
+    """A link to the run, the incident, or the latest of the jobs."""
     created_at: datetime
     read_at: datetime | None
 
@@ -91,7 +91,7 @@ async def set_preferences(sql: Sql, account_id: UUID, chosen: Preferences) -> No
 async def queue(
     sql: Sql, job_id: UUID | None, run_id: UUID | None, incident_id: UUID | None, *, is_final: bool
 ) -> list[NoticeRow]:
-    """Queue a notice for each subscriber and channel, or join a digest. Returns the new ones."""
+    """Queue a notice for each subscriber and channel, or join a digest. Return the new ones."""
     rows = await NoticeRow.all(
         sql,
         f"""

@@ -1,0 +1,1 @@
+"""The counts and lists that show the state of the whole instance."""

@@ -17,7 +17,10 @@ _FRESH_SECONDS = 5
 
 
 class Gauges:
-    """Anyone may ask for metrics, so asking often reads no more often."""
+    """The gauges of open work, incidents and repairs.
+
+    Anyone may ask for metrics, so they are read at most once every few seconds.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

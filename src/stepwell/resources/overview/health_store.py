@@ -1,4 +1,4 @@
-"""What the metrics and `stepwell doctor` ask of the tables: open work, and a sample of files."""
+"""Finds open and overdue work, and a sample of files, for the metrics and `stepwell doctor`."""
 
 from dataclasses import dataclass
 from uuid import UUID

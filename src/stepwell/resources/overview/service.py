@@ -1,4 +1,4 @@
-"""What is failing, waiting and due next, among all that the caller may read."""
+"""Sums up what is failing, waiting and due next, among all that the caller may read."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Counting executions. Each query reads only those that are open, or ended within the period."""
+"""Counts executions. Each query reads only those that are open, or ended within the period."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ Scope = Mapping[str, Any]
 """Conditions on `e`, as `db.filtering.conditions` takes them."""
 
 LONGEST_LIST = 20
-_TIMED = 1000
+_MOST_TIMED = 1000
 _IS_OPEN = "e.finished_at IS NULL"
 _HAS_FAILED = "e.status IN ('ERROR', 'EXPIRED')"
 _IS_QUEUED = f"{_IS_OPEN} AND e.bucket IS NOT NULL AND e.granted_at IS NULL"
@@ -63,7 +63,7 @@ def _open_counts_query(kind: AnyExecutions) -> str:
 
 @dataclass(frozen=True)
 class OpenCounts(Row):
-    """How many executions of one kind are open, by what they are doing."""
+    """The numbers of open executions of one kind, by what they are doing."""
 
     QUERY = _unscoped(_open_counts_query(RUNS))
 
@@ -91,7 +91,7 @@ def _series_query(kind: AnyExecutions) -> str:
                 percentile_disc(0.95) WITHIN GROUP (ORDER BY seconds) AS p95_seconds
             FROM (
                 SELECT date_part('epoch', e.finished_at - e.started_at) AS seconds
-                {ended} AND e.status = 'FINISHED' ORDER BY e.finished_at DESC LIMIT {_TIMED}
+                {ended} AND e.status = 'FINISHED' ORDER BY e.finished_at DESC LIMIT {_MOST_TIMED}
             ) latest
         ) durations ORDER BY at
     """

@@ -10,22 +10,22 @@ from stepwell.resources.incidents.views import IncidentView
 
 
 class Point(View):
-    """What ended in one interval."""
+    """The executions that ended in one interval."""
 
     at: datetime
     finished: int
     failed: int
-    """ERROR or EXPIRED."""
+    """The number that ended as ERROR or EXPIRED."""
     cancelled: int
     median_seconds: float | None
-    """From start to end, among the interval's last 1,000 that FINISHED."""
+    """The median time from start to end, among the interval's last 1,000 that FINISHED."""
     p95_seconds: float | None
 
 
 class Activity(View):
     processing: int
     waiting: int
-    """Due but not yet started, or a run whose steps all wait."""
+    """The number that are due but not yet started, or are runs whose steps all wait."""
     scheduled: int
     series: list[Point]
 
@@ -33,7 +33,7 @@ class Activity(View):
 class Failing(View):
     type: Literal["run", "job", "delivery"]
     name: str
-    """An automation, a job template or a host."""
+    """The name of an automation, a job template or a host."""
     failures: int
     last_id: UUID
     last_at: datetime
@@ -59,7 +59,7 @@ class BucketView(View):
     key: Json
     limit: int
     holding: int
-    """Of the runs and jobs that the caller may read."""
+    """The number of slots that are held by runs and jobs which the caller may read."""
     waiting: int
 
 
@@ -67,12 +67,12 @@ class Overview(View):
     since: datetime
     step_seconds: int
     runs: Activity | None
-    """Null for a caller who may read none."""
+    """The activity of runs, or null for a caller who may read none."""
     jobs: Activity | None
     deliveries: Activity | None
     open_incidents: int
     incidents: list[IncidentView]
-    """The open ones that failed last."""
+    """The open incidents with the latest failures."""
     failing: list[Failing]
     waiting: list[Waiting]
     due: list[Due]

@@ -1,0 +1,1 @@
+"""The inputs, outputs and results of executions, with their secrets encrypted."""

@@ -23,7 +23,10 @@ class Contents:
 
     @classmethod
     def unsealed(cls, keyring: Keyring, sealed: bytes, key_id: str) -> Self:
-        """The first line lists the secrets and then the account. Either may be left out."""
+        """Decrypt stored contents.
+
+        Their first line lists the secrets and then the account. Either may be left out.
+        """
         *header, data = keyring.unseal(sealed, key_id).split(b"\n", 1)
         secrets, _, account = b"".join(header).partition(b"\t")
         return cls(data, json.loads(secrets or b"[]"), UUID(account.decode()) if account else None)
@@ -39,7 +42,7 @@ class Contents:
         return encode(masker.value(json.loads(self.data)))
 
     def given_to(self, masker: Masker) -> bytes:
-        """The JSON as this work may have it. Work that gets the secrets learns to mask them.
+        """Return the JSON as this work may have it. Work that gets secrets learns to mask them.
 
         A masker of no account takes on this one, so that what it stores again stays that account's.
         """

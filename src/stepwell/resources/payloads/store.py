@@ -1,4 +1,4 @@
-"""Inputs, outputs and results. Each is stored once, and referred to by id."""
+"""Stores inputs, outputs and results. Each is stored once, and referred to by id."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ class PayloadRow(Row):
     data: bytes
     key_id: str | None
     gaps: bytes | None
-    """Where it was put together with a value missing, as JSON from `describe_gaps`."""
+    """The places where a value was missing when it was built, as JSON from `describe_gaps`."""
 
 
 def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
@@ -60,7 +60,7 @@ def insert(first: int) -> str:
 
 @dataclass(frozen=True)
 class Vault:
-    """Keeps the payloads of one execution, and the secrets in them out of sight.
+    """The keeper of one execution's payloads, which holds the secrets in them out of sight.
 
     A payload that holds a secret is encrypted together with the secrets' values. Work of the same
     account that loads it learns them, and so goes on masking them even after the secret has been
@@ -71,7 +71,7 @@ class Vault:
     keyring: Keyring
     masker: Masker
     presumed_account_id: UUID | None = None
-    """Stands in where an encrypted payload does not name its account."""
+    """The account to assume for an encrypted payload that names none."""
 
     async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
         if any(columns := await self.unsaved(payloads)):
@@ -120,7 +120,7 @@ class Vault:
                 batch = await self._remask(sql, batch)
 
     async def _remask(self, sql: Sql, ids: list[UUID]) -> list[UUID]:
-        """Returns those that another worker changed meanwhile, which must be read again."""
+        """Mask a batch, and return the ids that another worker changed meanwhile, to try again."""
         rows = await PayloadRow.all(sql, PayloadRow.QUERY, ids)
         size = sum(len(row.data) for row in rows)
         changes = await off_the_loop(lambda: list(filter(None, map(self._remasked, rows))), size)

@@ -1,4 +1,4 @@
-"""A project's files. Each change publishes its event in the same transaction."""
+"""Reads and changes a project's files. Each change publishes its event in its transaction."""
 
 from collections.abc import AsyncIterable
 from dataclasses import dataclass, replace
@@ -64,6 +64,8 @@ async def _at(sql: Sql, project: Stored, path: str) -> ProjectFileRow:
 
 @dataclass(frozen=True)
 class Editor:
+    """An editor of one project's files, which acts for one account within one change."""
+
     change: Change
     project: Stored
     account: Principal

@@ -1,4 +1,4 @@
-"""The files of a project, by path. Each path has one current file."""
+"""Stores the files of a project by path. Each path has one current file."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta

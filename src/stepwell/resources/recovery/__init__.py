@@ -1,0 +1,1 @@
+"""The recovery of an instance whose database was restored from a backup."""

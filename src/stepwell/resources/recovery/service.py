@@ -1,7 +1,7 @@
-"""Bringing Temporal in line with a database that was restored from a backup.
+"""Brings Temporal in line with a database that was restored from a backup.
 
-Temporal may be empty, behind or ahead. None of that matters, since every workflow can start
-afresh from its row. All of this can be repeated.
+Temporal may be empty, behind or ahead. None of that matters, since every workflow can start afresh
+from its row. All of this can be repeated.
 """
 
 from dataclasses import dataclass
@@ -37,11 +37,14 @@ _CANCELLED = ErrorInfo("restored", "It was open in a backup that was restored.")
 class Recovery:
     open_work: int
     strays: int
-    """Workflows and schedules that the database knows nothing of."""
+    """The number of workflows and schedules that the database knew nothing of."""
 
 
 async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
-    """Raises SetupError or Unavailable."""
+    """Resume or cancel the open work, and remove what the database knows nothing of.
+
+    Raises SetupError or Unavailable.
+    """
     if open_work == "resume":
         await _require_keys(backend)
     await backend.temporal.register_search_attributes()
@@ -61,7 +64,7 @@ async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
         workflow_ids = await store.open_workflow_ids(sql, _STOPS)
         timers = await store.timer_ids(sql)
         if open_work == "cancel":
-            await store.forgo_missed_times(sql)
+            await store.skip_missed_times(sql)
         await store.recheck_errands(sql)
         for id_ in timers:
             await Errand.SYNC_TIMER.write(sql, id_)
@@ -72,7 +75,7 @@ async def recover(backend: Backend, open_work: OpenWork) -> Recovery:
 
 
 async def _require_keys(backend: Backend) -> None:
-    """Without its key, work that was resumed would fail at its next secret."""
+    """Raise SetupError if an encryption key is missing, since resumed work would then fail."""
     async with backend.db.connection() as sql:
         used = await store.key_ids(sql)
     if lacking := used - {backend.keyring.current_id, *backend.keyring.retired_ids}:

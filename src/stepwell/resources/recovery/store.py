@@ -1,4 +1,4 @@
-"""What a restored database says should be going on."""
+"""Finds the work, timers and keys that a restored database calls for."""
 
 from collections.abc import Iterable
 from uuid import UUID
@@ -27,7 +27,7 @@ async def key_ids(sql: Sql) -> set[str]:
         "SELECT table_name FROM information_schema.columns "
         "WHERE table_schema = current_schema() AND column_name = 'sealed'"
     ):
-        # From one id to the next in the index, since a table may have millions of rows.
+        # This leaps from one id to the next in the index, as a table may have millions of rows.
         query = f"SELECT min(key_id) FROM {row['table_name']} WHERE key_id > $1"
         last = ""
         while last := await sql.fetchval(query, last):
@@ -39,10 +39,11 @@ async def timer_ids(sql: Sql) -> set[UUID]:
     return {row[0] for row in await sql.fetch("SELECT definition_id FROM timers")}
 
 
-async def forgo_missed_times(sql: Sql) -> None:
+async def skip_missed_times(sql: Sql) -> None:
+    """Keep every timer from catching up on the times that have passed."""
     await sql.execute("UPDATE timers SET active_since = now()")
 
 
 async def recheck_errands(sql: Sql) -> None:
-    """The reconciler then starts each as soon as it is due."""
+    """Mark every errand as unchecked, so that the reconciler starts each as soon as it is due."""
     await sql.execute("UPDATE errands SET checked_at = NULL WHERE checked_at IS NOT NULL")

@@ -1,0 +1,1 @@
+"""The masking of stored history for a secret that an execution reads later on."""

@@ -1,4 +1,4 @@
-"""Masking what an execution has stored so far, when it turns out to use another secret.
+"""Masks what an execution has stored so far, when it turns out to use another secret.
 
 Code and connections read secrets that no definition's variables name. The input and the earlier
 records may hold such a secret by then.
@@ -26,7 +26,7 @@ class RunSecrets:
     """The names of the secrets that a run's history is masked for."""
 
     def __init__(self, backend: Backend, run: RunRow, named: set[str], masker: Masker) -> None:
-        """Those that are `named` by its definition were masked when the run was accepted."""
+        """Count the secrets `named` by the definition as masked, which acceptance has done."""
         self._backend = backend
         self._run = run
         self._masker = masker

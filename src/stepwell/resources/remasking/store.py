@@ -1,4 +1,4 @@
-"""The texts in a run's or a job's history that may hold a secret."""
+"""Reads and rewrites the texts in a run's or a job's history that may hold a secret."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ async def secrets_read(sql: Sql, run_id: UUID) -> set[str]:
 
 
 async def payloads_of_steps(sql: Sql, run_id: UUID) -> list[UUID]:
-    """These include the payloads that a retry shares with the run before it."""
+    """Return the ids of the steps' payloads, with those that a retry shares with its original."""
     rows = await sql.fetch(
         "SELECT DISTINCT unnest(input_ids || output_ids) FROM run_steps WHERE run_id = $1", run_id
     )
@@ -45,7 +45,7 @@ class StepNotes(Row):
 
 
 async def ended_steps(sql: Sql, run_id: UUID, after: tuple[str, str]) -> list[StepNotes]:
-    """Return the next few that follow this path and step id."""
+    """Return the next batch of ended steps that follow this path and step id."""
     return await StepNotes.all(sql, StepNotes.QUERY, run_id, *after, _STEPS_AT_ONCE)
 
 

@@ -1,4 +1,4 @@
-"""Noticing runs and jobs that have waited too long for a slot in their bucket."""
+"""Notices runs and jobs that have waited too long for a slot in their bucket."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -17,7 +17,10 @@ _HOLDERS_NAMED = 5
 
 
 async def watch_buckets(backend: Backend, cursor: Cursor) -> None:
-    """A definition's incident counts on only when more of its work has become overdue."""
+    """Report the definitions whose work is overdue for a slot, and resolve the others.
+
+    An open incident counts a further failure only when more work has become overdue.
+    """
     overdue_at = datetime.now(UTC) - timedelta(seconds=backend.settings.bucket_alert_seconds)
     async with backend.db.connection() as sql:
         stuck = {

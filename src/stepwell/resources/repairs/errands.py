@@ -1,4 +1,4 @@
-"""The reconciler's work on errands."""
+"""Starts the errands that are late, and may have no workflow."""
 
 from stepwell.core.together import each_of
 from stepwell.resources.backend import Backend

@@ -1,4 +1,4 @@
-"""Repairs: rows whose workflow never started, or ended without saying so."""
+"""Repairs the executions whose workflow never started, or ended without closing them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -37,18 +37,20 @@ _LOST = (Status.ERROR, "workflow_lost", "Its workflow failed, or is gone from Te
 
 @dataclass(frozen=True)
 class Reconciler:
+    """The repairs for one kind of execution."""
+
     backend: Backend
     kind: AnyExecutions
     stop: Stop
 
     async def start_unstarted(self, cursor: Cursor) -> None:
-        """Empty the outbox. After a failure it goes on behind the rows that failed."""
+        """Start the rows that have no workflow. After a failure, go on behind those that failed."""
         while True:
             async with self.backend.db.connection() as sql:
                 rows = await store.undispatched(
                     sql, self.kind, GRACE_SECONDS, cursor.at or 0, BATCH
                 )
-            cursor.pass_over([row.seq for row in rows], BATCH)
+            cursor.advance([row.seq for row in rows], BATCH)
             started: list[UUID] = []
             try:
                 await each_of(self._start(row, started) for row in rows)
@@ -81,7 +83,7 @@ class Reconciler:
         """Check the next few open rows, for what a search cannot show."""
         async with self.backend.db.connection() as sql:
             rows = await self.kind.open_after(sql, cursor.at or 0, BATCH)
-        cursor.pass_over([row.seq for row in rows], BATCH)
+        cursor.advance([row.seq for row in rows], BATCH)
         await self._close_if_ended(rows)
 
     async def _close_if_ended(self, rows: Iterable[ExecutionRow]) -> None:

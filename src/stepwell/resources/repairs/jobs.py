@@ -1,4 +1,4 @@
-"""Repairs that only jobs need."""
+"""Repairs jobs that are overdue, or whose workflows missed a signal."""
 
 from uuid import UUID
 
@@ -10,7 +10,10 @@ from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS
 
 
 async def end_overdue(backend: Backend) -> float | None:
-    """Returns the seconds until the next lease would lapse, if its job stayed silent."""
+    """End the jobs whose lease or `start_by` has passed.
+
+    Returns the seconds until the next lease would lapse, if its job stayed silent.
+    """
     async with backend.db.connection() as sql:
         ids = await store.overdue(sql)
 

@@ -22,16 +22,19 @@ GRACE_SECONDS = 3
 """The process that accepted a start usually has its workflow running well within this."""
 FAILURES_BEFORE_INCIDENT = 5
 _AT_ONCE = 3
-"""More would take the connections that runs need. Fewer would queue behind a search that hangs."""
+"""The number of repairs that are made at once.
+
+More would take the connections that runs need. Fewer would queue behind a search that hangs.
+"""
 
 
 @dataclass
 class Cursor:
-    """Where a repair goes on. It is kept as the repair left it, even if that then failed."""
+    """The place from which a repair goes on. It is kept as the repair left it, even on failure."""
 
     at: Json = None
 
-    def pass_over(self, seqs: Sequence[int], page_size: int) -> None:
+    def advance(self, seqs: Sequence[int], page_size: int) -> None:
         """Go on behind the rows with these numbers, or from the beginning if they are the last."""
         self.at = seqs[-1] if len(seqs) == page_size else None
 
@@ -41,7 +44,7 @@ class Repair:
     name: str
     work: Callable[[Cursor], Awaitable[object]]
     every: int = 1
-    """It is made in one of this many rounds."""
+    """The number of rounds from one attempt at this repair to the next."""
 
 
 async def make_round(backend: Backend, stages: Sequence[Sequence[Repair]], number: int) -> None:

@@ -1,4 +1,4 @@
-"""Putting back Temporal Schedules that differ from their definitions."""
+"""Puts back the Temporal Schedules that differ from their definitions."""
 
 from uuid import UUID
 
@@ -25,5 +25,5 @@ async def check_some(backend: Backend, cursor: Cursor) -> None:
 
     async with backend.db.connection() as sql:
         timers = await store.after(sql, cursor.at or 0, _CHECKED_AT_ONCE)
-    cursor.pass_over([timer.seq for timer in timers], _CHECKED_AT_ONCE)
+    cursor.advance([timer.seq for timer in timers], _CHECKED_AT_ONCE)
     await each_of((check(timer.definition_id) for timer in timers), at_once=1)

@@ -1,4 +1,4 @@
-"""How each repair stands: its cursor, its failures in a row, and when it last succeeded."""
+"""Stores each repair's cursor, its failures in a row, and when it last succeeded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +39,10 @@ async def save(sql: Sql, latest: Sequence[RepairState]) -> None:
 
 
 async def last_successes(sql: Sql) -> dict[str, float]:
-    """In seconds since 1970. One that has never succeeded has the time of its first try."""
+    """Return when each repair last succeeded, in seconds since 1970.
+
+    One that has never succeeded has the time of its first try.
+    """
     rows = await sql.fetch("SELECT name, extract(epoch FROM succeeded_at)::float FROM repairs")
     return {row[0]: row[1] for row in rows}
 
@@ -47,7 +50,7 @@ async def last_successes(sql: Sql) -> dict[str, float]:
 async def undispatched(
     sql: Sql, kind: AnyExecutions, older_than: float, after: int, limit: int
 ) -> list[ExecutionRow]:
-    """The outbox: rows that were accepted a while ago, and may have no workflow yet."""
+    """Return the outbox's next rows, which were accepted a while ago and may lack a workflow."""
     return await kind.row_type.all(
         sql,
         f"""

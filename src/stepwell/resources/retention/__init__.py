@@ -1,0 +1,1 @@
+"""The purging of records that are older than the instance keeps them."""

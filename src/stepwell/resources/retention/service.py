@@ -1,7 +1,7 @@
-"""Removing old records, a batch at a time.
+"""Removes old records, a batch at a time.
 
-Each batch is a transaction on a connection of its own. What is gone is the only progress there
-is, so a purge that was interrupted simply starts again.
+Each batch is a transaction on a connection of its own. What is gone is the only progress there is,
+so a purge that was interrupted simply starts again.
 """
 
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -23,7 +23,7 @@ from stepwell.resources.tombstones import store as tombstones
 log = structlog.get_logger()
 
 _DAY = 86400
-_PAUSE = 3600
+_SECONDS_BETWEEN_PURGES = 3600
 _THE_INSTANCE = UUID(int=0)
 
 
@@ -44,7 +44,7 @@ async def follow_policy(backend: Backend) -> None:
     if (retention := await _retention(backend)) == Retention():
         return
     async with changing(backend) as change:
-        if await store.retention_in_hand(change.sql) != (wanted := retention.model_dump()):
+        if await store.retention_being_applied(change.sql) != (wanted := retention.model_dump()):
             await Errand.APPLY_RETENTION.send(change, _THE_INSTANCE, argument=wanted)
 
 
@@ -60,7 +60,7 @@ async def apply_retention(backend: Backend) -> float | None:
         async for _ in _purging(backend, tables, days * _DAY):
             if await _retention(backend) != retention:  # A mistake can be taken back at once.
                 return 0
-    return None if retention == Retention() else _PAUSE
+    return None if retention == Retention() else _SECONDS_BETWEEN_PURGES
 
 
 async def _retention(backend: Backend) -> Retention:

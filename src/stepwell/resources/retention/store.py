@@ -32,12 +32,12 @@ class Candidate(Row):
     seq: int
     time: datetime
     weight: int
-    """About how many rows go with it."""
+    """The rough number of rows that are removed with it."""
 
 
 @dataclass(frozen=True)
 class _PurgedExecution(Row):
-    """What is remembered of an execution that has been removed."""
+    """The columns that are remembered of an execution that has been removed."""
 
     QUERY = f"SELECT {_REMEMBERED} FROM runs"
 
@@ -49,7 +49,7 @@ class _PurgedExecution(Row):
 
 @dataclass(frozen=True)
 class _PurgedFiring(Row):
-    """What is remembered of a firing that has been removed."""
+    """The columns that are remembered of a firing that has been removed."""
 
     QUERY = f"SELECT {_FIRING} FROM firings"
 
@@ -68,7 +68,7 @@ class Table:
     time: str
     needed: str = "false"
     among: str = "true"
-    """The rows that can be old at all. Its index on the time has the same condition."""
+    """A condition for the rows that can be old at all. The index on the time has the same one."""
 
     async def page(self, sql: Sql, before: datetime, after: Candidate | None) -> list[Candidate]:
         """Return the next old rows, whether or not they are still needed."""
@@ -117,7 +117,10 @@ class Executions(Table):
 
 
 class Firings(Table):
-    """A firing that started something is remembered, or a backfill would start it again."""
+    """The table of firings.
+
+    A firing that started something is remembered, or a backfill would start it again.
+    """
 
     async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
         gone = await _PurgedFiring.all(sql, self._deletion(_FIRING), before, *_span_of(batch))
@@ -126,6 +129,8 @@ class Firings(Table):
 
 
 class Backlog(Table):
+    """The table of backlog items, which share the payload that holds their loop's names."""
+
     async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
         gone = await sql.fetch(self._deletion("item_id, names_id"), before, *_span_of(batch))
         await sql.execute(
@@ -140,9 +145,10 @@ class Backlog(Table):
 
 @dataclass(frozen=True)
 class Lineages(Table):
-    """Those with one root share payloads and files, so they go together or not at all.
+    """A table of runs or jobs, which are removed a whole lineage at a time.
 
-    In `needed`, `m` is any one of them.
+    Those with one root share payloads and files, so they go together or not at all. In `needed`,
+    `m` is any one of them.
     """
 
     parts: str = ""
@@ -151,22 +157,25 @@ class Lineages(Table):
     @property
     def _weight(self) -> str:
         return f"""
-            CASE WHEN {self._leads} THEN (SELECT count(*) FROM (
+            CASE WHEN {self._stands_for_lineage} THEN (SELECT count(*) FROM (
                 SELECT FROM {self.name} m LEFT JOIN {self.parts}
                 WHERE m.root_id = e.root_id LIMIT {BATCH_ROWS}
             ) AS counted) ELSE 0 END
         """
 
     @property
-    def _leads(self) -> str:
-        """A lineage is looked at once, by its root. A job's retry can outlive that in a race."""
+    def _stands_for_lineage(self) -> str:
+        """A condition for the row by which a lineage is looked at, so that this happens once.
+
+        That is its root, or else a job's retry that has outlived the root in a race.
+        """
         return f"(e.id = e.root_id OR (SELECT 1 FROM {self.name} WHERE id = e.root_id) IS NULL)"
 
     async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
         roots = await sql.fetchval(
             f"""
             SELECT array_agg(DISTINCT e.root_id) FROM {self.name} e
-            WHERE {self._in_batch} AND {self._leads} AND {self._is_done("e.root_id")}
+            WHERE {self._in_batch} AND {self._stands_for_lineage} AND {self._is_done("e.root_id")}
             """,
             before,
             *_span_of(batch),
@@ -200,7 +209,8 @@ async def time_ago(sql: Sql, seconds: float) -> datetime:
     return moment
 
 
-async def retention_in_hand(sql: Sql) -> Json:
+async def retention_being_applied(sql: Sql) -> Json:
+    """Return the retention that the errand was last sent with, if that errand is still there."""
     return await sql.fetchval(
         "SELECT argument FROM errands WHERE kind = $1", Errand.APPLY_RETENTION
     )
@@ -233,8 +243,11 @@ async def _clear_up_after(sql: Sql, gone: Sequence[_PurgedExecution]) -> int:
     return len(gone)
 
 
-def _any(query: str) -> str:
-    """EXISTS, by an index for each row. Under an OR, PostgreSQL may hash the whole table for it."""
+def _exists(query: str) -> str:
+    """Return an EXISTS that looks up each row in an index.
+
+    Under an OR, PostgreSQL might otherwise hash the whole table for it.
+    """
     return f"EXISTS (SELECT FROM {query} OFFSET 0)"
 
 
@@ -284,7 +297,7 @@ HISTORY: Sequence[Table] = (
         "jobs",
         "finished_at",
         "m.id IN (SELECT unnest(job_ids) FROM notices) OR "
-        + _any("run_waits WHERE subject_id = m.id"),
+        + _exists("run_waits WHERE subject_id = m.id"),
         parts="job_logs ON job_id = m.id",
     ),
     Executions("deliveries", "finished_at"),
@@ -292,14 +305,14 @@ HISTORY: Sequence[Table] = (
         "events",
         "finished_at",
         f"""
-        {_any("event_targets WHERE event_id = e.id AND group_id IS NOT NULL")}
-        OR {_any("run_waits WHERE subject_id = e.id")} OR {_MAY_BE_AWAITED}
+        {_exists("event_targets WHERE event_id = e.id AND group_id IS NOT NULL")}
+        OR {_exists("run_waits WHERE subject_id = e.id")} OR {_MAY_BE_AWAITED}
         """,
     ),
     Backlog(
         "backlog_items",
         "created_at",
-        _any("runs WHERE id IN (e.added_by, e.taker_run_id)"),
+        _exists("runs WHERE id IN (e.added_by, e.taker_run_id)"),
         among="e.status = 'DONE'",
     ),
     # Catching up starts from a timer's latest firing, and `overlap` asks about the open ones.
@@ -308,19 +321,19 @@ HISTORY: Sequence[Table] = (
         "created_at",
         f"""
         e.origin = 'schedule' AND e.nominal_time = {_LATEST_TIME}
-        OR {_any(f"jobs WHERE root_id = {_STARTED} AND finished_at IS NULL")}
-        OR {_any(f"runs WHERE id = {_STARTED} AND finished_at IS NULL")}
-        OR {_any(f"deliveries WHERE id = {_STARTED} AND finished_at IS NULL")}
+        OR {_exists(f"jobs WHERE root_id = {_STARTED} AND finished_at IS NULL")}
+        OR {_exists(f"runs WHERE id = {_STARTED} AND finished_at IS NULL")}
+        OR {_exists(f"deliveries WHERE id = {_STARTED} AND finished_at IS NULL")}
         """,
     ),
     Table("system_messages", "created_at"),
     Table(
         "incidents",
         "resolved_at",
-        f"e.announced IS DISTINCT FROM 'resolved' OR {_any('notices WHERE incident_id = e.id')}",
+        f"e.announced IS DISTINCT FROM 'resolved' OR {_exists('notices WHERE incident_id = e.id')}",
     ),
 )
 LEDGERS: Sequence[Table] = (
     Table("audit_log", "at"),
-    Table("credit_entries", "created_at", _any("runs WHERE id = e.run_id")),
+    Table("credit_entries", "created_at", _exists("runs WHERE id = e.run_id")),
 )

@@ -1,0 +1,1 @@
+"""Runs of automations and agents, and the records of their steps."""

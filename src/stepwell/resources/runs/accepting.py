@@ -1,4 +1,4 @@
-"""Making a run."""
+"""Accepts a run of an automation or an agent."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -98,7 +98,7 @@ async def insert(
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
     executor_id, keyring = columns["executor_id"], change.backend.keyring
-    kept, masker = await _handed_to(executor_id, input_, request.masker)
+    kept, masker = await _input_for_executor(executor_id, input_, request.masker)
     if input_:
         masker.learn(*await values_to_mask(change.sql, keyring, executor_id, secret_names))
     if bucket := runnable(stored.spec).as_automation.concurrency:
@@ -117,7 +117,9 @@ async def insert(
     return accepted
 
 
-async def _handed_to(executor_id: UUID, input_: Json, giver: Masker) -> tuple[Json, Masker]:
+async def _input_for_executor(
+    executor_id: UUID, input_: Json, giver: Masker
+) -> tuple[Json, Masker]:
     """Return the input as the run's account may have it, and a masker that knows its secrets."""
     if giver.account_id is None:
         giver.account_id = executor_id

@@ -1,4 +1,4 @@
-"""How a run begins."""
+"""Begins a run. This is the only place where one goes from PENDING to PROCESSING."""
 
 from uuid import UUID
 

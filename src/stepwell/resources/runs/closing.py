@@ -1,4 +1,4 @@
-"""How a run ends, and what must follow in the same transaction."""
+"""Closes a run, along with what must follow in the same transaction."""
 
 from uuid import UUID
 

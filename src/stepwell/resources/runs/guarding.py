@@ -1,4 +1,4 @@
-"""Finding effects that must never repeat, however many calls away they are."""
+"""Finds effects that must never repeat, however many calls away they are."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from stepwell.resources.versions.store import revision_of
 
 
 async def leads_to_a_guard(sql: Sql, steps: Iterable[BaseStep]) -> bool:
-    """Whether one of these, or of an automation that they would call, has `onInterrupt: fail`."""
+    """Tell whether any of these steps has `onInterrupt: fail`, or would call one that has."""
     reached, called = list(steps), set[str]()
     for step in reached:
         if step.on_interrupt == "fail":

@@ -32,9 +32,10 @@ _MOST_BYTES_HELD = 8 * limits.MIB
 
 
 class RunJournal:
-    """It holds one top-level step at a time. That step's claim covers every step inside it.
+    """The journal that reads and writes a run's step records for one activity.
 
-    Records that are written while a commit is under way share the next one.
+    It holds one top-level step at a time, whose claim covers every step inside it. Records that are
+    written while a commit is under way share the next one.
     """
 
     def __init__(self, backend: Backend, run: RunRow, masker: Masker) -> None:
@@ -107,7 +108,10 @@ class RunJournal:
         return self._lease
 
     def _renewal_of(self, record: StepRecord) -> Callable[[Lease], Awaitable[bool]]:
-        """It also stores new warnings, which a long step then shows, and keeps if cancelled."""
+        """Return the function that renews a step's lease.
+
+        It also stores new warnings, so that a long step shows them, and keeps them if cancelled.
+        """
         run_id, number_stored = self._run_id, len(record.notes.warnings)
 
         async def renew(lease: Lease) -> bool:
@@ -130,7 +134,7 @@ class RunJournal:
         if record.address in self._stored_early and record.status is Status.FINISHED:
             self._stored_early.remove(record.address)
         else:
-            # A copy, since a record that has not settled goes on changing.
+            # A record that has not settled goes on changing, so a copy of it is queued.
             self._unwritten.append(record if record.status.is_terminal else copy(record))
             self._unwritten_bytes += sum(len(each.unsaved or b"") for each in record.output)
             is_full = (
@@ -174,11 +178,11 @@ class RunJournal:
         return result
 
     async def commit(self) -> None:
-        """Returns once everything written so far is in the database."""
+        """Return once everything that was written so far is in the database."""
         wanted = self._committed + len(self._unwritten)
         async with self._committing:
             if self._committed < wanted:
-                # Cut short by a step's timeout, it would leave unknown what has landed.
+                # If a step's timeout cut this short, nobody would know what has landed.
                 await to_the_end(
                     self._lease.retry_while_held(self._store) if self._lease else self._store()
                 )

@@ -1,4 +1,4 @@
-"""Retry from a step: a new run that begins with the old one's records."""
+"""Retries a run from a step, as a new run that begins with the old one's records."""
 
 from dataclasses import replace
 from typing import Literal
@@ -28,10 +28,10 @@ from stepwell.resources.versions.store import Revision, revision_of
 
 class RetryRequest(Model):
     from_step: str | int | list[str | int] | None = None
-    """A step, a list of them, or `trigger` for all. Left out, every step that failed."""
+    """The step or steps to retry from, or `trigger` for all. By default, every step that failed."""
     definition: Literal["original", "current"] = "original"
     keep_items: bool = False
-    """A for_each that is retried from keeps the items that finished."""
+    """Whether a for_each that is retried keeps the items that finished."""
 
     def chosen(self, automation: Automation) -> list[str]:
         given = self.from_step if isinstance(self.from_step, list) else [self.from_step]
@@ -48,9 +48,9 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         input_ = await vault.value_of(change.sql, old.input_id)
         start = replace(start, cause=start.cause.retrying(id_, old.depth), input=input_)
         if old.subject_kind == Kind.AGENT:
-            run = await _of_agent(change, old, request, start)
+            run = await _retry_agent(change, old, request, start)
         else:
-            run = await _of_automation(change, old, request, start)
+            run = await _retry_automation(change, old, request, start)
         if not run.finished_at and (other := await store.other_open_retry(change.sql, run)):
             raise Conflict(f"It is being retried already, as run {other}.")
         return run
@@ -68,7 +68,7 @@ def _lineage(old: RunRow) -> RunColumns:
     }
 
 
-async def _of_agent(change: Change, old: RunRow, request: RetryRequest, start: Start) -> RunRow:
+async def _retry_agent(change: Change, old: RunRow, request: RetryRequest, start: Start) -> RunRow:
     if request.from_step is not None or request.keep_items:
         raise Invalid(
             'An agent\'s run begins again as a whole. Leave out "fromStep" and "keepItems".'
@@ -76,7 +76,7 @@ async def _of_agent(change: Change, old: RunRow, request: RetryRequest, start: S
     return await accepting.accept_for_agent(change, old.subject, start, **_lineage(old))
 
 
-async def _of_automation(
+async def _retry_automation(
     change: Change, old: RunRow, request: RetryRequest, start: Start
 ) -> RunRow:
     sql, id_ = change.sql, old.id

@@ -1,4 +1,4 @@
-"""Reading and cancelling runs."""
+"""Reads and cancels runs."""
 
 from uuid import UUID
 

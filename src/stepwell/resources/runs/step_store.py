@@ -1,4 +1,4 @@
-"""The records of steps. Each change of state is one guarded statement."""
+"""Stores the records of steps. Each change of state is one guarded statement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ async def first_failed_step(sql: Sql, id_: UUID) -> FailedStep | None:
 
 @dataclass(frozen=True)
 class StepRow(Row):
-    """A step's record, for showing it."""
+    """The columns of a step's record that are shown to users."""
 
     QUERY = """
         SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
@@ -67,7 +67,7 @@ class StepRow(Row):
     error: ErrorInfo | None
     warnings: list[str]
     detail: bytes
-    """JSON as it is stored, since it may be large."""
+    """The step's detail as unparsed JSON, since it may be large."""
     started_at: datetime | None
     finished_at: datetime | None
     is_live: bool
@@ -80,7 +80,7 @@ async def steps(sql: Sql, id_: UUID, path: str) -> list[StepRow]:
 
 @dataclass(frozen=True)
 class Checkpoint(Row):
-    """A step's record, for going on from it."""
+    """The columns of a step's record that are needed to go on from it."""
 
     QUERY = """
         SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
@@ -200,7 +200,10 @@ async def claim_step(
 
 
 async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    """Whether the token still holds its step. With 0 seconds, any worker may take it at once."""
+    """Extend the lease, and return whether the token still holds its step.
+
+    With 0 seconds, any worker may take the step at once.
+    """
     held = await sql.fetch(
         f"""
         UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
@@ -297,12 +300,15 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
 
 
 def _masked_warnings(record: StepRecord, masker: Masker) -> list[str]:
-    """A step that goes on after a wait may have a warning twice: as it was stored, and unmasked."""
+    """Return the step's warnings, masked and without repeats.
+
+    A step that goes on after a wait may have a warning twice: as it was stored, and unmasked.
+    """
     return list(dict.fromkeys(masker.value(record.notes.warnings)))
 
 
 def _json(container: Json) -> str:
-    """Most are empty, and those are spelt in JSON as in Python."""
+    """Encode a list or a dict. Most are empty, and those are spelt in JSON as in Python."""
     return encode(container).decode() if container else str(container)
 
 

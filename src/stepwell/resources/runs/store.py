@@ -1,4 +1,4 @@
-"""Runs. Each change of state is one guarded statement."""
+"""Stores runs. Each change of state is one guarded statement."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -38,7 +38,7 @@ class OpenedRun(RunWithSpec):
 
     @property
     def is_fresh(self) -> bool:
-        """Whether it cannot have any records yet. A retry begins with those that it reuses."""
+        """Whether the run cannot have records yet. A retry begins with those that it reuses."""
         return self.has_just_begun and not self.retry_of
 
 
@@ -114,7 +114,10 @@ async def end_if_open(sql: Sql, id_: UUID, status: Status, error: ErrorInfo | No
 
 
 async def other_open_retry(sql: Sql, run: RunRow) -> UUID | None:
-    """Retries take turns here, so that a double click does not make an effect twice."""
+    """Return the id of another open retry of the same run, if there is one.
+
+    Retries take turns here, so that a double click does not make an effect twice.
+    """
     if not await sql.fetch("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", run.retry_of):
         raise NotFound("The run has just been purged.")
     id_: UUID | None = await sql.fetchval(

@@ -1,4 +1,4 @@
-"""What a for_each with `maxItems` works on."""
+"""Chooses the items that a for_each with `maxItems` works on, and keeps the rest for later."""
 
 from collections.abc import Mapping
 from uuid import UUID, uuid5
@@ -71,7 +71,7 @@ async def _add(
         )
     around = Payload.of(dict(names))
     await vault.save(backlog.sql, [around])
-    # A slice at a time, since a transaction may not sit idle for long.
+    # Items are stored a slice at a time, since a transaction may not sit idle for long.
     for start in range(0, len(items), 5000):
         payloads = list(map(Payload.of, items[start : start + 5000]))
         await vault.save(backlog.sql, payloads)

@@ -38,17 +38,17 @@ class StepView(View):
 class RunSummary(ExecutionView):
     automation: str | None = None
     agent: str | None = None
-    """Set in place of `automation`, for a run of an agent by itself."""
+    """The agent's name, which is set in place of `automation` for a run of an agent by itself."""
     automation_version: int = Field(validation_alias="definition_version")
     input_source: Literal["explicit", "demo"]
     nominal_time: datetime | None
-    """For a scheduled run, the time that it is for."""
+    """The time that a scheduled run is for."""
     credits: int
-    """What its own AI steps have cost, in millionths of a US dollar."""
+    """The cost of the run's own AI steps, in millionths of a US dollar."""
     warning_count: int
-    """The warnings of all its steps. One that items or passes repeat counts once."""
+    """The number of warnings of all its steps. One that items or passes repeat counts once."""
     saved_version: int | None
-    """Null if it ran the draft."""
+    """The number of the saved version that ran, or null if the draft did."""
     wait_reason: Literal["concurrency"] | None
     concurrency_key: Json = Field(validation_alias="bucket_key")
     retry_of: UUID | None

@@ -1,0 +1,1 @@
+"""Secrets, and the rotation of the key that encrypts them."""

@@ -1,4 +1,4 @@
-"""Moving everything that is encrypted to the current key."""
+"""Moves everything that is encrypted to the current key."""
 
 from stepwell.core.access import Principal
 from stepwell.core.view import View
@@ -11,7 +11,7 @@ class Rotation(View):
     key_id: str
     reencrypted: int
     remaining: int
-    """Values under a key that this process lacks. At 0, the older keys can be dropped."""
+    """The number of values under a key that this process lacks. At 0, older keys can be dropped."""
 
 
 async def rotate(backend: Backend, caller: Principal) -> Rotation:

@@ -1,4 +1,4 @@
-"""Secrets: written over the API, and read only by the runs and jobs that may use them."""
+"""Manages secrets, which are written over the API, and read only by work that may use them."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -18,7 +18,7 @@ from stepwell.resources.secrets import store
 
 
 class SecretView(View):
-    """Everything but the value, which no request returns."""
+    """A secret without its value, which no request returns."""
 
     name: str
     owner: str | None
@@ -27,7 +27,10 @@ class SecretView(View):
 
 
 async def put(backend: Backend, caller: Principal, name: str, value: str) -> SecretView:
-    """Either administrative role may create a secret. Replacing one needs the right to write it."""
+    """Create or replace a secret.
+
+    Either administrative role may create one. Replacing one needs the right to write it.
+    """
     keyring = backend.keyring
     async with backend.db.transaction() as sql:
         await store.lock(sql, name)

@@ -1,4 +1,4 @@
-"""Secrets, and moving every encrypted value in any table to the current key."""
+"""Stores secrets, and moves the encrypted values of every table to the current key."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _SEALED_TABLES = {
     "oauth_grants": "connection_id",
     "oauth_authorizations": "id",
 }
-"""Each has the columns `sealed` and `key_id`, and this primary key."""
+"""The tables that have the columns `sealed` and `key_id`, each with its primary key."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def resource(name: str, row: SecretRow | None) -> Resource:
 
 
 async def lock(sql: Sql, name: str) -> None:
-    """Unlike a row lock, this also holds for a secret that does not exist yet."""
+    """Lock a secret's name. Unlike a row lock, this also holds for one that does not exist yet."""
     await sql.execute("SELECT pg_advisory_xact_lock(hashtextextended('secret/' || $1, 0))", name)
 
 

@@ -1,4 +1,4 @@
-"""Setting and checking users' passwords."""
+"""Sets and checks users' passwords."""
 
 import asyncio
 import secrets
@@ -28,11 +28,11 @@ _HASHER = PasswordHasher()
 # Each hash takes 64 MiB, so a crowd of sign-ins must queue.
 _THREADS = ThreadPoolExecutor(2, "passwords")
 _NOBODY = Resource(Kind.USER, "(unknown)")
-"""A name that is nobody's may be a password typed into the wrong field, and is not recorded."""
+"""The audit log's target for an unknown name, which may be a password in the wrong field."""
 
 
 def _normalized(password: str) -> bytes:
-    """Keyboards differ in how they compose one and the same accented letter."""
+    """Return the password's normal form, since keyboards compose accented letters differently."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
 
 
@@ -42,7 +42,10 @@ def _decoy() -> str:
 
 
 def _matches(hash_: str | None, password: str) -> bool:
-    """It takes as long with no hash, or the time would tell which names exist."""
+    """Tell whether the password fits the hash.
+
+    It takes as long with no hash, or the time would tell which names exist.
+    """
     decoy = _decoy()
     with suppress(VerifyMismatchError):
         return _HASHER.verify(hash_ or decoy, _normalized(password))
@@ -52,12 +55,12 @@ def _matches(hash_: str | None, password: str) -> bool:
 async def verified(
     backend: Backend, name: str, password: str, visitor: Visitor
 ) -> tuple[Stored, str] | None:
-    """The active user and its password's hash, if this is the password. Raises Throttled."""
+    """Return the active user and its hash if this is its password, or None. Raises Throttled."""
     async with backend.db.connection() as sql:
         user = await definitions.find(sql, Kind.USER, name)
         hash_ = await store.password_of(sql, user.id if user and active_principal(user) else None)
     limits = throttle.allowances(visitor, name, hash_)
-    await throttle.draw(backend.db, limits)
+    await throttle.count_attempt(backend.db, limits)
     is_right = await asyncio.wrap_future(_THREADS.submit(_matches, hash_, password))
     if is_right and user and hash_:
         await throttle.refund(backend.db, limits)
@@ -77,7 +80,7 @@ async def put(
     visitor: Visitor,
     own_token: str,
 ) -> str:
-    """Returns its hash. It ends all the user's sessions but the one that asks."""
+    """Set a user's password, end all its sessions but the one that asks, and return the hash."""
     if name != caller.name:
         caller.require_instance_admin("set another user's password")
     if len(password) < SHORTEST:

@@ -1,4 +1,4 @@
-"""Signing in with a password or a one-time link, and signing out."""
+"""Signs users in with a password or a one-time link, and signs them out."""
 
 import hmac
 from contextlib import suppress
@@ -30,13 +30,13 @@ class Session:
 
     @property
     def csrf_token(self) -> str:
-        """Scripts may read this, and cannot work the session's token out from it."""
+        """The token that scripts may read, from which the session's own cannot be worked out."""
         return hmac.digest(self.token.encode(), b"csrf", "sha256").hex()
 
 
 class SignInLink(View):
     url: str
-    """It signs in whoever opens it first."""
+    """The link, which signs in whoever opens it first."""
     token: str
     expires_at: datetime
 
@@ -104,7 +104,10 @@ async def sign_out(backend: Backend, session: Session) -> None:
 
 
 async def create_link(backend: Backend, caller: Principal | None, name: str) -> SignInLink:
-    """No caller means whoever runs the stack. A link is as good as a key, and as guarded."""
+    """Create a one-time sign-in link, which is as good as a key and is guarded like one.
+
+    No caller stands for whoever runs the stack.
+    """
     if caller:
         caller.require_instance_admin("create sign-in links")
     async with backend.db.transaction() as sql:

@@ -1,4 +1,4 @@
-"""Sessions, sign-in links and passwords. Only a hash of each is kept."""
+"""Stores sessions, sign-in links and passwords, of which only hashes are kept."""
 
 import hashlib
 import secrets

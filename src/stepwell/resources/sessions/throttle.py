@@ -1,7 +1,7 @@
-"""Limiting guesses at passwords, across all API processes.
+"""Limits guesses at passwords, across all API processes.
 
-A browser that has signed in before holds a mark, and is counted by that alone. So strangers can
-use up their own attempts at a name, but never those of its user.
+A browser that has signed in before holds a mark, and is counted by that alone. So strangers can use
+up their own attempts at a name, but never those of its user.
 """
 
 import hashlib
@@ -29,12 +29,17 @@ def _throttled(seconds: float) -> Throttled:
 
 @dataclass(frozen=True)
 class Visitor:
+    """Someone who tries a password, known by address and by any mark from an earlier sign-in."""
+
     address: str
     mark: str = ""
 
 
 def mark_for(password_hash: str, nonce: str | None = None) -> str:
-    """It is signed with the password's hash, so it is good for one user and one password."""
+    """Return the mark for a browser that has signed in.
+
+    It is signed with the password's hash, so it is good for one user and one password.
+    """
     nonce = nonce or secrets.token_hex(16)
     return f"{nonce}.{hmac.digest(password_hash.encode(), nonce.encode(), 'sha256').hex()}"
 
@@ -54,7 +59,7 @@ def allowances(visitor: Visitor, name: str, password_hash: str | None) -> dict[b
     return {hashlib.sha256(encode(list(key))).digest(): most for key, most in limits.items()}
 
 
-async def draw(db: Database, limits: dict[bytes, int]) -> None:
+async def count_attempt(db: Database, limits: dict[bytes, int]) -> None:
     """Count an attempt before its password is checked, so that parallel ones cannot all pass."""
     async with db.transaction() as sql:
         counters = await store.count_attempt(sql, limits, WINDOW_SECONDS)

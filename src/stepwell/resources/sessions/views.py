@@ -1,4 +1,7 @@
-"""What the console is told about whoever has signed in. Each request is still checked itself."""
+"""Describes the signed-in account and its rights to the console.
+
+This only shapes what the console offers. Each request is still checked by itself.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,10 +36,10 @@ class Me(View):
 
 
 class Rights(View):
-    """What an account may do with one kind of resource."""
+    """The actions that an account may take on one kind of resource."""
 
     run: list[str]
-    """Names, in which `*` and `?` are wildcards."""
+    """The names of the resources that it may run, in which `*` and `?` are wildcards."""
     write: list[str]
     create: bool
     list: bool
@@ -57,7 +60,7 @@ class SessionView(View):
     account: Me
     has_password: bool
     csrf_token: str
-    """Send it as X-CSRF-Token with every request but GET and HEAD."""
+    """The token to send as X-CSRF-Token with every request but GET and HEAD."""
     expires_at: datetime
     temporal: TemporalView
     rights: RightsByKind
@@ -83,7 +86,7 @@ async def session_view(backend: Backend, session: Session) -> SessionView:
 
 
 async def _existing(sql: Sql, caller: Principal, kind: Kind) -> Sequence[Resource]:
-    """Those that the caller may have rights to as an owner, or because they are shared."""
+    """Return the resources that the caller may have rights to by ownership or by sharing."""
     if all(caller.may_all(action, kind) for action in Action):
         return []
     if kind is Kind.SECRET:

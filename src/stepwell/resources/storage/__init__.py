@@ -1,0 +1,1 @@
+"""The versioned files that accounts keep by path."""

@@ -1,4 +1,7 @@
-"""The life of a blob. It arrives before the row that names it, and goes after the last one."""
+"""Receives and drops blobs.
+
+A blob arrives before the row that names it, and goes after the last one.
+"""
 
 import hashlib
 from collections.abc import AsyncIterable, AsyncIterator

@@ -1,4 +1,4 @@
-"""Reading files."""
+"""Reads the files in storage."""
 
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -27,10 +27,10 @@ class EntryView(View):
     mime_type: str
     metadata: Json
     statistics: Json
-    """Null until they have been counted."""
+    """The statistics of the file's text, or null until they have been counted."""
     owner: str
     cause: CauseView
-    """What wrote this version."""
+    """The request or execution that wrote this version."""
     created_at: datetime
     expires_at: datetime | None
     deleted_at: datetime | None

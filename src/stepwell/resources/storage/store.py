@@ -1,4 +1,4 @@
-"""Storage entries and their versions. The content of a version is a blob with the version's id."""
+"""Stores storage entries and their versions. A version's content is the blob with its id."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The errands of storage."""
+"""The errands of storage, which count a file's text and purge a file whose time is up."""
 
 import asyncio
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Changing files. Each change publishes its event in the same transaction."""
+"""Changes the files in storage. Each change publishes its event in the same transaction."""
 
 import hashlib
 from collections.abc import AsyncIterable

@@ -1,4 +1,4 @@
-"""Serving an event's subscriptions: each once, and each in a transaction of its own."""
+"""Serves an event's subscriptions, each once and in a transaction of its own."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -70,7 +70,7 @@ async def _serve(
         async with backend.db.connection() as sql:
             owner = await _owner_of(sql, stored)
             envelope = await envelope_for(sql, owner, envelope)
-    outcome = _held_back(stored, event) or await off_the_loop(
+    outcome = _skipped_as_feedback(stored, event) or await off_the_loop(
         lambda: _filtered_out(subscription, envelope, masker), event.message_size
     )
     async with changing(backend) as change:
@@ -110,7 +110,7 @@ def _cause(stored: Stored, events: Sequence[EventRow]) -> Cause:
     )
 
 
-def _held_back(stored: Stored, event: EventRow) -> Outcome | None:
+def _skipped_as_feedback(stored: Stored, event: EventRow) -> Outcome | None:
     """Return why the subscription must not hear this event, lest handlers feed each other."""
     if is_custom(event.type):
         return None

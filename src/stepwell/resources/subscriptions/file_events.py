@@ -1,4 +1,4 @@
-"""Keeping what events say about files from readers of history who may not read those files."""
+"""Withholds what events say about files from readers of history who may not read those files."""
 
 from uuid import UUID
 

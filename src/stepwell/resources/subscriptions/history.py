@@ -1,4 +1,4 @@
-"""Publishing by hand, reading event history, and replay."""
+"""Publishes events by hand, reads their history, and replays them."""
 
 import json
 from collections.abc import Sequence
@@ -41,11 +41,11 @@ class EventSummary(View):
     id: UUID
     type: str
     status: Status
-    """FINISHED once every subscription has been served."""
+    """The event's status, which is FINISHED once every subscription has been served."""
     metadata: Json
     message: Json
     message_omitted: bool
-    """Lists leave out a large message."""
+    """Whether the message is left out, as a large one is in lists."""
     initiator: str | None
     cause: CauseView
     depth: int

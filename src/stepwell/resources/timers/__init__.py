@@ -1,0 +1,1 @@
+"""The timers of schedules and polls, and their firings."""

@@ -1,4 +1,4 @@
-"""One time of a schedule, handled once. The rules for overlap and lateness are applied here."""
+"""Handles each time of a schedule once, and applies the rules for overlap and lateness."""
 
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
@@ -18,7 +18,7 @@ from stepwell.resources.timers.store import FiringRow, Origin, TimerRow
 from stepwell.resources.timers.wanted import timing_of
 from stepwell.resources.tombstones import store as tombstones
 
-_PUNCTUAL = timedelta(minutes=1)
+_LATENESS_ALLOWED = timedelta(minutes=1)
 
 
 async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: datetime) -> str:
@@ -30,12 +30,12 @@ async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: date
         firing = await store.firing_at(change.sql, definition_id, nominal_time)
         if firing is None:
             stored = await definitions.get(change.sql, definition_id)
-            outcome = await _reason_not_to(change, stored, timer, nominal_time)
+            outcome = await _reason_not_to_fire(change, stored, timer, nominal_time)
             firing = await fire(change, stored, nominal_time, "schedule", outcome=outcome)
     return firing.status
 
 
-async def _reason_not_to(
+async def _reason_not_to_fire(
     change: Change, stored: Stored, timer: TimerRow, nominal_time: datetime
 ) -> Outcome | None:
     timing = await timing_of(change.sql, stored)
@@ -45,7 +45,7 @@ async def _reason_not_to(
         return Outcome("SKIPPED", "It is not a time of the schedule as it is defined now.")
     if timer.is_paused:
         return Outcome("SKIPPED", "The schedule is paused.")
-    if timing.missed == "none" and now - nominal_time > _PUNCTUAL:
+    if timing.missed == "none" and now - nominal_time > _LATENESS_ALLOWED:
         return Outcome("MISSED", "It is more than a minute late.")
     if timing.missed == "latest" and next(timing.times.times_after(nominal_time)) <= now:
         return Outcome("MISSED", "It is late, and a later time is due as well.")

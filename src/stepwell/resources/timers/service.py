@@ -1,4 +1,4 @@
-"""What operators do with a schedule, or with an automation that has a schedule or polls."""
+"""Lets operators pause, trigger and backfill a schedule, or an automation that has a timer."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile

@@ -1,4 +1,4 @@
-"""Timers, which are what a definition needs from a Temporal Schedule, and their firings."""
+"""Stores timers, which are what a definition needs from a Temporal Schedule, and their firings."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -57,7 +57,10 @@ async def find(sql: Sql, definition_id: UUID, *, lock: bool = False) -> TimerRow
 
 
 async def put(sql: Sql, definition_id: UUID, rule: str | None, is_paused: bool | None) -> None:
-    """A timer answers for the times since its rule last changed, or it was last resumed."""
+    """Store a timer's rule and, unless it is None, whether the timer is paused.
+
+    A timer answers for the times since its rule last changed, or it was last resumed.
+    """
     await sql.execute(
         """
         INSERT INTO timers AS t (definition_id, rule, is_paused)

@@ -1,4 +1,4 @@
-"""Keeping Temporal's Schedules in line with the definitions."""
+"""Keeps Temporal's Schedules in line with the definitions."""
 
 from itertools import takewhile
 from uuid import UUID
@@ -18,6 +18,7 @@ from stepwell.resources.timers.wanted import timing_of
 async def wanted_rule(
     backend: Backend, definition_id: UUID
 ) -> tuple[TimerRow, object, Rule | None]:
+    """Return a definition's timer, its timing, and the rule that Temporal should have for it."""
     async with backend.db.connection() as sql:
         timer = await store.find(sql, definition_id)
         stored = await definitions.get(sql, definition_id)
@@ -33,6 +34,7 @@ async def wanted_rule(
 
 
 async def sync(backend: Backend, definition_id: UUID) -> None:
+    """Make the Temporal Schedule match the definition, and fire the times that it has missed."""
     timer, timing, rule = await wanted_rule(backend, definition_id)
     await Schedules(backend.temporal).put(definition_id, rule)
     if isinstance(timing, CronTiming) and not timer.is_paused:

@@ -1,4 +1,7 @@
-"""The Temporal Schedule that a definition calls for. The definition is what counts."""
+"""Works out the timer that a definition calls for, and stores it.
+
+The definition counts, and not what Temporal has.
+"""
 
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.automation import Automation
@@ -30,6 +33,7 @@ def _cron_timing_of(definition: BaseDefinition) -> CronTiming | None:
 
 
 async def refresh(change: Change, stored: Stored, *, is_paused: bool | None = None) -> None:
+    """Store the timer that the definition calls for, and have Temporal brought in line with it."""
     timing = await timing_of(change.sql, stored)
     if timing is None and not await store.find(change.sql, stored.id):
         return

@@ -1,4 +1,4 @@
-"""What a purge leaves behind, so that a start which is asked for again does not happen again.
+"""Stores what a purge leaves behind, so that a start which is repeated does not happen again.
 
 A tombstone is written in the transaction that removes its record. Whoever finds the record gone
 therefore finds the tombstone with their next statement.
@@ -21,7 +21,7 @@ _FORGOTTEN_AT_ONCE = 10_000
 
 @dataclass(frozen=True)
 class Tombstone(Row):
-    """What a key started, and how that had ended when it was purged."""
+    """The execution that a key started, and how it had ended when it was purged."""
 
     QUERY = "SELECT key, request_hash, started_id, status FROM tombstones"
 
@@ -32,7 +32,7 @@ class Tombstone(Row):
 
 
 def key_of_time(definition_id: UUID, nominal_time: datetime) -> bytes:
-    """Return what stands for one time of one schedule."""
+    """Return the key that stands for one time of one schedule."""
     identity = [str(definition_id), nominal_time.astimezone(UTC).isoformat()]
     return hashlib.sha256(encode(identity)).digest()
 

@@ -1,0 +1,1 @@
+"""The lists of tools that integrations and toolsets offer."""

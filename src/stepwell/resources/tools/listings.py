@@ -1,4 +1,4 @@
-"""The tools of a toolset, from its own document or from what was last read at its URL."""
+"""Finds the tools of a toolset, in its own document or in what was last read at its URL."""
 
 import asyncio
 import json
@@ -18,9 +18,12 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.tools import store
 
-_MOST_KEPT = 32
-_kept: dict[Hashable, Mapping[str, Tool]] = {}
-"""A large document takes a second to parse. The key changes with anything that the tools do."""
+_MOST_CACHED = 32
+_cache: dict[Hashable, Mapping[str, Tool]] = {}
+"""The parsed tools of recently used toolsets, since a large document takes a second to parse.
+
+The key changes with anything that the tools do.
+"""
 
 
 async def known_tools(sql: Sql, stored: Stored) -> Mapping[str, Tool] | None:
@@ -32,14 +35,14 @@ async def known_tools(sql: Sql, stored: Stored) -> Mapping[str, Tool] | None:
             return None
     # The version will not do, since a save that is rolled back leaves it for the next.
     key = (stored.id, stored.updated_at, read_at)
-    if (tools := _kept.pop(key, None)) is None:
+    if (tools := _cache.pop(key, None)) is None:
         listing = await store.listing(sql, stored.id, url) if url else None
         if url and not listing:
             return None
         tools = await asyncio.to_thread(_tools_in, toolset, listing)
-    _kept[key] = tools
-    if len(_kept) > _MOST_KEPT:
-        del _kept[next(iter(_kept))]
+    _cache[key] = tools
+    if len(_cache) > _MOST_CACHED:
+        del _cache[next(iter(_cache))]
     return tools
 
 

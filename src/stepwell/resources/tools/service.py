@@ -1,4 +1,4 @@
-"""Listing tools, and reading a toolset's anew."""
+"""Lists tools, and has those of a toolset read anew."""
 
 import asyncio
 from collections.abc import Mapping
@@ -37,11 +37,11 @@ class ToolView(View):
     name: str
     description: str = ""
     connection: str = "none"
-    """The connection that it needs: `none`, `optional`, `http`, or the key of another kind."""
+    """The connection that the tool needs: `none`, `optional`, `http`, or another kind's key."""
     input_schema: Json = None
-    """JSON Schema. `x-stepwell` marks fields that hold markup, a URL or a file."""
+    """The JSON Schema of the input. `x-stepwell` marks fields that hold markup, a URL or a file."""
     error: str | None = None
-    """Why the tool of an installed package cannot be used."""
+    """The reason why the tool of an installed package cannot be used."""
 
     @classmethod
     def of_tool(cls, tool: Tool) -> Self:
@@ -106,7 +106,7 @@ async def _tools_of(backend: Backend, caller: Principal, name: str) -> Mapping[s
         stored = await rights.authorized(sql, caller, Action.READ, Kind.TOOLSET, name)
         tools = await known_tools(sql, stored)
     if tools is None:
-        await _once_read(backend, stored)
+        await _wait_until_read(backend, stored)
         async with backend.db.connection() as sql:
             tools = await known_tools(sql, stored)
     return tools or {}
@@ -120,11 +120,11 @@ async def refresh(backend: Backend, caller: Principal, name: str) -> ListingView
             raise Conflict(f'"{name}" holds its own document. Apply it again to change its tools.')
         await Errand.READ_TOOLSET.send(change, stored.id)
         await audit.record(change.sql, caller.name, "toolset.refreshed", stored.resource)
-    read_at = await _once_read(backend, stored)
+    read_at = await _wait_until_read(backend, stored)
     return ListingView(tools=len(await _tools_of(backend, caller, name)), read_at=read_at)
 
 
-async def _once_read(backend: Backend, stored: Stored) -> datetime:
+async def _wait_until_read(backend: Backend, stored: Stored) -> datetime:
     await until_done(backend, Errand.READ_TOOLSET, stored.id, _READING_SECONDS)
     async with backend.db.connection() as sql:
         state = await store.state(sql, stored.id, str(stored.read_as(Toolset).source_url))

@@ -1,4 +1,4 @@
-"""What was read from toolsets' URLs. It counts only while the toolset has that URL."""
+"""Stores what was read from toolsets' URLs. It counts only while the toolset has that URL."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from stepwell.db.rows import Row
 
 @dataclass(frozen=True)
 class ListingState(Row):
-    """When a toolset's URL was last read, and the error of the latest try if it failed."""
+    """The time at which a toolset's URL was last read, and the error if the latest try failed."""
 
     QUERY = "SELECT read_at, error FROM toolset_listings WHERE toolset_id = $1 AND url = $2"
 

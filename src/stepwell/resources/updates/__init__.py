@@ -1,0 +1,1 @@
+"""The hints that tell clients which records have changed."""

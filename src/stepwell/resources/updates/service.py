@@ -1,4 +1,7 @@
-"""Hints that records have changed. A hint holds no data: whoever gets one reads the record."""
+"""Tells a caller which records have changed.
+
+A hint holds no data, so its reader must fetch that.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""What decides who may hear that a record has changed."""
+"""Looks up the owners and approvers that decide who may hear that a record has changed."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from stepwell.resources.executions.store import AnyExecutions
 
 @dataclass(frozen=True)
 class ApproversRow(Row):
-    """Who is asked by an approval, and the run that waits for it."""
+    """The approvers of an approval, and the run that waits for it."""
 
     QUERY = "SELECT id, run_id, approver_ids FROM run_waits WHERE id = ANY($1)"
 

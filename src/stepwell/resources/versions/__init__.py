@@ -1,0 +1,1 @@
+"""The saved versions of automations, and their aliases."""

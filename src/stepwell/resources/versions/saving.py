@@ -1,4 +1,4 @@
-"""Saving a version and pointing an alias, each with its entry in the audit log."""
+"""Saves a version or points an alias, each with its entry in the audit log."""
 
 from stepwell.core.access import Principal
 from stepwell.db.database import Sql

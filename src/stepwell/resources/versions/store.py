@@ -1,4 +1,4 @@
-"""Saved versions of automations, and their aliases. Writers hold the lock on definitions."""
+"""Stores automations' saved versions and their aliases. Writers hold the lock on definitions."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,9 +25,9 @@ class Revision(Row):
     """
 
     version: int
-    """This is its `version` in definition_revisions."""
+    """The `version` of its row in definition_revisions."""
     number: int | None
-    """The draft has no number."""
+    """The number of the saved version, or None for the draft."""
     spec: str
 
 
@@ -88,7 +88,7 @@ async def latest(sql: Sql, id_: UUID) -> int | None:
 
 
 async def add(sql: Sql, stored: Stored, note: str | None, saved_by: str) -> int:
-    """Save the draft. Returns the new version's number."""
+    """Save the draft as a new version, and return its number."""
     number = (await latest(sql, stored.id) or 0) + 1
     await sql.execute(
         """

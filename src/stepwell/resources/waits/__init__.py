@@ -1,0 +1,1 @@
+"""The events, approvals, runs and jobs that steps wait for."""

@@ -1,4 +1,4 @@
-"""Runs and jobs that a step is waiting for."""
+"""Wakes a step when the run or job that it waits for ends, and stops those it has given up."""
 
 from uuid import UUID
 
@@ -20,7 +20,10 @@ async def report_end(change: Change, child: ExecutionRow, retry_id: UUID | None 
 
 
 async def call_off(change: Change, run_id: UUID, address: str = "") -> None:
-    """Each child is stopped in a change of its own, so locks are only ever taken upwards."""
+    """End the waits at or inside an address, and have the runs and jobs behind them stopped.
+
+    Each child is stopped in a change of its own, so locks are only ever taken upwards.
+    """
     for wait in await store.end_under(change.sql, run_id, address):
         if wait.kind in ("run", "job"):
             await Errand.STOP_CHILD.send(change, wait.id)

@@ -1,4 +1,4 @@
-"""Bringing events and the steps that wait for them together."""
+"""Matches events with the steps that wait for them."""
 
 import hashlib
 import json
@@ -67,7 +67,7 @@ class _Offer:
     envelope: Json
     has_secrets: bool
 
-    async def make_to(self, sql: Sql, wait: WaitRow) -> bool:
+    async def end_if_fitting(self, sql: Sql, wait: WaitRow) -> bool:
         """End the wait with the event if that fits, and return whether it did."""
         return await self._fits(sql, wait) and await store.take_event(sql, wait.id, self.event)
 
@@ -99,7 +99,7 @@ async def deliver(backend: Backend, event: EventRow, envelope: Json, masker: Mas
         later: list[Followup] = []
         for wait in waits[start : start + _BATCH]:
             async with changing(backend, later) as change:
-                if await offer.make_to(change.sql, wait):
+                if await offer.end_if_fitting(change.sql, wait):
                     await wake_run(change, wait.run_id, wait.address)
         await follow_up(later)
 
@@ -111,12 +111,14 @@ async def look_back(backend: Backend, wait: WaitRow) -> None:
     async with backend.db.connection() as sql:
         for event in await store.matching_events(sql, wait):
             envelope = await envelope_of(backend, sql, event, masker := Masker())
-            if await _Offer(backend, event, envelope, bool(masker.secrets)).make_to(sql, wait):
+            if await _Offer(backend, event, envelope, bool(masker.secrets)).end_if_fitting(
+                sql, wait
+            ):
                 return
 
 
 async def _digest_some(backend: Backend, wait: WaitRow) -> bool:
-    """Digest a batch of events for all waits on these paths. Returns whether more may be left."""
+    """Digest a batch of events for all waits on these paths, and tell whether more may be left."""
     paths = _paths_of(wait)
     async with backend.db.connection() as sql:
         digests = {

@@ -1,4 +1,7 @@
-"""What steps wait for, other than time. A wait ends once: it is answered, or it is called off."""
+"""Stores what steps wait for, other than time.
+
+A wait ends once: it is answered, or it is called off.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -163,7 +166,10 @@ async def awaiting(sql: Sql, type_: str, paths: str, digest: bytes) -> list[Wait
 
 
 async def take_event(sql: Sql, id_: UUID, event: EventRow) -> bool:
-    """A wait that has ended forgets `events_used`, which in a loop grows with every pass."""
+    """End a wait with this event if it may take it, and return whether it did.
+
+    A wait that has ended forgets `events_used`, which in a loop grows with every pass.
+    """
     taken = await sql.fetch(
         """
         UPDATE run_waits SET ended_at = now(), subject_id = $2, events_used = '{}'
