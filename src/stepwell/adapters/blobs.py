@@ -1,4 +1,4 @@
-"""The content of files: in a local folder, or in S3-compatible storage."""
+"""Storing the content of files, in a local folder or in S3-compatible storage."""
 
 import asyncio
 import os
@@ -59,7 +59,7 @@ class Blobs:
 
 
 class _Source:
-    """Chunks on their way in, which may come from a download that breaks off."""
+    """The chunks that are being stored, which may come from a download that breaks off."""
 
     def __init__(self, chunks: AsyncIterable[bytes]) -> None:
         self._chunks = chunks
@@ -94,7 +94,10 @@ async def _chunks(result: "obstore.GetResult") -> AsyncIterator[bytes]:
 
 
 def _flush(file: Path) -> None:
-    """obstore does not sync, and the row that names a file must not outlast it in a power cut."""
+    """Sync a file and its folders to disk, which obstore does not do.
+
+    The row that names a file must not outlast it in a power cut.
+    """
     for path in (file, file.parent, file.parent.parent):
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -104,7 +107,10 @@ def _flush(file: Path) -> None:
 
 
 def _remove_staged(file: Path) -> None:
-    """obstore writes to NAME#1, or the next free number, and renames that when it is whole."""
+    """Remove what unfinished uploads left of a file.
+
+    obstore writes to NAME#1, or the next free number, and renames that when it is whole.
+    """
     for number in count(1):
         try:
             file.with_name(f"{file.name}#{number}").unlink()

@@ -16,7 +16,10 @@ _JSON = PydanticJSONPlainPayloadConverter()
 
 
 class _Payloads(CompositePayloadConverter):
-    """Each workflow gets its own. They share what pydantic has worked out about each type."""
+    """Temporal's payload converter, with pydantic for JSON.
+
+    Each workflow gets its own, and they share what pydantic has worked out about each type.
+    """
 
     def __init__(self) -> None:
         stock = DefaultPayloadConverter.default_encoding_payload_converters
@@ -26,7 +29,10 @@ class _Payloads(CompositePayloadConverter):
 
 
 class _Failures(DefaultFailureConverter):
-    """Stepwell raises each ApplicationError on purpose, so its stack trace would only mislead."""
+    """Temporal's failure converter, which leaves out an ApplicationError's stack trace.
+
+    Stepwell raises each of those on purpose, so the trace would only mislead.
+    """
 
     def to_failure(
         self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure

@@ -11,7 +11,10 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 
 
 def to_jpeg(content: bytes) -> bytes:
-    """Upright, on white, and without metadata such as a location. Raises ValueError with why."""
+    """Return the image as a JPEG: upright, on white, and without metadata such as a location.
+
+    Raises ValueError, whose message gives the reason.
+    """
     too_large = ValueError(f"it has more than {MOST_PIXELS // 10**6} million pixels")
     try:
         with Image.open(io.BytesIO(content), formats=_FORMATS) as image:

@@ -13,7 +13,7 @@ def new_key() -> str:
 
 class Keyring:
     def __init__(self, keys: str) -> None:
-        """`keys` is a comma list. The first encrypts, and all decrypt."""
+        """Take a comma list of keys. The first encrypts, and all decrypt."""
         try:
             self._keys = {_id_of(key.strip()): Fernet(key.strip()) for key in keys.split(",")}
         except ValueError:
@@ -27,7 +27,7 @@ class Keyring:
         return list(self._keys)[1:]
 
     def seal(self, data: bytes) -> bytes:
-        """Store `current_id` beside the result."""
+        """Encrypt data with the current key. The caller stores `current_id` beside the result."""
         return self._keys[self.current_id].encrypt(data)
 
     def unseal(self, sealed: bytes, key_id: str) -> bytes:

@@ -22,7 +22,10 @@ def _without_messages(exc_info: ExcInfo) -> str:
 
 
 def _places_of(error: traceback.TracebackException) -> Iterator[str]:
-    """An unforeseen message may quote users' data or a secret. The types and the frames cannot."""
+    """Yield the frames and the type of an exception and of its causes, without their messages.
+
+    An unforeseen message may quote users' data or a secret, which types and frames cannot.
+    """
     earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     for each in filter(None, [earlier, *(error.exceptions or ())]):
         yield from _places_of(each)
@@ -30,13 +33,13 @@ def _places_of(error: traceback.TracebackException) -> Iterator[str]:
 
 
 def _keep_first_line(record: logging.LogRecord) -> bool:
-    """asyncio goes on to show the task, with its exception's message."""
+    """Cut a record to its first line, since asyncio goes on to show an exception's message."""
     record.msg, record.args = record.getMessage().partition("\n")[0], ()
     return True
 
 
 def configure_logging(level: str) -> None:
-    """JSON lines, or plain ones on a terminal. Exceptions have their messages only at `debug`."""
+    """Log JSON lines, or plain ones on a terminal. Only `debug` shows exceptions' messages."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         _add_trace_id,

@@ -16,7 +16,7 @@ def cache_folder() -> Path:
 
 
 def package_prefix(package: str) -> Path:
-    """Where a package from conda-forge is installed."""
+    """Return the folder in which a package from conda-forge is installed."""
     return cache_folder() / "programs" / package
 
 

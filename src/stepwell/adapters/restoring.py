@@ -1,4 +1,4 @@
-"""What is done to Temporal after PostgreSQL has been restored, and at no other time."""
+"""Bringing Temporal in line with PostgreSQL after a restore, and at no other time."""
 
 import asyncio
 from collections.abc import Collection
@@ -31,7 +31,7 @@ _TIME_TO_TAKE_A_TASK = timedelta(seconds=3)
 
 @dataclass(frozen=True)
 class Restoring:
-    """Each method raises Unavailable if Temporal does not answer."""
+    """The calls to Temporal that follow a restore. Each raises Unavailable if it gets no answer."""
 
     temporal: Temporal
 
@@ -85,7 +85,10 @@ class Restoring:
             )
 
     async def end_executions_but(self, workflow_ids: Collection[str]) -> int:
-        """A direct start that no worker has opened yet has no labels, and so is left to run."""
+        """Terminate all running executions but the given ones, and return how many.
+
+        A direct start that no worker has opened yet has no labels, and so is left to run.
+        """
         client, ended = await self.temporal.client(), 0
         query = f"ExecutionStatus = 'Running' AND {ROOT_ID.name} IS NOT NULL"
         with reaching():

@@ -1,4 +1,4 @@
-"""Temporal Schedules. One carries only a definition's id, and decides nothing but when."""
+"""Keeping Temporal Schedules, each of which carries a definition's id and decides only when."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Schedules:
     temporal: Temporal
 
     async def put(self, definition_id: UUID, rule: Rule | None) -> None:
-        """Create, replace or, with no rule, delete."""
+        """Create or replace a definition's schedule, or delete it if there is no rule."""
         client = await self.temporal.client()
         handle = client.get_schedule_handle(_id_of(definition_id))
         with reaching():
@@ -48,6 +48,7 @@ class Schedules:
                 await handle.update(lambda _: sdk.ScheduleUpdate(schedule), rpc_timeout=_PATIENCE)
 
     async def has(self, definition_id: UUID, rule: Rule | None) -> bool:
+        """Tell whether Temporal's schedule matches the rule, or is absent if there is no rule."""
         client = await self.temporal.client()
         handle = client.get_schedule_handle(_id_of(definition_id))
         found = None

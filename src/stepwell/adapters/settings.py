@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     database_url: SecretStr
     database_pool_size: int = Field(10, ge=2)
     encryption_keys: SecretStr
-    """A comma list. The first encrypts, and all decrypt."""
+    """A comma list of keys. The first encrypts, and all decrypt."""
     egress_allow: str = ""
     egress_deny: str = ""
     local_servers_file: Path | None = None
@@ -32,30 +32,30 @@ class Settings(BaseSettings):
     egress_proxies: SecretStr = SecretStr("")
     """A comma list of NAME=URL."""
     storage: str = str(platformdirs.user_data_path("stepwell") / "storage")
-    """A folder, or a URL such as s3://bucket/prefix."""
+    """The place for files' content: a folder, or a URL such as s3://bucket/prefix."""
     webhook_backoff_seconds: float = Field(1, gt=0)
     webhook_retention_seconds: float = Field(30 * 86400, gt=0)
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_slots: int = Field(16, ge=1)
-    """How many jobs, and how many CPython steps, one worker runs at once."""
+    """The number of jobs, and of CPython steps, that one worker runs at once."""
     lease_seconds: float = Field(10, ge=2)
-    """How long a silent worker keeps the step or job that it has claimed."""
+    """The seconds for which a silent worker keeps the step or job that it has claimed."""
     drain_seconds: float = Field(25, ge=0)
-    """How long work may go on once its process has been told to stop."""
+    """The seconds for which work may go on once its process has been told to stop."""
     package_index: SecretStr | None = None
     package_cache: Path | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_check_smtp_url)] | None = None
     smtp_from: str = "Stepwell <stepwell@localhost>"
     public_url: str = Field("http://127.0.0.1:8470", pattern="^https?://")
-    """Where people reach the API, for links."""
+    """The URL at which people reach the API, for links."""
     temporal_ui_url: str | None = Field(None, pattern="^https?://")
-    """Where people reach Temporal's Web UI, for the console's links."""
+    """The URL at which people reach Temporal's Web UI, for the console's links."""
     session_seconds: float = Field(7 * 86400, ge=1, le=366 * 86400)
     digest_seconds: float = Field(900, gt=0)
     repair_seconds: float = Field(5, gt=0, le=60)
     """The pause between the reconciler's rounds."""
     bucket_alert_seconds: float = Field(3600, gt=0)
-    """How long a run or job may wait for a slot in its bucket before that is an incident."""
+    """The seconds that a run or job may wait for a slot in its bucket before it is an incident."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property

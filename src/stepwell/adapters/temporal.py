@@ -45,7 +45,7 @@ _PATIENCE = timedelta(seconds=2)
 
 @dataclass(frozen=True)
 class Labels:
-    """What an operator can find a workflow by."""
+    """The search attributes by which an operator can find a workflow."""
 
     definition: str
     origin: str
@@ -92,6 +92,7 @@ def _is_refused_for_good(error: RPCError) -> bool:
 
 @contextmanager
 def unless_absent() -> Iterator[None]:
+    """Ignore Temporal's error for a workflow or a schedule that does not exist."""
     try:
         yield
     except RPCError as error:
@@ -101,17 +102,17 @@ def unless_absent() -> Iterator[None]:
 
 
 class Temporal:
-    """Each method raises Unavailable if Temporal does not answer."""
+    """Stepwell's calls to Temporal. Each method raises Unavailable if Temporal does not answer."""
 
     def __init__(self, address: str | None = None) -> None:
-        """With no address, Temporal's own client settings apply: TEMPORAL_ADDRESS and the rest."""
+        """Use the address, or else Temporal's own settings: TEMPORAL_ADDRESS and the rest."""
         self._config = {} if address else ClientConfig.load_client_connect_config()
         self.address = self._config.setdefault("target_host", address or "localhost:7233")
         self.namespace = self._config.get("namespace") or "default"
         self._client: Client | None = None
 
     async def client(self) -> Client:
-        """It connects when first used, so that a process can start while Temporal is down."""
+        """Return the client, connecting on first use so that a process can start in an outage."""
         if self._client is None:
             try:
                 async with asyncio.timeout(_PATIENCE.total_seconds()):
@@ -204,27 +205,30 @@ class Temporal:
                 raise Unavailable(f'The workflow "{workflow_id}" did not complete.') from error
 
     async def wake(self, workflow_id: str, about: str = "") -> None:
-        """One that has not started will read its row anyway, and one that has ended need not."""
+        """Signal a workflow to read its row again, if it is running.
+
+        One that has not started will read its row anyway, and one that has ended need not.
+        """
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
             await handle.signal(WAKE, about, rpc_timeout=_PATIENCE)
 
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
-        """That of the id's latest execution, or None if Temporal knows of none."""
+        """Return the status of the id's latest execution, or None if Temporal knows of none."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
             return (await handle.describe(rpc_timeout=_PATIENCE)).status
         return None
 
     async def history_of(self, workflow_id: str) -> WorkflowHistory:
-        """That of the id's latest execution. Raises NotFound."""
+        """Return the history of the id's latest execution. Raises NotFound."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
             return await handle.fetch_history()
         raise NotFound(f'There is no file, and no workflow in Temporal, named "{workflow_id}".')
 
     async def histories(self, query: str, limit: int | None) -> AsyncIterator[WorkflowHistory]:
-        """Raises Invalid for a query that Temporal cannot read."""
+        """Yield the histories that match a query. Raises Invalid if Temporal cannot read it."""
         listed = (await self.client()).list_workflows(query, limit=limit)
         with reaching():
             try:

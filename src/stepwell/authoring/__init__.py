@@ -1,1 +1,1 @@
-"""Applying, saving, checking and versioning definitions: all that knows every kind."""
+"""Applying, saving, checking and versioning definitions, which takes knowing every kind."""

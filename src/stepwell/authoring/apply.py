@@ -25,7 +25,7 @@ class Change(View):
     kind: str
     name: str
     action: Outcome
-    """`staged` is a component's new version that was not activated."""
+    """What was done. `staged` means that a component has a new version, which is not active."""
     component_version: int | None
     diff: Json
     """A unified diff of the definition as YAML."""
@@ -95,7 +95,10 @@ def _change(saved: Saved) -> Change:
 
 
 def _abridged(value: Json) -> Json:
-    """A toolset's document may be megabytes on one line."""
+    """Replace very long text with its length and checksum.
+
+    A toolset's document may be megabytes on one line.
+    """
     if isinstance(value, dict):
         return {key: _abridged(member) for key, member in value.items()}
     if isinstance(value, str) and len(value) > _LONGEST_SHOWN:

@@ -32,7 +32,7 @@ async def list_versions(
 
 
 async def activate(backend: Backend, caller: Principal, name: str, number: int) -> VersionView:
-    """A component's definition always holds the source of its active version."""
+    """Make a version the active one, and put its source into the component's definition."""
     async with changing(backend) as change:
         sql = change.sql
         await definitions.lock(sql)

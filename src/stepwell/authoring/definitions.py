@@ -39,25 +39,25 @@ from stepwell.resources.timers.service import TimerView, state_of
 
 
 class DefinitionView(View):
-    """The definition's own keys, as `apply` takes them, stand beside these."""
+    """A stored definition. Its own keys, as `apply` takes them, stand beside these."""
 
     model_config = ConfigDict(extra="allow")
 
     id: Annotated[UUID | str, WithJsonSchema({"type": "string"})]
-    """That of its record, unless it is a provider that has the key `id` itself."""
+    """The id of the record, unless the definition is a provider with its own key `id`."""
     version: int
     """The save token. It changes whenever the definition does."""
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
     schedule: TimerView | None = None
-    """On reading one that has a schedule, or polls."""
+    """The state of the schedule, on reading a definition that has one or that polls."""
     hook: HookView | None = None
-    """On reading an automation with an inbound trigger, for those who may edit it."""
+    """The inbound trigger's hook, on reading an automation that you may edit."""
 
     @property
     def document(self) -> dict[str, Json]:
-        """The definition alone, as `apply` takes it."""
+        """Return the definition alone, as `apply` takes it."""
         own_id = {} if isinstance(self.id, UUID) else {"id": self.id}
         return {**(self.model_extra or {}), **own_id}
 
@@ -69,7 +69,7 @@ class SavedView(DefinitionView):
 class DemoData(View):
     demo_data: Json
     is_proposed: bool
-    """The automation has none of its own. A proposal is not stored."""
+    """Whether the data is only proposed, as the automation has none. A proposal is not stored."""
 
 
 _SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()} - {"version"}
@@ -117,7 +117,7 @@ async def put(
     *,
     allow_data_loss: bool,
 ) -> SavedView:
-    """Takes what `get` gave."""
+    """Create or replace a definition. It takes a document as `get` gave it."""
     named = {"kind": _MODEL_NAMES[kind], "name": name}
     beside = _SHOWN_BESIDE - {"id"} if has_own_id(named | given) else _SHOWN_BESIDE
     document = named | {key: each for key, each in given.items() if key not in beside}
@@ -141,7 +141,7 @@ async def save_one(
     needs_token: bool = False,
     allow_data_loss: bool = False,
 ) -> SavedView:
-    """As `apply` would, but with problems located in the document itself."""
+    """Save a definition as `apply` would, but locate its problems in the document itself."""
     checked = await asyncio.to_thread(check, [document], await replacements(change.sql))
     try:
         if not checked.is_valid:
@@ -171,7 +171,10 @@ async def list_of_kind(
 
 
 async def delete(backend: Backend, caller: Principal, kind: Kind, name: str) -> DefinitionView:
-    """Its history stays, and it can be restored. An account's keys are revoked for good."""
+    """Delete a definition, which keeps its history and can be restored.
+
+    An account's keys are revoked for good.
+    """
     async with changing(backend) as change:
         sql = change.sql
         await store.lock(sql)

@@ -56,7 +56,10 @@ async def save_all(
     activate: bool = True,
     allow_data_loss: bool = False,
 ) -> tuple[list[Saved], list[Problem]]:
-    """What became of each, and warnings. The caller holds the lock."""
+    """Save the definitions, and return what became of each, with any warnings.
+
+    The caller holds the lock on definitions.
+    """
     sql = change.sql
     savings = [
         _Saving(sql, caller, each, await store.find(sql, each.resource_kind, each.name))
@@ -99,6 +102,8 @@ async def save_all(
 
 
 class _Saving:
+    """The saving of one definition, in stages that `save_all` takes its whole batch through."""
+
     def __init__(
         self, sql: Sql, caller: Principal, definition: BaseDefinition, old: Stored | None
     ) -> None:
@@ -185,7 +190,7 @@ class _Saving:
         return owner.id
 
     async def _version(self, *, activate: bool) -> tuple[int | None, bool]:
-        """For a component, the version that has its source, and whether that is new."""
+        """Return the version of a component that has its source, and whether that is new."""
         if not isinstance(self._definition, Component):
             return None, False
         source = self._definition.source

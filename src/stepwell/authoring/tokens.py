@@ -1,4 +1,4 @@
-"""Refusing a save that would overwrite a change which its author has not seen."""
+"""Save tokens, which keep a save from overwriting a change that its author has not seen."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,11 @@ from stepwell.resources.definitions.store import Stored
 async def check_tokens(
     sql: Sql, caller: Principal, definitions: Iterable[BaseDefinition], *, required: bool = False
 ) -> None:
-    """The caller holds the lock. With `required`, only a new definition may come without one."""
+    """Raise Conflict if a definition's save token is stale.
+
+    With `required`, only a new definition may come without a token. The caller holds the lock on
+    definitions.
+    """
     for each in definitions:
         if each.version is None and not required:
             continue

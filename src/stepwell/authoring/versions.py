@@ -31,7 +31,7 @@ class VersionSummary(View):
     number: int
     aliases: list[str]
     is_active: bool
-    """Whether runs take it."""
+    """Whether runs use this version."""
     note: Json
     saved_by: str
     created_at: datetime
@@ -43,7 +43,7 @@ class AutomationVersion(VersionSummary):
 
 class Validation(View):
     number: int | None
-    """Null for the draft."""
+    """The version's number, or null for the draft."""
     is_valid: bool
     problems: list[ProblemView]
 
@@ -97,7 +97,10 @@ async def validate(backend: Backend, caller: Principal, name: str, which: int | 
 async def restore(
     backend: Backend, caller: Principal, name: str, which: int | str, token: int | None
 ) -> SavedView:
-    """Which version runs, and as whom, is no part of a version, and stays as it is."""
+    """Make a saved version the draft.
+
+    Which version runs, and as whom, is no part of a version, and stays as it is.
+    """
     async with _editing(backend, caller, name) as (change, stored):
         number, revision = await _saved(change.sql, stored, which)
         kept = {key: each for key, each in stored.document().items() if key == "activeVersion"}

@@ -1,4 +1,4 @@
-"""What follows from a definition being saved, deleted or restored."""
+"""Updating what depends on a definition when it is saved, deleted or restored."""
 
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.cause import REQUEST_CAUSE

@@ -1,1 +1,1 @@
-"""PostgreSQL: the pool, migrations, paging and notifications."""
+"""Access to PostgreSQL: the pool, typed rows, migrations, paging and notifications."""

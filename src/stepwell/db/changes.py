@@ -21,7 +21,10 @@ class Changed(NamedTuple):
 
 
 class Changes:
-    """All readers share it, and each holds only a position, so a slow one costs no memory."""
+    """A bounded log of the latest changes.
+
+    All readers share it, and each holds only a position, so a slow one costs no memory.
+    """
 
     def __init__(self, kept: int = KEPT) -> None:
         self._latest: deque[Changed] = deque(maxlen=kept)
@@ -31,11 +34,14 @@ class Changes:
 
     @property
     def mark(self) -> str:
-        """The present position, as other processes know it too."""
+        """Return the present position in a form that other processes know too."""
         return self._latest[-1].transaction if self._latest else ""
 
     def position_of(self, mark: str) -> int | None:
-        """The start of that transaction, since a reader may have been given only part of it."""
+        """Return the position at which a mark's transaction starts, or None if it is not kept.
+
+        It is the start, since a reader may have been given only part of the transaction.
+        """
         for index, each in enumerate(self._latest):
             if each.transaction == mark:
                 is_cut = index == 0 and len(self._latest) == self._latest.maxlen
@@ -43,7 +49,7 @@ class Changes:
         return None
 
     def since(self, position: int | None) -> list[Changed] | None:
-        """None if some of them are not known any more."""
+        """Return the changes after a position, or None if some of them are not kept."""
         if position is None or (behind := self.position - position) > len(self._latest):
             return None
         return list(islice(reversed(self._latest), behind))[::-1]
@@ -58,7 +64,7 @@ class Changes:
         self._move()
 
     def forget(self) -> None:
-        """Some were missed, so no reader can go on from where it is."""
+        """Forget all changes, because some were missed and no reader can go on from where it is."""
         self._latest.clear()
         self._move()
 

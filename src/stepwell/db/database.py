@@ -1,4 +1,4 @@
-"""The connection pool."""
+"""The connection pool, which turns PostgreSQL's outages into Unavailable."""
 
 import json
 import traceback
@@ -34,7 +34,10 @@ CONNECTION_ERRORS = (
 
 
 class Database:
-    """While PostgreSQL is down, `connection` and `transaction` raise Unavailable."""
+    """A pool of connections.
+
+    While PostgreSQL is down, `connection` and `transaction` raise Unavailable.
+    """
 
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
@@ -117,4 +120,4 @@ async def _use_exact_json(sql: Sql) -> None:
 
 
 async def _keep_as_it_is(_sql: Sql) -> None:
-    """Nothing here sets session state, so the pool's reset query would be a wasted round trip."""
+    """Skip the pool's reset query, a wasted round trip since nothing here sets session state."""

@@ -1,4 +1,4 @@
-"""Numbered SQL files, applied in order."""
+"""Migrating the database, by applying numbered SQL files in order."""
 
 from datetime import datetime
 from importlib.resources import files
@@ -17,7 +17,7 @@ def _migrations() -> dict[int, str]:
 
 
 async def migrate(database: Database) -> list[int]:
-    """Apply what is missing, all or nothing. Returns the numbers applied."""
+    """Apply the missing migrations, all or nothing, and return their numbers."""
     async with database.transaction() as sql:
         await sql.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
         await sql.execute(
@@ -42,7 +42,7 @@ async def require_current(database: Database) -> None:
 
 
 async def applied_at(sql: Sql, number: int) -> datetime | None:
-    """When the migration was applied, or None if it has not been."""
+    """Return when a migration was applied, or None if it has not been."""
     if not await sql.fetchval("SELECT to_regclass('schema_migrations')"):
         return None
     query = "SELECT applied_at FROM schema_migrations WHERE number = $1"

@@ -16,7 +16,10 @@ CHANNEL = "stepwell_ended"
 
 
 class Notifications:
-    """A notification is only a hint: whoever is woken reads the row."""
+    """Listens to PostgreSQL, and wakes the requests that wait for an execution to end.
+
+    A notification is only a hint: whoever is woken reads the row.
+    """
 
     def __init__(self, url: str) -> None:
         self.changes = changes.Changes()
@@ -26,7 +29,7 @@ class Notifications:
 
     @property
     def has_stopped(self) -> bool:
-        """Whether listening has ended, which tells requests that the API is stopping."""
+        """Tell whether listening has ended, which means that the API is stopping."""
         return self._stopped.is_set()
 
     async def until_stopped(self) -> None:

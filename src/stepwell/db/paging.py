@@ -1,4 +1,4 @@
-"""Lists, a page at a time, by position rather than by offset."""
+"""Reading lists a page at a time, by position rather than by offset."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ class Page(View, Generic[T]):
 
 @dataclass(frozen=True)
 class Window:
+    """The page that a request asks for: the position to go on from, and the most rows."""
+
     cursor: int | None = None
     limit: int = 50
 

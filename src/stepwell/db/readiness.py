@@ -1,4 +1,4 @@
-"""Whether PostgreSQL would take a write, and not only whether it answers."""
+"""Checking that PostgreSQL would take a write, and not only that it answers."""
 
 import asyncio
 import time
@@ -22,7 +22,10 @@ _GROW_A_FILE = """
 
 
 class Readiness:
-    """Anyone may ask whether a process is ready, so asking often writes no more often."""
+    """A check of whether PostgreSQL takes writes.
+
+    Anyone may ask whether a process is ready, so asking more often does not write more often.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -50,19 +50,19 @@ class Row:
 
     @classmethod
     async def one(cls, sql: Sql, query: str, *arguments: object) -> Self:
-        """The row of a statement that always gives exactly one."""
+        """Return the row of a statement that always gives exactly one."""
         [record] = await sql.fetch(query, *arguments)
         return cls.of(record)
 
     def as_dict(self) -> dict[str, Any]:
-        """The columns by name, for a view whose fields are named like them."""
+        """Return the columns by name, for a view whose fields are named like them."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def __get_pydantic_core_schema__(
         cls, source: object, handler: GetCoreSchemaHandler
     ) -> CoreSchema:
-        """A `Page` of rows holds them as they are, so pydantic need not look inside one."""
+        """Tell pydantic not to look inside a row, so that a `Page` holds rows as they are."""
         return core_schema.is_instance_schema(cls)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""One execution acting on the world."""
+"""The identity and the means with which one execution acts on the world."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from stepwell.resources.secrets import service as secrets
 
 @dataclass(frozen=True)
 class Actor:
+    """An execution's executor, with the services and the masker that its effects use."""
+
     backend: Backend
     services: WorkerServices
     executor_id: UUID
@@ -24,22 +26,25 @@ class Actor:
     """The cause of whatever this execution starts."""
     masker: Masker
     root_id: UUID | None = None
-    """Shared by a job and its retries, or by a run, its retries and the runs that it calls."""
+    """The id shared by a job and its retries, or by a run, its retries and the runs it calls."""
     on_secret: Callable[[str], Awaitable[None]] | None = None
-    """Is given the name of each secret that is read, once the masker knows its value."""
+    """A callback that gets the name of each secret read, once the masker knows its value."""
 
     async def executor(self) -> Principal:
-        """Its rights as they are now. Raises Failure."""
+        """Return the executor with its present rights. Raises Failure."""
         async with self.backend.db.connection() as sql:
             return await accounts.executor(sql, self.executor_id)
 
     async def account(self) -> Principal:
-        """With its administrative roles, for what a schedule of its own could also do."""
+        """Return the executor with its administrative roles, which are otherwise left out.
+
+        This is for starting what a schedule of the same account could also start.
+        """
         async with self.backend.db.connection() as sql:
             return await accounts.acting(sql, self.executor_id)
 
     async def secret(self, name: str) -> str:
-        """It is masked from here on."""
+        """Return a secret's value, and mask it from here on."""
         try:
             check_name(name)
         except ValueError:

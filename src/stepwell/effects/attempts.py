@@ -49,6 +49,8 @@ async def run_attempt(backend: Backend, services: WorkerServices, job_id: UUID) 
 
 
 class _Attempt:
+    """The work of one worker on one job: preparing, claiming, running and ending it."""
+
     def __init__(self, backend: Backend, services: WorkerServices, job: JobRow) -> None:
         self._backend = backend
         self._services = services
@@ -160,7 +162,7 @@ class _Attempt:
         await asyncio.to_thread(evidence.keep_result, result)
 
     def _progress(self) -> Counts:
-        """The message that code reports with its percentage is user data, and is left out."""
+        """Return the job's percentage, without its message, which is user data."""
         return {"percent": (self._evidence.progress or {}).get("percent")}
 
     def _ending_for(self, failure: Failure, *, expires: bool = True) -> Ending:

@@ -1,4 +1,4 @@
-"""One attempt at an outbound webhook."""
+"""Making one attempt at an outbound webhook, and recording how it went."""
 
 import asyncio
 import random
@@ -42,7 +42,7 @@ _MOST_FOR_A_DESTINATION = 16
 _QUEUE_SECONDS = 0.5
 _BODY_SHOWN = 4096
 _BODY_READ = 128 * 1024
-"""More than is shown, so that a secret across the cut is still masked."""
+"""The bytes of an answer to read: more than is shown, so a secret across the cut is masked."""
 _LONGEST_BACKOFF = 3600
 _HOPELESS = (
     "gone",
@@ -57,11 +57,15 @@ _HOPELESS = (
 
 @dataclass(frozen=True)
 class NextAttempt:
+    """A delivery's status, and the seconds until its next attempt is due."""
+
     status: Status
     wait: float = 0
 
 
 class DeliverySender:
+    """Makes a worker's attempts at deliveries, a limited number at once for each destination."""
+
     def __init__(self, backend: Backend, services: WorkerServices) -> None:
         self._backend = backend
         self._services = services
@@ -204,7 +208,10 @@ class _Attempt:
                 await closing.report_destination(change, delivery, state, error)
 
     def _shown(self, reply: Reply) -> Json:
-        """A destination may repeat what it was sent, so its answer is masked as the request is."""
+        """Return the destination's answer as it is recorded.
+
+        A destination may repeat what it was sent, so its answer is masked as the request is.
+        """
         if not self._delivery.keep_request:
             return {"status": reply.status}
         masker = self._actor.masker

@@ -10,7 +10,7 @@ from stepwell.core.interpreter.waiting import Waiting
 class Drain:
     def __init__(self) -> None:
         self.ends = math.inf
-        """When, on the monotonic clock, what is still in flight is broken off."""
+        """The time on the monotonic clock at which work still in flight is broken off."""
 
     @property
     def has_begun(self) -> bool:
@@ -20,6 +20,9 @@ class Drain:
         self.ends = time.monotonic() + seconds
 
     def hand_over_if_begun(self) -> None:
-        """Call between effects. It raises Waiting, and another worker goes on from there."""
+        """Raise Waiting if the worker is stopping, so that another goes on from here.
+
+        Call this between effects.
+        """
         if self.has_begun:
             raise Waiting(datetime.now(UTC) + timedelta(seconds=1))

@@ -35,7 +35,7 @@ _LONGEST_SLEEP = 86400
 
 
 async def run_errand(backend: Backend, services: WorkerServices, id_: UUID) -> float | None:
-    """Do it if it is due. Returns the seconds until it should be looked at again, if ever."""
+    """Do the errand if it is due, and return the seconds until its next check, if it needs one."""
     async with backend.db.connection() as sql:
         errand = await store.find(sql, id_)
     if errand and errand.due_in <= 0:

@@ -25,7 +25,7 @@ from stepwell.resources.storage.content import Received, receive
 IMAGE_BYTES = 50 * limits.MIB
 
 _transcoding = asyncio.Semaphore(1)
-"""One large image takes hundreds of megabytes."""
+"""A lock for converting one image at a time, since a large one takes hundreds of megabytes."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ async def file_user(actor: Actor) -> FileUser:
 async def attachments(
     actor: Actor, notes: Notes, references: Sequence[Json], limit: int, whose_limit: str
 ) -> list[Attachment]:
-    """The content of files that may come to `limit` bytes in all. Raises Failure.
+    """Read files that may come to `limit` bytes in all. Raises Failure.
 
     `whose_limit` is for the message, and names the service that sets the limit.
     """
@@ -58,7 +58,10 @@ async def attachments(
 
 
 async def public_link(actor: Actor, notes: Notes, reference: Json, *, as_jpeg: bool = False) -> str:
-    """A URL for anyone, good for 7 days. A repeat or a retry renews it, and gets the same one."""
+    """Return a URL at which anyone can read the file for 7 days.
+
+    A repeat or a retry renews the link, and gets the same URL.
+    """
     backend, user, claim = actor.backend, await file_user(actor), Claim.of(reference)
     assert actor.root_id
     [file] = await _found(actor, user, [claim])

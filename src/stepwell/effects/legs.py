@@ -37,7 +37,7 @@ from stepwell.resources.runs.store import OpenedRun
 class SettledLeg:
     outcomes: dict[str, Outcome]
     waiting: Waiting | None
-    """What the first step with no outcome waits for. Those after it in a leg all follow it."""
+    """What the first step with no outcome waits for. The leg's later steps all follow that one."""
     run_status: Status | None = None
     """The run's final status, if this leg has closed it."""
 

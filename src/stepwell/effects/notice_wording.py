@@ -1,4 +1,4 @@
-"""What a failure notice says."""
+"""The wording of failure notices and of requests for approval."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ class Wording:
 
 
 def word(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) -> Wording:
-    """`jobs` are newest first. E-mail leaves out errors' messages, which may quote an input."""
+    """Word a notice about failed jobs, which are given newest first.
+
+    An e-mail leaves out the errors' messages, since they may quote an input.
+    """
     links = [f"{public_url.rstrip('/')}/jobs/{job.id}" for job in jobs]
     with_message = notice.channel != "email"
     paragraphs = [

@@ -31,12 +31,12 @@ from stepwell.resources.notifications.store import NoticeRow
 log = structlog.get_logger()
 
 _MOST_FAILURES = 150
-"""About a day's worth."""
+"""The failures after which an e-mail is given up, which take about a day."""
 
 
 @contextmanager
 def _giving_up(id_: UUID, failures: int) -> Iterator[None]:
-    """Lets a Failure through while it is worth trying again."""
+    """Let a Failure through while it is worth trying again, and otherwise only log it."""
     try:
         yield
     except Failure as failure:
@@ -66,7 +66,7 @@ async def send_notice(backend: Backend, id_: UUID, failures: int) -> None:
 
 
 async def _send(backend: Backend, id_: UUID) -> None:
-    """Nothing goes to a recipient who no longer qualifies."""
+    """Send a notice, unless its recipient has stopped qualifying for it."""
     settings = backend.settings
     async with backend.db.connection() as sql:
         notice = await store.seal(sql, id_)

@@ -1,4 +1,4 @@
-"""The packages that a piece of code declares."""
+"""Providing the packages that a job or a code step declares."""
 
 import platform
 from pathlib import Path
@@ -13,7 +13,10 @@ from stepwell.resources.components import store
 
 
 async def packages_for(backend: Backend, packages: Packages, source: str) -> Path | None:
-    """A list of requirements is locked once, so all workers and later versions get the same."""
+    """Return a folder with the code's packages, or None if it declares none.
+
+    A list of requirements is locked once, so all workers and later versions get the same packages.
+    """
     declared, python = dependencies_of(source), platform.python_version()
     if not SpecifierSet(declared.python).contains(python, prereleases=True):
         raise Failure(

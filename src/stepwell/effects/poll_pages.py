@@ -29,7 +29,7 @@ class Page:
 async def pages_of(
     calls: ProviderCalls, poll: Poll, token: str | None, roots: dict[str, Json]
 ) -> AsyncIterator[Page]:
-    """Raises Failure, also for a source that never reaches its last page."""
+    """Yield each page of the source. Raises Failure, also if the pages never end."""
     roots = roots | await calls.read_secrets(poll.request, token)
 
     def request_for(page: Json) -> HttpInput:
@@ -61,7 +61,10 @@ async def pages_of(
 
 
 def _items_in(answer: dict[str, Json], poll: Poll) -> list[Json]:
-    """A source may leave out an empty list, which must be told from a refusal or a wrong path."""
+    """Return the items in an answer.
+
+    A source may leave out an empty list, which must be told from a refusal or a wrong path.
+    """
     items, body = read_path(poll.items, **answer), answer["body"]
     if isinstance(items, list):
         return items
@@ -82,7 +85,7 @@ def _items_in(answer: dict[str, Json], poll: Poll) -> list[Json]:
 
 
 def _complains(key: str, value: Json) -> bool:
-    """Whether part of an answer is more than the counts and tokens that go with an empty list."""
+    """Tell whether a value is more than the counts and tokens that go with an empty list."""
     if isinstance(value, dict):
         return any(_complains(name.lower(), each) for name, each in value.items())
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""One poll of a source. Items are remembered by id, so seeing them again is harmless."""
+"""Polling a source once. Items are remembered by id, so seeing them again is harmless."""
 
 from datetime import timedelta
 from decimal import Decimal
@@ -39,7 +39,10 @@ _PROMPT = timedelta(minutes=1)
 
 
 async def poll_once(backend: Backend, services: WorkerServices, definition_id: UUID) -> int:
-    """Return how many runs it made. A failure is an incident, and the next poll tries again."""
+    """Poll the automation's source, and return how many runs that started.
+
+    A failure is an incident, and the next poll tries again.
+    """
     async with backend.db.connection() as sql:
         hook = await store.find(sql, definition_id)
         timer = await timers.find(sql, definition_id)
@@ -89,6 +92,8 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
 
 
 class _Polling:
+    """One pass over a source's pages, which starts a run for each new item that matches."""
+
     def __init__(
         self,
         inbox: Inbox,
@@ -107,7 +112,10 @@ class _Polling:
         self.started = 0
 
     async def run(self) -> Json:
-        """Return the cursor. It moves only once every page is handled, so a crash skips nothing."""
+        """Handle every page, and return the new cursor.
+
+        The cursor moves only once every page is handled, so a crash skips nothing.
+        """
         hook, poll = self._inbox.hook, self._poll
         reached = hook.cursor
         roots = {

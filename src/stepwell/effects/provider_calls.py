@@ -53,6 +53,9 @@ class ProviderCalls:
         return self.fill(template, roots | await self.read_secrets(template, token))
 
     async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
-        """`status`, `headers` and `body`. Raises Failure."""
+        """Send a request, and return the answer's `status`, `headers` and `body`.
+
+        Raises Failure.
+        """
         [answer] = await call_http(request, ToolCall(self.actor, Notes(), idempotency_key))
         return dict(answer)

@@ -1,4 +1,4 @@
-"""The world as the steps of one run see it."""
+"""The interpreter's `World` in a real run: its clock, its secrets and its effects."""
 
 import asyncio
 import math
@@ -54,7 +54,10 @@ class RunWorld:
 
     @property
     def longest_wait_in_place(self) -> float:
-        """No timer of Temporal's fires within a second."""
+        """Return the longest wait, in seconds, that is spent inside the activity.
+
+        It is just under a second, since no timer of Temporal's fires sooner.
+        """
         return -math.inf if self._actor.services.drain.has_begun else 0.9
 
     async def secret(self, name: str) -> str:
@@ -67,7 +70,10 @@ class RunWorld:
         return self._actor.masker.brief(message)
 
     async def _check_rights(self) -> None:
-        """A step may go on for hours, so what it was allowed is believed only for a moment."""
+        """Read the executor's rights again, unless that was done a moment ago.
+
+        A step may go on for hours, and its rights may be taken away meanwhile.
+        """
         async with self._checking:
             if time.monotonic() >= self._checked_until:
                 self._secrets.clear()
@@ -111,7 +117,7 @@ class RunWorld:
         return {index: item for index, (_, item) in taken.items()}
 
     def _identity_of(self, record: StepRecord) -> UUID:
-        """A step is known by its place in the nearest item from a backlog, or else in the run."""
+        """Return a step's identity, from its place in the nearest backlog item or else the run."""
         path = record.path
         while path and path not in self._identities:
             path = path.rpartition("/")[0]

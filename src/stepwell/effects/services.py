@@ -1,4 +1,4 @@
-"""What a worker reaches the world with."""
+"""The clients and sandboxes that all of a worker's executions share."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -26,7 +26,7 @@ class WorkerServices:
     cpython: CPythonRuntime
     packages: Packages
     step_sandboxes: asyncio.Semaphore
-    """A for_each can ask for many sandboxes from one activity slot."""
+    """A limit on steps' sandboxes, since a for_each can ask for many from one activity slot."""
     drain: Drain = field(default_factory=Drain)
 
     @classmethod
@@ -48,7 +48,10 @@ class WorkerServices:
 
 
 async def _own_servers(backend: Backend) -> list[str]:
-    """PostgreSQL and Temporal stay out of reach, however wide a range the operator allows."""
+    """List the addresses of PostgreSQL and Temporal.
+
+    They stay out of reach, however wide a range the operator allows.
+    """
     database = urlsplit(backend.settings.database_url.get_secret_value()).netloc.rpartition("@")[2]
     servers = [*((each, 5432) for each in database.split(",")), (backend.temporal.address, 7233)]
     return [address for server, port in servers for address in await every_address_of(server, port)]

@@ -12,7 +12,10 @@ from stepwell.resources.waits import store
 
 
 async def stop_child(backend: Backend, wait_id: UUID) -> float | None:
-    """Returns 0 if it must be done again, for a job's retry that slipped in."""
+    """Cancel the run or job that a step has stopped waiting for.
+
+    Return 0 if this must be done again, because a job's retry slipped in.
+    """
     async with changing(backend) as change:
         wait = await store.find(change.sql, wait_id)
         if not wait or not wait.subject_id:

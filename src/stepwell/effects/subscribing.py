@@ -26,7 +26,10 @@ from stepwell.resources.incidents import reporting
 async def sync_subscription(
     backend: Backend, services: WorkerServices, definition_id: UUID, attempt_key: UUID
 ) -> None:
-    """Raises Failure, which the hook and an incident show until a later try works."""
+    """Make the provider's subscription match the automation's trigger.
+
+    Raises Failure, which the hook and an incident show until a later try works.
+    """
     async with backend.db.connection() as sql:
         stored = await definitions.get(sql, definition_id)
         hook = await store.find(sql, definition_id)
@@ -55,6 +58,8 @@ async def sync_subscription(
 
 
 class _Syncing:
+    """Subscribes or cancels for one hook, and reports how that went."""
+
     def __init__(self, backend: Backend, calls: ProviderCalls, hook: HookRow) -> None:
         self._backend = backend
         self.calls = calls
@@ -124,7 +129,10 @@ class _Syncing:
 
 
 def _events(patterns: list[str]) -> dict[str, list[str]]:
-    """What to ask a provider for. Too much does no harm, since events are matched here too."""
+    """Return the events to ask a provider for.
+
+    Asking for too many does no harm, since events are matched here too.
+    """
     families = sorted({pattern.partition(".")[0] for pattern in patterns})
     return {
         "exact": ["*"] if any("*" in each for each in patterns) else patterns,

@@ -22,6 +22,8 @@ class EgressRefused(Exception):
 
 
 class Guard(ThreadedResolver):
+    """A DNS resolver that gives only the addresses which the egress policy permits."""
+
     def __init__(self, policy: EgressPolicy, local_servers: LocalServers | None = None) -> None:
         super().__init__()
         self._policy = policy
@@ -52,11 +54,11 @@ class Guard(ThreadedResolver):
     async def connect(
         self, host: str, port: int
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """Raises EgressRefused or OSError."""
+        """Open streams to a permitted address of the host. Raises EgressRefused or OSError."""
         return await asyncio.open_connection(sock=await self.open_socket(host, port))
 
     async def open_socket(self, host: str, port: int) -> socket.socket:
-        """Raises EgressRefused or OSError."""
+        """Open a socket to a permitted address of the host. Raises EgressRefused or OSError."""
         *others, last = await self.resolve(host, port)
         for address in others:
             with suppress(OSError):
@@ -64,7 +66,10 @@ class Guard(ThreadedResolver):
         return await _connected(last)
 
     def check_literal(self, host: str, port: int) -> None:
-        """aiohttp asks no resolver about a host that looks like an address, as 2130706433 does."""
+        """Raise EgressRefused if the host is itself an address that is not permitted.
+
+        aiohttp asks no resolver about a host that looks like an address, as 2130706433 does.
+        """
         is_literal = ":" in host or host.replace(".", "").isdigit()
         if is_literal and not self._permits(host, port, host):
             raise EgressRefused
@@ -80,7 +85,7 @@ async def _connected(address: ResolveResult) -> socket.socket:
 
 
 async def every_address_of(server: str, usual_port: int) -> list[str]:
-    """`host[:port]` by each address that it has now, as an EgressPolicy lists them."""
+    """Resolve `host[:port]` to all its present addresses, in the form that EgressPolicy takes."""
     with suppress(OSError, ValueError):
         url = urlsplit(f"//{server.rpartition('/')[2]}")
         found = await asyncio.get_running_loop().getaddrinfo(

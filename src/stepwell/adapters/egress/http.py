@@ -1,4 +1,4 @@
-"""HTTP through the guard."""
+"""The HTTP client whose requests go through the egress guard."""
 
 import asyncio
 import os
@@ -25,7 +25,10 @@ _CROSS_ORIGIN_HEADERS = ("accept", "accept-encoding", "content-type", "user-agen
 
 
 class Http:
-    """A Failure's message never repeats any part of the URL, which may be a secret."""
+    """Sends users' requests to the addresses that the guard permits.
+
+    A Failure's message never repeats any part of the URL, which may be a secret.
+    """
 
     def __init__(
         self,
@@ -71,7 +74,7 @@ class Http:
     async def deliver(
         self, request: Request, timeout: float, enough: int, proxy: str | None
     ) -> Reply:
-        """One exchange, of whose answer no more than about `enough` bytes are read."""
+        """Make one exchange, and read no more than about `enough` bytes of the answer."""
         if proxy and proxy not in self._proxies:
             raise Failure("unknown_proxy", f'this worker has no proxy named "{proxy}"')
         async with explained(timeout):
@@ -130,6 +133,7 @@ def _port_of(url: httpx.URL) -> int:
 
 @asynccontextmanager
 async def explained(timeout: float) -> AsyncIterator[None]:
+    """Limit an exchange to `timeout` seconds, and turn its network errors into Failures."""
     try:
         async with asyncio.timeout(timeout):
             yield

@@ -1,4 +1,4 @@
-"""What is sent through the guard, and what comes back."""
+"""The requests that are sent through the guard, and their replies."""
 
 import time
 from contextlib import suppress
@@ -17,7 +17,7 @@ class Request:
     method: str
     url: httpx.URL
     headers: dict[str, str]
-    """Their names are in lower case."""
+    """The headers, with their names in lower case."""
     content: bytes = b""
 
 
@@ -35,7 +35,7 @@ class Reply:
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds for which the sender asks to be left alone."""
+        """Return the seconds for which the sender asks to be left alone, if it does."""
         given = self.headers.get("retry-after", "").strip()
         with suppress(ValueError, OverflowError):
             if given.isdecimal():
@@ -53,7 +53,10 @@ def next_link(header: str) -> str | None:
 
 
 def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
-    """It replaces any of that name. The rest of the query keeps its spelling."""
+    """Return the URL with a query parameter set, in place of any of that name.
+
+    The rest of the query keeps its spelling.
+    """
     pairs = filter(None, url.query.decode().split("&"))
     others = [each for each in pairs if unquote_plus(each.partition("=")[0]) != name]
     pair = urlencode({name: value}, quote_via=quote, errors="replace")
@@ -61,5 +64,5 @@ def with_parameter(url: httpx.URL, name: str, value: str) -> httpx.URL:
 
 
 def same_origin(old: httpx.URL, new: httpx.URL) -> bool:
-    """Whether what was meant for the one may be sent to the other."""
+    """Tell whether what was meant for the old URL may be sent to the new one."""
     return old.netloc == new.netloc and new.scheme in (old.scheme, "https")

@@ -1,4 +1,4 @@
-"""Which addresses outbound requests may reach."""
+"""The policy on which addresses outbound requests may reach."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,7 @@ _HOST_AND_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?"
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """The IPv4 address that an IPv6 one merely carries."""
+    """Return the IPv4 address that an IPv6 one merely carries, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:
@@ -48,12 +48,12 @@ class _Destinations:
 
 class EgressPolicy:
     def __init__(self, allowed: str, denied: str = "") -> None:
-        """Each is a comma list of hosts, host:port pairs and CIDR ranges. Denial wins."""
+        """Take two comma lists of hosts, host:port pairs and CIDR ranges. Denial wins."""
         self._allowed = _Destinations(allowed, "STEPWELL_EGRESS_ALLOW")
         self._denied = _Destinations(denied, "STEPWELL_EGRESS_DENY")
 
     def permits(self, host: str, port: int, address: IPv4Address | IPv6Address) -> bool:
-        """Whether a connection may be made to `address`, which `host` resolved to."""
+        """Tell whether a connection may be made to `address`, which `host` resolved to."""
         address = _unwrapped(address)
         # The unspecified address is another way to say "this machine".
         if address.is_unspecified or self._denied.cover(host, port, address):

@@ -16,7 +16,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 async def serve_proxy(listener: socket.socket, guard: Guard) -> None:
-    """Runs until cancelled, which closes every connection."""
+    """Serve the proxy until cancelled, which closes every connection."""
     loop, room = asyncio.get_running_loop(), asyncio.Semaphore(_MOST_CONNECTIONS)
 
     async def serve(connection: socket.socket) -> None:
@@ -54,7 +54,7 @@ async def _relay(client: Streams, guard: Guard) -> None:
 
 
 def _destination(head: bytes) -> tuple[str, int, bytes | None]:
-    """The host, the port, and for plain HTTP the head to send on. Raises ValueError."""
+    """Return the host, the port, and for plain HTTP the head to send on. Raises ValueError."""
     first, *headers = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
     method, target, version = first.decode().split(" ")
     url = urlsplit(f"//{target}" if method == "CONNECT" else target)

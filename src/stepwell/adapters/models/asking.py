@@ -1,4 +1,7 @@
-"""One request to a model. It is never retried here: whoever asks can wait without a worker."""
+"""Making one request to a model.
+
+It is never retried here, because the caller can wait without holding a worker.
+"""
 
 import time
 from typing import Any, cast
@@ -25,13 +28,16 @@ _OF_THE_ACCOUNT = (
     exceptions.ModelQuotaExceededError,
 )
 _PASSING_STATUSES = (408, 409, 429)
-"""With any of 500 or more, those that both providers say to try again."""
+"""The statuses below 500 after which both providers say to try again."""
 
 
 async def ask(
     http: Http, agent: Agent, key: str | None, question: Question, timeout: float
 ) -> Answer:
-    """Raises Failure, which is `model_unavailable` if the same request may work later."""
+    """Put a question to the agent's model, and return its answer.
+
+    Raises Failure, with the code `model_unavailable` if the same request may work later.
+    """
     transport, began = Transport(http, _credentials(agent, key), timeout), time.monotonic()
     try:
         async with httpx2.AsyncClient(transport=transport, trust_env=False) as client:

@@ -1,4 +1,4 @@
-"""Our transcript as pydantic-ai's messages, and its response as our answer."""
+"""Translating a transcript into pydantic-ai's messages, and its response into an answer."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -48,7 +48,7 @@ def _part_for(entry: Prompt | Returned) -> ai.ModelRequestPart:
 
 
 def _whole(text: str) -> str:
-    """Half of a surrogate pair cannot be sent."""
+    """Replace each half of a surrogate pair that stands alone, since it cannot be sent."""
     return text.encode(errors="replace").decode()
 
 

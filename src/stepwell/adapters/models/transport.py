@@ -1,4 +1,4 @@
-"""The providers' clients send their requests through the egress guard."""
+"""The transport that sends the requests of providers' clients through the egress guard."""
 
 import httpx
 import httpx2
@@ -8,7 +8,10 @@ from stepwell.adapters.egress.messages import Request
 from stepwell.core.errors import Failure
 
 _KEPT = ("accept", "content-type", "anthropic-version", "anthropic-beta")
-"""The clients add others from the worker's environment, which no user's server may see."""
+"""The headers that are sent on.
+
+The clients add others from the worker's environment, which no user's server may see.
+"""
 
 
 class Transport(httpx2.AsyncBaseTransport):
@@ -17,7 +20,7 @@ class Transport(httpx2.AsyncBaseTransport):
         self._credentials = credentials
         self._timeout = timeout
         self.failure: Failure | None = None
-        """Kept here, since the clients wrap it in errors of their own."""
+        """The request's failure, kept here since the clients wrap it in errors of their own."""
         self.bytes_sent = 0
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

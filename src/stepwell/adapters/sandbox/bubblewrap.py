@@ -9,7 +9,7 @@ from pathlib import Path
 from stepwell.core import limits
 
 PYTHON = Path(sys.executable).resolve()
-"""The interpreter itself, and not the virtual environment that holds Stepwell."""
+"""The path of the interpreter itself, outside the virtual environment that holds Stepwell."""
 
 PACKAGES = "/packages"
 SCRATCH = ("/tmp", "/dev/shm")
@@ -32,7 +32,10 @@ _NOBODY = "65534"
 
 
 def confine(bwrap: Path, memory_mib: int, packages: Path | None) -> list[str]:
-    """No network, no other processes, no privileges, and nothing writable but a capped /tmp."""
+    """Return the start of a command that runs a program in a sandbox.
+
+    It has no network, no other processes, no privileges, and nothing writable but a capped /tmp.
+    """
     scratch = ["--size", str(memory_mib * limits.MIB), "--tmpfs"]
     return [
         str(bwrap),

@@ -1,4 +1,4 @@
-"""The worker's side of the talk with a CPython sandbox. Nothing that it hears is trusted."""
+"""The worker's side of the protocol with a CPython sandbox, whose messages are not trusted."""
 
 import asyncio
 import socket
@@ -38,7 +38,10 @@ class _Head(BaseModel):
 
 
 async def converse(channel: socket.socket, program: Program, guard: Guard) -> Json:
-    """What `main` returned. Raises Failure, or EOFError if the process went away."""
+    """Answer the sandbox's calls until `main` returns, and return its result.
+
+    Raises Failure, or EOFError if the process went away.
+    """
     with await _proxy_listener(channel) as listener:
         return await alongside(_talk(channel, program), serve_proxy(listener, guard))
 
@@ -53,7 +56,10 @@ async def readable(descriptor: int) -> None:
 
 
 async def _proxy_listener(channel: socket.socket) -> socket.socket:
-    """Before any of the user's code runs, the sandbox hands over a socket on its own loopback."""
+    """Receive the proxy's listening socket, which is on the sandbox's own loopback.
+
+    The sandbox hands it over before any of the user's code runs.
+    """
     await readable(channel.fileno())
     if not (descriptors := socket.recv_fds(channel, 1, 1)[1]):
         raise NeverStarted

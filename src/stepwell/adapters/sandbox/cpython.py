@@ -1,4 +1,4 @@
-"""Components and `runtime: cpython`: a fresh process in a sandbox for each execution."""
+"""Running components and `runtime: cpython` steps, each in a fresh process in a sandbox."""
 
 import asyncio
 import codecs
@@ -27,7 +27,7 @@ from stepwell.core.together import alongside
 _BOOT = "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))"
 _WATCH_SECONDS = 0.2
 _MARGIN_SECONDS = 0.25
-"""How long before its lease runs out a sandbox is killed."""
+"""The seconds before its lease runs out at which a sandbox is killed."""
 _REMEDY = (
     "It needs Linux, bubblewrap 0.8 or later, and unprivileged user namespaces: see "
     "docs/security.md. For code that you trust, the operator can set STEPWELL_SANDBOX=none."
@@ -42,7 +42,10 @@ class CPythonRuntime:
     watchdog: Watchdog
 
     async def run(self, program: Program) -> Json:
-        """What `main` returned. Raises Failure or ClaimLost. No process is ever left."""
+        """Run the program, and return what its `main` returned.
+
+        Raises Failure or ClaimLost. No process is ever left behind.
+        """
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
@@ -64,7 +67,7 @@ class CPythonRuntime:
         raise sandbox.cause_of_death(has_started=has_started)
 
     def _spawn(self, program: Program, descriptor: int) -> subprocess.Popen[bytes]:
-        """Not through uvloop, whose fork takes longer than a short job does."""
+        """Start the process, without uvloop, whose fork takes longer than a short job does."""
         command = [str(bubblewrap.PYTHON), "-I", "-S", "-B", "-u", "-X", "utf8"]
         command += ["-c", _BOOT, guest_bytecode("main")]
         command += [str(descriptor), str(program.memory_mib * limits.MIB)]
@@ -145,7 +148,10 @@ class _Sandbox:
 
 
 async def _pump(pipe: IO[bytes], stream: str, log: Log) -> None:
-    """Not through uvloop's pipes, which close the descriptor twice, when it may be another's."""
+    """Copy a pipe's output into the log.
+
+    This avoids uvloop's pipes, which close the descriptor twice, when it may be another's.
+    """
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     with pipe:
         while True:

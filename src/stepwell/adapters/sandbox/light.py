@@ -1,4 +1,4 @@
-"""`runtime: light`: a subset of Python with no access to the machine, by pydantic-monty."""
+"""Running `runtime: light` steps in pydantic-monty: a subset of Python, cut off from the host."""
 
 import asyncio
 import math
@@ -45,7 +45,7 @@ class LightRuntime:
             yield cls(pool)
 
     async def run(self, program: Program) -> Json:
-        """What `main` returned. Raises Failure."""
+        """Run the program, and return what its `main` returned. Raises Failure."""
         checkout = self._pool.checkout(
             limits={
                 "max_memory": program.memory_mib * limits.MIB,
@@ -67,7 +67,7 @@ class LightRuntime:
 
 
 async def _import_main(session: monty.AsyncMontySession, program: Program) -> None:
-    """As a module, the user's code has globals of its own, just as it has under CPython."""
+    """Import the user's code as a module, so that it has its own globals as under CPython."""
 
     def files(*, name: str, args: tuple[Any, ...], **_others: Any) -> Any:
         is_main = name == "Path.read_text" and str(args[0]) == _USERS_FILE
@@ -78,7 +78,7 @@ async def _import_main(session: monty.AsyncMontySession, program: Program) -> No
 
 
 async def _call_main(session: monty.AsyncMontySession, program: Program) -> None:
-    """Calls are answered by hand so that they block the code, and not the worker."""
+    """Call `main`, and answer its calls here, so that they block the code and not the worker."""
     state: Any = await session.feed_start(
         _CALL_MAIN,
         inputs={"_context": program.context},
@@ -99,7 +99,7 @@ async def _call_main(session: monty.AsyncMontySession, program: Program) -> None
 
 
 def _ask() -> None:
-    """Only its name crosses into the sandbox. `_call_main` answers the calls."""
+    """Stand in for the function of this name in the sandbox, whose calls `_call_main` answers."""
 
 
 async def _result(session: monty.AsyncMontySession, program: Program) -> Json:

@@ -36,12 +36,12 @@ class Packages:
         self._building: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def lock(self, requirements: Sequence[str]) -> str:
-        """Exact versions and hashes, for every platform that a worker may be on."""
+        """Resolve requirements to exact versions and hashes, for every platform of a worker."""
         options = ("--universal", "--generate-hashes", "--no-header", "--no-annotate", "--refresh")
         return await self._uv("compile", "-", *options, given="\n".join(requirements))
 
     async def installed(self, lock: str) -> Path:
-        """A folder with the locked packages, built on first use."""
+        """Return a folder with the locked packages, which is built on first use."""
         build = f"{sys.implementation.cache_tag} {sysconfig.get_platform()} {lock}"
         target = self._folder / hashlib.sha256(build.encode()).hexdigest()[:32]
         async with self._building[target]:

@@ -1,4 +1,4 @@
-"""What both runtimes are given."""
+"""The program that either runtime is given, and the failures that both report."""
 
 import marshal
 from collections.abc import Awaitable, Callable
@@ -13,20 +13,20 @@ from stepwell.core.jsonvalue import Json, decode, output_too_large
 from stepwell.core.logs import Log
 
 Handler = Callable[[str, list[Json]], Awaitable[Json]]
-"""Answers one call on the `api` object, by name and arguments. Raises Failure."""
+"""A function that answers a call on `api`, given its name and arguments, or raises Failure."""
 
 
 @dataclass(frozen=True)
 class Program:
     source: str
     context: dict[str, Json]
-    """What `api` knows without asking."""
+    """The values that `api` knows without asking the worker."""
     handler: Handler
     log: Log
     timeout: float
     memory_mib: int
     lease_ends: Callable[[], float]
-    """When, on the monotonic clock, it must no longer be running."""
+    """A function that gives the time, on the monotonic clock, by which the code must be gone."""
     packages: Path | None = None
 
     async def answer(self, name: str, arguments: list[Json]) -> dict[str, Json]:
@@ -51,7 +51,10 @@ def guest_source(module: str) -> str:
 
 @cache
 def guest_bytecode(module: str) -> str:
-    """In hex. A sandbox runs this same Python, and would spend a third of its start compiling."""
+    """Return a guest module's bytecode, in hex.
+
+    A sandbox runs this same Python, and would spend a third of its start compiling.
+    """
     return marshal.dumps(compile(guest_source(module), f"<{module}>", "exec")).hex()
 
 

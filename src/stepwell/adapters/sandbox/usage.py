@@ -1,4 +1,4 @@
-"""The kernel limits each process alone, so all that a sandbox holds in memory is added up here."""
+"""Adding up a sandbox's processes and memory, since the kernel limits each process alone."""
 
 import shutil
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from stepwell.core.errors import Failure
 
 
 def check_usage(pid: int, program: Program, *, is_confined: bool) -> None:
-    """Raises Failure if the processes under `pid` are past the program's limits."""
+    """Raise Failure if the processes under `pid` are past the program's limits."""
     tree, memory = [], 0
     with suppress(psutil.Error):
         tree = psutil.Process(pid).children(recursive=True)
@@ -37,7 +37,7 @@ def check_usage(pid: int, program: Program, *, is_confined: bool) -> None:
 
 
 def _files_in_memory(pid: int) -> Iterator[tuple[int, int]]:
-    """The inode and size of each."""
+    """Yield the inode and the size of each file that a process holds in memory."""
     with suppress(OSError):
         for descriptor in Path(f"/proc/{pid}/fd").iterdir():
             if str(descriptor.readlink()).startswith("/memfd:"):

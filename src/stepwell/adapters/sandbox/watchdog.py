@@ -1,4 +1,4 @@
-"""A process beside the worker that ends sandboxes which the worker no longer vouches for."""
+"""The worker's handle on the process that kills sandboxes whose lease was not renewed."""
 
 import subprocess
 from contextlib import suppress

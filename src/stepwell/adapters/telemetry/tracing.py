@@ -38,7 +38,10 @@ class _Ids(RandomIdGenerator):
 
 @cache
 def _provider() -> TracerProvider:
-    """Not the global one, through which libraries would export URLs and messages."""
+    """Return Stepwell's own tracer provider.
+
+    It is not the global one, through which libraries would export URLs and messages.
+    """
     resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME") or "stepwell"})
     if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{each}ENDPOINT") for each in ("", "TRACES_")):
         return TracerProvider(ALWAYS_OFF, resource)  # It still makes the ids that logs carry.
@@ -66,7 +69,7 @@ def span(
     *,
     parent: str | None = None,
 ) -> Iterator[Span]:
-    """Under `parent`, or else under the current span."""
+    """Open a span under `parent`, or else under the current span."""
     around = trace.get_current_span()
     context = around.get_span_context()
     if not parent and context.is_valid and not context.trace_flags.sampled:
@@ -93,7 +96,7 @@ def mark_failed(failed: Span, code: str) -> None:
 
 
 def current() -> str:
-    """The current span as a `traceparent`. With none, a trace begins here."""
+    """Return the current span as a `traceparent`, and begin a trace if there is none."""
     if not trace.get_current_span().get_span_context().is_valid:
         with span("start"):
             return current()
@@ -108,7 +111,7 @@ def current_id() -> str | None:
 
 
 def of_execution(id_: UUID, accepted_in: str) -> str:
-    """The `traceparent` of an execution's own span."""
+    """Return the `traceparent` of an execution's own span."""
     version, trace_id, _, flags = accepted_in.split("-")
     return "-".join([version, trace_id, id_.hex[:16], flags])
 

@@ -1,1 +1,1 @@
-"""What a definition needs of its owner and of other definitions, checked as it is saved."""
+"""Checks, made on saving, of what a definition needs of its owner and of other definitions."""

@@ -1,4 +1,4 @@
-"""What agents, and the steps that lead to them, need of other definitions."""
+"""Checking what agents, and the steps that lead to them, need of other definitions."""
 
 from contextlib import suppress
 

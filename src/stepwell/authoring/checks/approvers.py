@@ -1,4 +1,4 @@
-"""Whether the approvers that a definition names exist."""
+"""Checking that the approvers whom a definition names exist."""
 
 from collections.abc import Sequence
 

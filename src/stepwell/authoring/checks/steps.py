@@ -1,4 +1,4 @@
-"""An automation's steps against what exists now, and against its owner's rights."""
+"""Checking an automation's steps against what exists now, and against its owner's rights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from stepwell.db.database import Sql
 from stepwell.resources.definitions import rights, store
 
 _STARTED = (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
-"""An owner starts these as it would by a schedule, with its administrative roles."""
+"""The kinds that an owner starts with its administrative roles, as it would by a schedule."""
 
 
 async def steps_problems(sql: Sql, owner: Principal, automation: Automation) -> list[Problem]:

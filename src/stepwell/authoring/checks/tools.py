@@ -1,4 +1,4 @@
-"""What tool steps, connections and toolsets need of their owners and of each other."""
+"""Checking what tool steps, connections and toolsets need of their owners and of each other."""
 
 import asyncio
 
@@ -73,7 +73,10 @@ async def on_saved(
 
 
 async def _secret_problems(sql: Sql, owner: Principal, connection: Connection) -> list[Problem]:
-    """A secret must exist already, or a credential pasted in place of its name would be stored."""
+    """Check that the owner may use each secret that a connection names.
+
+    A secret must exist already, or a credential pasted in place of its name would be stored.
+    """
     return [
         Problem(
             location,

@@ -1,4 +1,4 @@
-"""What a schedule, a subscription or a trigger needs of its owner and of other definitions."""
+"""Checking what a schedule, a subscription or a trigger needs of its owner and of others."""
 
 from collections.abc import Iterable
 from uuid import UUID
@@ -21,14 +21,17 @@ from stepwell.resources.secrets import store as secrets
 
 
 async def require_secrets(sql: Sql, account: Principal, names: set[str]) -> None:
-    """A secret that does not exist yet is checked when it is used."""
+    """Raise Forbidden unless the account may read these secrets.
+
+    A secret that does not exist yet is checked when it is used.
+    """
     for name in sorted(names):
         if row := await secrets.find(sql, name):
             account.as_executor().require(Action.READ, secrets.resource(name, row))
 
 
 async def trigger_problems(sql: Sql, caller: Principal, stored: Stored) -> list[Problem]:
-    """For a definition that was just saved, with the rest of its batch. Raises Forbidden."""
+    """Check what starts a definition that was just saved with its batch. Raises Forbidden."""
     owner = active_principal(await store.get(sql, stored.owner_id))
     match stored.read_as(BaseDefinition):
         case Targeted() as definition:
@@ -66,7 +69,7 @@ async def _target_problems(
 
 
 async def _caller_problems(sql: Sql, template_ids: Iterable[UUID], key: str) -> list[Problem]:
-    """For those of the templates that are targets, and would run as their caller."""
+    """Return a problem for each template that is a target, and would run as its caller."""
     policy = await store.policy(sql)
     targets = [
         await store.get(sql, id_)

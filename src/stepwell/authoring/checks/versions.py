@@ -1,4 +1,4 @@
-"""Whether a version can run now, and what naming one as `activeVersion` calls for."""
+"""Checking that a version of an automation can run, above all the `activeVersion`."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ _KEY = ("activeVersion",)
 
 
 async def problems_now(sql: Sql, stored: Stored, revision: Revision) -> list[Problem]:
-    """Against the definitions and tools that exist now, and the present owner's rights."""
+    """Check a version against the present definitions and tools, and its owner's rights."""
     checked = await asyncio.to_thread(check, [json.loads(revision.spec)], await replacements(sql))
     problems = [
         Problem(each.location[1:], each.message, each.is_warning) for each in checked.problems
@@ -43,7 +43,7 @@ async def problems_now(sql: Sql, stored: Stored, revision: Revision) -> list[Pro
 
 
 async def version_problems(sql: Sql, stored: Stored, *, is_new: bool = False) -> list[Problem]:
-    """Of the version that runs. Unless it was just chosen, they are only warnings."""
+    """Check the active version. Unless it was just chosen, its mistakes are only warnings."""
     try:
         active = await store.revision_of(sql, stored, None)
     except NotFound as missing:
@@ -59,7 +59,10 @@ async def version_problems(sql: Sql, stored: Stored, *, is_new: bool = False) ->
 
 
 async def on_saved(sql: Sql, caller: Principal, old: Stored | None, new: Stored) -> list[Problem]:
-    """An automation with no versions gets its first, so that one file applies to any instance."""
+    """Check the `activeVersion` of an automation that was just saved.
+
+    An automation with no versions gets its first, so that one file applies to any instance.
+    """
     wanted = new.read_as(Automation).active_version
     if wanted in (None, DRAFT):
         return []
@@ -77,7 +80,10 @@ async def on_saved(sql: Sql, caller: Principal, old: Stored | None, new: Stored)
 
 
 async def _link(sql: Sql, stored: Stored, active: Revision) -> None:
-    """Changing what the active version uses changes what runs, even if the draft has dropped it."""
+    """Store the references of both the draft and the active version.
+
+    Changing what the active version uses changes what runs, even if the draft has dropped it.
+    """
     targets = [
         await definitions.find(sql, reference.kind, reference.name)
         for spec in {stored.spec, active.spec}

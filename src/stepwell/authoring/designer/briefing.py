@@ -1,4 +1,4 @@
-"""What a model needs to know to write an automation for one account."""
+"""The briefing that tells a model how to write an automation for one account."""
 
 import asyncio
 from collections.abc import Iterable
@@ -80,7 +80,7 @@ async def briefing(backend: Backend, caller: Principal) -> str:
 
 
 async def _usable(sql: Sql, caller: Principal, kind: Kind) -> tuple[list[Stored], int]:
-    """The first of those that a step may name, and how many there are."""
+    """Return the first definitions of a kind that a step may name, and how many there are."""
     is_started = kind in (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
     account = caller if is_started else caller.as_executor()
     action = Action.READ if kind in (Kind.DATABASE, Kind.PROJECT, Kind.PROVIDER) else Action.RUN
@@ -104,7 +104,7 @@ def _line(stored: Stored, caller: Principal) -> str:
 
 
 def _toolsets_section(offered: list[Tool]) -> str:
-    """By name alone if they are many, since the validator tells a tool's arguments."""
+    """List toolsets' tools, by name alone if they are many: the validator tells their arguments."""
     lines = [
         _tool_line(each.name, each.description, each.connection_need, each.schema)
         for each in offered[:_MOST_LISTED]

@@ -1,4 +1,4 @@
-"""A definition as a model writes it: reading it, checking it, and telling what is wrong."""
+"""Reading and checking a definition that a model wrote, and telling it what is wrong."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ _LONGEST_TOLD = 600
 
 
 async def read(text: str) -> dict[str, Json]:
-    """Models often put it in a Markdown fence. Raises Invalid."""
+    """Read a definition's YAML, which models often put in a Markdown fence. Raises Invalid."""
     fenced = _FENCED.fullmatch(text.strip())
     found = await drafts.read(fenced[1] if fenced else text)
     if found.document is None:
@@ -32,7 +32,7 @@ async def read(text: str) -> dict[str, Json]:
 
 
 async def warnings_of(backend: Backend, caller: Principal, document: Json) -> list[str]:
-    """Those that saving it would give. Raises Invalid with its mistakes."""
+    """Return the warnings that saving a document would give. Raises Invalid with its mistakes."""
     async with backend.db.connection() as sql:
         defined = await replacements(sql)
     # An editor's check passes over keys such as `schedule`, which here are a model's mistakes.
@@ -51,7 +51,10 @@ async def warnings_of(backend: Backend, caller: Principal, document: Json) -> li
 async def completed(
     backend: Backend, caller: Principal, document: dict[str, Json]
 ) -> tuple[dict[str, Json], list[str]]:
-    """With demo data, if it is an automation, and its warnings. Raises Invalid. Saves nothing."""
+    """Return the document, with demo data if an automation lacks it, and its warnings.
+
+    Nothing is saved. Raises Invalid.
+    """
     warnings, trigger = await warnings_of(backend, caller, document), document.get("trigger", {})
     if document["kind"] != "Automation" or trigger.get("demoData") is not None:
         return document, warnings
@@ -64,7 +67,7 @@ async def completed(
 
 
 def told(problems: Iterable[ProblemView]) -> list[str]:
-    """Such as `steps[1].after: …`."""
+    """Return the problems as lines for a model, such as `steps[1].after: …`."""
     return _bounded(f"{_place(each.location)}: {each.message}" for each in problems)
 
 

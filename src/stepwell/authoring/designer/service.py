@@ -1,4 +1,4 @@
-"""Designs: runs of an agent whose result is a draft automation. None saves a definition."""
+"""Starting and reading designs: runs of an agent that draft an automation, and save nothing."""
 
 import json
 from dataclasses import replace
@@ -24,7 +24,7 @@ from stepwell.resources.runs import accepting, views
 from stepwell.resources.runs.views import RunSummary
 
 PERSONS_KEYS = ("owner", "version", "activeVersion", "layout")
-"""The model neither sees nor sets these."""
+"""The keys of an automation that the model neither sees nor sets."""
 
 _USUAL_AGENT = "designer"
 _LARGEST_AUTOMATION = 200_000
@@ -35,7 +35,7 @@ class DesignRequest(Model):
     description: str = Field(max_length=20_000, pattern=r"\S")
     """What the automation should do, or what should change in it."""
     automation: dict[str, Json] | None = None
-    """The one to change, as it stands in an editor. It may have mistakes."""
+    """The automation to change, as it stands in an editor. It may have mistakes."""
     agent: Name = _USUAL_AGENT
 
 
@@ -43,7 +43,7 @@ class DesignView(RunSummary):
     definition: Json = None
     """The draft, once the design is FINISHED."""
     notes: Json = ""
-    """What the model tells its reader."""
+    """The model's notes on what it assumed, and on what is left to set up."""
     warnings: Json = []
 
 
@@ -68,7 +68,10 @@ async def start(backend: Backend, request: DesignRequest, start: Start) -> UUID:
 
 
 async def _require_author(backend: Backend, caller: Principal, given: dict[str, Json]) -> None:
-    """No model could mend these refusals, so they come before anything is billed."""
+    """Refuse a caller who could not save the draft.
+
+    No model could mend these refusals, so they come before anything is billed.
+    """
     if given.get("name"):
         fixed = {key: given[key] for key in ("name", *PERSONS_KEYS) if key in given}
         simplest = {"kind": "Automation", "steps": [{"type": "set", "values": {}}]}
@@ -81,7 +84,7 @@ async def _require_author(backend: Backend, caller: Principal, given: dict[str, 
 
 
 def name_patterns(caller: Principal) -> list[str]:
-    """Of the automations that it may create."""
+    """Return patterns for the names of the automations that the caller may create."""
     if caller.may_all(Action.WRITE, Kind.AUTOMATION):
         return ["*"]
     return caller.patterns(Action.WRITE, Kind.AUTOMATION)

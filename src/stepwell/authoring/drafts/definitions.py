@@ -1,4 +1,4 @@
-"""What editors ask about a definition that is not saved. Nothing here is stored."""
+"""Answering editors' questions about a definition that is not saved. Nothing here is stored."""
 
 import asyncio
 import io
@@ -41,7 +41,7 @@ class RemarkView(View):
 
 class ReadDocument(View):
     document: Json
-    """Null if the text has a mistake."""
+    """The definition, or null if the text has a mistake."""
     problems: list[RemarkView]
 
 
@@ -63,7 +63,7 @@ async def validate(backend: Backend, caller: Principal, document: Json) -> Valid
 async def _rehearse(
     backend: Backend, caller: Principal, definition: BaseDefinition
 ) -> list[Problem]:
-    """The warnings that saving it would give."""
+    """Return the warnings that saving the definition would give."""
     warnings: list[Problem] = []
     with suppress(_Rehearsed):
         async with changing(backend) as change:
@@ -100,7 +100,7 @@ def _less(keys: int, problems: Sequence[Problem]) -> list[Problem]:
 
 
 async def read(text: str) -> ReadDocument:
-    """As `stepwell apply` reads a file."""
+    """Read a definition's text as `stepwell apply` reads a file."""
     if len(text) > limits.DEFINITION_FILE_BYTES:
         raise TooLarge(f"The text is over the limit of {megabytes(limits.DEFINITION_FILE_BYTES)}.")
     as_from_a_file = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()

@@ -43,12 +43,12 @@ class Trial(Model):
 class TrialResult(View):
     matches: bool
     reason: str | None
-    """Why it does not match."""
+    """The reason why the event does not match."""
     warnings: list[str]
     input: Json
-    """What the target would get."""
+    """The input that the target would get."""
     template_input: Json
-    """What a job would read as `api.input("templateInputs")`."""
+    """The value that a job would read as `api.input("templateInputs")`."""
 
 
 def explain_cron(timing: CronTiming, count: int) -> CronView:

@@ -1,4 +1,4 @@
-"""The parts of a turn that are done. They are records inside the step, like a loop's passes."""
+"""The finished parts of a turn, kept as records inside its step like a loop's passes."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ V = TypeVar("V", bound=View)
 class Checkpoints:
     journal: RunJournal
     path: str
-    """The same in each of the step's tries, so a try goes on from where the last one failed."""
+    """The records' path. All tries share it, so a try goes on from where the last one failed."""
     records: dict[str, StepRecord]
 
     @classmethod
@@ -37,7 +37,7 @@ class Checkpoints:
     async def keep(
         self, name: str, part: View, also: Callable[[Change], Awaitable[None]] | None = None
     ) -> None:
-        """`also` commits together with it."""
+        """Store a finished part of the turn. The work in `also` commits together with it."""
         record = StepRecord(self.path, name, "turn", Status.FINISHED, finished_at=datetime.now(UTC))
         record.output = (Payload.of(part.model_dump(by_alias=True)),)
         record.has_acted = isinstance(part, Returned)

@@ -28,7 +28,7 @@ _LONGEST_RETRY_AFTER = 3600
 
 
 async def usable_agent(call: StepCall, name: str) -> Stored:
-    """Raises Forbidden or NotFound."""
+    """Return an agent that the step's account may run. Raises Forbidden or NotFound."""
     account = await call.actor.account()
     async with call.actor.backend.db.connection() as sql:
         return await rights.authorized(sql, account, Action.RUN, Kind.AGENT, name)
@@ -46,7 +46,10 @@ async def pinned_agent(call: StepCall, name: str) -> Agent:
 
 
 async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: float) -> Answer:
-    """Raises Failure, or Waiting while its provider is to be left alone."""
+    """Send the agent's model one request, and return its answer with the price.
+
+    Raises Failure, or Waiting while the provider is to be left alone.
+    """
     actor, state = call.actor, call.context.record.state
     if (due := state.ask_again_at) and due > datetime.now(UTC):
         call.notes.detail.update(outage=state.outage)
@@ -71,7 +74,7 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
 
 @cache
 def _import_for(provider: str) -> None:
-    """In a thread, so that leases are renewed meanwhile."""
+    """Import a provider's libraries. Call it in a thread, so that leases are renewed meanwhile."""
     for module in (
         "stepwell.adapters.models.asking",
         f"pydantic_ai.models.{provider}",
@@ -91,7 +94,10 @@ async def _key_of(call: StepCall, stored: Stored, agent: Agent) -> str | None:
 
 
 def _after(failure: Failure, call: StepCall) -> Failure | Waiting:
-    """Exponential backoff with jitter, and never sooner than the provider asks."""
+    """Return how long to wait after a failed request, or the failure if waiting will not help.
+
+    The backoff is exponential with jitter, and never shorter than the provider asks.
+    """
     state = call.context.record.state
     outages = state.outages + 1
     if failure.code != "model_unavailable" or outages >= _MOST_TRIES:

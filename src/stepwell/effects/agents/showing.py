@@ -1,4 +1,4 @@
-"""A turn as its step's `detail` shows it."""
+"""Presenting a turn's transcript, tokens and cost in its step's `detail`."""
 
 from collections.abc import Sequence
 

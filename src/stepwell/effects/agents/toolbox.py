@@ -26,9 +26,11 @@ from stepwell.resources.definitions import rights
 
 @dataclass(frozen=True)
 class _Allowed:
+    """One tool or automation that an agent may call, with the entry that allows it."""
+
     entry: AgentTool
     tool: Tool | None
-    """None for an automation."""
+    """The tool to call, or None if the entry names an automation."""
     description: str
 
     @property
@@ -55,7 +57,10 @@ class Toolbox:
 
     @classmethod
     async def open(cls, call: StepCall, agent: Agent) -> Self:
-        """With the rights of the run's owner. Raises Failure or Forbidden."""
+        """Look up the agent's tools with the rights of the run's owner.
+
+        Raises Failure or Forbidden.
+        """
         found: list[_Allowed] = []
         # A tool that is listed by itself keeps its own terms, whatever its toolset's are.
         for entry in sorted(agent.tools, key=lambda each: bool(each.toolset)):
@@ -78,7 +83,10 @@ class Toolbox:
         return [each.offer(name) for name, each in self.allowed.items()]
 
     async def use(self, use: ToolUse, part: str) -> list[Json]:
-        """Raises Waiting, or a Failure that is for the model to hear."""
+        """Make a call that the model asked for, and return its items.
+
+        Raises Waiting, or a Failure whose message is meant for the model.
+        """
         if not (allowed := self.allowed.get(use.name)):
             message = f'There is no tool "{use.name}".{suggest(use.name, self.allowed)}'
             raise Failure("unknown_tool", message)

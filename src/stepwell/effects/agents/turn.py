@@ -35,22 +35,25 @@ _SMALLEST_USUAL_CAP = 4096
 
 
 class Rejected(Exception):
-    """An answer will not do. The message tells the model why."""
+    """An answer is not acceptable. The message tells the model why."""
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """A structured answer."""
+    """The schema of a structured answer, and the check that the answer must pass."""
 
     schema: dict[str, Json]
     accept: Callable[[Json], Awaitable[Json]]
-    """Gives the result, or raises Rejected. An answer that is not JSON comes as text."""
+    """A check that returns the result or raises Rejected. It gets a non-JSON answer as text."""
     tries: int = 3
 
 
 @dataclass
 class Turn:
-    """After a crash or a wait it starts over, and what was done comes from its checkpoints."""
+    """One exchange with an agent, from a prompt to the final answer.
+
+    After a crash or a wait it starts over, and takes what was already done from its checkpoints.
+    """
 
     call: StepCall
     agent: Agent

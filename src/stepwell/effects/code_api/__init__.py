@@ -60,6 +60,8 @@ def user_fields(executor: Principal) -> dict[str, Json]:
 
 @dataclass(frozen=True)
 class CodeApi:
+    """Answers the calls that one job or code step makes on its `api` object."""
+
     actor: Actor
     lease: Lease
     definition_id: UUID

@@ -1,4 +1,4 @@
-"""One call on the `api` object."""
+"""The context of one call on the `api` object."""
 
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -16,14 +16,14 @@ from stepwell.resources.executions.starting import Start
 class Call:
     actor: Actor
     id: UUID
-    """The same if the call is made again because the database was out of reach."""
+    """The call's id, which stays the same if it is repeated after a database outage."""
     definition_id: UUID
     identity: UUID
-    """The same each time that this work is repeated or retried."""
+    """An id of the job or step, which stays the same each time that it is repeated or retried."""
     notes: Notes = field(default_factory=Notes)
 
     async def start(self, input_: Json, idempotency_key: str | None) -> Start:
-        """What starting anything on the executor's behalf takes."""
+        """Build the request to start a job, an event or a webhook on the executor's behalf."""
         actor = self.actor
         assert actor.cause
         if len(encode(input_)) > limits.REQUEST_BYTES:

@@ -1,4 +1,4 @@
-"""`api.database`. A write gives the number of its rows."""
+"""The worker's side of `api.database`. A write returns the number of its rows."""
 
 from uuid import uuid4
 

@@ -1,4 +1,4 @@
-"""`api.files`."""
+"""The worker's side of `api.files`."""
 
 from uuid import uuid4
 

@@ -1,4 +1,4 @@
-"""`api.idempotency`."""
+"""The worker's side of `api.idempotency`."""
 
 from typing import Literal
 from uuid import uuid5

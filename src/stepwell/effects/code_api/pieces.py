@@ -1,4 +1,4 @@
-"""A file's content on its way to or from code: as base64, a bounded piece at a time."""
+"""Moving a file's content to or from users' code, as base64 and a bounded piece at a time."""
 
 import base64
 from uuid import UUID

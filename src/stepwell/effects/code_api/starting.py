@@ -1,4 +1,7 @@
-"""`api.start_job`, `api.publish_event` and `api.send_webhook`. Each gives an id."""
+"""The worker's side of `api.start_job`, `api.publish_event` and `api.send_webhook`.
+
+Each returns the id of what it started.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`api.storage`."""
+"""The worker's side of `api.storage`."""
 
 import json
 from contextlib import suppress
@@ -21,7 +21,7 @@ from stepwell.resources.storage import service, writing
 
 class Lookup(Model):
     entry: StoragePath
-    """An id or a path."""
+    """The id or the path of a stored file."""
     version: int | None = Field(None, ge=1, lt=2**31)
 
     @property

@@ -1,1 +1,1 @@
-"""What steps do outside their run. Their keys are in the files of the same names in the core."""
+"""What steps do outside their run. Their models are in `stepwell.core.steps`."""

@@ -1,4 +1,4 @@
-"""The `agent` and `router` steps."""
+"""The effects of the `agent` and `router` steps."""
 
 import asyncio
 
@@ -74,7 +74,10 @@ async def take_turn(
 
 
 def _document(reference: Json, file: Attachment) -> Document:
-    """The model is told the reference too, so that it can hand the file to a tool."""
+    """Turn a file into a document for the model.
+
+    The model is told the file's reference too, so that it can hand the file to a tool.
+    """
     label, cause = f"The file {to_text(reference)}:", "is not text, an image or a PDF"
     if file.mime in _VISIBLE:
         return Document(label, file.mime, file.content)

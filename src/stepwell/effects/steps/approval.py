@@ -1,3 +1,5 @@
+"""The effect of the `approval` step, which agents' tool calls share."""
+
 from collections.abc import Sequence
 
 from stepwell.core.errors import TooLarge
@@ -26,7 +28,10 @@ async def perform(step: ApprovalStep, call: StepCall) -> Result:
 async def decision_on(
     awaiting: Awaiting, approvers: Sequence[str], message: str, timeout: float | None
 ) -> Json:
-    """Ask, once. Raises Waiting until there is a decision, or None for the time being up."""
+    """Ask the approvers once, and return their decision, or None if the time is up.
+
+    Raises Waiting until then.
+    """
     call = awaiting.call
     if len(message) > _LONGEST_MESSAGE:
         raise TooLarge(f"The message is over the limit of {_LONGEST_MESSAGE:,} characters.")

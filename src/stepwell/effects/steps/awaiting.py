@@ -1,4 +1,4 @@
-"""One thing that a step waits for, other than time."""
+"""A step's wait for something other than time: an approval, an event or a child."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -14,9 +14,11 @@ from stepwell.resources.waits.store import WaitColumns, WaitKind, WaitRow
 
 @dataclass(frozen=True)
 class Awaiting:
+    """A handle on one wait of a step, which finds the same row each time that the step wakes."""
+
     call: StepCall
     part: str = ""
-    """What tells it from the others, in a step that waits more than once."""
+    """A name that tells this wait from the others, in a step that waits more than once."""
 
     @property
     def id(self) -> UUID:

@@ -1,4 +1,4 @@
-"""What a step's effect is given."""
+"""The context that a step's effect is given."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -29,9 +29,9 @@ class StepCall:
     journal: RunJournal
     context: StepContext
     identity: UUID
-    """The same for this step in each repeat and retry, and for no other."""
+    """An id that this step keeps in each repeat and retry, and that no other step has."""
     read_secret: Callable[[str], Awaitable[str]]
-    """For a secret that no definition names. The run's later steps mask it too."""
+    """A reader for secrets that no definition names, which the run's later steps then mask too."""
 
     @property
     def items(self) -> list[Json]:
@@ -47,32 +47,32 @@ class StepCall:
 
     @property
     def bars_agents(self) -> str | None:
-        """Why no AI step may run here, or in a run that is called from here."""
+        """Return the reason, if any, why no AI step may run here or in a run called from here."""
         around = enclosing(self.automation.body, self.context.record.path)
         return next(
             filter(None, [*(each.bars_agents for each in around), self.run.bars_agents]), None
         )
 
     def is_followed(self, branch: str) -> bool:
-        """Whether some step comes after this branch by name."""
+        """Tell whether some step comes after this branch by name."""
         record, top = self.context.record, self.automation.body
         body = [top, *(each.body for each in enclosing(top, record.path))][-1]
         edge = Edge(record.step_id, branch)
         return any(edge in child.after for child in body.graph.children[record.step_id])
 
     def key_for(self, request: Json) -> UUID:
-        """The same whenever this step makes this request again, even in a retry of the run.
+        """Return a key that is the same whenever this step makes this request, even in a retry.
 
         Secrets do not count, so that mending a credential does not make it another request.
         """
         return uuid5(self.identity, encode(self.actor.masker.value(request)).decode())
 
     async def confirm(self) -> None:
-        """Call just before an effect. Raises ClaimLost."""
+        """Raise ClaimLost unless this worker still holds the step. Call it before each effect."""
         await self.journal.lease().confirm()
 
     async def exactly_once(self, work: Callable[[Change], Awaitable[Iterable[Json]]]) -> Result:
-        """The work, which gives the step's items, commits together with the step's record."""
+        """Do work that returns the step's items, and commit it together with the step's record."""
 
         async def result_of(change: Change) -> Result:
             return Result(await work(change))

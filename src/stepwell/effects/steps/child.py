@@ -44,6 +44,8 @@ async def perform(step: ChildStep, call: StepCall) -> Result:
 
 @dataclass(frozen=True)
 class Child:
+    """A run or a job that a step starts."""
+
     awaiting: Awaiting
     kind: Kind
     name: str
@@ -62,7 +64,10 @@ class Child:
         return await self.awaiting.call.exactly_once(start)
 
     async def result(self) -> list[Json]:
-        """Start it, once. Raises Waiting until it has ended, and Failure unless it finished."""
+        """Start the child once, and return its items.
+
+        Raises Waiting until it has ended, and Failure unless it finished.
+        """
         call = self.awaiting.call
         wait = await self.awaiting.find() or await self._begin()
         call.notes.detail[f"{self._noun}Id"] = str(wait.subject_id)

@@ -1,3 +1,5 @@
+"""The effect of the `code` step: running its source in one of the two runtimes."""
+
 from contextlib import nullcontext
 
 from stepwell.adapters.sandbox.program import Program

@@ -1,3 +1,5 @@
+"""The effect of the `database` step: reading or writing a database's rows."""
+
 from functools import partial
 
 from stepwell.core.databases.cells import is_blank
@@ -119,6 +121,6 @@ def _upsert(
 
 
 def _is_no_key(value: Json) -> bool:
-    """Whether it is blank, or is text that an earlier step put together with a piece missing."""
+    """Tell whether a value is blank, or is text that an earlier step built with a piece missing."""
     gap = gap_of(value)
     return is_blank(value) or bool(gap and gap.lack >= Lack.NULL)

@@ -1,4 +1,4 @@
-"""A design: an agent writes an automation, and mends it until the validator passes it."""
+"""The one step of a design: an agent writes an automation, and mends it until it is valid."""
 
 import asyncio
 from dataclasses import dataclass
@@ -52,6 +52,8 @@ async def perform(step: DesignStep, call: StepCall) -> Result:
 
 @dataclass(frozen=True)
 class _Review:
+    """Checks each of the model's answers, and turns a valid one into a draft."""
+
     actor: Actor
     original: dict[str, Json]
 
@@ -75,7 +77,7 @@ class _Review:
         return _without(written, *PERSONS_KEYS) | {"name": name} | kept
 
     async def _free_name(self, wish: Json) -> Json:
-        """So that applying a new draft replaces nothing, and brings nothing back."""
+        """Return an unused name, so that applying the draft replaces and restores nothing."""
         async with self.actor.backend.db.connection() as sql:
             existing = await definitions.resources(sql, Kind.AUTOMATION, with_deleted=True)
         taken, name, number = {each.name for each in existing.values()}, wish, 1

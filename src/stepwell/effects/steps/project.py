@@ -1,3 +1,5 @@
+"""The effect of the `project` step: getting files from a project, or saving one in it."""
+
 from stepwell.core.errors import Invalid
 from stepwell.core.file_references import Claim
 from stepwell.core.files import check_place

@@ -1,3 +1,5 @@
+"""The effect of the `tool` step: filling in a tool's arguments, and calling it."""
+
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.tool import ToolStep
 from stepwell.core.tools.arguments import arguments_for

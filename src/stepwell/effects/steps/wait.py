@@ -1,3 +1,5 @@
+"""The effect of the `wait` step: waiting for a time or for an event."""
+
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -64,7 +66,7 @@ async def _begin(step: WaitStep, awaited: AwaitedEvent, awaiting: Awaiting) -> W
 
 
 def _waits_before(body: Body, address: str, at: str = "") -> Iterator[store.Earlier]:
-    """The steps and passes before this one that may wait for events."""
+    """Yield the steps and passes before this one that may wait for events."""
     step_id, index, *rest = [*address.split("/", 2), "", ""]
     for id_ in body.graph.ancestors[step_id]:
         if any(each.awaits_event for each in with_inner(body.steps[id_])):

@@ -1,3 +1,5 @@
+"""The context that every tool is called with."""
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -14,18 +16,18 @@ async def _go_ahead() -> None:
 
 @dataclass(frozen=True)
 class ToolCall:
-    """What a tool is given besides its input."""
+    """Everything that a tool is given besides its input."""
 
     actor: Actor
     notes: Notes
     idempotency_key: str | None = None
-    """The same each time that this call is repeated, and different from every other call's."""
+    """A key that stays the same when this call is repeated, and that no other call has."""
     timeout: float | None = None
-    """The step's, which then also stands for each exchange that has none of its own."""
+    """The step's timeout, which also holds for each exchange that has none of its own."""
     confirm: Callable[[], Awaitable[None]] = _go_ahead
-    """Awaited just before each outside effect. It raises if the work is no longer this worker's."""
+    """A check before each outside effect, which raises if this worker has lost the work."""
     connection: Connected | None = None
-    """`call_tool` sets it."""
+    """The connection whose credentials requests carry. `call_tool` sets it."""
 
     @property
     def seconds(self) -> float:
@@ -34,7 +36,10 @@ class ToolCall:
     async def send(
         self, request: Request, timeout: float | None = None, *, follow_redirects: bool = True
     ) -> Reply:
-        """Through the egress guard, with the connection's credentials. Raises Failure."""
+        """Send a request through the egress guard, with the connection's credentials.
+
+        Raises Failure.
+        """
         await self.confirm()
         sender = self.connection or self.actor.services.http
         return await sender.send(

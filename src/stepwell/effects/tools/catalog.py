@@ -1,4 +1,4 @@
-"""Every tool by its name, and the one way to call any of them. Steps and agents both come here."""
+"""Finding a tool by its name, and calling it. Steps and agents both call tools only here."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -46,9 +46,9 @@ async def tools_of(actor: Actor, toolset: str) -> list[Tool]:
 async def call_tool(
     name: str, arguments: dict[str, Json], call: ToolCall, connection: str | None = None
 ) -> list[Json]:
-    """Checks the arguments, which are data and hold no variables, and gives the tool's items.
+    """Check the arguments, call the tool, and return its items.
 
-    Raises Failure.
+    The arguments are data, and hold no variables. Raises Failure.
     """
     with refusals_as_failures():
         return await _call(name, arguments, call, connection)

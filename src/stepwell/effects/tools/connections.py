@@ -19,11 +19,13 @@ from stepwell.resources.definitions.store import Stored
 
 @dataclass(frozen=True)
 class Connected:
+    """A connection that is in use, which adds its credentials to requests."""
+
     owner: Actor
-    """The secrets are read as the connection's owner, and masked in the work of its user."""
+    """The connection's owner, who reads its secrets. They are masked in the work of its user."""
     stored: Stored
     scrubber: Masker = field(default_factory=Masker)
-    """Knows what was sent. Unlike a secret, that is taken out of what later steps get too."""
+    """A masker of the credentials sent. Unlike secrets, they are kept from later steps too."""
 
     @classmethod
     async def open(cls, actor: Actor, name: str) -> Self:
@@ -108,7 +110,7 @@ class Connected:
 
 
 async def usable(actor: Actor, kind: Kind, name: str) -> Stored:
-    """A connection or a toolset that the executor may use now. Raises Failure."""
+    """Return a connection or a toolset that the executor may use now. Raises Failure."""
     executor = await actor.executor()
     async with actor.backend.db.connection() as sql:
         stored = await definitions.find(sql, kind, name)

@@ -1,4 +1,4 @@
-"""One HTTP request, for the `http` tool and for those that are built on it."""
+"""Making one HTTP request, for the `http` tool and for the tools that are built on it."""
 
 import base64
 import re
@@ -27,7 +27,10 @@ _parse_url = lru_cache(maxsize=64)(httpx.URL)
 
 
 async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = None) -> list[Json]:
-    """One request. `content` stands for a body that is neither text nor JSON."""
+    """Make one request, and return its answer as an item.
+
+    `content` stands for a body that is neither text nor JSON.
+    """
     call.notes.detail.update(method=given.method, url=given.url)
     if content is None and (reference := file_in_body(given.body, given.headers)):
         [file] = await uploads([reference], call)

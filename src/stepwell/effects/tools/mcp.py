@@ -29,13 +29,13 @@ for _name in ("mcp.client", "client"):
 
 
 class _Transport(httpx2.AsyncBaseTransport):
-    """The client's requests go the way of any other: past the guard, and with the connection."""
+    """Sends the MCP client's requests like any other: through the guard, with the connection."""
 
     def __init__(self, call: ToolCall) -> None:
         self._call = call
         self.last_reply: Reply | None = None
         self.error: Exception | None = None
-        """Kept here, since the client logs some errors and wraps others."""
+        """The first error, which is kept here since the client logs some and wraps others."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:

@@ -33,7 +33,7 @@ _MARGIN_SECONDS = 60
 _LONGEST_LIFE = 365 * 86400
 _PAUSE = 0.1
 _REVOKED = ("invalid_grant", "interaction_required", "bad_refresh_token", "invalid_refresh_token")
-"""The first is the standard's word for a revoked grant. Some providers use the others."""
+"""The errors that mean a revoked grant: the standard's first, then some providers' own."""
 
 
 class OAuthClient:
@@ -44,7 +44,11 @@ class OAuthClient:
         self._connection = stored.read_as(Connection)
 
     async def access_token(self, rejected: str | None = None) -> str:
-        """Of all who find it stale, one refreshes it: a refresh token may work only once."""
+        """Return a fresh access token, other than the one that was `rejected`.
+
+        Of all who find the token stale, only one refreshes it, since a refresh token may work only
+        once.
+        """
         try:
             return await self._fresh_token(rejected)
         except Failure as failure:
@@ -146,7 +150,10 @@ class OAuthClient:
 
 
 async def exchange_code(backend: Backend, services: WorkerServices, id_: UUID) -> None:
-    """An errand that is tried once. A person is waiting in a browser for the result."""
+    """Exchange an authorization code for tokens.
+
+    This errand is tried only once, since a person is waiting in a browser for the result.
+    """
     async with backend.db.connection() as sql:
         if not (authorization := await store.take(sql, id_)):
             return

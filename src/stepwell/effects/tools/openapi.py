@@ -30,7 +30,10 @@ async def call_operation(
 
 
 def _server(source: OpenApi, operation: Operation, call: ToolCall) -> str:
-    """A relative one is relative to the document's own address, or else to the connection's."""
+    """Return the URL of the operation's server.
+
+    A relative URL is resolved against the document's own address, or else the connection's.
+    """
     origin = source.url or (call.connection.definition.base + "/" if call.connection else "")
     server = source.base_url or urljoin(origin, operation.server)
     if not server.startswith(("http://", "https://")):
@@ -42,7 +45,7 @@ def _server(source: OpenApi, operation: Operation, call: ToolCall) -> str:
 
 
 async def _content(operation: Operation, body: Json, call: ToolCall) -> tuple[str, bytes]:
-    """The Content-Type, and the bytes."""
+    """Return the Content-Type and the bytes of a request's body."""
     media_type = operation.media_type or ""
     fields = operation.marks.among({"body": body})
     file_fields = {at[1:2] for at, kind, _ in fields if kind is FieldKind.FILE}

@@ -59,7 +59,7 @@ def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCa
 
 
 def _onward(answer: dict[str, Json], paging: Paging, number: int, page: list[Json]) -> Json:
-    """The URL, cursor or number of the next page. None after the last."""
+    """Return the URL, cursor or number of the next page, or None after the last."""
     if paging.by == "page":
         return paging.first_page + number if page else None
     if paging.by == "link":

@@ -31,7 +31,7 @@ async def run_plugin(given: Any, call: ToolCall) -> list[Json]:
 
 
 class _PluginCall:
-    """This implements `stepwell.plugin.ToolCall`, which describes each member."""
+    """The worker's implementation of `stepwell.plugin.ToolCall`, which describes each member."""
 
     def __init__(self, call: ToolCall) -> None:
         self._call = call

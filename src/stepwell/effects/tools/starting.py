@@ -1,4 +1,4 @@
-"""`webhook.send` and `event.publish`. The call's key makes each start once."""
+"""The tools `webhook.send` and `event.publish`. The call's key makes each start only once."""
 
 import hashlib
 

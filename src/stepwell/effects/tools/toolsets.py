@@ -30,7 +30,10 @@ _READING_SECONDS = 120
 
 
 async def read_toolset(backend: Backend, services: WorkerServices, id_: UUID) -> None:
-    """An errand. A failure is kept for whoever asks, and a run that needs it tries again."""
+    """Read a toolset's tools, as an errand.
+
+    A failure is stored for whoever asks, and a run that needs the tools tries again.
+    """
     async with backend.db.connection() as sql:
         stored = await definitions.get(sql, id_)
     if stored.read_as(Toolset).source_url and not stored.deleted_at:
@@ -39,7 +42,7 @@ async def read_toolset(backend: Backend, services: WorkerServices, id_: UUID) ->
 
 
 async def read_listing(backend: Backend, services: WorkerServices, stored: Stored) -> None:
-    """Raises Failure."""
+    """Fetch and store a toolset's list of tools. Raises Failure, and reports it as an incident."""
     toolset, owner = (
         stored.read_as(Toolset),
         Actor(backend, services, stored.owner_id, None, Masker()),

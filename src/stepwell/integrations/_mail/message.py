@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from stepwell.plugin import Files, Html, ToolCall, ToolInput, as_items, one_line
 
 SENDING_SECONDS = 120
-"""This holds unless the step has a timeout. An attachment takes longer than most requests."""
+"""The timeout for sending, unless the step has one. Attachments make a request slow."""
 
 _MOST_RECIPIENTS = 500
 _LONGEST_ADDRESS = 500
@@ -64,12 +64,12 @@ class MailInput(ToolInput):
     bcc: Addresses = []
     reply_to: Addresses = []
     sender: AddressText | None = Field(None, alias="from")
-    """Left out, it is the connection's own address."""
+    """The sender's address. Left out, it is the connection's own."""
     subject: Annotated[str, Field(max_length=2000), AfterValidator(one_line)]
     text: str | None = None
     html: Html | None = None
     trusted_html: str | None = None
-    """In place of `html`, for markup that an earlier step built. Its variables are not escaped."""
+    """Markup that an earlier step built, in place of `html`. Its variables are not escaped."""
     attachments: Files = []
 
     @model_validator(mode="after")

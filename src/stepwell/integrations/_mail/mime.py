@@ -25,7 +25,10 @@ _POLICY = compat32.clone(linesep="\r\n")
 def compose(
     given: MailInput, sender: str | None, id_: str, files: Iterable[Attachment], *, with_bcc: bool
 ) -> bytes:
-    """`with_bcc` is for a service that takes its recipients from the headers, and removes Bcc."""
+    """Return the e-mail as MIME.
+
+    `with_bcc` is for a service that takes its recipients from the headers, and removes Bcc.
+    """
     texts = {"plain": given.text, "html": given.markup}
     bodies = [_text(text, subtype) for subtype, text in texts.items() if text] or [
         _text("", "plain")

@@ -33,7 +33,7 @@ class InstagramInput(ToolInput):
 
 
 async def _request(call: ToolCall, **arguments: Json) -> dict[str, Json]:
-    """One Idempotency-Key cannot stand for several requests, so none of them carries it."""
+    """Call Instagram with no Idempotency-Key, since one key cannot stand for several requests."""
     return await call_api(call, "Instagram", with_key=False, **arguments)
 
 

@@ -10,7 +10,10 @@ _KEPT_IN_TARGET = "%/:?=&#@!$'()*+,;[]"
 
 
 def _escape(value: str, before: str) -> str:
-    """Mentions and links are `<TARGET|LABEL>`. Only the author opens one, or says what it is."""
+    """Escape a variable's value, given the text before it.
+
+    Mentions and links are `<TARGET|LABEL>`. Only the author opens one, or says what it is.
+    """
     if before.rfind("<") > max(before.rfind(">"), before.rfind("|")):
         value = quote(value, safe=_KEPT_IN_TARGET, errors="replace")
         if before.endswith("<"):

@@ -19,7 +19,7 @@ class SlackInput(ToolInput):
     channel: str = Field(min_length=1)
     """The id or the name of a channel, or the id of a user."""
     text: Mrkdwn = Field(min_length=1, max_length=40_000)
-    """In Slack's mrkdwn. From a variable or a model, `<…>` is text, and no mention or link."""
+    """The message, in Slack's mrkdwn. From a variable or a model, `<…>` is no mention or link."""
     thread_ts: str | None = None
     """The `ts` of the message to reply to."""
 

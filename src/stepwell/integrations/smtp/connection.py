@@ -16,11 +16,11 @@ class Smtp(ConnectionSettings):
 
     host: Host
     port: int | None = Field(None, ge=1, le=65535)
-    """Left out, it is 587, 465 or 25, by `security`."""
+    """The port. Left out, it is 587, 465 or 25, by `security`."""
     security: Literal["starttls", "tls", "none"] = "starttls"
     """With `starttls`, nothing is sent to a server that does not offer it."""
     ca_certificate: Certificate | None = None
-    """In PEM form, for a server whose certificate no public authority signed."""
+    """A CA certificate in PEM form, for a server that no public authority vouches for."""
     sender: AddressText = Field(alias="from")
     username: str | None = None
     password_secret: SecretName | None = None

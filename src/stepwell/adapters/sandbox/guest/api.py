@@ -1,4 +1,4 @@
-"""The `api` object.
+"""The `api` object that users' code is given.
 
 This also runs in the light runtime, so it keeps to that subset of Python.
 """
@@ -30,7 +30,7 @@ class Fields:
 
 
 class Host:
-    """Calls to the worker, which checks each one against the executor's rights."""
+    """Makes calls to the worker, which checks each one against the executor's rights."""
 
     def __init__(self, ask: Any, ask_async: Any) -> None:
         self._ask = ask
@@ -41,7 +41,7 @@ class Host:
         return self._unwrap(self._ask(name, to_json(arguments)))
 
     def call_slow(self, name: str, arguments: "dict[str, Any]", then: Any = None) -> Any:
-        """Under an `async def main`, the result is to be awaited."""
+        """Make a call that may take a while. Under an `async def main`, it gives an awaitable."""
         if self.is_async:
             return self._call_async(name, to_json([arguments]), then)
         value = self.call(name, arguments)
@@ -134,7 +134,7 @@ def text_stream(host: Host, call: str, wanted: "dict[str, Any]") -> Any:
 
 
 class Storage:
-    """An entry is named by its id or its path."""
+    """This is `api.storage`. It names an entry by its id or its path."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -164,7 +164,7 @@ class Storage:
 
 
 class Files:
-    """A file is named by its reference."""
+    """This is `api.files`. It names a file by its reference."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -187,7 +187,7 @@ class Files:
 
 
 def as_cell(value: Any) -> Any:
-    """Dates and decimals travel as text."""
+    """Return a cell's value as it is sent, with dates and decimals as text."""
     if hasattr(value, "isoformat") or type(value).__name__ in ("date", "datetime"):
         return value.isoformat()
     return str(value) if type(value).__name__ == "Decimal" else value

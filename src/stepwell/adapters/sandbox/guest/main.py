@@ -1,6 +1,7 @@
-"""What a CPython sandbox runs. It talks to the worker in JSON lines over one descriptor.
+"""The program that a CPython sandbox runs.
 
-Imports wait until they are needed, since every job pays for this file's start-up.
+It talks to the worker in JSON lines over one descriptor. Imports wait until they are needed, since
+every job pays for this file's start-up.
 """
 
 import _socket
@@ -21,11 +22,14 @@ _FILENAME = "main.py"
 
 
 class PermanentError(Exception):
-    """Fails a job with no retry."""
+    """Code raises this to fail its job with no retry."""
 
 
 class Stop(BaseException):
-    """Ends a job as CANCELLED. Like SystemExit, it passes through `except Exception`."""
+    """Code raises this to end its job as CANCELLED.
+
+    Like SystemExit, it passes through `except Exception`.
+    """
 
 
 def offer_proxy(descriptor: int) -> None:
@@ -53,7 +57,7 @@ class Channel:
         return json.loads(self._reader.readline())
 
     def send(self, head: "dict[str, Any]", body: str = "null") -> None:
-        """A message is two lines, so that the worker can read a bad body as the user's mistake."""
+        """Send a message as two lines, so that a bad body can be read as the user's mistake."""
         with self._lock:
             self._writer.write(f"{json.dumps(head)}\n".encode())
             self._writer.write(body.encode("utf-8", "backslashreplace"))

@@ -1,4 +1,4 @@
-"""Kills sandboxes whose lease is running out, even while their worker is paused.
+"""The program that kills sandboxes whose lease is running out, even if their worker is paused.
 
 Each line of input is a process group and its deadline on the monotonic clock, or 0 to forget it.
 """
