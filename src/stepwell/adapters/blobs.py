@@ -30,7 +30,7 @@ class Blobs:
     async def put(self, id_: UUID, chunks: AsyncIterable[bytes]) -> None:
         """Store the chunks. If their source fails, its error is raised as it is."""
         source = _Source(chunks)
-        with source.own_error_first(), _reaching():
+        with source.own_error_first(), _errors_as_unavailable():
             # Two parts in flight keep memory small, whatever the file's size.
             await obstore.put_async(
                 self._store, _key(id_), source.read(), chunk_size=5 * limits.MIB, max_concurrency=2
@@ -42,7 +42,7 @@ class Blobs:
         """Stream the bytes from `start` up to `end`. A store that is down is noticed at once."""
         if start >= end:
             return one_chunk(b"")
-        with _reaching():
+        with _errors_as_unavailable():
             return _chunks(
                 await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
             )
@@ -52,7 +52,7 @@ class Blobs:
 
     async def delete(self, id_: UUID) -> None:
         """Remove the content, and in a folder also what an upload that was killed left of it."""
-        with _reaching(), suppress(FileNotFoundError):
+        with _errors_as_unavailable(), suppress(FileNotFoundError):
             if isinstance(self._store, LocalStore):
                 await asyncio.to_thread(_remove_staged, Path(self._store.prefix or "", _key(id_)))
             await obstore.delete_async(self._store, _key(id_))
@@ -88,7 +88,7 @@ async def one_chunk(content: bytes) -> AsyncGenerator[bytes]:
 
 
 async def _chunks(result: "obstore.GetResult") -> AsyncIterator[bytes]:
-    with _reaching():
+    with _errors_as_unavailable():
         async for chunk in result.stream(min_chunk_size=limits.MIB):
             yield bytes(chunk)
 
@@ -124,7 +124,7 @@ def _key(id_: UUID) -> str:
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _errors_as_unavailable() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:

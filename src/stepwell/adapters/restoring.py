@@ -25,7 +25,7 @@ from stepwell.adapters.temporal import (
 )
 from stepwell.core.jsonvalue import Json
 
-_PATIENCE = timedelta(seconds=30)
+_RPC_TIMEOUT = timedelta(seconds=30)
 _TIME_TO_TAKE_A_TASK = timedelta(seconds=3)
 
 
@@ -50,7 +50,7 @@ class Restoring:
                 id=id_,
                 task_queue=task_queue,
                 execution_timeout=_TIME_TO_TAKE_A_TASK,
-                rpc_timeout=_PATIENCE,
+                rpc_timeout=_RPC_TIMEOUT,
             )
             try:
                 async for event in check.fetch_history_events(wait_new_event=True):
@@ -81,7 +81,7 @@ class Restoring:
                 search_attributes=TypedSearchAttributes(labels.pairs()),
                 static_summary=f"`{labels.definition}`",
                 static_details=details,
-                rpc_timeout=_PATIENCE,
+                rpc_timeout=_RPC_TIMEOUT,
             )
 
     async def end_executions_but(self, workflow_ids: Collection[str]) -> int:
@@ -92,12 +92,12 @@ class Restoring:
         client, ended = await self.temporal.client(), 0
         query = f"ExecutionStatus = 'Running' AND {ROOT_ID.name} IS NOT NULL"
         with reaching():
-            async for each in client.list_workflows(query, rpc_timeout=_PATIENCE):
+            async for each in client.list_workflows(query, rpc_timeout=_RPC_TIMEOUT):
                 if each.id not in workflow_ids:
                     with unless_absent():
                         await client.get_workflow_handle(each.id).terminate(
                             reason="The restored database does not have it open.",
-                            rpc_timeout=_PATIENCE,
+                            rpc_timeout=_RPC_TIMEOUT,
                         )
                         ended += 1
         return ended
@@ -106,10 +106,10 @@ class Restoring:
         client, deleted = await self.temporal.client(), 0
         kept = {f"schedule-{id_}" for id_ in definition_ids}
         with reaching():
-            async for each in await client.list_schedules(rpc_timeout=_PATIENCE):
+            async for each in await client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
                 note = each.schedule and each.schedule.state.note
                 if each.id not in kept and (note or "").startswith("Kept by Stepwell"):
                     with unless_absent():
-                        await client.get_schedule_handle(each.id).delete(rpc_timeout=_PATIENCE)
+                        await client.get_schedule_handle(each.id).delete(rpc_timeout=_RPC_TIMEOUT)
                         deleted += 1
         return deleted

@@ -11,7 +11,7 @@ from temporalio import client as sdk
 from stepwell.adapters.temporal import MAIN_QUEUE, Temporal, reaching, unless_absent
 from stepwell.core.triggers.calendars import Calendar
 
-_PATIENCE = timedelta(seconds=10)
+_RPC_TIMEOUT = timedelta(seconds=10)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Schedules:
         with reaching():
             if rule is None:
                 with unless_absent():
-                    await handle.delete(rpc_timeout=_PATIENCE)
+                    await handle.delete(rpc_timeout=_RPC_TIMEOUT)
                 return
             schedule = _schedule(definition_id, rule)
             is_polling = isinstance(rule.times, int)
@@ -42,10 +42,12 @@ class Schedules:
                     handle.id,
                     schedule,
                     trigger_immediately=is_polling and not rule.is_paused,
-                    rpc_timeout=_PATIENCE,
+                    rpc_timeout=_RPC_TIMEOUT,
                 )
             except sdk.ScheduleAlreadyRunningError:
-                await handle.update(lambda _: sdk.ScheduleUpdate(schedule), rpc_timeout=_PATIENCE)
+                await handle.update(
+                    lambda _: sdk.ScheduleUpdate(schedule), rpc_timeout=_RPC_TIMEOUT
+                )
 
     async def has(self, definition_id: UUID, rule: Rule | None) -> bool:
         """Tell whether Temporal's schedule matches the rule, or is absent if there is no rule."""
@@ -53,10 +55,10 @@ class Schedules:
         handle = client.get_schedule_handle(_id_of(definition_id))
         found = None
         with reaching(), unless_absent():
-            found = (await handle.describe(rpc_timeout=_PATIENCE)).schedule
+            found = (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).schedule
         if found is None or rule is None:
             return found is None and rule is None
-        return _essence(found) == _essence(_schedule(definition_id, rule))
+        return _comparable(found) == _comparable(_schedule(definition_id, rule))
 
 
 def _id_of(definition_id: UUID) -> str:
@@ -107,7 +109,7 @@ def _ranges(values: Sequence[int]) -> tuple[sdk.ScheduleRange, ...]:
     return tuple(sdk.ScheduleRange(run[0][1], run[-1][1], 1) for run in runs)
 
 
-def _essence(schedule: sdk.Schedule) -> list[object]:
+def _comparable(schedule: sdk.Schedule) -> list[object]:
     """Return what fires, when and why, in a form that survives a trip through Temporal."""
     spec, action, state = schedule.spec, schedule.action, schedule.state
     assert isinstance(action, sdk.ScheduleActionStartWorkflow)

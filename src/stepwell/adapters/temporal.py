@@ -40,7 +40,7 @@ DEFINITION = SearchAttributeKey.for_keyword("StepwellDefinition")
 ORIGIN = SearchAttributeKey.for_keyword("StepwellOrigin")
 ROOT_ID = SearchAttributeKey.for_keyword("StepwellRootId")
 
-_PATIENCE = timedelta(seconds=2)
+_RPC_TIMEOUT = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Temporal:
         """Return the client, connecting on first use so that a process can start in an outage."""
         if self._client is None:
             try:
-                async with asyncio.timeout(_PATIENCE.total_seconds()):
+                async with asyncio.timeout(_RPC_TIMEOUT.total_seconds()):
                     connected = await Client.connect(**self._config, data_converter=CONVERTER)
             except (RuntimeError, TimeoutError) as error:  # The SDK has no narrower error for it.
                 raise _unavailable(error) from error
@@ -124,7 +124,7 @@ class Temporal:
 
     async def check(self) -> None:
         with reaching():
-            if not await (await self.client()).service_client.check_health(timeout=_PATIENCE):
+            if not await (await self.client()).service_client.check_health(timeout=_RPC_TIMEOUT):
                 raise Unavailable("Temporal is not available (it is starting or stopping).")
 
     async def register_search_attributes(self) -> None:
@@ -169,7 +169,7 @@ class Temporal:
                     static_summary=f"`{labels.definition}`",
                     static_details=details,
                     request_eager_start=True,
-                    rpc_timeout=_PATIENCE,
+                    rpc_timeout=_RPC_TIMEOUT,
                 )
             except WorkflowAlreadyStartedError:
                 return
@@ -191,7 +191,7 @@ class Temporal:
                 task_queue=MAIN_QUEUE,
                 static_summary=summary,
                 start_signal=WAKE,
-                rpc_timeout=_PATIENCE,
+                rpc_timeout=_RPC_TIMEOUT,
             )
         return started.id
 
@@ -211,13 +211,13 @@ class Temporal:
         """
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
-            await handle.signal(WAKE, about, rpc_timeout=_PATIENCE)
+            await handle.signal(WAKE, about, rpc_timeout=_RPC_TIMEOUT)
 
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
         """Return the status of the id's latest execution, or None if Temporal knows of none."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
         with reaching(), unless_absent():
-            return (await handle.describe(rpc_timeout=_PATIENCE)).status
+            return (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).status
         return None
 
     async def history_of(self, workflow_id: str) -> WorkflowHistory:
@@ -251,5 +251,5 @@ class Temporal:
         )
         client = await self.client()
         with reaching():
-            async for execution in client.list_workflows(query, rpc_timeout=5 * _PATIENCE):
+            async for execution in client.list_workflows(query, rpc_timeout=5 * _RPC_TIMEOUT):
                 yield execution.id

@@ -37,7 +37,7 @@ class Applied(View):
     dry_run: bool
 
 
-class _Rehearsed(Exception):
+class _RollBack(Exception):
     """Rolls a dry run back."""
 
 
@@ -55,7 +55,7 @@ async def apply(
     checked = await asyncio.to_thread(check, documents, defined)
     if not checked.is_valid:
         raise refusal(checked.problems)
-    with suppress(_Rehearsed):
+    with suppress(_RollBack):
         async with changing(backend) as change:
             await store.lock(change.sql)
             await check_tokens(change.sql, caller, checked.definitions)
@@ -67,7 +67,7 @@ async def apply(
                 allow_data_loss=allow_data_loss,
             )
             if dry_run:
-                raise _Rehearsed
+                raise _RollBack
     return Applied(
         changes=await asyncio.to_thread(lambda: list(map(_change, saved))),
         warnings=[

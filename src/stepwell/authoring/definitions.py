@@ -152,13 +152,14 @@ async def save_one(
             change, caller, checked.definitions, allow_data_loss=allow_data_loss
         )
     except Invalid as error:
-        raise Invalid(str(error), _less(2, error.problems)) from None
+        raise Invalid(str(error), without_leading_keys(2, error.problems)) from None
     view = await _whole_view(change.backend, change.sql, caller, saved.new)
-    shown = [ProblemView.at(each) for each in _less(1, checked.problems + warnings)]
+    shown = [ProblemView.at(each) for each in without_leading_keys(1, checked.problems + warnings)]
     return SavedView.of(dict(view), warnings=shown)
 
 
-def _less(keys: int, problems: Iterable[Problem]) -> list[Problem]:
+def without_leading_keys(keys: int, problems: Iterable[Problem]) -> list[Problem]:
+    """Drop the first keys of each location, which lead to the document within its batch."""
     return [replace(each, location=each.location[keys:]) for each in problems]
 
 

@@ -5,13 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from uuid import UUID, uuid4
 
-from stepwell.authoring.checks.kinds import kind_problems
+from stepwell.authoring.checks import tools, versions
+from stepwell.authoring.checks.agents import agent_problems
 from stepwell.authoring.checks.replacing import take_over
+from stepwell.authoring.checks.steps import steps_problems
 from stepwell.authoring.checks.triggers import trigger_problems
 from stepwell.authoring.wiring import rewire
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT, Account
+from stepwell.core.definitions.agent import Agent
+from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.changes import changes_between
 from stepwell.core.definitions.component import Component
 from stepwell.core.definitions.instance_policy import InstancePolicy
@@ -21,10 +25,11 @@ from stepwell.core.errors import Forbidden, Invalid, Location, Problem
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.phrases import count
 from stepwell.db.database import Sql
-from stepwell.resources.accounts.service import require_an_administrator
+from stepwell.resources.accounts.service import active_principal, require_an_administrator
 from stepwell.resources.audit import store as audit
 from stepwell.resources.change import Change
 from stepwell.resources.components import store as components
+from stepwell.resources.databases.migrating import migrate
 from stepwell.resources.definitions import rights, store
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.timers import wanted as timers
@@ -86,7 +91,7 @@ async def save_all(
     for saving, each in changed.items():
         saving.problems += await trigger_problems(sql, caller, each.new)
         if not saving.has_mistakes:
-            saving.problems += await kind_problems(
+            saving.problems += await _kind_problems(
                 change, caller, each.old, each.new, allow_data_loss=allow_data_loss
             )
     problems = [
@@ -275,3 +280,24 @@ def _outcome(old: Stored | None, new: Stored, is_new_version: bool) -> Outcome:
     if old.version != new.version:
         return "updated"
     return "staged" if is_new_version else "unchanged"
+
+
+async def _kind_problems(
+    change: Change, caller: Principal, old: Stored | None, new: Stored, *, allow_data_loss: bool
+) -> list[Problem]:
+    """Do what saving calls for by the definition's kind. Any mistake rolls it all back."""
+    sql = change.sql
+    match new.kind:
+        case Kind.DATABASE:
+            return await migrate(change, old, new, allow_data_loss=allow_data_loss)
+        case Kind.CONNECTION | Kind.TOOLSET:
+            return await tools.on_saved(change, caller, old, new)
+        case Kind.AUTOMATION:
+            problems = await versions.on_saved(sql, caller, old, new)
+            if owner := active_principal(await store.get(sql, new.owner_id)):
+                problems += await steps_problems(sql, owner, new.read_as(Automation))
+            return problems
+        case Kind.AGENT if owner := active_principal(await store.get(sql, new.owner_id)):
+            return await agent_problems(sql, owner, new.read_as(Agent))
+        case _:
+            return []

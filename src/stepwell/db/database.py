@@ -51,7 +51,7 @@ class Database:
             max_size=size,
             timeout=5,
             init=_use_exact_json,
-            reset=_keep_as_it_is,
+            reset=_skip_reset,
             # A paused process must not hold its row locks for as long as it sleeps.
             server_settings={"idle_in_transaction_session_timeout": "8s"},
         )
@@ -107,7 +107,7 @@ def _is_outage(error: Exception) -> bool:
     if isinstance(error, OSError):  # Reading a file raises these too, and so does any timeout.
         frames = traceback.walk_tb(error.__traceback__)
         return any(frame.f_globals.get("__package__") == "asyncpg" for frame, _ in frames)
-    if isinstance(error, asyncpg.InterfaceError):  # So does a query with the wrong arguments.
+    if isinstance(error, asyncpg.InterfaceError):  # A query with wrong arguments raises it too.
         is_lost = "is closed" in str(error) or "released back to the pool" in str(error)
         return is_lost and not isinstance(error, ValueError)
     return isinstance(error, CONNECTION_ERRORS)
@@ -119,5 +119,5 @@ async def _use_exact_json(sql: Sql) -> None:
     )
 
 
-async def _keep_as_it_is(_sql: Sql) -> None:
+async def _skip_reset(_sql: Sql) -> None:
     """Skip the pool's reset query, a wasted round trip since nothing here sets session state."""

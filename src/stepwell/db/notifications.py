@@ -77,7 +77,7 @@ class Notifications:
         self._wake(str(id_))
 
     def _on_change(self, own_pid: int, _: Any, pid: int, _channel: str, payload: object) -> None:
-        if pid == own_pid:  # From its own first word on, nothing is missed.
+        if pid == own_pid:  # Changes before this listener's own announcement may have been missed.
             self.changes.forget()
         self.changes.add(str(payload))
 

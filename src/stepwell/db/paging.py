@@ -17,7 +17,7 @@ R = TypeVar("R", bound=Row)
 
 
 class Page(View, Generic[T]):
-    # pydantic would look for them wherever `Page[X]` first stands, and can trip over that line.
+    # pydantic would look for docstrings wherever `Page[X]` first stands, and can trip there.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
     items: list[T]

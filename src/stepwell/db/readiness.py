@@ -11,7 +11,7 @@ from stepwell.db.database import Database, Sql
 
 State = Literal["ok", "read-only", "full", "unavailable"]
 
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 _FRESH_SECONDS = 2
 # On a full disk an update may still fit in its page, so only a file that has to grow tells.
 # This one grows by about 70 kB. The commit empties it in place, which leaves nothing to vacuum.
@@ -34,11 +34,11 @@ class Readiness:
 
     async def state(self) -> State:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS), self._database.connection() as sql:
+            async with asyncio.timeout(_TIMEOUT_SECONDS), self._database.connection() as sql:
                 try:
                     return await self._state_of(sql)
                 except asyncio.CancelledError:
-                    sql.terminate()  # Or giving it back would wait for the server that hangs.
+                    sql.terminate()  # Giving it back would wait for the server that hangs.
                     raise
         except (Unavailable, TimeoutError):
             return "unavailable"

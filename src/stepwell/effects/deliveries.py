@@ -44,7 +44,7 @@ _BODY_SHOWN = 4096
 _BODY_READ = 128 * 1024
 """The bytes of an answer to read: more than is shown, so a secret across the cut is masked."""
 _LONGEST_BACKOFF = 3600
-_HOPELESS = (
+_PERMANENT_ERRORS = (
     "gone",
     "egress_refused",
     "invalid_url",
@@ -199,7 +199,11 @@ class _Attempt:
                 change.sql, delivery.id, self._lease.token, attempt, delay
             ):
                 return
-            if error is None or error.code in _HOPELESS or 0 <= delivery.max_retries < tries:
+            if (
+                error is None
+                or error.code in _PERMANENT_ERRORS
+                or 0 <= delivery.max_retries < tries
+            ):
                 await closing.close(
                     change, delivery.id, Status.ERROR if error else Status.FINISHED, error
                 )

@@ -6,10 +6,10 @@ from uuid import UUID
 import structlog
 
 from stepwell.core.backoff import backoff
-from stepwell.core.errors import ClaimLost, Failure, Unavailable
+from stepwell.core.errors import ClaimLost, ErrorInfo, Failure, Unavailable
+from stepwell.core.status import Status
 from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.services import WorkerServices
-from stepwell.effects.stopping_children import stop_child
 from stepwell.effects.subscribing import sync_subscription
 from stepwell.effects.tools.oauth import exchange_code
 from stepwell.effects.tools.toolsets import read_toolset
@@ -19,13 +19,16 @@ from stepwell.resources.databases.upkeep import release_cell_files
 from stepwell.resources.errands import store
 from stepwell.resources.errands.store import Errand, ErrandRow
 from stepwell.resources.executions.waking import signal_run
+from stepwell.resources.jobs import transitions
 from stepwell.resources.notifications.incidents import announce_incident
 from stepwell.resources.repairs.rounds import report_streak
 from stepwell.resources.retention.service import apply_retention, purge_history
+from stepwell.resources.runs import closing
 from stepwell.resources.storage import upkeep
 from stepwell.resources.storage.content import drop_blob
 from stepwell.resources.subscriptions.fan_out import fan_out, flush_group
 from stepwell.resources.timers import syncing
+from stepwell.resources.waits import store as waits
 
 log = structlog.get_logger()
 
@@ -89,10 +92,26 @@ def _work(backend: Backend, services: WorkerServices, errand: ErrandRow) -> Awai
         Errand.DROP_BLOB: lambda: drop_blob(backend, subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
         Errand.WAKE_RUN: lambda: signal_run(backend, *errand.argument),
-        Errand.STOP_CHILD: lambda: stop_child(backend, subject),
+        Errand.STOP_CHILD: lambda: _stop_child(backend, subject),
         Errand.ASK_APPROVER: lambda: ask_approver(backend, errand),
         Errand.RELEASE_CELL_FILES: lambda: release_cell_files(backend, subject),
         Errand.PURGE_HISTORY: lambda: purge_history(backend, errand.argument),
         Errand.APPLY_RETENTION: lambda: apply_retention(backend),
     }
     return kinds[Errand(errand.kind)]()
+
+
+async def _stop_child(backend: Backend, wait_id: UUID) -> float | None:
+    """Cancel the run or job that a step has stopped waiting for.
+
+    Return 0 if this must be done again, because a job's retry slipped in.
+    """
+    async with changing(backend) as change:
+        wait = await waits.find(change.sql, wait_id)
+        if not wait or not wait.subject_id:
+            return None
+        message = f"Run {wait.run_id}, which started it, no longer waits for it."
+        stop = closing.stop if wait.kind == "run" else transitions.stop
+        error = ErrorInfo("parent_stopped", message)
+        await stop(change, wait.subject_id, Status.CANCELLED, error)
+        return None if await waits.find(change.sql, wait_id) == wait else 0

@@ -26,7 +26,7 @@ class Wording:
     link: str
 
 
-def word(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) -> Wording:
+def word_for_jobs(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) -> Wording:
     """Word a notice about failed jobs, which are given newest first.
 
     An e-mail leaves out the errors' messages, since they may quote an input.

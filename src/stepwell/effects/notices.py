@@ -12,9 +12,9 @@ from stepwell.core.errors import Failure
 from stepwell.db.database import Sql
 from stepwell.effects.notice_wording import (
     Wording,
-    word,
     word_for_approval,
     word_for_incident,
+    word_for_jobs,
     word_for_run,
 )
 from stepwell.resources.accounts.service import active_principal
@@ -97,7 +97,7 @@ async def _wording(sql: Sql, notice: NoticeRow, public_url: str) -> Wording:
         return word_for_incident(notice, incident, public_url)
     if notice.run_id:
         return word_for_run(notice, await RUNS.get(sql, notice.run_id), public_url)
-    return word(notice, [await JOBS.get(sql, each) for each in notice.job_ids], public_url)
+    return word_for_jobs(notice, [await JOBS.get(sql, each) for each in notice.job_ids], public_url)
 
 
 async def _recipient(sql: Sql, notice: NoticeRow) -> User | None:

@@ -43,7 +43,7 @@ async def pages_of(
         answer = await calls.send(request)
         items = _items_in(answer, poll)
         yield Page(answer, items)
-        onward, is_url = _onward(answer, poll)
+        onward, is_url = _next_page(answer, poll)
         if onward is None:
             return
         if as_text(onward) in asked or (items and items == previous):
@@ -78,18 +78,18 @@ def _items_in(answer: dict[str, Json], poll: Poll) -> list[Json]:
         if isinstance(value, list) and value and id_of_polled(poll, value[0]):
             message = f'The answer has no {poll.items}. Did you mean "items: {path}"?'
             raise Failure("poll", message)
-    is_vouched_for = any(members.get(flag) is True for flag in _SUCCESS_FLAGS)
-    if not is_vouched_for and _complains("message", body):
+    claims_success = any(members.get(flag) is True for flag in _SUCCESS_FLAGS)
+    if not claims_success and _reports_error("message", body):
         raise refusal
     return []
 
 
-def _complains(key: str, value: Json) -> bool:
+def _reports_error(key: str, value: Json) -> bool:
     """Tell whether a value is more than the counts and tokens that go with an empty list."""
     if isinstance(value, dict):
-        return any(_complains(name.lower(), each) for name, each in value.items())
+        return any(_reports_error(name.lower(), each) for name, each in value.items())
     if isinstance(value, list):
-        return any(_complains(key, each) for each in value)
+        return any(_reports_error(key, each) for each in value)
     if key in _SUCCESS_FLAGS:
         return value in (False, "false")
     if not value or as_text(value).lower() in _ALL_IS_WELL:
@@ -99,7 +99,7 @@ def _complains(key: str, value: Json) -> bool:
     return isinstance(value, str) and bool(_WORDS.search(value))
 
 
-def _onward(answer: dict[str, Json], poll: Poll) -> tuple[Json, bool]:
+def _next_page(answer: dict[str, Json], poll: Poll) -> tuple[Json, bool]:
     """Return what leads to the next page, or None after the last, and whether it is a URL."""
     onward = read_path(poll.next_page, **answer)
     if onward in (None, "", False):

@@ -34,7 +34,7 @@ from stepwell.resources.timers import store as timers
 
 log = structlog.get_logger()
 
-_PROMPT = timedelta(minutes=1)
+_FIRST_POLL_GRACE = timedelta(minutes=1)
 """What a first poll finds within this time of the save is taken to have been there before."""
 
 
@@ -191,7 +191,7 @@ class _Polling:
         made_at = to_instant(self._cursor_of(item.value))
         if made_at is not None and made_at >= int(hook.polling_since.timestamp()):
             return result
-        if made_at is None and (hook.error or hook.now - hook.polling_since > _PROMPT):
+        if made_at is None and (hook.error or hook.now - hook.polling_since > _FIRST_POLL_GRACE):
             if isinstance(result, Dropped):
                 return result
             reason = (

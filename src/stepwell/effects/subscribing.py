@@ -39,7 +39,7 @@ async def sync_subscription(
             wanted = trigger
         provider = wanted and await provider_named(sql, wanted.provider)
     assert hook
-    syncing = _Syncing(backend, ProviderCalls.of(backend, services, stored), hook)
+    syncing = _SubscriptionSync(backend, ProviderCalls.of(backend, services, stored), hook)
     try:
         with refusals_as_failures():
             if wanted and provider and provider.subscribe:
@@ -48,7 +48,7 @@ async def sync_subscription(
             await syncing.cancel()
     except Failure as failure:
         await syncing.report(failure)
-        # This one is logged, and the other quotes a URL.
+        # The failure that is raised gets logged, and the original may quote a URL.
         raise Failure(failure.code, f'The hook of "{stored.name}" shows why.') from None
     if not wanted:
         return await syncing.report(None)
@@ -57,7 +57,7 @@ async def sync_subscription(
     return await syncing.report(Failure("no_provider", message))
 
 
-class _Syncing:
+class _SubscriptionSync:
     """Subscribes or cancels for one hook, and reports how that went."""
 
     def __init__(self, backend: Backend, calls: ProviderCalls, hook: HookRow) -> None:

@@ -57,7 +57,7 @@ class Http:
         follow_redirects: bool,
         stays_on_origin: bool = False,
     ) -> Reply:
-        async with explained(timeout):
+        async with network_failures(timeout):
             for _ in range(_MOST_REDIRECTS + 1):
                 reply = await self._exchange(request, None, limits.OUTPUT_BYTES)
                 if len(reply.content) > limits.OUTPUT_BYTES:
@@ -77,7 +77,7 @@ class Http:
         """Make one exchange, and read no more than about `enough` bytes of the answer."""
         if proxy and proxy not in self._proxies:
             raise Failure("unknown_proxy", f'this worker has no proxy named "{proxy}"')
-        async with explained(timeout):
+        async with network_failures(timeout):
             if proxy:
                 await self._guard.resolve(request.url.raw_host.decode(), _port_of(request.url))
             return await self._exchange(request, proxy, enough)
@@ -115,7 +115,7 @@ class Http:
 
 
 def _session(guard: Guard | None) -> aiohttp.ClientSession:
-    # No shared limit on connections, which one slow host could use up.
+    # Connections have no shared limit, because one slow host could use it up.
     connector = aiohttp.TCPConnector(resolver=guard, limit=0)
     return aiohttp.ClientSession(
         connector=connector,
@@ -132,7 +132,7 @@ def _port_of(url: httpx.URL) -> int:
 
 
 @asynccontextmanager
-async def explained(timeout: float) -> AsyncIterator[None]:
+async def network_failures(timeout: float) -> AsyncIterator[None]:
     """Limit an exchange to `timeout` seconds, and turn its network errors into Failures."""
     try:
         async with asyncio.timeout(timeout):

@@ -64,7 +64,7 @@ def _destination(head: bytes) -> tuple[str, int, bytes | None]:
         return url.hostname, url.port or 443, None
     path = url._replace(scheme="", netloc="", path=url.path or "/").geturl()
     kept = [header for header in headers if not header.lower().startswith(_FOR_THIS_HOP)]
-    # One request to a connection, since the next one might be meant for another host.
+    # A connection carries one request, since the next might be meant for another host.
     lines = [f"{method} {path} {version}".encode(), *kept, b"Connection: close", b"", b""]
     return url.hostname, url.port or 80, b"\r\n".join(lines)
 
@@ -76,7 +76,7 @@ def _refuse(writer: asyncio.StreamWriter, status: str, cause: str) -> None:
 
 
 async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    with suppress(RuntimeError):  # uvloop's word for a sink that has closed.
+    with suppress(RuntimeError):  # uvloop raises this for a sink that has closed.
         while chunk := await source.read(_CHUNK):
             sink.write(chunk)
             await sink.drain()

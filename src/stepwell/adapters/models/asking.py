@@ -6,6 +6,7 @@ It is never retried here, because the caller can wait without holding a worker.
 import time
 from typing import Any, cast
 
+import httpx
 import httpx2
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
@@ -15,19 +16,19 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from stepwell.adapters.egress.http import Http
+from stepwell.adapters.egress.messages import Request
 from stepwell.adapters.models.messages import answer_from, messages_for
-from stepwell.adapters.models.transport import Transport
 from stepwell.core.agents.transcript import FINAL_TOOL, Answer, Question
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
 
 _ADDRESSES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_OF_THE_ACCOUNT = (
+_ACCOUNT_ERRORS = (
     exceptions.ModelAuthenticationError,
     exceptions.ModelNotFoundError,
     exceptions.ModelQuotaExceededError,
 )
-_PASSING_STATUSES = (408, 409, 429)
+_TRANSIENT_STATUSES = (408, 409, 429)
 """The statuses below 500 after which both providers say to try again."""
 
 
@@ -38,7 +39,7 @@ async def ask(
 
     Raises Failure, with the code `model_unavailable` if the same request may work later.
     """
-    transport, began = Transport(http, _credentials(agent, key), timeout), time.monotonic()
+    transport, began = _Transport(http, _credentials(agent, key), timeout), time.monotonic()
     try:
         async with httpx2.AsyncClient(transport=transport, trust_env=False) as client:
             model = _model(agent, client, timeout)
@@ -50,10 +51,9 @@ async def ask(
                 instrument=False,
             )
         return answer_from(response, transport.bytes_sent, time.monotonic() - began)
-    except (
-        Exception
-    ) as error:  # A server that only imitates a provider can break its client anyhow.
-        raise _explained(transport.failure or error, agent) from None
+    except Exception as error:
+        # A server that only imitates a provider can break its client in any way.
+        raise _failure_of(transport.failure or error, agent) from None
 
 
 def _credentials(agent: Agent, key: str | None) -> dict[str, str]:
@@ -122,7 +122,7 @@ def _parameters(model: Model, question: Question) -> ModelRequestParameters:
     return ModelRequestParameters(function_tools=tools, output_mode="tool", output_tools=[final])
 
 
-def _explained(error: Exception, agent: Agent) -> Failure:
+def _failure_of(error: Exception, agent: Agent) -> Failure:
     start = f"The model {agent.model}"
     match error:
         case Failure(code="timeout"):
@@ -134,10 +134,10 @@ def _explained(error: Exception, agent: Agent) -> Failure:
             return Failure(error.code, f"{start} cannot be used: {error}.", is_permanent=True)
         case exceptions.ModelHTTPError(status_code=status):
             message = f"{start} answered {status}: {error.body}"
-            is_passing = error.provider_retry_hint
-            if is_passing is None:
-                is_passing = status in _PASSING_STATUSES or status >= 500
-            if is_passing and not isinstance(error, exceptions.ModelQuotaExceededError):
+            is_transient = error.provider_retry_hint
+            if is_transient is None:
+                is_transient = status in _TRANSIENT_STATUSES or status >= 500
+            if is_transient and not isinstance(error, exceptions.ModelQuotaExceededError):
                 return Failure("model_unavailable", message, retry_after=error.retry_after or 0)
             if isinstance(error, exceptions.ModelAuthenticationError):
                 message += (
@@ -145,7 +145,7 @@ def _explained(error: Exception, agent: Agent) -> Failure:
                     if agent.key_secret
                     else ' Set "apiKeySecret".'
                 )
-            is_of_account = isinstance(error, _OF_THE_ACCOUNT)
+            is_of_account = isinstance(error, _ACCOUNT_ERRORS)
             return Failure(
                 "model_denied" if is_of_account else "model_refused", message, is_permanent=True
             )
@@ -153,3 +153,36 @@ def _explained(error: Exception, agent: Agent) -> Failure:
             return Failure("model_unavailable", f"{start} broke off its answer: {error}")
         case _:
             return Failure("model_failed", f"{start} failed: {type(error).__name__}: {error}")
+
+
+_KEPT_HEADERS = ("accept", "content-type", "anthropic-version", "anthropic-beta")
+"""The headers that are sent on.
+
+The clients add others from the worker's environment, which no user's server may see.
+"""
+
+
+class _Transport(httpx2.AsyncBaseTransport):
+    """Sends the requests of a provider's client through the egress guard."""
+
+    def __init__(self, http: Http, credentials: dict[str, str], timeout: float) -> None:
+        self._http = http
+        self._credentials = credentials
+        self._timeout = timeout
+        self.failure: Failure | None = None
+        """The request's failure, kept here since the clients wrap it in errors of their own."""
+        self.bytes_sent = 0
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        headers = {name: value for name, value in request.headers.items() if name in _KEPT_HEADERS}
+        headers |= {"user-agent": "Stepwell", **self._credentials}
+        content = await request.aread()
+        self.bytes_sent = len(content)
+        onward = Request(request.method, httpx.URL(str(request.url)), headers, content)
+        try:
+            reply = await self._http.send(onward, timeout=self._timeout, follow_redirects=False)
+        except Failure as failure:
+            self.failure = failure
+            raise httpx2.ConnectError("The request failed.") from None
+        kept = [pair for pair in reply.headers.raw if pair[0].lower() != b"content-encoding"]
+        return httpx2.Response(reply.status, headers=kept, content=reply.content)

@@ -26,28 +26,28 @@ def messages_for(instructions: str, entries: Sequence[Entry]) -> Iterator[ai.Mod
             else:
                 parts.append(_part_for(entry))
         if parts:
-            yield ai.ModelRequest(parts, instructions=_whole(instructions) or None)
+            yield ai.ModelRequest(parts, instructions=_valid_unicode(instructions) or None)
 
 
 def _part_for(entry: Prompt | Returned) -> ai.ModelRequestPart:
     if isinstance(entry, Returned):
         return ai.ToolReturnPart(
             entry.use.name,
-            _whole(entry.content),
+            _valid_unicode(entry.content),
             entry.use.id,
             outcome="failed" if entry.is_error else "success",
         )
-    content: list[ai.UserContent] = [_whole(entry.text)]
+    content: list[ai.UserContent] = [_valid_unicode(entry.text)]
     for each in entry.documents:
-        content.append(_whole(each.label))
+        content.append(_valid_unicode(each.label))
         if isinstance(each.content, bytes):
             content.append(ai.BinaryContent(each.content, media_type=each.mime))
         elif each.content:
             content.append(each.content)
-    return ai.UserPromptPart(content if entry.documents else _whole(entry.text))
+    return ai.UserPromptPart(content if entry.documents else _valid_unicode(entry.text))
 
 
-def _whole(text: str) -> str:
+def _valid_unicode(text: str) -> str:
     """Replace each half of a surrogate pair that stands alone, since it cannot be sent."""
     return text.encode(errors="replace").decode()
 
@@ -96,7 +96,7 @@ def _within(number: int, most: int) -> int:
 
 def _sendable(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
     if isinstance(part, ai.TextPart | ai.ThinkingPart):
-        return replace(part, content=_whole(part.content))
+        return replace(part, content=_valid_unicode(part.content))
     if isinstance(part, ai.ToolCallPart) and isinstance(part.args, str):
-        return replace(part, args=_whole(part.args))
+        return replace(part, args=_valid_unicode(part.args))
     return part

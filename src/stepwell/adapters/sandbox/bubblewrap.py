@@ -23,7 +23,7 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
 }
 
-# Not all of /usr: applications and their settings are often installed under it.
+# Only parts of /usr are shown, since applications and their settings are often installed there.
 _SYSTEM = (
     "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo",
     "/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs", "/usr/share/ca-certificates",

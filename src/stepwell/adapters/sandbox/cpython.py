@@ -55,7 +55,7 @@ class CPythonRuntime:
                 async with asyncio.timeout(program.timeout):
                     return await alongside(
                         converse(ours, program, self.guard),
-                        sandbox.vouch(),
+                        sandbox.renew_deadline(),
                         sandbox.watch(is_confined=self.is_confined),
                     )
             except TimeoutError:
@@ -113,7 +113,7 @@ class _Sandbox:
             self._deadline = deadline
             self._watchdog.allow(self._process.pid, deadline)
 
-    async def vouch(self) -> None:
+    async def renew_deadline(self) -> None:
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             self._extend()

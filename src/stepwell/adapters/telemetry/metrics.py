@@ -10,31 +10,51 @@ _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 
 
 ENDED = Counter("stepwell_executions", "Executions that have ended.", ["kind", "status"])
 DURATION = Histogram(
-    "stepwell_execution_seconds", "From start to end, with waits.", ["kind"], buckets=_SECONDS
+    "stepwell_execution_seconds",
+    "The time from an execution's start to its end, with waits.",
+    ["kind"],
+    buckets=_SECONDS,
 )
 QUEUE_WAIT = Histogram(
     "stepwell_queue_wait_seconds",
-    "From being due, with a slot, to starting.",
+    "The time from an execution being due, with a slot, to its start.",
     ["kind"],
     buckets=_SECONDS,
 )
 BUCKET_WAIT = Histogram(
-    "stepwell_bucket_wait_seconds", "From being due to getting a slot.", ["kind"], buckets=_SECONDS
+    "stepwell_bucket_wait_seconds",
+    "The time from an execution being due to its getting a slot.",
+    ["kind"],
+    buckets=_SECONDS,
 )
 STEPS = Counter("stepwell_steps", "Steps with an effect that have ended.", ["type", "status"])
 STEP_DURATION = Histogram(
-    "stepwell_step_seconds", "Of steps with an effect, with waits.", ["type"], buckets=_SECONDS
+    "stepwell_step_seconds",
+    "The duration of steps with an effect, with waits.",
+    ["type"],
+    buckets=_SECONDS,
 )
 DELIVERY_ATTEMPTS = Counter("stepwell_delivery_attempts", "Tries at webhooks.", ["outcome"])
 REQUESTS = Counter("stepwell_http_requests", "Answers of the API.", ["method", "route", "status"])
 
-SERVICE_UP = Gauge("stepwell_service_up", "Whether this process reaches it.", ["service"])
-OPEN = Gauge("stepwell_open_executions", "In the whole instance.", ["kind", "status"])
-OLDEST_DUE = Gauge("stepwell_oldest_due_seconds", "Of what only lacks a worker.", ["kind"])
-FULL_BUCKETS = Gauge("stepwell_full_buckets", "Those that something is waiting for.")
+SERVICE_UP = Gauge("stepwell_service_up", "Whether this process reaches the service.", ["service"])
+OPEN = Gauge(
+    "stepwell_open_executions", "Open executions in the whole instance.", ["kind", "status"]
+)
+OLDEST_DUE = Gauge(
+    "stepwell_oldest_due_seconds",
+    "How long the oldest execution that only lacks a worker has been due.",
+    ["kind"],
+)
+FULL_BUCKETS = Gauge("stepwell_full_buckets", "Buckets that a run or a job is waiting for.")
 BUCKET_WAITERS = Gauge("stepwell_bucket_waiters", "Runs and jobs that are due, and have no slot.")
-OLDEST_BUCKET_WAITER = Gauge("stepwell_oldest_bucket_waiter_seconds", "How long it has waited.")
-OPEN_INCIDENTS = Gauge("stepwell_open_incidents", "In the whole instance.", ["cause"])
+OLDEST_BUCKET_WAITER = Gauge(
+    "stepwell_oldest_bucket_waiter_seconds",
+    "The longest that a run or a job has been waiting for a slot.",
+)
+OPEN_INCIDENTS = Gauge(
+    "stepwell_open_incidents", "Open incidents in the whole instance.", ["cause"]
+)
 REPAIR_SUCCESS = Gauge(
     "stepwell_repair_last_success_timestamp_seconds",
     "When each of the reconciler's repairs last succeeded.",

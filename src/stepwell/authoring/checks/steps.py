@@ -16,7 +16,7 @@ from stepwell.core.steps.container import ContainerStep, located
 from stepwell.db.database import Sql
 from stepwell.resources.definitions import rights, store
 
-_STARTED = (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
+STARTED_KINDS = (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
 """The kinds that an owner starts with its administrative roles, as it would by a schedule."""
 
 
@@ -39,7 +39,7 @@ async def _reference_mistake(sql: Sql, owner: Principal, reference: Reference) -
             return None
         return await rights.explain_missing(sql, owner, reference.kind, reference.name)
     try:
-        account = owner if reference.kind in _STARTED else owner.as_executor()
+        account = owner if reference.kind in STARTED_KINDS else owner.as_executor()
         account.require(reference.action, target.resource)
     except Forbidden as refusal:
         return f"Its owner {refusal}"

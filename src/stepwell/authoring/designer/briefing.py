@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from importlib.resources import files
 
+from stepwell.authoring.checks.steps import STARTED_KINDS
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.connection import Connection
@@ -81,8 +82,7 @@ async def briefing(backend: Backend, caller: Principal) -> str:
 
 async def _usable(sql: Sql, caller: Principal, kind: Kind) -> tuple[list[Stored], int]:
     """Return the first definitions of a kind that a step may name, and how many there are."""
-    is_started = kind in (Kind.AUTOMATION, Kind.JOB_TEMPLATE, Kind.AGENT)
-    account = caller if is_started else caller.as_executor()
+    account = caller if kind in STARTED_KINDS else caller.as_executor()
     action = Action.READ if kind in (Kind.DATABASE, Kind.PROJECT, Kind.PROVIDER) else Action.RUN
     everything = await definitions.resources(sql, kind)
     ids = [id_ for id_, resource in everything.items() if account.may(action, resource)]

@@ -23,7 +23,7 @@ from stepwell.resources.executions.store import RUNS_WITH_TOTALS
 from stepwell.resources.runs import accepting, views
 from stepwell.resources.runs.views import RunSummary
 
-PERSONS_KEYS = ("owner", "version", "activeVersion", "layout")
+RESERVED_KEYS = ("owner", "version", "activeVersion", "layout")
 """The keys of an automation that the model neither sees nor sets."""
 
 _USUAL_AGENT = "designer"
@@ -73,7 +73,7 @@ async def _require_author(backend: Backend, caller: Principal, given: dict[str, 
     No model could mend these refusals, so they come before anything is billed.
     """
     if given.get("name"):
-        fixed = {key: given[key] for key in ("name", *PERSONS_KEYS) if key in given}
+        fixed = {key: given[key] for key in ("name", *RESERVED_KEYS) if key in given}
         simplest = {"kind": "Automation", "steps": [{"type": "set", "values": {}}]}
         await drafting.warnings_of(backend, caller, simplest | fixed)
     elif not name_patterns(caller):

@@ -2,13 +2,11 @@
 
 import asyncio
 import io
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Literal
 
 from stepwell.authoring.checks.replacing import replacements
-from stepwell.authoring.definitions import DemoData, SavedView
+from stepwell.authoring.definitions import DemoData, SavedView, without_leading_keys
 from stepwell.authoring.saving import save_all
 from stepwell.core import limits
 from stepwell.core.access import Action, Kind, Principal
@@ -45,18 +43,18 @@ class ReadDocument(View):
     problems: list[RemarkView]
 
 
-class _Rehearsed(Exception):
+class _RollBack(Exception):
     """Rolls the rehearsal back."""
 
 
 async def validate(backend: Backend, caller: Principal, document: Json) -> Validation:
     checked = await _check(backend, document)
-    problems = _less(1, checked.problems)
+    problems = without_leading_keys(1, checked.problems)
     if checked.is_valid:
         try:
             problems += await _rehearse(backend, caller, checked.definitions[0])
         except (Invalid, Forbidden, Conflict) as refusal:
-            problems += _less(2, refusal.problems) or [Problem((), str(refusal))]
+            problems += without_leading_keys(2, refusal.problems) or [Problem((), str(refusal))]
     return Validation(problems=list(map(ProblemView.at, problems)))
 
 
@@ -65,7 +63,7 @@ async def _rehearse(
 ) -> list[Problem]:
     """Return the warnings that saving the definition would give."""
     warnings: list[Problem] = []
-    with suppress(_Rehearsed):
+    with suppress(_RollBack):
         async with changing(backend) as change:
             stored = await store.find(change.sql, definition.resource_kind, definition.name)
             caller.require(Action.WRITE, (stored or definition).resource)
@@ -73,14 +71,16 @@ async def _rehearse(
             if definition.resource_kind is not Kind.DATABASE:
                 await store.lock(change.sql)
                 _, warnings = await save_all(change, caller, [definition])
-            raise _Rehearsed
-    return _less(1, warnings)
+            raise _RollBack
+    return without_leading_keys(1, warnings)
 
 
 async def demo_data(backend: Backend, document: Json) -> DemoData:
     checked = await _check(backend, document)
     if not checked.is_valid:
-        raise Invalid("Mend the automation's mistakes first.", _less(1, checked.problems))
+        raise Invalid(
+            "Mend the automation's mistakes first.", without_leading_keys(1, checked.problems)
+        )
     if not isinstance(automation := checked.definitions[0], Automation):
         raise Invalid("Only an automation has demo data.")
     proposal = await asyncio.to_thread(propose_demo_data, automation)
@@ -93,10 +93,6 @@ async def _check(backend: Backend, document: Json) -> Checked:
     async with backend.db.connection() as sql:
         defined = await replacements(sql)
     return await asyncio.to_thread(check, [document], defined)
-
-
-def _less(keys: int, problems: Sequence[Problem]) -> list[Problem]:
-    return [replace(each, location=each.location[keys:]) for each in problems]
 
 
 async def read(text: str) -> ReadDocument:

@@ -66,7 +66,7 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
     try:
         answer = await ask(actor.services.http, agent, key, question, timeout)
     except Failure as failure:
-        raise _after(failure, call) from None
+        raise _wait_or_failure(failure, call) from None
     state.outages = 0
     answer.credits = credits_for(agent.model, answer.tokens, prices)
     return answer
@@ -93,7 +93,7 @@ async def _key_of(call: StepCall, stored: Stored, agent: Agent) -> str | None:
         raise Failure("no_model", missing_key(agent, stored.owner), is_permanent=True) from None
 
 
-def _after(failure: Failure, call: StepCall) -> Failure | Waiting:
+def _wait_or_failure(failure: Failure, call: StepCall) -> Failure | Waiting:
     """Return how long to wait after a failed request, or the failure if waiting will not help.
 
     The backoff is exponential with jitter, and never shorter than the provider asks.

@@ -22,8 +22,8 @@ from stepwell.core.errors import Failure
 from stepwell.core.interpreter.progress import Counts, reporting_progress
 from stepwell.core.jsonvalue import Json, decode, to_text
 from stepwell.effects.agents.checkpoints import Checkpoints
+from stepwell.effects.agents.detail import detail_of
 from stepwell.effects.agents.model import ask_model
-from stepwell.effects.agents.showing import detail_of
 from stepwell.effects.agents.toolbox import Toolbox
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.credits import store as credits
@@ -39,7 +39,7 @@ class Rejected(Exception):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class AnswerFormat:
     """The schema of a structured answer, and the check that the answer must pass."""
 
     schema: dict[str, Json]
@@ -58,7 +58,7 @@ class Turn:
     call: StepCall
     agent: Agent
     instructions: str
-    wanted: Wanted | None = None
+    answer_format: AnswerFormat | None = None
     entries: list[Entry] = field(default_factory=list)
     rejections: int = 0
 
@@ -133,7 +133,7 @@ class Turn:
         call, number, cap = self.call, len(self._answers), self.agent.max_output_tokens
         if self._tokens_left < (cap or _SMALLEST_USUAL_CAP):
             cap = self._tokens_left
-        schema = self.wanted.schema if self.wanted else None
+        schema = self.answer_format.schema if self.answer_format else None
         question = Question(self.instructions, self.entries, toolbox.offers, schema, cap)
         answer = await ask_model(call, self.agent, question, self._seconds_left)
         address = call.context.record.address
@@ -152,19 +152,22 @@ class Turn:
                 else "was refused by the provider's content filter"
             )
             raise Failure("incomplete_answer", f"The answer {cause}.", is_permanent=True)
-        return all(self.wanted and use.name == FINAL_TOOL for use in answer.uses)
+        return all(self.answer_format and use.name == FINAL_TOOL for use in answer.uses)
 
     async def _result_of(self, answer: Answer) -> Json:
-        if not self.wanted:
+        if not self.answer_format:
             return answer.text
-        return await self.wanted.accept(
+        return await self.answer_format.accept(
             answer.uses[0].arguments if answer.uses else _json_in(answer.text)
         )
 
     def _ask_again(self, answer: Answer, rejected: Rejected) -> None:
-        assert self.wanted
+        assert self.answer_format
         self.rejections += 1
-        if self.rejections >= self.wanted.tries or len(self._answers) >= self.agent.limits.turns:
+        if (
+            self.rejections >= self.answer_format.tries
+            or len(self._answers) >= self.agent.limits.turns
+        ):
             message = f"The agent gave no valid answer in {self.rejections} tries. {rejected}"
             raise Failure(INVALID_ANSWER, message, is_permanent=True) from None
         again = f"That answer is not valid. {rejected} Answer again."
@@ -180,7 +183,7 @@ class Turn:
     async def _call_tool(self, toolbox: Toolbox, use: ToolUse, name: str) -> Returned:
         began, is_error = time.monotonic(), False
         try:
-            if self.wanted and use.name == FINAL_TOOL:
+            if self.answer_format and use.name == FINAL_TOOL:
                 raise Failure(INVALID_ANSWER, "Call this by itself, once the others have answered.")
             async with asyncio.timeout(self._seconds_left):
                 text = to_text(await toolbox.use(use, name))

@@ -13,11 +13,11 @@ from stepwell.core.steps.ai import AgentStep, AiStep, RouterStep
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.switch import DEFAULT
 from stepwell.effects.agents.model import pinned_agent
-from stepwell.effects.agents.turn import INVALID_ANSWER, Rejected, Turn, Wanted
+from stepwell.effects.agents.turn import INVALID_ANSWER, AnswerFormat, Rejected, Turn
 from stepwell.effects.files import Attachment, attachments
 from stepwell.effects.steps.call import StepCall
 
-_VISIBLE = ("application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp")
+_BINARY_TYPES_FOR_MODELS = ("application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp")
 
 
 async def perform_agent(step: AgentStep, call: StepCall) -> Result:
@@ -33,7 +33,7 @@ async def perform_agent(step: AgentStep, call: StepCall) -> Result:
             raise Rejected(call.actor.masker.brief(mistakes))
         return value
 
-    return Result(as_items(await take_turn(step, call, Wanted(schema, accept))))
+    return Result(as_items(await take_turn(step, call, AnswerFormat(schema, accept))))
 
 
 async def perform_router(step: RouterStep, call: StepCall) -> Result:
@@ -45,7 +45,7 @@ async def perform_router(step: RouterStep, call: StepCall) -> Result:
 
     try:
         route = await take_turn(
-            step, call, Wanted(step.schema_of_answer, accept), step.instructions
+            step, call, AnswerFormat(step.schema_of_answer, accept), step.instructions
         )
     except Failure as failure:
         if failure.code != INVALID_ANSWER or not call.is_followed(DEFAULT):
@@ -57,7 +57,10 @@ async def perform_router(step: RouterStep, call: StepCall) -> Result:
 
 
 async def take_turn(
-    step: AiStep, call: StepCall, wanted: Wanted | None = None, more_instructions: str = ""
+    step: AiStep,
+    call: StepCall,
+    answer_format: AnswerFormat | None = None,
+    more_instructions: str = "",
 ) -> Json:
     if reason := call.bars_agents:
         message = f"This is called from where it cannot run: {reason}."
@@ -70,7 +73,7 @@ async def take_turn(
     documents = list(map(_document, request["files"], files))
     instructions = "\n\n".join(filter(None, [agent.instructions, more_instructions]))
     prompt = Prompt(step.question(request["prompt"], call.items), documents)
-    return await Turn(call, agent, instructions, wanted).take(prompt)
+    return await Turn(call, agent, instructions, answer_format).take(prompt)
 
 
 def _document(reference: Json, file: Attachment) -> Document:
@@ -79,7 +82,7 @@ def _document(reference: Json, file: Attachment) -> Document:
     The model is told the file's reference too, so that it can hand the file to a tool.
     """
     label, cause = f"The file {to_text(reference)}:", "is not text, an image or a PDF"
-    if file.mime in _VISIBLE:
+    if file.mime in _BINARY_TYPES_FOR_MODELS:
         return Document(label, file.mime, file.content)
     if is_textual(file.mime):
         try:

@@ -39,7 +39,7 @@ async def perform(step: ChildStep, call: StepCall) -> Result:
     child = Child(
         Awaiting(call), callee.kind, callee.name, step.request(call.variables).get("input", own)
     )
-    return Result(await child.result()) if step.wait else await child.set_off()
+    return Result(await child.result()) if step.wait else await child.start_without_waiting()
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Child:
     def _noun(self) -> Literal["run", "job"]:
         return "run" if self.kind is Kind.AUTOMATION else "job"
 
-    async def set_off(self) -> Result:
+    async def start_without_waiting(self) -> Result:
         request = await self._request()
 
         async def start(change: Change) -> list[Json]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stepwell.authoring.designer import drafting
 from stepwell.authoring.designer.briefing import briefing
-from stepwell.authoring.designer.service import PERSONS_KEYS, name_patterns
+from stepwell.authoring.designer.service import RESERVED_KEYS, name_patterns
 from stepwell.core.access import Kind
 from stepwell.core.agents.transcript import Prompt
 from stepwell.core.definitions.agent import Agent
@@ -17,7 +17,7 @@ from stepwell.core.phrases import either
 from stepwell.core.steps.base import Result
 from stepwell.effects.actor import Actor
 from stepwell.effects.agents.model import usable_agent
-from stepwell.effects.agents.turn import Rejected, Turn, Wanted
+from stepwell.effects.agents.turn import AnswerFormat, Rejected, Turn
 from stepwell.effects.steps.call import StepCall
 from stepwell.resources.definitions import store as definitions
 
@@ -43,10 +43,10 @@ async def perform(step: DesignStep, call: StepCall) -> Result:
     task = _TASK.format(names=either(name_patterns(account) or ["*"]))
     parts = [task, agent.instructions, await briefing(call.actor.backend, account)]
     prompt = request["description"]
-    if shown := _without(request["automation"], *PERSONS_KEYS):
+    if shown := _without(request["automation"], *RESERVED_KEYS):
         prompt += f"\n\nThe automation to change:\n\n{await asyncio.to_thread(write, [shown])}"
-    wanted = Wanted(_ANSWER, _Review(call.actor, request["automation"]).accept, _TRIES)
-    turn = Turn(call, agent, "\n\n".join(filter(None, parts)), wanted)
+    answer_format = AnswerFormat(_ANSWER, _Review(call.actor, request["automation"]).accept, _TRIES)
+    turn = Turn(call, agent, "\n\n".join(filter(None, parts)), answer_format)
     return Result([await turn.take(Prompt(prompt))])
 
 
@@ -73,8 +73,8 @@ class _Review:
         if written.get("kind") != "Automation":
             raise Invalid('"kind" must be "Automation".')
         name = self.original.get("name") or await self._free_name(written.get("name"))
-        kept = {key: self.original[key] for key in PERSONS_KEYS if key in self.original}
-        return _without(written, *PERSONS_KEYS) | {"name": name} | kept
+        kept = {key: self.original[key] for key in RESERVED_KEYS if key in self.original}
+        return _without(written, *RESERVED_KEYS) | {"name": name} | kept
 
     async def _free_name(self, wish: Json) -> Json:
         """Return an unused name, so that applying the draft replaces and restores nothing."""

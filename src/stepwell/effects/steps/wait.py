@@ -33,7 +33,7 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     backend, awaiting, state = call.actor.backend, Awaiting(call), call.context.record.state
     call.notes.detail.update(step.request(call.variables))
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
-    # At the end too, for an event that came in time and has not been delivered yet.
+    # Look back at the timeout too, for an event that came in time and is not delivered yet.
     if not wait.ended_at and (is_overdue(wait) or not state.has_looked_back):
         await events.look_back(backend, wait)
         state.has_looked_back, wait = True, await awaiting.find() or wait

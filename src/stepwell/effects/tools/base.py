@@ -7,7 +7,7 @@ from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core.notes import Notes
 from stepwell.core.tools.http import DEFAULT_SECONDS
 from stepwell.effects.actor import Actor
-from stepwell.effects.tools.connections import Connected
+from stepwell.effects.tools.connections import OpenConnection
 
 
 async def _go_ahead() -> None:
@@ -26,7 +26,7 @@ class ToolCall:
     """The step's timeout, which also holds for each exchange that has none of its own."""
     confirm: Callable[[], Awaitable[None]] = _go_ahead
     """A check before each outside effect, which raises if this worker has lost the work."""
-    connection: Connected | None = None
+    connection: OpenConnection | None = None
     """The connection whose credentials requests carry. `call_tool` sets it."""
 
     @property

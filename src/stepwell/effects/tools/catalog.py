@@ -19,7 +19,7 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.files import public_link
 from stepwell.effects.tools import paging, starting
 from stepwell.effects.tools.base import ToolCall
-from stepwell.effects.tools.connections import Connected, usable
+from stepwell.effects.tools.connections import OpenConnection, usable
 from stepwell.effects.tools.openapi import call_operation
 from stepwell.effects.tools.plugins import run_plugin
 from stepwell.effects.tools.toolsets import read_listing
@@ -59,7 +59,7 @@ async def _call(
 ) -> list[Json]:
     tool, toolset = await _find(call.actor, name)
     connection = connection or (toolset.connection if toolset else None)
-    connected = await Connected.open(call.actor, connection) if connection else None
+    connected = await OpenConnection.open(call.actor, connection) if connection else None
     if cause := connection_mismatch(tool, connected.definition.protocol if connected else None):
         raise Failure("connection_mismatch", cause, is_permanent=True)
     arguments = await _checked(tool, arguments, call)

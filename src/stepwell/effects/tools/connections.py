@@ -18,7 +18,7 @@ from stepwell.resources.definitions.store import Stored
 
 
 @dataclass(frozen=True)
-class Connected:
+class OpenConnection:
     """A connection that is in use, which adds its credentials to requests."""
 
     owner: Actor

@@ -20,7 +20,7 @@ from stepwell.effects.tools.base import ToolCall
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
-_PASSING = (408, 409, 423, 425, 429)
+_TRANSIENT_STATUSES = (408, 409, 423, 425, 429)
 """The statuses below 500 that the same request may not get again."""
 _UPLOAD_BYTES = 25 * limits.MIB
 _parse_url = lru_cache(maxsize=64)(httpx.URL)
@@ -60,12 +60,14 @@ async def uploads(references: list[Json], call: ToolCall) -> list[Attachment]:
 
 
 def status_failure(reply: Reply, message: str, output: Sequence[Json] = ()) -> Failure:
-    may_pass = reply.status >= 500 or reply.status in _PASSING or reply.retry_after is not None
+    is_transient = (
+        reply.status >= 500 or reply.status in _TRANSIENT_STATUSES or reply.retry_after is not None
+    )
     return Failure(
         "http_status",
         message,
         output=output,
-        is_permanent=not may_pass,
+        is_permanent=not is_transient,
         retry_after=reply.retry_after or 0,
     )
 

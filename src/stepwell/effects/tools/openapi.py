@@ -75,7 +75,7 @@ async def _multipart(
     files = await uploads([reference for _, reference in references], call)
     for (name, _), file in zip(references, files, strict=True):
         parts.append((name, (file.name, file.content, file.mime)))
-    # The same boundary each time, since a request with the same key must be the same.
+    # The boundary is the same each time, since a request with the same key must be the same.
     boundary = uuid5(NAMESPACE_URL, call.idempotency_key) if call.idempotency_key else uuid4()
     content_type = f"{MULTIPART}; boundary={boundary.hex}"
     form = httpx.Request("POST", "/", headers={"content-type": content_type}, files=parts)

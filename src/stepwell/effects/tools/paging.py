@@ -18,14 +18,16 @@ from stepwell.effects.tools.http import address_of, call_http
 async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
     if not (paging := given.paging):
         return await call_http(given, call)
-    request = _asking_for(given, paging, paging.first_page, call) if paging.by == "page" else given
+    request = (
+        _request_for_page(given, paging, paging.first_page, call) if paging.by == "page" else given
+    )
     items: list[Json] = []
     room, previous, asked = limits.OUTPUT_BYTES, None, set[str]()
     for number in count(1):
         key = call.idempotency_key and f"{call.idempotency_key}-{number}"
         [answer] = await call_http(request, replace(call, idempotency_key=key))
         page = _items_in(answer, paging, number, call)
-        onward = _onward(answer, paging, number, page)
+        onward = _next_page(answer, paging, number, page)
         # The page after the last is asked for too: often only that shows whether there are more.
         if number > paging.max_pages:
             if page or onward is not None:
@@ -42,12 +44,12 @@ async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
             message = f'Page {number} leads back to one before it. Check "paging" against the API.'
             raise Failure("paging_failed", message, is_permanent=True)
         asked.add(as_text(onward))
-        previous, request = page, _asking_for(request, paging, onward, call)
+        previous, request = page, _request_for_page(request, paging, onward, call)
     return items
 
 
 def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCall) -> list[Json]:
-    if isinstance(answer["body"], str):  # Such as a notice of an outage, which may pass.
+    if isinstance(answer["body"], str):  # It may be a notice of an outage that will pass.
         raise Failure("paging_failed", f"Page {number} is not JSON.", output=[answer])
     page = read_path(paging.items, **answer)
     if page is None and number == 1:
@@ -58,7 +60,7 @@ def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCa
     return page or []
 
 
-def _onward(answer: dict[str, Json], paging: Paging, number: int, page: list[Json]) -> Json:
+def _next_page(answer: dict[str, Json], paging: Paging, number: int, page: list[Json]) -> Json:
     """Return the URL, cursor or number of the next page, or None after the last."""
     if paging.by == "page":
         return paging.first_page + number if page else None
@@ -68,7 +70,9 @@ def _onward(answer: dict[str, Json], paging: Paging, number: int, page: list[Jso
     return None if onward is False or onward == "" else onward
 
 
-def _asking_for(request: HttpInput, paging: Paging, onward: Json, call: ToolCall) -> HttpInput:
+def _request_for_page(
+    request: HttpInput, paging: Paging, onward: Json, call: ToolCall
+) -> HttpInput:
     name = paging.parameter
     if name and paging.place == "body":
         if not isinstance(request.body, dict | None):

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from stepwell.adapters.egress.http import explained
+from stepwell.adapters.egress.http import network_failures
 from stepwell.core.errors import ClaimLost, Failure, Refusal
 from stepwell.core.integrations import call as public
 from stepwell.core.integrations.manifest import ConnectionSettings
@@ -60,7 +60,7 @@ class _PluginCall:
     @asynccontextmanager
     async def connect(self, host: str, port: int, timeout: float) -> AsyncIterator[socket.socket]:
         await self._call.confirm()
-        async with explained(timeout):
+        async with network_failures(timeout):
             yield await self._call.actor.services.guard.open_socket(host, port)
 
     async def send(self, given: HttpInput, content: bytes | None, *, with_key: bool) -> Json:

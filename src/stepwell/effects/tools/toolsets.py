@@ -17,7 +17,7 @@ from stepwell.core.tools.http import HttpInput
 from stepwell.effects.actor import Actor
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
-from stepwell.effects.tools.connections import Connected
+from stepwell.effects.tools.connections import OpenConnection
 from stepwell.effects.tools.http import build_request, status_failure
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -68,7 +68,7 @@ async def read_listing(backend: Backend, services: WorkerServices, stored: Store
 
 async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> Json:
     connection = (
-        await Connected.open(call.actor, toolset.connection) if toolset.connection else None
+        await OpenConnection.open(call.actor, toolset.connection) if toolset.connection else None
     )
     request = build_request(HttpInput(url=url), call)
     # A document is often published somewhere else than the service that it describes.

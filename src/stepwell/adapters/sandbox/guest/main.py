@@ -144,7 +144,7 @@ def main() -> None:
     del sys.argv[1:]
     offer_proxy(descriptor)
     channel = Channel(descriptor)
-    # Not the address space, much of which large libraries map and never touch.
+    # The limit is on data, since large libraries map much address space that they never touch.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     stack_size(2 * 1024 * 1024)
