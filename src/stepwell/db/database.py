@@ -71,7 +71,8 @@ class Database:
                 "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password."
             ) from None
         except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
-            raise SetupError(f"Cannot use STEPWELL_DATABASE_URL: {error or 'no answer'}") from None
+            cause = str(error) or "no answer"
+            raise SetupError(f"Cannot use STEPWELL_DATABASE_URL: {cause}") from None
         if encoding != "UTF8":
             raise SetupError(f"The database's encoding is {encoding}. Create one with UTF8.")
 
