@@ -244,20 +244,20 @@ class Hook(Record):
 
 
 class Definition(Identified):
-    """The definition's own keys, as `apply` takes them, stand beside these."""
+    """A stored definition. Its own keys, as `apply` takes them, stand beside these."""
 
     model_config = ConfigDict(extra="allow")
     id: str
-    """That of its record, unless it is a provider that has the key `id` itself."""
+    """The id of the record, unless the definition is a provider with its own key `id`."""
     version: int
     """The save token. It changes whenever the definition does."""
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
     schedule: Timer | None
-    """On reading one that has a schedule, or polls."""
+    """The state of the schedule, on reading a definition that has one or that polls."""
     hook: Hook | None
-    """On reading an automation with an inbound trigger, for those who may edit it."""
+    """The inbound trigger's hook, on reading an automation that you may edit."""
 
     @property
     def document(self) -> dict[str, Json]:
@@ -270,7 +270,7 @@ class Change(Record):
     kind: str
     name: str
     action: str
-    """`staged` is a component's new version that was not activated."""
+    """What was done. `staged` means that a component has a new version, which is not active."""
     component_version: int | None
     diff: Json
     """A unified diff of the definition as YAML."""
