@@ -6,6 +6,7 @@ import json
 from tests.support.api import unique
 from tests.support.model import PATH as MODEL_PATH
 from tests.support.model import Model, ask, calls, says
+from tests.support.oauth import Provider
 from tests.support.receiver import Reply
 from tests.support.steps import approval, code, for_each, http, loop, main, set_, wait
 from tests.support.waiting import until
@@ -125,6 +126,13 @@ def test_errands_say_what_they_are_for(stack, api):
         "flush-group": f"Hand on a debounced or batched group of events: `event/{name}`",
     }.items():
         until(lambda kind=kind, summary=summary: summary in summaries_of(stack, kind))
+
+
+def test_the_exchange_of_an_oauth_code_names_its_connection(stack, api, receiver):
+    provider = Provider(api, receiver)
+    provider.consent()
+    summary = f"Exchange an OAuth code for tokens: `connection/{provider.name}`"
+    until(lambda: summary in summaries_of(stack, "exchange-code"))
 
 
 def test_a_schedule_and_what_it_starts_name_their_definition(stack, api, receiver):

@@ -121,7 +121,9 @@ _CONCERNS = {
     ),
     Errand.STOP_CHILD: _definition_of_wait("e.subject"),
     Errand.ASK_APPROVER: _definition_of_wait("(e.argument ->> 0)::uuid"),
-    Errand.EXCHANGE_CODE: _definition("e.subject"),
+    Errand.EXCHANGE_CODE: _definition(
+        "(SELECT connection_id FROM oauth_authorizations WHERE id = e.subject)"
+    ),
     Errand.READ_TOOLSET: _definition("e.subject"),
     Errand.ANNOUNCE_INCIDENT: "(SELECT kind || '/' || name FROM incidents WHERE id = e.subject)",
 }
