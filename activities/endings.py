@@ -10,7 +10,7 @@ from stepwell.core.errors import ErrorInfo
 from stepwell.core.status import Status
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.rows import JobRow
-from stepwell.resources.executions.starting import labels_of, page_of
+from stepwell.resources.executions.starting import console_url, labels_of
 from stepwell.resources.executions.store import DELIVERIES, JOBS, RUNS, AnyExecutions
 from stepwell.resources.runs import step_store
 
@@ -47,7 +47,7 @@ class EndingActivities:
             asked = row.stop_request if isinstance(row, JobRow) and not row.finished_at else None
             ended = asked or row
             code = ended.error.code if ended.error else None
-            page = page_of(self._backend, table, id_)
+            page = console_url(self._backend, table, id_)
             ending = Ending(ended.status, code, definition=labels_of(row).definition, page=page)
             if table is not RUNS:
                 return ending

@@ -156,14 +156,14 @@ def labels_of(row: ExecutionRow) -> Labels:
     return Labels(f"{row.subject_kind}/{row.subject}", row.cause_type, str(root_id))
 
 
-def page_of(backend: Backend, kind: AnyExecutions, id_: UUID) -> str:
+def console_url(backend: Backend, kind: AnyExecutions, id_: UUID) -> str:
     """Return the address at which the console shows an execution."""
     return f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{id_}"
 
 
 def details_of(backend: Backend, kind: AnyExecutions, row: ExecutionRow) -> str:
     """Return what Temporal's Web UI shows of a workflow, as Markdown."""
-    return f"[Open this {kind.noun} in Stepwell]({page_of(backend, kind, row.id)})"
+    return f"[Open this {kind.noun} in Stepwell]({console_url(backend, kind, row.id)})"
 
 
 async def start_workflow(

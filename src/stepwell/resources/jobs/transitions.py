@@ -14,7 +14,7 @@ from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import bucket_store, buckets, chains
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.rows import JobRow, StopRequest
-from stepwell.resources.executions.starting import dispatch, page_of
+from stepwell.resources.executions.starting import console_url, dispatch
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import hidden_store, store
@@ -91,7 +91,7 @@ async def _announce_end(change: Change, job: JobRow, ending: Ending, child_id: U
     }
     has_failed = ending.status in (Status.ERROR, Status.EXPIRED)
     if has_failed:
-        message["url"] = page_of(change.backend, JOBS, job.id)
+        message["url"] = console_url(change.backend, JOBS, job.id)
     cause = Cause("job", job.id, job.depth + 1)
     await announce(
         change, PlatformEvent(f"JOB_{ending.status}"), cause, message, "jobId", "template"

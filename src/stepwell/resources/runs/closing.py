@@ -14,7 +14,7 @@ from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import bucket_store, buckets, chains
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.rows import RunRow
-from stepwell.resources.executions.starting import page_of
+from stepwell.resources.executions.starting import console_url
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.notifications.queueing import notify
@@ -80,7 +80,7 @@ async def _announce_failure(change: Change, run: RunRow, error: ErrorInfo) -> No
         run.subject_kind.value: run.subject,
         "step": failed and failed.step_id,
         "errorCode": error.code,
-        "url": page_of(change.backend, RUNS, run.id),
+        "url": console_url(change.backend, RUNS, run.id),
     }
     cause = Cause("run", run.id, run.depth + 1)
     await announce(change, PlatformEvent.RUN_ERROR, cause, message, "runId", run.subject_kind.value)
