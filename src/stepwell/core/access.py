@@ -35,21 +35,21 @@ class Kind(StrEnum):
     JOB_TEMPLATE = "job-template"
     PROVIDER = "provider"
     CONNECTION = "connection"
-    """`run` uses it."""
+    """The action `run` is the right to use a connection."""
     TOOLSET = "toolset"
     DATABASE = "database"
     PROJECT = "project"
     AUTOMATION = "automation"
     AGENT = "agent"
-    """`run` uses it, in a step or by itself."""
+    """The action `run` is the right to use an agent, in a step or by itself."""
     SCHEDULE = "schedule"
     EVENT = "event"
     EVENT_TYPE = "event-type"
-    """`write` publishes it, `run` subscribes to it, and `read` sees its history."""
+    """`write` publishes events of a type, `run` subscribes to them, and `read` sees history."""
     WEBHOOK = "webhook"
-    """Named by the host that it goes to."""
+    """A webhook is named by the host that it goes to."""
     STORAGE = "storage"
-    """Named by its path."""
+    """A stored file is named by its path."""
 
     @property
     def is_account(self) -> bool:
@@ -57,7 +57,7 @@ class Kind(StrEnum):
 
     @property
     def is_for_instance_admins(self) -> bool:
-        """Changing one of these hands out rights, so neither a grant nor owning it will do."""
+        """Whether changing this kind hands out rights, so that no grant or ownership will do."""
         return self.is_account or self is Kind.INSTANCE_POLICY
 
     @property
@@ -66,7 +66,7 @@ class Kind(StrEnum):
 
     @classmethod
     def parse(cls, text: str) -> "Kind":
-        """Accepts `job-template`, `jobTemplate` and `JobTemplate` alike."""
+        """Read the name of a kind, spelt as `job-template`, `jobTemplate` or `JobTemplate`."""
         for kind in cls:
             if kind.replace("-", "") == re.sub("[-_]", "", text).lower():
                 return kind
@@ -103,7 +103,7 @@ class Resource:
     name: str
     owner_id: UUID | None = None
     shared: frozenset[Action] = frozenset()
-    """What every account of the organization may do with it."""
+    """The actions that every account of the organization may take on the resource."""
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
@@ -165,18 +165,21 @@ class Principal:
         return bool(self.roles & _ADMINISTRATIVE)
 
     def as_executor(self) -> "Principal":
-        """The rights of a run or job that acts as this account."""
+        """Return the rights of a run or job that acts as this account."""
         return replace(self, roles=self.roles - _ADMINISTRATIVE)
 
     def as_onlooker(self) -> "Principal":
-        """For others' runs of an agent. They act with others' rights, so `run` earns no sight."""
+        """Return the rights with which this account sees others' runs of an agent.
+
+        Those runs act with others' rights, so a grant of `run` does not reveal them.
+        """
         return replace(self, grants=tuple(g for g in self.grants if g.action is not Action.RUN))
 
     def may_all(self, action: Action, kind: Kind) -> bool:
         return any((kind, action) in _ROLE_RIGHTS[role] for role in self.roles)
 
     def may(self, action: Action, resource: Resource) -> bool:
-        """On an account, `run` is the right to act as it."""
+        """Say whether the action is allowed. On an account, `run` is the right to act as it."""
         if resource.kind.is_for_instance_admins:
             is_self = (resource.kind, resource.name) == (self.kind, self.name)
             inherent = is_self and action is Action.RUN
@@ -189,7 +192,7 @@ class Principal:
         )
 
     def patterns(self, action: Action, kind: Kind) -> list[str]:
-        """The names that its grants allow this on."""
+        """Return the patterns of the names on which the account's grants allow the action."""
         return [
             each.pattern
             for each in self.grants

@@ -10,7 +10,10 @@ from stepwell.core.model import Model
 
 
 def backoff(failures: int, minimum: float, maximum: float, doublings: int) -> float:
-    """The delay after so many failures: it doubles a few times, then grows by that last amount."""
+    """Return the delay after this many failures.
+
+    It doubles a few times, and then grows by that last amount.
+    """
     steps = failures - 1
     return min(maximum, minimum * 2.0 ** min(steps, doublings) * (1 + max(0, steps - doublings)))
 
@@ -18,13 +21,13 @@ def backoff(failures: int, minimum: float, maximum: float, doublings: int) -> fl
 class RetryPolicy(Model):
     enabled: bool = True
     max_attempts: int = Field(3, ge=1, le=1000)
-    """The first attempt included."""
+    """The most attempts to make, including the first."""
     min_backoff: float = Field(10, ge=0, le=limits.SCHEDULE_SECONDS)
     max_backoff: float = Field(3600, ge=0, le=limits.SCHEDULE_SECONDS)
     max_doublings: int = Field(3, ge=0, le=32)
 
     def delay_after(self, attempt: int) -> float | None:
-        """None if no attempt follows this one."""
+        """Return the seconds until the next attempt, or None if no attempt follows this one."""
         if not self.enabled or attempt >= self.max_attempts:
             return None
         return backoff(attempt, self.min_backoff, self.max_backoff, self.max_doublings)

@@ -1,4 +1,4 @@
-"""What every definition has."""
+"""The base class of all definitions, and the references between them."""
 
 import re
 from collections.abc import Iterator
@@ -48,10 +48,10 @@ class BaseDefinition(Model):
     kind: str
     name: Name
     owner: Name | None = None
-    """An account. Left out, it stays as it is, or is whoever creates the definition."""
+    """The account that owns the definition. Left out, the owner stays, or is whoever creates it."""
     description: str | None = None
     version: int | None = None
-    """The token that came with it when it was read. If it is stale, the save is refused."""
+    """The version token of the definition as it was read. If it is stale, the save is refused."""
 
     @property
     def resource(self) -> Resource:
@@ -59,11 +59,11 @@ class BaseDefinition(Model):
 
     @property
     def shared_actions(self) -> frozenset[Action]:
-        """What its owner lets every account do with it."""
+        """The actions that the owner lets every account take on the definition."""
         return frozenset()
 
     def problems(self) -> Iterator[Problem]:
-        """Mistakes that the types of its fields do not rule out."""
+        """Yield the mistakes that the types of its fields do not rule out."""
         return iter(())
 
     def references(self) -> Iterator[Reference]:

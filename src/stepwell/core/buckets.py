@@ -17,9 +17,9 @@ class Bucket(Model):
     """The variable under which a key reads the input."""
 
     key: str = Field(min_length=1, max_length=200)
-    """Runs and jobs with the same key share a bucket. It may read their input."""
+    """Runs and jobs with the same key share a bucket. The key may read their input."""
     limit: int = Field(1, ge=1, le=10_000)
-    """One starts only when its bucket holds fewer than this."""
+    """A run or job starts only while its bucket holds fewer than this many."""
 
     @field_validator("key")
     @classmethod
@@ -31,7 +31,10 @@ class Bucket(Model):
         return key
 
     def key_for(self, input_: Json) -> str:
-        """Raises Invalid if a part has no value, or all that lack one would share a bucket."""
+        """Return the bucket's key for this input.
+
+        Raises Invalid if a part has no value, since all inputs that lack it would share a bucket.
+        """
         variables, key = Variables({self.root: input_ or {}}, Notes()), ""
         for part in parse_text(self.key):
             try:

@@ -38,7 +38,10 @@ class Chain:
 
     @classmethod
     def joined(cls, chains: Sequence["Chain"]) -> "Chain":
-        """The chain of work that several events start together. The longest gives the root."""
+        """Return the chain of work that several events start together.
+
+        The longest chain gives the root.
+        """
         longest = max(chains, key=lambda each: len(each.through))
         merged = longest.entering(*(id_ for each in chains for id_ in each.through))
         return replace(merged, failures=max(each.failures for each in chains))
@@ -55,14 +58,14 @@ class Chain:
 @dataclass(frozen=True)
 class Cause:
     type: str
-    """Such as `api`, `schedule`, `event` or `job`. docs/api.md lists them."""
+    """The kind of cause, such as `api`, `schedule`, `event` or `job`. docs/api.md lists them."""
     id: UUID | None = None
     depth: int = 0
     """The depth of whatever starts for this cause."""
     asked_by: UUID | None = None
     """The execution whose request this is, where `type` and `id` name something else."""
     chain: Chain | None = None
-    """The parent's, if it is at hand. Otherwise it is looked up."""
+    """The parent's chain, if it is at hand. Otherwise it is looked up."""
     subscription_id: UUID | None = None
     """The subscription that is starting its target."""
 
@@ -72,15 +75,18 @@ class Cause:
         return self.id if self.type in _EXECUTIONS else self.asked_by
 
     def shown_as(self, type_: str, id_: UUID | None = None) -> "Cause":
-        """The same place in the same chain, which history shows under another cause."""
+        """Return a cause at the same place in the same chain, which history shows as this type."""
         return Cause(type_, id_, self.depth, asked_by=self.parent_id)
 
     def retrying(self, id_: UUID, depth: int) -> "Cause":
-        """A retry is as deep as what it retries, or deeper if other work has asked for it."""
+        """Return the cause of a manual retry.
+
+        A retry is as deep as what it retries, or deeper if other work has asked for it.
+        """
         return replace(self.shown_as(MANUAL_RETRY, id_), depth=max(depth, self.depth))
 
     def as_header(self) -> str:
-        """Outbound requests carry this, so a chain that passes through HTTP is still counted."""
+        """Return the header for outbound requests, which keeps a chain counted across HTTP."""
         return f"{self.type}:{self.id};depth={self.depth}"
 
     @classmethod
@@ -94,4 +100,4 @@ class Cause:
 
 _BY_API = Cause("api")
 REQUEST_CAUSE = ContextVar("request_cause", default=_BY_API)
-"""That of the request being answered, for the events that any change through the API may raise."""
+"""The cause of the request being answered, for the events that its changes may raise."""

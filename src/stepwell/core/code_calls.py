@@ -26,6 +26,7 @@ def parse_call(model: type[M], name: str, given: dict[str, Json]) -> M:
 
 
 def only_items_field(input_: Json, key: str) -> Json:
+    """Return a field of the input's only item. Raises Failure if there are several items."""
     match as_items(input_):
         case [dict(item)]:
             return item.get(key)

@@ -16,7 +16,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_number(value: Json) -> Decimal | None:
-    """Exact, so that 19-digit ids compare by their last digit too."""
+    """Read a number exactly, so that 19-digit ids compare by their last digit too."""
     if isinstance(value, str):
         return Decimal(value.strip()) if _NUMBER.fullmatch(value.strip()) else None
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -37,7 +37,7 @@ def to_string(value: Json) -> str | None:
 
 
 def to_instant(value: Json) -> Decimal | None:
-    """Seconds since 1970 from ISO 8601 text. Without an offset, it is UTC."""
+    """Read ISO 8601 text as seconds since 1970. A time with no offset is in UTC."""
     if not isinstance(value, str) or not (match := _DATE.match(value.strip())):
         return None
     try:
@@ -50,7 +50,10 @@ def to_instant(value: Json) -> Decimal | None:
 
 @lru_cache(maxsize=256)
 def compile_pattern(pattern: str, case_sensitive: bool) -> Any:
-    """An RE2 pattern over UTF-8, which matches in linear time. Raises ValueError with the cause."""
+    """Compile an RE2 pattern over UTF-8, which matches in linear time.
+
+    Raises ValueError with the cause.
+    """
     options = re2.Options()
     options.case_sensitive = case_sensitive
     options.log_errors = False

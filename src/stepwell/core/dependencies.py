@@ -17,12 +17,12 @@ _KEYS = ("dependencies", "requires-python")
 @dataclass(frozen=True)
 class Dependencies:
     requirements: tuple[str, ...] = ()
-    """Sorted, and each on one line."""
+    """The requirements in sorted order, each of which is a single line."""
     python: str = ""
 
 
 def dependencies_of(source: str) -> Dependencies:
-    """Raises ValueError with the cause."""
+    """Return the dependencies that the code declares. Raises ValueError with the cause."""
     block = _block(source)
     for key in block.keys() - _KEYS:
         advice = (

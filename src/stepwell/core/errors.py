@@ -94,7 +94,7 @@ class Throttled(Refusal):
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)
         self.seconds = math.ceil(seconds)
-        """After which it may be tried again."""
+        """The seconds after which the request may be tried again."""
 
 
 class Unavailable(Refusal):
@@ -110,9 +110,9 @@ class SetupError(Exception):
 INTERRUPTED = "interrupted"
 """The code of a failure after which an effect that must not repeat may have happened."""
 BLOCKING = ("budget_spent", "no_model", "model_unavailable", "model_denied", "agent_barred")
-"""Those of failures that are no fault of the item at hand, and that the next would meet too."""
+"""The codes of failures that are no fault of the item at hand, and that the next would meet too."""
 PASSED_ON = (INTERRUPTED, *BLOCKING)
-"""A step that holds or calls one that failed so fails with the same code."""
+"""The codes that a step takes over from a failed step that it holds or calls."""
 
 
 class Failure(Exception):
@@ -140,7 +140,7 @@ class Failure(Exception):
 
 @contextmanager
 def refusals_as_failures() -> Iterator[None]:
-    """What a service refuses to a step or to code is that work's own failure."""
+    """Turn what a service refuses to a step or to code into a failure of that work."""
     try:
         yield
     except Unavailable:

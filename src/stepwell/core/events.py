@@ -83,4 +83,4 @@ class EventRequest(Model):
     type: Annotated[str, AfterValidator(_check_custom)]
     message: Json = {}
     metadata: Metadata = {}
-    """Small and searchable, for routing and correlation."""
+    """A few small, searchable values, for routing and correlation."""

@@ -15,20 +15,23 @@ def file_reference(id_: UUID, name: str, size: int, mime: str) -> dict[str, Json
 
 
 def is_file_reference(value: Json) -> bool:
-    """By its shape alone. Whether there is such a file shows when it is used."""
+    """Say whether a value has the shape of a reference. Only its use shows if the file exists."""
     return isinstance(value, dict) and value.keys() >= _KEYS
 
 
 @dataclass(frozen=True)
 class Claim:
-    """What a reference says. Anyone can write one, so its name is only for messages."""
+    """The file that a reference claims to stand for.
+
+    Anyone can write a reference, so its name is only for messages.
+    """
 
     id: UUID | None
     name: str
 
     @classmethod
     def of(cls, reference: Json) -> "Claim":
-        """A list of one, such as a step's whole output, stands for that one."""
+        """Read a reference, or a list of just one, such as a step's whole output."""
         match reference:
             case [dict(given)] | dict(given):
                 id_ = None
@@ -44,5 +47,5 @@ class Claim:
                 )
 
     def refusal(self) -> Forbidden:
-        """The same whether the file is another's, is gone, or never was."""
+        """Return the refusal, which is the same if the file is another's, is gone or never was."""
         return Forbidden(f"No access to '{self.name}'.")

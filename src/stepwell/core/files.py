@@ -1,4 +1,4 @@
-"""What users say about a stored file."""
+"""The paths, settings, MIME types and text statistics of stored files."""
 
 import codecs
 import io
@@ -50,7 +50,7 @@ FileName = Annotated[str, AfterValidator(_check_file_name)]
 
 
 class FileSettings(Model):
-    """What is left out stays as it is."""
+    """The settings of a stored file. What is left out stays as it is."""
 
     metadata: Metadata | None = None
     retention: float | None = Field(None, gt=0, le=100 * 366 * 86400)
@@ -70,7 +70,7 @@ def is_textual(mime_type: str) -> bool:
 
 
 class TextCounter:
-    """Lines and characters, the same whether lines end in LF, CRLF or CR."""
+    """Counts lines and characters, with the same result whether lines end in LF, CRLF or CR."""
 
     def __init__(self) -> None:
         self._decoder = io.IncrementalNewlineDecoder(
@@ -80,7 +80,7 @@ class TextCounter:
         self._is_in_a_line = False
 
     def feed(self, chunk: bytes, *, is_last: bool = False) -> None:
-        """Raises UnicodeDecodeError."""
+        """Count the next chunk of the file. Raises UnicodeDecodeError."""
         if text := self._decoder.decode(chunk, is_last):
             self._lines += text.count("\n")
             self._characters += len(text)

@@ -13,13 +13,13 @@ class Workload(StrEnum):
     """How much a step asks of a worker, which decides the steps that share its activity."""
 
     INSTANT = "instant"
-    """Pure and quick: running it twice does no harm, and nothing waits long for it."""
+    """The step is pure and quick: running it twice does no harm, and nothing waits long for it."""
     LIGHT = "light"
-    """Usually quick, but a user's code decides."""
+    """The step is usually quick, but a user's code decides."""
     EFFECT = "effect"
-    """Reaches outside, or holds steps that may."""
+    """The step reaches outside, or holds steps that may."""
     SANDBOX = "sandbox"
-    """An effect that needs a worker with a sandbox."""
+    """The step has an effect that needs a worker with a sandbox."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Node:
     pace: Workload = Workload.INSTANT
     """The step's workload. Workflow histories hold it under this name, which is therefore fixed."""
     is_brief: bool = False
-    """An effect that ends within half a minute."""
+    """Whether the step has an effect that ends within half a minute."""
 
     @property
     def parents(self) -> list[str]:
@@ -47,13 +47,13 @@ class Node:
 
 
 class Graph:
-    """Raises graphlib.CycleError if the nodes form a cycle."""
+    """Steps in dependency order. Building it raises graphlib.CycleError if they form a cycle."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         given = {node.id: node for node in nodes}
         order = TopologicalSorter({node.id: node.parents for node in given.values()})
         self.nodes = {id_: given[id_] for id_ in order.static_order()}
-        """Every step comes after its parents."""
+        """The nodes by id, with every step after its parents."""
         self.ancestors: dict[str, set[str]] = {}
         self.children: dict[str, list[Node]] = {id_: [] for id_ in given}
         for node in self.nodes.values():
@@ -64,7 +64,10 @@ class Graph:
                 self.children[parent].append(node)
 
     def leads_to(self, decision: str, branch: str | None, step: str) -> bool:
-        """Whether some path from this branch reaches the step. A plain edge is on every branch."""
+        """Say whether some path from this branch reaches the step.
+
+        A plain edge is on every branch.
+        """
         return any(
             child.id == step or child.id in self.ancestors[step]
             for child in self.children[decision]

@@ -46,7 +46,7 @@ class IncidentCause(StrEnum):
 
     @property
     def ending(self) -> str:
-        """What resolves it, other than someone doing so by hand."""
+        """What resolves the incident, other than someone doing so by hand."""
         return _ENDINGS.get(self, "By itself, at the next success")
 
 

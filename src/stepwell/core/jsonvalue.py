@@ -48,7 +48,7 @@ def _finite(text: str) -> float:
 
 
 def measure(value: Json, stop_at: float = math.inf) -> tuple[int, int]:
-    """A lower bound on a value's encoded size, and its depth.
+    """Return a lower bound on a value's encoded size, and its depth.
 
     Stops once the size passes `stop_at`: variables can repeat one large value so often that
     encoding it to find out would exhaust memory.
@@ -95,14 +95,14 @@ def bounded(items: Iterable[Json]) -> list[Json]:
 
 
 def as_items(value: Json) -> list[Json]:
-    """A list is the items, null is none, and anything else is one item."""
+    """Return a value as items: a list is the items, null is none, and anything else is one."""
     if value is None:
         return []
     return value if isinstance(value, list) else [value]
 
 
 def as_text(value: Json) -> str:
-    """How a value reads inside text."""
+    """Return a value as it reads inside text."""
     if value is None:
         return ""
     return value if isinstance(value, str) else to_text(value)
@@ -129,12 +129,12 @@ def with_article(type_name: str) -> str:
 
 
 def describe(value: Json) -> str:
-    """A value's type, for a message. Messages leave the value out, since it may be secret."""
+    """Name a value's type for a message. Messages leave the value out, since it may be secret."""
     return with_article(type_of(value))
 
 
 def rough_size(value: Json) -> int:
-    """Enough to tell small from large, at a bounded cost."""
+    """Estimate a value's size well enough to tell small from large, at a bounded cost."""
     return measure(value, 64 * 1024)[0]
 
 

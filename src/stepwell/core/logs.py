@@ -34,7 +34,10 @@ class Log:
         self.first_line = ""
 
     def feed(self, stream: str, text: str) -> None:
-        """A line is held until it is whole, so that no secret is split between two pieces."""
+        """Add text that was printed.
+
+        A line is held until it is whole, so that no secret is split between two pieces.
+        """
         if self.is_cut:
             return
         whole, newline, rest = (self._unfinished.pop(stream, "") + text).rpartition("\n")
@@ -57,12 +60,12 @@ class Log:
             self.feed(stream, "\n")
 
     def take(self) -> list[LogLine]:
-        """The lines since the last call."""
+        """Return the lines that were added since the last call."""
         lines, self._lines = self._lines, []
         return lines
 
     def as_streams(self) -> dict[str, str]:
-        """All of it, as a step's detail shows it."""
+        """Close the log and return all of it by stream, as a step's detail shows it."""
         self.close()
         lines = self.take()
         return {

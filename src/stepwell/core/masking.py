@@ -22,16 +22,16 @@ SHORTEST_ANYWHERE = 8
 """A shorter secret turns up inside ordinary words, so it is masked only as a whole word."""
 
 _WITHIN_WORDS = "\0within words\0"
-"""Goes before a short secret that is to be masked anywhere, so that this is stored with it."""
+"""The prefix of a short secret that is to be masked anywhere, so that this is stored with it."""
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
 _WORD_START = re.compile(r"\w*")
 
 _ESCAPED_GAP = r"(?<=%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-e]|60|7[b-e]))|(?<=\\[nrt])"
-"""Follows a space or a punctuation mark as a URL or JSON spells it, as in `Bearer%20prod`."""
+"""Matches after a space or punctuation mark as a URL or JSON spells it, as in `Bearer%20prod`."""
 _LONGEST_MESSAGE = 2000
 _FIELD_NAME = re.compile(r"[A-Za-z_-]{1,30}[0-9]?")
 _PIECES = (re.compile(r"""[^\s"',:;=()\[\]{}]{3,}"""), re.compile(r"[^\W_]{3,}"))
-"""What stands between punctuation, such as 07/11/91, and then single words."""
+"""The patterns for what stands between punctuation, such as 07/11/91, and then for single words."""
 _MOST_WHOLE_VALUES = 100
 _WHOLE_LENGTHS = range(3, 1000)
 
@@ -42,7 +42,7 @@ class _Spelling:
 
     text: str
     as_word: re.Pattern[str] | None = None
-    """None if it counts anywhere."""
+    """The pattern that finds the form as a whole word, or None if it counts anywhere."""
 
     def is_in(self, text: str) -> bool:
         return self.text in text and (not self.as_word or bool(self.as_word.search(text)))
@@ -123,7 +123,7 @@ class Masker:
         return list(self._secrets)
 
     def secrets_in(self, encoded_json: bytes) -> list[str]:
-        """The secrets that `value` would mask in this JSON."""
+        """Return the secrets that `value` would mask in this JSON."""
         found, undecided = [], {}
         for secret, spellings in self._secrets.items():
             present = [each for each in spellings if encode(each.text)[1:-1] in encoded_json]
@@ -143,7 +143,10 @@ class Masker:
         return found
 
     def finds_secret_in(self, content: bytes) -> bool:
-        """Whether a file's bytes spell out a secret. A short one would be found in any of size."""
+        """Say whether a file's bytes spell out a secret.
+
+        Short secrets are passed over, since any large file would hold one by chance.
+        """
         return any(
             each.text.encode(errors="replace") in content
             for each in self._secret_spellings
@@ -164,7 +167,7 @@ class Masker:
         return text
 
     def start_of(self, text: str, length: int) -> str:
-        """The masked start of a long text. What might be the first half of a secret is left off."""
+        """Return the masked start of a long text, less what may be the first half of a secret."""
         if len(text) <= length + self.longest:
             return self.text(text)[:length]
         masked = self.text(text[: length + self.longest])
@@ -189,7 +192,7 @@ class Masker:
                 return MASK if self._masks_number(str(value)) else value
 
     def _masks_number(self, digits: str) -> bool:
-        """A number is one word, so the secret 100 is not found in 100.5."""
+        """Say whether to mask a number. It is one word, so the secret 100 is not found in 100.5."""
         return digits in self._hidden_pieces or any(
             each.text == digits if each.as_word else each.text in digits
             for each in self._secret_spellings
@@ -208,7 +211,10 @@ class Masker:
 
 
 def holds_mask(value: Json) -> bool:
-    """Whether it looks masked. Stars that emphasise a word, or rule off a paragraph, do not."""
+    """Say whether a value looks masked.
+
+    Stars that emphasise a word, or rule off a paragraph, do not count.
+    """
     return any(
         isinstance(leaf, str) and MASK in leaf and "\n" not in leaf and _LONE_MASK.search(leaf)
         for leaf in _leaves(value)
@@ -216,7 +222,7 @@ def holds_mask(value: Json) -> bool:
 
 
 def _longest_first(groups: Iterable[Iterable[_Spelling]]) -> list[_Spelling]:
-    """So that a secret holding another is hidden whole."""
+    """Sort spellings by falling length, so that a secret that holds another is hidden whole."""
     spellings = {each for group in groups for each in group}
     return sorted(spellings, key=lambda each: (-len(each.text), each.text))
 
@@ -229,7 +235,7 @@ def _without(spellings: list[_Spelling], text: str) -> str:
 
 
 def _rest_of_word(parts: Sequence[str | Path]) -> str | None:
-    """The letters and digits that these parts begin with, or None if a variable may add more."""
+    """Return the letters and digits that the parts begin with, or None if a variable may follow."""
     word = ""
     for part in parts:
         if isinstance(part, Path):
@@ -259,7 +265,7 @@ def _anywhere(secret: str) -> set[_Spelling]:
 
 
 def _forms(secret: str) -> set[str]:
-    """The forms that a secret takes on its way through URLs, JSON, markup, Python and logs."""
+    """Return the forms that a secret takes in URLs, JSON, markup, Python and logs."""
     raw = secret.encode(errors="replace")
     in_urls = {*(quote(raw, safe=safe) for safe in urls.KEPT), quote_plus(raw)}
     forms = {
@@ -283,7 +289,10 @@ def _forms(secret: str) -> set[str]:
 
 
 def _within_base64(secret: str) -> Iterator[str]:
-    """What the base64 of longer data that holds it must contain, as a Basic credential does."""
+    """Yield the text that must appear in the base64 of longer data that holds the secret.
+
+    A Basic credential is such data.
+    """
     raw = secret.encode(errors="replace")
     for skipped in range(3):
         whole_groups = raw[skipped : len(raw) - (len(raw) - skipped) % 3]
@@ -293,7 +302,7 @@ def _within_base64(secret: str) -> Iterator[str]:
 
 
 def _leaves(value: Json) -> Iterator[Json]:
-    """Every key, text and number."""
+    """Yield every key, text and number in a value."""
     if isinstance(value, dict):
         yield from value
         value = list(value.values())

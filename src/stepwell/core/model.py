@@ -36,7 +36,7 @@ _EXPECTED = {
 
 
 class Model(BaseModel):
-    """camelCase keys, no unknown ones, and no silent conversions."""
+    """A model with camelCase keys, which refuses unknown keys and converts nothing silently."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -55,7 +55,7 @@ class Model(BaseModel):
             raise invalid(*_explain_in(cls, error.errors(include_url=False))) from None
 
     def as_written(self) -> dict[str, Json]:
-        """The keys that the author wrote, in a fixed order."""
+        """Return the keys that the author wrote, in a fixed order."""
         return self.model_dump(by_alias=True, exclude_unset=True)
 
 
@@ -109,7 +109,7 @@ def problems_in(error: ValidationError) -> list[Problem]:
 
 
 def invalid(*problems: Problem) -> ValidationError:
-    """An error that a validator raises to report several located problems."""
+    """Build the error that a validator raises to report several located problems."""
     return ValidationError.from_exception_data(
         "document",
         [

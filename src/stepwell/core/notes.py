@@ -7,7 +7,7 @@ _OVERFLOW = "There were more warnings than are kept."
 
 
 class Notes:
-    """Kept apart from the result, so that a step that fails still shows them."""
+    """A step's warnings and detail, kept apart from its result so that a failure keeps them."""
 
     def __init__(self) -> None:
         self.detail: dict[str, Json] = {}

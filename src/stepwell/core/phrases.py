@@ -14,7 +14,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence to append that names the nearest known word, or else all of them."""
+    """Return a sentence to append that names the nearest known word, or else all of them."""
     known = list(known)
     if match := nearest(word, known):
         return f' Did you mean "{match}"?'

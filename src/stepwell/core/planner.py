@@ -17,11 +17,11 @@ class Outcome:
     status: Status
     branch: str | None = None
     is_live: bool = False
-    """Whether it feeds the steps after it."""
+    """Whether the step feeds the steps after it."""
 
     @property
     def stops_the_rest(self) -> bool:
-        """An error that `onError` hands on is live."""
+        """Whether the step failed, and its `onError` does not hand the error on."""
         return self.status is Status.ERROR and not self.is_live
 
 
@@ -29,7 +29,7 @@ Outcomes = Mapping[str, Outcome]
 
 
 def live_parents(node: Node, outcomes: Outcomes) -> list[str]:
-    """The parents whose output is this step's input, in `after` order."""
+    """Return the parents whose output is this step's input, in `after` order."""
     return list(dict.fromkeys(edge.source for edge in node.after if _is_live(edge, outcomes)))
 
 
@@ -41,7 +41,7 @@ def _is_live(edge: Edge, outcomes: Outcomes) -> bool:
 
 
 def skip_reason(graph: Graph, node: Node, outcomes: Outcomes) -> str | None:
-    """Why a step whose parents have settled does not run, or None if it does."""
+    """Say why a step whose parents have settled does not run, or return None if it does."""
     failed = [id_ for id_ in graph.ancestors[node.id] if outcomes[id_].stops_the_rest]
     if failed:
         return f'Step "{min(failed)}" failed.'
@@ -58,7 +58,10 @@ def skip_reason(graph: Graph, node: Node, outcomes: Outcomes) -> str | None:
 
 
 def _branches_not_taken(graph: Graph, node: Node, outcomes: Outcomes) -> Iterator[Edge]:
-    """Those that lead here through skipped steps. A step that ran has lifted what bound it."""
+    """Yield the branches that were not taken and lead to the node, directly or by skipped steps.
+
+    The search ends at a step that ran, since no earlier branch holds back what follows it.
+    """
     edges, seen = list(node.after), {START}
     for edge in edges:
         if edge.source in seen:
@@ -122,7 +125,7 @@ class Leg:
 
 
 def next_legs(graph: Graph, outcomes: Outcomes, running: Collection[str]) -> list[Leg]:
-    """Every step that can start now, with the steps that can ride along."""
+    """Return a leg for each step that can start now, with the steps that can ride along."""
     waiting = {
         id_: node for id_, node in graph.nodes.items() if id_ not in outcomes and id_ not in running
     }
@@ -145,7 +148,7 @@ def next_legs(graph: Graph, outcomes: Outcomes, running: Collection[str]) -> lis
 def _workloads(
     graph: Graph, waiting: Mapping[str, Node], outcomes: Outcomes
 ) -> dict[str, Workload]:
-    """A step that is already certain to be skipped takes no time, whatever its type."""
+    """Return each waiting step's workload. One that is certain to be skipped takes no time."""
     foreseen = dict(outcomes)
     for node in waiting.values():
         is_decided = all(parent in foreseen for parent in node.parents)

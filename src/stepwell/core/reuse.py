@@ -30,7 +30,10 @@ class Reuse:
     """The steps that have, or lead to, an effect that must not repeat."""
 
     def reused(self) -> list[str]:
-        """Raises Invalid or Conflict with the reason why this retry cannot be made."""
+        """Return the ids of the steps whose results the retry keeps.
+
+        Raises Invalid or Conflict with the reason why the retry cannot be made.
+        """
         self._check_chosen()
         self._check_interrupted()
         ancestors = self.new.graph.ancestors
@@ -79,7 +82,7 @@ class Reuse:
                     )
 
     def _check_interrupted(self) -> None:
-        """What must never repeat runs again only if it, or a step before it, is named."""
+        """Refuse to redo an effect that must not repeat, unless it or an earlier step is named."""
         for id_ in self.new.steps:
             was_cut = id_ in self.outcomes and not self._has_settled(id_)
             is_named = not {id_, *self.new.graph.ancestors[id_]}.isdisjoint(self.chosen)

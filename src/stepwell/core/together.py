@@ -35,7 +35,10 @@ async def each_of(coroutines: Iterable[Coroutine[Any, Any, object]], at_once: in
 
 
 async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, object]) -> T:
-    """The result of `work`. Those `beside` it run as long as it does, and stop it by raising."""
+    """Return the result of `work`.
+
+    The coroutines `beside` it run as long as it does, and stop it by raising.
+    """
     with first_error():
         async with asyncio.TaskGroup() as group:
             others = [group.create_task(coroutine) for coroutine in beside]
@@ -46,12 +49,13 @@ async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, o
 
 
 async def off_the_loop(work: Callable[[], T], size: int) -> T:
-    """Work on large data would otherwise hold up the heartbeats of every other step."""
+    """Do the work, in a thread if its data is large, so that no step's heartbeats are held up."""
     return await asyncio.to_thread(work) if size > _WORTH_A_THREAD else work()
 
 
 @contextmanager
 def first_error() -> Iterator[None]:
+    """Raise the first exception of a task group by itself, in place of the group."""
     try:
         yield
     except ExceptionGroup as errors:
@@ -62,7 +66,7 @@ def first_error() -> Iterator[None]:
 async def to_the_end(
     work: Coroutine[Any, Any, T], may_stop: Callable[[], bool] = lambda: False
 ) -> T:
-    """A cancellation waits for the work to end, and breaks it off only while `may_stop`."""
+    """Await work that a cancellation must wait for, and may break off only while `may_stop`."""
     task = asyncio.create_task(work)
     try:
         return await asyncio.shield(task)

@@ -20,7 +20,10 @@ def _alias(value: Any) -> str:
 
 
 def _version_name(value: Any) -> int | str:
-    """No alias begins with a digit, so a number means the same in quotes or in a URL."""
+    """Read the name of a version.
+
+    No alias begins with a digit, so a number means the same in quotes or in a URL.
+    """
     if isinstance(value, str) and _ALIAS.fullmatch(value):
         return value
     if re.fullmatch("[1-9][0-9]{0,8}", str(value)):

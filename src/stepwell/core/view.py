@@ -35,7 +35,7 @@ class ErrorView(View):
 
 class ProblemView(View):
     location: list[str | int]
-    """The keys and indexes that lead to it in the request."""
+    """The keys and indexes that lead to the problem in the request."""
     message: str
     severity: Literal["error", "warning"]
 
@@ -56,7 +56,10 @@ class Encoded:
 
 
 def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
-    """A view as JSON. pydantic's own encoder refuses some text and depths that users may store."""
+    """Yield a view as pieces of JSON.
+
+    The encoder of pydantic refuses some text and depths that users may store.
+    """
     if isinstance(value, Encoded):
         yield from value.pieces
     elif isinstance(value, View):

@@ -21,7 +21,10 @@ _SEVERAL = (
     *("allOf", "anyOf", "oneOf", "prefixItems"),
 )
 _REFUSED = ("patternProperties", "$dynamicRef", "$id", "$schema")
-"""The first would run a pattern outside RE2, and the others could lead out of this check."""
+"""The keywords that a schema may not use.
+
+The first would run a pattern outside RE2, and the others could lead out of this check.
+"""
 
 
 def output_schema_problems(schema: dict[str, Json]) -> Iterator[Problem]:
@@ -49,12 +52,12 @@ def output_schema_problems(schema: dict[str, Json]) -> Iterator[Problem]:
 
 
 def plain(schema: dict[str, Json]) -> dict[str, Json]:
-    """Without what a generator puts at the top."""
+    """Return the schema without the `$schema` and `$id` that a generator puts at the top."""
     return {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
 
 
 def _subschemas(schema: Json, at: Location) -> Iterator[tuple[Location, dict[str, Json]]]:
-    """Only those places that the check against JSON Schema's own schema has covered."""
+    """Yield the subschemas, but only at places that the check against the metaschema covers."""
     if not isinstance(schema, dict):
         return
     yield at, schema
@@ -67,7 +70,7 @@ def _subschemas(schema: Json, at: Location) -> Iterator[tuple[Location, dict[str
 
 
 def mistakes_in(value: Json, schema: dict[str, Json]) -> str | None:
-    """In words for the model that gave the value."""
+    """Describe to the model how its value fails the schema, or return None if it does not."""
     from jsonschema import Draft202012Validator, ValidationError, validators
 
     deadline = time.monotonic() + _CHECK_SECONDS
@@ -93,7 +96,10 @@ def mistakes_in(value: Json, schema: dict[str, Json]) -> str | None:
 
 
 def as_object(schema: dict[str, Json]) -> dict[str, Json]:
-    """Providers take only objects, so anything else is asked for under the key `result`."""
+    """Return the schema as that of an object, since providers take nothing else.
+
+    Any other value is asked for under the key `result`.
+    """
     if schema.get("type") == "object":
         return schema
     shared: dict[str, Json] = {

@@ -15,18 +15,21 @@ ANY_OTHER = "*"
 
 
 class Price(Model):
-    """In dollars for a million tokens, which is also credits for one."""
+    """A model's price in dollars for a million tokens, which is also credits for one token."""
 
     input: float = Field(ge=0, le=100_000)
     output: float = Field(ge=0, le=100_000)
 
 
 _UNLISTED = Price(input=1, output=1)
-"""Not nothing, or no budget would stop a model that the table lacks."""
+"""The price of a model that no table lists. It is not zero, or no budget would stop that model."""
 
 
 def credits_for(model: str, tokens: Tokens, own_prices: Mapping[str, Price]) -> int:
-    """Rounded up. The instance's own price comes first, and then the provider's list price."""
+    """Return the cost in credits, rounded up.
+
+    The instance's own price comes first, and then the provider's list price.
+    """
     if model not in own_prices:
         import genai_prices
 

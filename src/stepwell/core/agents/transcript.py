@@ -25,7 +25,7 @@ class Prompt:
     documents: list[Document] = field(default_factory=list)
 
     def masked(self, masker: Masker) -> "Prompt":
-        """A model's server is told no secret, whatever a service has echoed."""
+        """Return the prompt masked: a model's server is told no secret, even an echoed one."""
         documents = [
             replace(each, content=masker.text(each.content))
             if isinstance(each.content, str)
@@ -39,7 +39,7 @@ class ToolUse(View):
     id: str
     name: str
     arguments: Json
-    """Text, if what the model wrote is not a JSON object."""
+    """The arguments as an object, or as text if what the model wrote is not a JSON object."""
 
 
 class Tokens(View):
@@ -47,9 +47,9 @@ class Tokens(View):
     output: int
     cache_read: int = 0
     cache_write: int = 0
-    """These two are part of `input`."""
+    """`cache_read` and `cache_write` are both part of `input`."""
     is_estimate: bool = False
-    """The server reported none, so they were counted as a quarter of the characters."""
+    """Whether the server reported no counts, so that a quarter of the characters was taken."""
 
 
 class Answer(View):
@@ -61,10 +61,12 @@ class Answer(View):
     seconds: float
     credits: int = 0
     original: Json
-    """As pydantic-ai has it, with the signatures that a provider wants back."""
+    """The answer as pydantic-ai has it, with the signatures that a provider wants back."""
 
 
 class Returned(View):
+    """What a tool returned to the model for one call."""
+
     use: ToolUse
     content: Json
     is_error: bool = False
@@ -83,6 +85,8 @@ class ToolOffer:
 
 @dataclass(frozen=True)
 class Question:
+    """Everything that is sent to a model in one request."""
+
     instructions: str
     entries: Sequence[Entry]
     tools: Sequence[ToolOffer]

@@ -11,19 +11,22 @@ from stepwell.core.variables.gaps import Lack, gap_of
 from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import mentions_in, parse_path
 
-_SEARCHES = ("contains", "startsWith", "endsWith", "regex")
+SEARCHES = ("contains", "startsWith", "endsWith", "regex")
 _PRESENCE_TESTS = ("exists", "empty")
 
 
 def holds(condition: Condition, variables: Variables) -> bool:
-    """Whether it is known to hold. One that cannot be decided does not, and nor does its `not`."""
+    """Say whether a condition is known to hold.
+
+    One that cannot be decided does not hold, and nor does its `not`.
+    """
     return _verdict(condition, variables, strict=False, case_sensitive=True) is True
 
 
 def _verdict(
     condition: Condition, variables: Variables, strict: bool, case_sensitive: bool
 ) -> bool | None:
-    """None is undecided, and combines as SQL's unknown does."""
+    """Evaluate a condition. None means undecided, and combines as SQL's unknown does."""
     if condition.strict is not None:
         strict = condition.strict
     if condition.case_sensitive is not None:
@@ -43,7 +46,10 @@ def _verdict(
 
 
 def _combined(verdicts: Iterable[bool | None], deciding: bool) -> bool | None:
-    """A group stops at the first member that decides it, so `exists` can guard what follows."""
+    """Combine the verdicts of a group's members.
+
+    A group stops at the first member that decides it, so `exists` can guard what follows.
+    """
     is_undecided = False
     for verdict in verdicts:
         if verdict is deciding:
@@ -102,7 +108,7 @@ def _flaw_in(value: Json, comparison: Comparison, field: Json) -> str | None:
         return None
     if (gap := gap_of(value)) and gap.lack is Lack.UNRESOLVED:
         return f"its value was put together with a gap, where {gap.reason}"
-    if value.strip() or comparison.positive not in _SEARCHES or isinstance(field, list | dict):
+    if value.strip() or comparison.positive not in SEARCHES or isinstance(field, list | dict):
         return None
     paths = [path for mention in mentions_in(comparison.value) for path in mention.paths()]
     if all(path.is_optional for path in paths):
@@ -111,7 +117,10 @@ def _flaw_in(value: Json, comparison: Comparison, field: Json) -> str | None:
 
 
 def missing_fields(condition: Condition, roots: dict[str, Json]) -> list[str]:
-    """The fields that it compares and that lead nowhere, but for those that it may expect to."""
+    """List the fields that a condition compares and that lead nowhere.
+
+    Those that it guards with a test of presence are left out.
+    """
     comparisons = [each for _, each in comparisons_in(condition, ())]
     guards = [parse_path(each.field) for each in comparisons if each.positive in _PRESENCE_TESTS]
     variables, missing = Variables(roots, Notes()), []
@@ -123,7 +132,10 @@ def missing_fields(condition: Condition, roots: dict[str, Json]) -> list[str]:
 
 
 def why_filtered_out(condition: Condition | None, roots: dict[str, Json]) -> str | None:
-    """For a trigger's filter. None if there is none, or it holds. Raises Failure."""
+    """Say why a trigger's filter turns an item down.
+
+    Returns None if there is no filter, or if it holds. Raises Failure.
+    """
     notes = Notes()
     if condition is None or holds(condition, Variables(roots, notes)):
         return None

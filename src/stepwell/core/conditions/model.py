@@ -53,18 +53,18 @@ def delimiter_mistake(value: Json) -> str | None:
 
 class _Options(Model):
     case_sensitive: bool | None = None
-    """Left out, it is that of the enclosing group, or true."""
+    """Whether case matters. Left out, it is as in the enclosing group, or else true."""
     strict: bool | None = None
-    """Fail instead of converting between types. Left out, the enclosing group's, or false."""
+    """Whether to fail instead of converting types. Left out, it is as in the group, or false."""
 
 
 class Comparison(_Options):
     field: str
-    """A variable path without braces."""
+    """The variable to test, as a path without braces."""
     op: Operator
     value: Json = None
     type: ValueType | None = None
-    """Left out, it is inferred from `op` and `value`."""
+    """The type to compare as. Left out, it is inferred from `op` and `value`."""
 
     @property
     def positive(self) -> str:

@@ -2,13 +2,13 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from stepwell.core import conversions as values
-from stepwell.core.conditions.index import Index
+from stepwell.core.conversions import to_boolean, to_instant, to_number
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, describe, type_of
 from stepwell.core.variables.memo import WORTH_KEEPING, Memo
@@ -45,7 +45,7 @@ class Comparer:
     memo: Memo = dataclasses.field(default_factory=Memo)
 
     def holds(self, op: str, field: Json, value: Json) -> bool:
-        """Raises Mismatch."""
+        """Say whether a positive operator holds between a field and a value. Raises Mismatch."""
         if op in _ORDERINGS:
             wanted = self.declared_type or _ordered_type(field, value)
             if wanted not in ("number", "datetime", "string"):
@@ -67,7 +67,7 @@ class Comparer:
         return self._fold(result) if wanted == "string" else result
 
     def _as_declared(self, field: Json) -> Json:
-        """For operators that take text, a list or an object alike, unless `type` says which."""
+        """Read the field as the declared `type`, for operators that take text, lists or objects."""
         if field is None or self.declared_type not in ("string", "list", "object"):
             return field
         return replace(self, case_sensitive=True)._read(field, self.declared_type)
@@ -90,7 +90,7 @@ class Comparer:
         return "datetime" if are_times else "string"
 
     def _same(self, one: Any, other: Any) -> bool:
-        """Equality all the way down, with no conversion. Python's own says that true is 1."""
+        """Compare at every depth, with no conversion. Python's own `==` says that true is 1."""
         if isinstance(one, list) and isinstance(other, list):
             return len(one) == len(other) and all(map(self._same, one, other))
         if isinstance(one, dict) and isinstance(other, dict):
@@ -102,7 +102,10 @@ class Comparer:
         return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
     def _any_equal(self, pairs: Iterable[tuple[Json, Json]]) -> bool:
-        """A mixed list is no mismatch, as long as one of its members can be compared."""
+        """Say whether any pair is equal.
+
+        A mixed list is no mismatch, as long as one of its members can be compared.
+        """
         mismatch, was_comparable = None, False
         for field, value in pairs:
             try:
@@ -137,7 +140,7 @@ class Comparer:
     def _candidates(self, members: list[Json], sought: Json) -> list[Json]:
         if len(members) < WORTH_KEEPING:
             return members
-        return self.memo.of(members, Index, lambda: Index(members)).candidates(sought)
+        return self.memo.of(members, _MemberIndex, lambda: _MemberIndex(members)).candidates(sought)
 
     def _for_members(self) -> "Comparer":
         return replace(self, declared_type=None) if self.declared_type == "list" else self
@@ -195,3 +198,33 @@ _OTHERS: dict[str, Callable[[Comparer, Json, Json], bool]] = {
     "empty": lambda _comparer, field, _value: is_empty(field),
     "exists": lambda _comparer, field, _value: field is not None,
 }
+
+
+class _MemberIndex:
+    """A long list's members, grouped so that a value need not be compared with every one."""
+
+    def __init__(self, members: list[Json]) -> None:
+        self._alike: dict[Hashable, dict[str, Json]] = {}
+        samples: dict[Hashable, Json] = {}
+        for member in members:
+            reading, key = _likeness(member)
+            self._alike.setdefault(key, {})[repr(member)] = member
+            samples.setdefault((type_of(member), reading), member)
+        self._samples = list(samples.values())
+
+    def candidates(self, sought: Json) -> list[Json]:
+        """Return the members that could equal a value, and one of each sort to show a mismatch."""
+        return [*self._alike.get(_likeness(sought)[1], {}).values(), *self._samples]
+
+
+def _likeness(value: Json) -> tuple[str, Hashable]:
+    """Return what a value can be read as, and a key that any value which may equal it shares."""
+    if isinstance(value, list):
+        return "list", tuple(map(_likeness, value))
+    if isinstance(value, dict):
+        return "object", frozenset((key, _likeness(member)) for key, member in value.items())
+    folded = value.casefold() if isinstance(value, str) else value
+    for read in (to_number, to_boolean, to_instant):
+        if (key := read(folded)) is not None:
+            return read.__name__, key
+    return "itself", folded

@@ -25,7 +25,11 @@ _NOT_STORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def to_cell(type_: ColumnType, value: Json) -> Cell:
-    """Raises ValueError with what follows the column's name in a message. It holds no value."""
+    """Convert JSON to a cell of this type.
+
+    Raises ValueError with the words that follow the column's name in a message. They never hold the
+    value.
+    """
     if measure(value, CELL_CHARACTERS)[0] > CELL_CHARACTERS:
         raise ValueError(f"takes at most {CELL_CHARACTERS:,} characters. Use a file column")
     if value is None or (is_blank(value) and type_ not in ("text", "json")):
@@ -42,7 +46,10 @@ def to_json(cell: Cell) -> Json:
 
 
 def converted(cell: Cell, old: ColumnType, new: ColumnType) -> tuple[Cell, bool]:
-    """A stored cell as another type, or None if it cannot be one; and whether nothing was lost."""
+    """Convert a stored cell to another type, and say whether nothing was lost.
+
+    A cell that cannot be converted becomes None.
+    """
     if "file" in (old, new):
         return None, False
     value = to_json(cell)

@@ -28,8 +28,8 @@ def unescaped(text: str) -> str:
     return text[1:] if text.startswith("'") and NEEDS_APOSTROPHE.match(text) else text
 
 
-class Fields:
-    """Reads those of one file, which keeps to one decimal mark."""
+class FieldReader:
+    """Reads the fields of one file, which keeps to one decimal mark."""
 
     def __init__(self, delimiter: str, mark: DecimalMark | None, date_format: str | None) -> None:
         self._delimiter = delimiter
@@ -37,7 +37,10 @@ class Fields:
         self._date_format = date_format
 
     def value(self, type_: ColumnType, text: str) -> Json:
-        """Raises ValueError with what follows the field in a message."""
+        """Return a field's value.
+
+        Raises ValueError with the words that follow the field in a message.
+        """
         if type_ == "text":
             return unescaped(text) if text else None
         if not (text := text.strip()):
@@ -87,7 +90,10 @@ class Fields:
 
 
 def _from_scientific(match: re.Match[str]) -> str:
-    """A spreadsheet saves a long id as 8.20252E+18, and the digits that it lacks are not zeros."""
+    """Read a number in scientific notation, unless it may have lost digits.
+
+    A spreadsheet saves a long id as 8.20252E+18, and the digits that it lacks are not zeros.
+    """
     if int(match["exponent"]) > len(match["fraction"] or ""):
         raise ValueError("may have been rounded by a spreadsheet. Save it with all its digits")
     return match[0].replace(",", ".")

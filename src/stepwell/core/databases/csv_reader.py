@@ -9,7 +9,7 @@ from itertools import chain, islice, product
 from typing import IO
 
 from stepwell.core import limits
-from stepwell.core.databases.csv_fields import DecimalMark, Fields, unescaped
+from stepwell.core.databases.csv_fields import DecimalMark, FieldReader, unescaped
 from stepwell.core.databases.definition import Database
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
@@ -32,7 +32,10 @@ class CsvOptions:
 
 
 class CsvReader:
-    """Everything here raises Invalid. Text is decoded ahead, so only its errors name no line."""
+    """Reads a file's rows for one database, and raises Invalid for whatever is wrong.
+
+    Errors name their line, except those of decoding, since text is decoded ahead.
+    """
 
     def __init__(self, database: Database, file: IO[bytes], options: CsvOptions) -> None:
         self._database = database
@@ -49,11 +52,11 @@ class CsvReader:
             skipinitialspace=header.count(f"{delimiter} ") == header.count(delimiter) > 0,
             strict=True,
         )
-        self._fields = Fields(delimiter, options.decimal_mark, options.date_format)
+        self._fields = FieldReader(delimiter, options.decimal_mark, options.date_format)
         where, titles = next(self._records())
-        with _blaming(where):
+        with _prefixing_errors(where):
             self.columns = self._columns_in(titles)
-        """In the file's order. Blank where the header is."""
+        """The names of the columns in the file's order. A blank title gives a blank name."""
 
     def _column(self, title: str) -> str:
         title = unescaped(title.strip("\ufeff").strip())
@@ -61,7 +64,7 @@ class CsvReader:
         return alike[0] if len(alike) == 1 else title
 
     def _find_header(self, lines: list[str]) -> tuple[int, str]:
-        """The first line that names the most columns, and the delimiter with which it does."""
+        """Find the first line that names the most columns, and the delimiter with which it does."""
         scores = {}
         for (index, line), delimiter in product(enumerate(lines), _DELIMITERS):
             with suppress(csv.Error):
@@ -86,10 +89,10 @@ class CsvReader:
         return columns
 
     def __iter__(self) -> Iterator[tuple[str, dict[str, Json]]]:
-        """Each row that is not empty, with the words for where it is."""
+        """Yield each row that is not empty, with the words for where it is."""
         for where, fields in self._records():
             if any(map(str.strip, fields)):
-                with _blaming(where):
+                with _prefixing_errors(where):
                     row = self._row(fields)
                 yield where, row
 
@@ -120,7 +123,7 @@ class CsvReader:
 
 
 @contextmanager
-def _blaming(where: str) -> Iterator[None]:
+def _prefixing_errors(where: str) -> Iterator[None]:
     try:
         yield
     except Invalid as refusal:

@@ -15,7 +15,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
 def header_of(database: Database) -> bytes:
-    """Without the byte order mark, Excel would not read the file as UTF-8."""
+    """Return the header line, after the byte order mark that makes Excel read it as UTF-8."""
     return b"\xef\xbb\xbf" + _line(_field("text", name) for name in database.columns)
 
 

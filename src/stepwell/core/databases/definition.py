@@ -1,3 +1,5 @@
+"""The definition of a database: its typed columns and its unique keys."""
+
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -37,7 +39,7 @@ class Column(Model):
     type: ColumnType
     unique: bool = False
     renamed_from: ColumnName | None = None
-    """Its earlier name, so that it keeps its values."""
+    """The column's earlier name, so that it keeps its values."""
     description: str | None = None
 
 
@@ -80,7 +82,7 @@ class Database(BaseDefinition):
                     yield Problem(("unique", index), f'"{name}" is a {type_} column, so is no key.')
 
     def sources_in(self, earlier: "Database") -> dict[str, str]:
-        """For each column that goes on from an earlier definition, its name there."""
+        """Map each column that goes on from an earlier definition to its name there."""
         renamed = {
             name: column.renamed_from
             for name, column in self.columns.items()
@@ -99,7 +101,7 @@ class Database(BaseDefinition):
         return f'Database "{self.name}" has no column "{name[:80]}".{suggest(name, self.columns)}'
 
     def type_of(self, name: str) -> ColumnType:
-        """This and the methods below raise Invalid."""
+        """Return a column's type. This and the methods below raise Invalid."""
         if name not in self.columns:
             raise Invalid(self._lacks(name))
         return self.columns[name].type
@@ -117,7 +119,7 @@ class Database(BaseDefinition):
         raise self._needs_key(f"({', '.join(names)[:200]}) is not one")
 
     def key_among(self, names: Collection[str]) -> Key:
-        """The first whose columns are all there."""
+        """Return the first unique key whose columns are all among these names."""
         for key in self.keys:
             if set(key) <= set(names):
                 return key

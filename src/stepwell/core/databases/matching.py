@@ -20,7 +20,7 @@ Operation = Literal[
 RULES = 100
 WITHOUT_VALUE = ("empty", "notEmpty")
 EXACT = ("eq", "in")
-"""These match no more for an empty value than for any other."""
+"""The operations that match no more rows for an empty value than for any other."""
 
 _EQUATING = ("eq", "ne", "in", "notIn", *WITHOUT_VALUE)
 _ORDERING = (*_EQUATING, "gt", "gte", "lt", "lte")
@@ -42,7 +42,7 @@ class Rule(Model):
 
     @property
     def is_void(self) -> bool:
-        """Whether it lacks the value that would narrow the match."""
+        """Whether the rule lacks the value that would narrow the match."""
         if self.op in WITHOUT_VALUE:
             return False
         if self.op in EXACT:
@@ -69,7 +69,7 @@ def check_operation(database: Database, rule: Rule) -> None:
 
 
 def comparison_for(database: Database, rule: Rule) -> Comparison | None:
-    """None if the rule matches nothing. Raises Invalid."""
+    """Fit a rule to its column, or return None if it matches nothing. Raises Invalid."""
     check_operation(database, rule)
     if rule.is_void:
         return None
@@ -85,7 +85,7 @@ def comparison_for(database: Database, rule: Rule) -> Comparison | None:
 def comparisons_for(
     database: Database, rules: Sequence[Rule], notes: Notes
 ) -> list[Comparison] | None:
-    """A row matches if it passes all of them. None if no row can. Raises Invalid."""
+    """Return the comparisons that a row must all pass, or None if no row can. Raises Invalid."""
     if len(rules) > RULES:
         raise Invalid(f"A match has at most {RULES} rules.")
     comparisons = []

@@ -27,14 +27,17 @@ class Place:
 
 @dataclass(frozen=True)
 class Order:
-    """Nulls come last in either direction, and ties in the order of insertion."""
+    """The order of a read's rows.
+
+    Nulls come last in either direction, and ties in the order of insertion.
+    """
 
     database: Database
     is_descending: dict[str, bool]
 
     @classmethod
     def parse(cls, database: Database, order_by: str | Sequence[str]) -> Self:
-        """Raises Invalid."""
+        """Read the order that `orderBy` asks for. Raises Invalid."""
         directions: dict[str, bool] = {}
         for term in [order_by] if isinstance(order_by, str) else order_by:
             name = term if term in database.columns else term.removeprefix("-")
@@ -48,7 +51,7 @@ class Order:
         return base64.urlsafe_b64encode(encode(content)).decode().rstrip("=")
 
     def place_of(self, cursor: str) -> Place:
-        """Raises Invalid."""
+        """Return the place that a cursor marks. Raises Invalid."""
         try:
             terms, values, number = decode(base64.urlsafe_b64decode(f"{cursor}=="))
             if list(map(tuple, terms)) == list(self.is_descending.items()):

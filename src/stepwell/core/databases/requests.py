@@ -15,21 +15,24 @@ class Extent(Enum):
 
     NONE = auto()
     PAGE = auto()
-    """As many as fit in a page."""
+    """As many rows as fit in a page."""
     WHOLE = auto()
-    """All that were asked for. If they do not fit in a step's output, it fails."""
+    """All the rows that were asked for.
+
+    If they do not fit in a step's output, the request fails.
+    """
 
 
 class Read(Model):
     match: list[Rule] = []
     order_by: str | list[str] = []
-    """Columns, each with "-" before it for descending order."""
+    """The columns to sort by, each with "-" before it for descending order."""
     limit: int | None = Field(None, ge=1, le=ROWS)
     cursor: str | None = None
 
     @property
     def extent(self) -> Extent:
-        """Giving a cursor asks for a page, even a null one, which stands for the first page."""
+        """How many rows are asked for. Any cursor asks for a page, and a null one for the first."""
         return Extent.PAGE if "cursor" in self.model_fields_set else Extent.WHOLE
 
 

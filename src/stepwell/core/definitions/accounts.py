@@ -1,3 +1,5 @@
+"""The definitions of users and service accounts, with their roles, grants and budgets."""
+
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -27,10 +29,10 @@ class Account(BaseDefinition):
         Literal["INSTANCE_ADMIN", "AUTOMATION_ADMIN", "AUTOMATION_RUNNER", "AUTOMATION_READ"]
     ] = []
     grants: list[Annotated[str, AfterValidator(_check_grant)]] = []
-    """Each is `kind:name-or-glob:read|write|run`."""
+    """The account's grants, each written as `kind:name-or-glob:read|write|run`."""
     disabled: bool = False
     budget: Budget | None = None
-    """The most that its AI steps may spend."""
+    """The most that the account's AI steps may spend."""
 
     def principal(self, id_: UUID) -> Principal:
         roles = frozenset(map(Role, self.roles))
@@ -47,7 +49,7 @@ class User(Account):
     email: str | None = Field(
         None, pattern=r"^[^\s\x00-\x1f@<>,;:\"()\[\]\\]+@[\w.-]+$", max_length=254
     )
-    """Where notifications go."""
+    """The address that notifications go to."""
 
 
 class ServiceAccount(Account):

@@ -1,3 +1,5 @@
+"""The definition of an agent: its model, instructions, tools and limits."""
+
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Literal
@@ -38,21 +40,21 @@ class AgentTool(Model):
     """A tool, or an automation, that the model may call."""
 
     tool: str | None = None
-    """As in a tool step. `TOOLSET.*` is every tool of a toolset."""
+    """The name of a tool, as in a tool step. `TOOLSET.*` is every tool of a toolset."""
     automation: Name | None = None
     connection: Name | None = None
     fixed: dict[str, Json] = Field({}, alias="with")
     """Arguments that the model neither sees nor chooses."""
     name: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,60}$")
     description: str | None = None
-    """These two are what the model is told, in place of the tool's own."""
+    """The model is told this `name` and `description` in place of the tool's own."""
     approvers: list[Name] = Field([], max_length=100)
-    """Users, one of whom must approve each call."""
+    """The users, one of whom must approve each call."""
     approval_timeout: float | None = Field(None, gt=0, le=limits.WAIT_SECONDS)
 
     @property
     def toolset(self) -> str | None:
-        """The one that it stands for as a whole."""
+        """The toolset that this entry stands for as a whole, if it does."""
         return self.tool[:-2] if self.tool and self.tool.endswith(".*") else None
 
     def problems(self) -> Iterator[Problem]:
@@ -105,36 +107,42 @@ ToolEntry = Annotated[
 
 
 class AgentLimits(Model):
-    """For one step, or one run of the agent by itself."""
+    """The limits on one step, or on one run of the agent by itself."""
 
     turns: int = Field(20, ge=1, le=200)
-    """Requests to the model."""
+    """The most requests to the model."""
     tokens: int = Field(500_000, ge=1, le=100_000_000)
-    """In and out, over all requests."""
+    """The most tokens, input and output together, over all requests."""
     seconds: float = Field(600, gt=0, le=86400)
-    """Spent in the model and in tools. Waiting does not count."""
+    """The most seconds spent in the model and in tools. Waiting does not count."""
 
 
 class Agent(BaseDefinition):
-    """A model with instructions and tools. The key is its owner's, and the tools its user's."""
+    """A model with instructions and tools.
+
+    It uses its owner's API key, and calls tools with the rights of whoever uses it.
+    """
 
     resource_kind = Kind.AGENT
 
     kind: Literal["Agent"]
     model: Annotated[str, Field(max_length=200), AfterValidator(_check_model)]
-    """`anthropic:NAME` or `openai:NAME`."""
+    """The model, as `anthropic:NAME` or `openai:NAME`."""
     base_url: BaseUrl | None = None
     """Another server that speaks the provider's protocol, such as http://gpu.internal:8000/v1."""
     api_key_secret: Name | None = None
-    """Left out, it is `anthropic-api-key` or `openai-api-key`. With a `baseUrl` it is none."""
+    """The secret with the API key.
+
+    Left out, it is `anthropic-api-key` or `openai-api-key`, or none if there is a `baseUrl`.
+    """
     instructions: str = ""
     tools: list[ToolEntry] = Field([], max_length=limits.AGENT_TOOLS)
     shared: bool = False
-    """Whether every account may use it."""
+    """Whether every account may use the agent."""
     reasoning: Literal["low", "medium", "high"] | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     max_output_tokens: int | None = Field(None, ge=1, le=1_000_000)
-    """For each answer."""
+    """The most tokens in each answer."""
     limits: AgentLimits = AgentLimits()
 
     @property
@@ -147,7 +155,10 @@ class Agent(BaseDefinition):
 
     @property
     def key_secret(self) -> str | None:
-        """A provider's usual key never goes to another server unasked."""
+        """The name of the secret that holds the API key.
+
+        A provider's usual key never goes to another server unasked.
+        """
         return self.api_key_secret or (None if self.base_url else f"{self.provider}-api-key")
 
     def problems(self) -> Iterator[Problem]:
@@ -160,6 +171,6 @@ class Agent(BaseDefinition):
 
     @cached_property
     def as_automation(self) -> Automation:
-        """What a run of the agent by itself carries out."""
+        """The automation that a run of the agent by itself carries out."""
         step = {"id": "agent", "type": "agent", "agent": self.name}
         return Automation.model_validate({"kind": "Automation", "name": self.name, "steps": [step]})

@@ -1,3 +1,5 @@
+"""The definition of an automation: a trigger and a graph of steps."""
+
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Literal
@@ -30,7 +32,7 @@ class Automation(BaseDefinition):
     kind: Literal["Automation"]
     trigger: Trigger = DEFAULT_TRIGGER
     strict_variables: bool = False
-    """Fail a step on an unresolved variable, instead of warning."""
+    """Whether an unresolved variable fails its step, instead of giving a warning."""
     concurrency: RunBucket | None = None
     active_version: VersionName | None = None
     """The saved version that runs, by its number or an alias. Left out, the draft runs."""
@@ -54,7 +56,10 @@ class Automation(BaseDefinition):
             yield Problem(("trigger", "mode"), message, is_warning=True)
 
     def unindexed_reads(self) -> Iterator[Problem]:
-        """Warn of variables that are likely to read a field of several items. It must be valid."""
+        """Warn of variables that are likely to read a field of several items.
+
+        The automation must be valid.
+        """
         outside_steps = [
             *mentions_in(self.trigger.response_template, "trigger", "response"),
             *mentions_in(self.concurrency and self.concurrency.key, "concurrency", "key"),
@@ -68,7 +73,7 @@ class Automation(BaseDefinition):
 
     @property
     def as_automation(self) -> "Automation":
-        """What its runs carry out."""
+        """The automation that its runs carry out, which is itself. An agent has this too."""
         return self
 
     @cached_property
@@ -88,5 +93,5 @@ class Automation(BaseDefinition):
 
     @cached_property
     def secret_names(self) -> set[str]:
-        """The secrets that its variables name."""
+        """The secrets that the automation's variables name."""
         return {str(path.segments[0]) for path in self._paths if path.root == "secrets"}

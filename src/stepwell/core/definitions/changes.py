@@ -7,14 +7,14 @@ from stepwell.core.jsonvalue import Json, to_text
 _MOST_CHANGES = 50
 _LISTS_OF_NAMES = ("roles", "grants")
 _NAMES = ("owner", "email", "budget.per", "principal.mode", "principal.name")
-"""Other texts are never quoted: someone may have typed a credential into any of them."""
+"""The only texts that are quoted. Someone may have typed a credential into any other."""
 _SETTINGS = ("budget", "principal", "options", "trigger", "concurrency")
 """Objects whose keys are Stepwell's own, and so can be named."""
 _NUMBERS = ("budget.credits", "activeVersion", "componentVersion")
 
 
 def changes_between(old: Mapping[str, Json], new: Mapping[str, Json]) -> list[str]:
-    """A phrase for each, such as `grants: added secret:crm:read` or `disabled: unset to true`."""
+    """Describe each change, as in `grants: added secret:crm:read` or `disabled: unset to true`."""
     changes = list(_changes("", old, new))
     if (more := len(changes) - _MOST_CHANGES) > 0:
         return [*changes[:_MOST_CHANGES], f"and {more} more"]

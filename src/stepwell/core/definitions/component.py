@@ -1,3 +1,5 @@
+"""The definition of a component, which is the Python that jobs run."""
+
 from collections.abc import Iterator
 from typing import Literal
 

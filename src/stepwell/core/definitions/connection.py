@@ -52,7 +52,7 @@ Text = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
 class ApiKey(Model):
-    """With neither `header` nor `query`, it is sent as `Authorization: Bearer KEY`."""
+    """An API key. With neither `header` nor `query`, it is sent as `Authorization: Bearer KEY`."""
 
     secret: SecretName
     """The name of the secret that holds the key."""
@@ -65,7 +65,7 @@ class ApiKey(Model):
 class Basic(Model):
     username: str = Field("", pattern=r"^[^:]*$")
     username_secret: SecretName | None = None
-    """In place of `username`, for services that take a key there."""
+    """The secret to send in place of `username`, for services that take a key there."""
     password_secret: SecretName | None = None
 
 
@@ -77,17 +77,17 @@ class OAuth2(Model):
     """The authorization-code flow, with PKCE."""
 
     preset: str | None = Field(None, json_schema_extra=_list_presets)
-    """It gives the addresses and the scopes of a well-known service."""
+    """A well-known service, whose addresses and scopes are then filled in."""
     client_id: str = Field(min_length=1)
     client_secret: SecretName | None = None
-    """The name of the secret that holds it."""
+    """The name of the secret that holds the client secret."""
     client_auth: Literal["body", "basic"] = "body"
     """How the token endpoint wants the client's id and secret."""
     authorize_url: WebAddress | None = None
     token_url: WebAddress | None = None
     scopes: list[str] | None = None
     parameters: dict[str, str] = {}
-    """More for the query of `authorizeUrl`."""
+    """More parameters for the query of `authorizeUrl`."""
 
     @cached_property
     def settings(self) -> OAuthPreset:
@@ -118,9 +118,9 @@ class Connection(BaseDefinition):
 
     kind: Literal["Connection"]
     base_url: BaseUrl | None = None
-    """The credentials go only to its scheme, host and port."""
+    """The service's address. The credentials go only to its scheme, host and port."""
     hosts: list[Host] = []
-    """Other hosts that they may go to, over HTTPS."""
+    """Other hosts that the credentials may go to, over HTTPS."""
     api_key: ApiKey | None = None
     basic: Basic | None = None
     oauth2: OAuth2 | None = Field(None, alias="oauth2")
@@ -140,12 +140,12 @@ class Connection(BaseDefinition):
 
     @property
     def _added(self) -> dict[str, Json]:
-        """These are the keys that only an integration can make sense of."""
+        """The keys that only an integration can make sense of."""
         return {key: each for key, each in (self.model_extra or {}).items() if each is not None}
 
     @property
     def protocol(self) -> str:
-        """This is `http`, or else the key of its kind, as a tool's `connection_need` has it."""
+        """Either `http` or the key of the connection's kind, as in a tool's `connection_need`."""
         return next(iter(self._added), "http")
 
     @cached_property

@@ -42,7 +42,7 @@ class _Shape:
     member: "_Shape | None" = None
     length: int = 1
     is_items: bool = False
-    """A list whose only item's fields are read without an index."""
+    """Whether this is a list whose only item's fields are read without an index."""
     clues: Clues = field(default_factory=Clues)
 
     @classmethod

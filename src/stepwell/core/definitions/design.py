@@ -8,7 +8,10 @@ from stepwell.core.steps.base import EffectStep
 
 
 class DesignStep(EffectStep):
-    """Its input is `{description, automation}`, and its output `{definition, notes, warnings}`."""
+    """The step in which an agent designs an automation.
+
+    Its input is `{description, automation}`, and its output `{definition, notes, warnings}`.
+    """
 
     type: Literal["design"]
     agent: Name

@@ -1,3 +1,5 @@
+"""The definition of an event subscription, which may debounce or batch its events."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -20,9 +22,9 @@ class Debounce(Model):
 
     seconds: Wait
     max_seconds: Wait = 86400
-    """Start this long after the first event at the latest."""
+    """The most seconds from the first event to the start."""
     key: str = ""
-    """Events are grouped by it, as in `{{message.customer}}`."""
+    """The text that events are grouped by, such as `{{message.customer}}`."""
 
 
 class Batch(Model):
@@ -31,7 +33,7 @@ class Batch(Model):
     size: int = Field(100, ge=1, le=10_000)
     seconds: Wait = 60
     key: str = ""
-    """Events are grouped by it, as in `{{message.customer}}`."""
+    """The text that events are grouped by, such as `{{message.customer}}`."""
 
 
 class Event(Targeted):
@@ -45,7 +47,7 @@ class Event(Targeted):
     debounce: Debounce | None = None
     batch: Batch | None = None
     recursive: bool = False
-    """Whether it also hears platform events that come of work which it started."""
+    """Whether the subscription also hears platform events that come of work which it started."""
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()

@@ -1,3 +1,5 @@
+"""The definition of the instance's policy: its default principal, quotas, retention and prices."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -26,9 +28,9 @@ class Retention(Model):
     """How long records are kept. What is left out is kept for good."""
 
     history_days: Days | None = None
-    """Runs, jobs, events, deliveries, firings and system messages, from when they ended."""
+    """The days to keep runs, jobs, events, deliveries, firings and system messages once ended."""
     audit_days: Days | None = None
-    """The audit log, and the credit ledger's entries. Daily totals of credits stay."""
+    """The days to keep the audit log and the credit ledger. Daily totals of credits stay."""
 
 
 class InstancePolicy(BaseDefinition):
@@ -38,11 +40,11 @@ class InstancePolicy(BaseDefinition):
 
     kind: Literal["InstancePolicy"]
     principal: PrincipalChoice = PrincipalChoice()
-    """For templates that inherit theirs. Left out, it is the built-in account with no rights."""
+    """The principal that templates inherit. Left out, it is the built-in account with no rights."""
     quotas: Quotas = Quotas()
     retention: Retention = Retention()
     prices: dict[str, Price] = {}
-    """By an agent's `model`, in place of the list price. `*` is for models that have none."""
+    """Prices by an agent's `model`, in place of list prices. `*` is for models that have none."""
 
     def problems(self) -> Iterator[Problem]:
         return self.principal.problems()
@@ -51,7 +53,7 @@ class InstancePolicy(BaseDefinition):
         return self.principal.references()
 
     def account_for(self, template: JobTemplate) -> str | None:
-        """The service account that its jobs act as, or None for their caller."""
+        """Return the service account that a template's jobs act as, or None for their caller."""
         choice = self.principal if template.principal.mode == "inherit" else template.principal
         return None if choice.mode == "caller" else choice.name or DEFAULT_JOB_ACCOUNT
 

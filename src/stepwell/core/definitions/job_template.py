@@ -1,3 +1,5 @@
+"""The definition of a job template: how a component is run, limited and retried."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -21,7 +23,7 @@ class PrincipalChoice(Model):
 
     mode: Literal["inherit", "caller", "serviceAccount"] = "inherit"
     name: Name | None = None
-    """The service account, in that mode."""
+    """The name of the service account, for the mode `serviceAccount`."""
 
     def problems(self) -> Iterator[Problem]:
         if (self.mode == "serviceAccount") != (self.name is not None):
@@ -42,18 +44,18 @@ class Concurrency(Bucket):
 
 class Retry(RetryPolicy):
     bypass_concurrency: bool = False
-    """Automatic retries take no slot."""
+    """Whether automatic retries run without taking a slot."""
     on_timeout: bool = False
-    """A timeout is an ERROR, and so is retried, instead of EXPIRED."""
+    """Whether a timeout ends as ERROR, and so is retried, instead of EXPIRED."""
 
 
 class JobOptions(Model):
     input: Annotated[Json, is_input] = None
     """What the component reads as `api.input("templateInputs")`."""
     hide_request: bool = False
-    """Keep each job's own input out of history and logs."""
+    """Whether to keep each job's own input out of history and logs."""
     hide_response: bool = False
-    """Keep each job's result out of history and logs."""
+    """Whether to keep each job's result out of history and logs."""
     concurrency: Concurrency | None = None
     retry: Retry = Retry(enabled=False)
 
@@ -66,11 +68,11 @@ class JobTemplate(BaseDefinition):
     kind: Literal["JobTemplate"]
     component: Name
     component_version: int | None = Field(None, ge=1, lt=2**31)
-    """Left out, jobs run the active version."""
+    """The version of the component to run. Left out, jobs run the active version."""
     principal: PrincipalChoice = PrincipalChoice()
     timeout: Seconds = 300
     memory: Mebibytes = 256
-    """In MiB."""
+    """The memory limit, in MiB."""
     options: JobOptions = JobOptions()
 
     def problems(self) -> Iterator[Problem]:

@@ -36,6 +36,6 @@ _AnyDefinition = (
 )  # fmt: skip
 MODELS: tuple[type[BaseDefinition], ...] = get_args(_AnyDefinition)
 KINDS = tuple(model.resource_kind for model in MODELS)
-"""In the order in which they are saved."""
+"""The kinds, in the order in which they are saved."""
 
 Definition = Annotated[_AnyDefinition, one_of(pick_by("kind", MODELS), "a definition")]

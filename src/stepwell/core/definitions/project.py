@@ -1,3 +1,5 @@
+"""The definition of a project, which is a folder of files."""
+
 from typing import Literal
 
 from stepwell.core.access import Action, Kind
@@ -11,7 +13,7 @@ class Project(BaseDefinition):
 
     kind: Literal["Project"]
     shared: bool = False
-    """Every account of the organization may read its files."""
+    """Whether every account of the organization may read the project's files."""
 
     @property
     def shared_actions(self) -> frozenset[Action]:

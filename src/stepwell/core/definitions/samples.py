@@ -18,7 +18,7 @@ TIME = "2027-01-31T09:30:00Z"
 
 _DAY_SECONDS = 86400
 _MOST_COMPARISONS = 10
-"""Every candidate is tried on every one."""
+"""The most comparisons that count for one value, since every candidate is tried on each."""
 _ORDERINGS = ("gt", "gte", "lt", "lte")
 _BY_TYPE: dict[str, Json] = {
     "string": "example", "number": 1, "boolean": True, "datetime": TIME, "list": [], "object": {},
@@ -42,12 +42,14 @@ _BY_LAST_WORD: dict[str, Json] = {
 
 @dataclass
 class Clues:
+    """What an automation's uses of one value say about it."""
+
     comparisons: list[Comparison] = field(default_factory=list)
-    """Those that compare it with a constant."""
+    """The comparisons of the value with a constant."""
     examples: list[Json] = field(default_factory=list)
-    """Values of the type that some use of it needs."""
+    """Examples of the type that some use of the value needs."""
     targets: list[str] = field(default_factory=list)
-    """The keys whose value it is, or begins."""
+    """The keys whose text is the value, or begins with it."""
 
     def __bool__(self) -> bool:
         return bool(self.comparisons or self.examples or self.targets)
@@ -61,7 +63,7 @@ class Clues:
             self.examples.append(1)
 
     def sample(self, name: str) -> Json:
-        """The value that passes the most comparisons, so that the steps behind them run."""
+        """Pick the value that passes the most comparisons, so that the steps behind them run."""
         guesses = [*self.examples, *_named(name), *(v for k in self.targets for v in _named(k))]
         comparisons = self.comparisons[:_MOST_COMPARISONS]
         candidates = [value for each in comparisons for value in _near(each)]
@@ -80,7 +82,7 @@ def _named(name: str) -> Iterator[Json]:
 
 
 def _near(comparison: Comparison) -> Iterator[Json]:
-    """Values of the type that it compares, on either side of its constant."""
+    """Yield values of the type that a comparison takes, on either side of its constant."""
     op, value = comparison.positive, comparison.value
     if op in ("exists", "empty", "regex") or op.startswith("length"):
         yield from [""] if comparison.op in ("empty", "lengthLt") else []

@@ -1,3 +1,5 @@
+"""The definition of a schedule, which joins a cron timing to a target."""
+
 from typing import Literal
 
 from stepwell.core.access import Kind

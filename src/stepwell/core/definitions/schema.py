@@ -20,7 +20,7 @@ def definition_schema() -> dict[str, Json]:
 
 
 def _allow_file(model: dict[str, Json], key: str) -> None:
-    """In a file, `sourceFile` may stand for `source`. It is read before validation."""
+    """Let a file stand for a key, as `sourceFile` does. It is read before validation."""
     model["properties"][f"{key}File"] = {
         "type": "string",
         "description": f"A file that holds the {key}, relative to this one.",

@@ -94,7 +94,7 @@ class _Forecast:
 
 
 def _source_of(path: Path) -> tuple[str | None, int]:
-    """The list of items that a path leads into, and how many of its segments name that list."""
+    """Return the list of items that a path leads into, and how many segments name that list."""
     match path.root, path.segments:
         case "trigger", _:
             return START, 0

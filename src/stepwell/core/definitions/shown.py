@@ -8,7 +8,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def has_own_id(shown: dict[str, Json]) -> bool:
-    """Whether `id`, in a definition as the API shows it, is a provider's own key.
+    """Say whether `id`, in a definition as the API shows it, is a provider's own key.
 
     It is otherwise the id of the definition's record: a UUID, which no path can be mistaken for.
     """

@@ -56,11 +56,11 @@ class _BodyCheck:
             at = (*self._location, index)
             own = chain(step.problems(), _policy_problems(step, node.id, graph))
             yield from (problem.under(*at) for problem in own)
-            yield from _variables(step.mentions(), at, scope)
-            yield from _variables(step.item_mentions(), at, scope.naming("item"))
+            yield from _variable_problems(step.mentions(), at, scope)
+            yield from _variable_problems(step.item_mentions(), at, scope.naming("item"))
             yield from (problem.under(*at) for problem in _futile_reads(step, node, scope))
             if isinstance(step, ContainerStep):
-                yield from _container(step, at, scope)
+                yield from _container_problems(step, at, scope)
             if not cycles and (warning := self._partial_join(graph, graph.nodes[node.id])):
                 yield Problem((*at, "after"), warning, is_warning=True)
 
@@ -169,7 +169,7 @@ def _branches_to(
     return frozenset(each for each in branches if graph.leads_to(decision, each, edge.source))
 
 
-def _container(step: ContainerStep, at: Location, scope: Scope) -> Iterator[Problem]:
+def _container_problems(step: ContainerStep, at: Location, scope: Scope) -> Iterator[Problem]:
     if scope.depth >= limits.BODY_NESTING:
         yield Problem(at, f"loops nest deeper than the limit of {limits.BODY_NESTING}.")
         return
@@ -181,10 +181,12 @@ def _container(step: ContainerStep, at: Location, scope: Scope) -> Iterator[Prob
     )
     inside = scope.entering(step.names, body)
     yield from _BodyCheck(step.steps, (*at, "steps"), inside).problems()
-    yield from _variables(step.closing_mentions(), at, inside.seeing(body, body))
+    yield from _variable_problems(step.closing_mentions(), at, inside.seeing(body, body))
 
 
-def _variables(mentions: Iterable[Mention], at: Location, scope: Scope) -> Iterator[Problem]:
+def _variable_problems(
+    mentions: Iterable[Mention], at: Location, scope: Scope
+) -> Iterator[Problem]:
     for mention in mentions:
         try:
             mistakes = [scope.mistake_in(path) for path in mention.paths()]
@@ -215,8 +217,8 @@ def _futile_reads(step: BaseStep, node: Node, scope: Scope) -> Iterator[Problem]
 
 
 def response_problems(response: Json, steps: list[Step]) -> Iterator[Problem]:
-    """A webhook's response comes after every step, and is no place for a secret."""
+    """Check a webhook's response, which sees every top-level step and may read no secret."""
     top = dict(zip((node.id for node in nodes_of(steps)), steps, strict=True))
     known = frozenset(str(step.id) for step in walk(steps) if step.id is not None)
     scope = Scope(known, roots=frozenset({"trigger", "steps", "run"})).seeing(top, top)
-    return _variables(mentions_in(response), ("trigger", "response"), scope)
+    return _variable_problems(mentions_in(response), ("trigger", "response"), scope)

@@ -22,13 +22,13 @@ def _check_document(given: Json) -> Json:
 
 class OpenApi(Model):
     url: WebAddress | None = None
-    """Where the document is. It is read when the toolset is saved or refreshed."""
+    """The address of the document, which is read when the toolset is saved or refreshed."""
     document: Annotated[
         Json, PlainValidator(_check_document, json_schema_input_type=str | dict[str, Json])
     ] = None
     """The document itself, as an object or as JSON or YAML text."""
     base_url: BaseUrl | None = None
-    """In place of the document's own servers."""
+    """The address to call, in place of the document's own servers."""
 
 
 class Mcp(Model):
@@ -37,7 +37,7 @@ class Mcp(Model):
 
 
 class Toolset(BaseDefinition):
-    """Its tools are named `TOOLSET.TOOL`."""
+    """The tools of an OpenAPI document or an MCP server. They are named `TOOLSET.TOOL`."""
 
     resource_kind = Kind.TOOLSET
 
@@ -45,11 +45,11 @@ class Toolset(BaseDefinition):
     openapi: OpenApi | None = None
     mcp: Mcp | None = None
     connection: Name | None = None
-    """For steps that name none, and for reading the list of tools."""
+    """The connection for steps that name none, and for reading the list of tools."""
 
     @property
     def source_url(self) -> str | None:
-        """Where its list of tools comes from, unless that is written in it."""
+        """The address of the list of tools, unless the list is written in the definition."""
         source = self.openapi or self.mcp
         return source.url if source else None
 

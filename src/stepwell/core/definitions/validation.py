@@ -28,9 +28,9 @@ _TOO_DEEP = (
 @dataclass(frozen=True)
 class Checked:
     definitions: list[BaseDefinition]
-    """One for each document, if `is_valid`."""
+    """One definition for each document, if `is_valid`."""
     problems: list[Problem]
-    """Each location begins with the index of its document."""
+    """The mistakes and warnings. Each location begins with the index of its document."""
 
     @property
     def is_valid(self) -> bool:
@@ -86,7 +86,7 @@ def _read(document: Json) -> tuple[BaseDefinition | None, list[Problem]]:
 
 
 def _salvaged_problems(document: Json) -> list[Problem]:
-    """What is wrong with the graph of an automation that has other mistakes too."""
+    """Return what is wrong with the graph of an automation that has other mistakes too."""
     steps = document.get("steps") if isinstance(document, dict) else None
     if not isinstance(steps, list):
         return []

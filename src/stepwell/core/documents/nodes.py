@@ -8,6 +8,8 @@ from stepwell.core.jsonvalue import Json
 
 @dataclass(frozen=True)
 class Remark:
+    """A mistake or a warning about one line of a file."""
+
     line: int
     message: str
     is_warning: bool = False
@@ -24,7 +26,7 @@ class Node:
         self.value.append(child.value)
 
     def put(self, key: str, line: int, child: "Node") -> list[Remark]:
-        """Returns the mistake, if the key is there already."""
+        """Add a key to a mapping, and return the mistake if the key is there already."""
         if first := self.children.get(key):
             return [
                 Remark(
@@ -36,7 +38,7 @@ class Node:
         return []
 
     def line_of(self, location: Location) -> int:
-        """The line of as much of the location as exists."""
+        """Return the line of as much of the location as exists."""
         node = self
         for key in location:
             if key not in node.children:

@@ -7,8 +7,8 @@ _VALUE = re.compile(r"^(\s*(?:-\s+)*(?:[\w.-]+:\s+|-\s+))([^\s\"'\[{|>].*?)\s*$"
 _INDICATORS = "*@`%"
 
 
-def mend(line: str) -> tuple[str, str] | None:
-    """For a line that does not parse: what to tell its author, and a stand-in that does parse."""
+def repair_line(line: str) -> tuple[str, str] | None:
+    """Return advice on a line that does not parse, and a stand-in for it that does."""
     if "\xa0" in line:
         return "a no-break space is not a space to YAML. Type an ordinary one.", line.replace(
             "\xa0", " "
@@ -29,7 +29,7 @@ def mend(line: str) -> tuple[str, str] | None:
 
 
 def swallowed_by_comment(value: str, rest_of_line: str, is_text: bool) -> tuple[str, bool] | None:
-    """Where `#` seems meant as text: what to tell the author, and whether that is certain."""
+    """Return advice where `#` seems to be meant as text, and whether that is certain."""
     comment = rest_of_line.strip()
     is_close = not rest_of_line.startswith("  ")
     if re.match(r"#\S*\{\{", comment) or (is_close and re.match(r"#\s*\{\{", comment)):

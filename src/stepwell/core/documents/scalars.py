@@ -19,7 +19,7 @@ _FLOAT = re.compile(
 
 
 def plain_value(text: str) -> Json:
-    """Raises ValueError for a number that cannot be kept."""
+    """Return what unquoted text means. Raises ValueError for a number that cannot be kept."""
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):

@@ -13,7 +13,7 @@ from ruamel.yaml.reader import ReaderError
 
 from stepwell.core import limits
 from stepwell.core.documents.nodes import Node, Remark
-from stepwell.core.documents.quoting import mend, swallowed_by_comment
+from stepwell.core.documents.quoting import repair_line, swallowed_by_comment
 from stepwell.core.documents.scalars import plain_value
 from stepwell.core.jsonvalue import Json, measure
 
@@ -27,7 +27,7 @@ class _Unreadable(Exception):
 
 
 def read_yaml(text: str) -> tuple[list[Node], list[Remark]]:
-    """The documents that are not empty, and what is wrong with the text."""
+    """Return the documents that are not empty, and what is wrong with the text."""
     lines = text.split("\n")
     remarks: list[Remark] = []
     while len(remarks) <= _MOST_MENDED_LINES:
@@ -37,7 +37,7 @@ def read_yaml(text: str) -> tuple[list[Node], list[Remark]]:
         except _Unreadable as error:
             # A line that only lacks quotes is reported and stood in for, to find what follows it.
             for number in (n for n in error.lines if 0 < n <= len(lines)):
-                if mended := mend(lines[number - 1]):
+                if mended := repair_line(lines[number - 1]):
                     remarks.append(Remark(number, mended[0]))
                     lines[number - 1] = mended[1]
                     break
@@ -174,5 +174,5 @@ class _Builder:
 
 
 def _joined(text: str) -> str:
-    """An emoji may be spelt as two escapes, which the parser leaves as two halves."""
+    """Join the two halves that the parser leaves of an emoji that is spelt as two escapes."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -29,15 +29,15 @@ class ToolCall(Protocol):
 
     @property
     def idempotency_key(self) -> str | None:
-        """It is the same each time that this call is repeated, and no other call has it."""
+        """A key that is the same each time that this call is repeated, and that no other has."""
 
     @property
     def timeout(self) -> float | None:
-        """This is the step's `timeout` in seconds, if it has one."""
+        """The step's `timeout` in seconds, if it has one."""
 
     @property
     def notes(self) -> Notes:
-        """The step's record shows its warnings and its detail, even if the call fails."""
+        """The warnings and detail that the step's record shows, even if the call fails."""
 
     def settings(self, kind: type[S]) -> S:
         """Return the settings of the step's connection, whose kind the tool asked for."""

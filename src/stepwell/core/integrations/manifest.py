@@ -33,7 +33,7 @@ class OAuthPreset:
     token_url: str = ""
     scopes: Sequence[str] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)
-    """These are added to the query of `authorize_url`."""
+    """The parameters that are added to the query of `authorize_url`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +44,6 @@ class Integration:
     connections: Mapping[str, type[ConnectionSettings]] = field(default_factory=dict)
     presets: Mapping[str, OAuthPreset] = field(default_factory=dict)
     providers: Mapping[str, Traversable] = field(default_factory=dict)
-    """Each is a YAML file that holds one `Provider`, as a user would write it."""
+    """YAML files by name, each of which holds one `Provider` as a user would write it."""
     icon: Icon | None = None
-    """The console draws this on the steps that call its tools."""
+    """The icon that the console draws on steps that call the integration's tools."""

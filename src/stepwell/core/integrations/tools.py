@@ -104,7 +104,7 @@ def connection_mismatch(tool: Tool, kind: str | None) -> str | None:
 
 @cache
 def _plugins() -> dict[str, EntryPoint]:
-    """Each of these entry points is a single tool, which is imported only when it is asked for."""
+    """Return the entry points of single tools, each of which is imported only when it is used."""
     return {each.name: each for each in entry_points_in(ENTRY_POINT_GROUP)}
 
 

@@ -44,6 +44,7 @@ class Frame:
     """The steps that are waiting, or were broken off."""
 
     def holding(self, recalled: Mapping[str, StepRecord]) -> "Frame":
+        """Return the frame with its recalled records, split into those settled and those begun."""
         settled = {id_: each for id_, each in recalled.items() if each.status.is_terminal}
         begun = {id_: each for id_, each in recalled.items() if id_ not in settled}
         return replace(self, records=settled, begun=begun)
@@ -63,12 +64,12 @@ class Frame:
         return next((each for each in in_order if each.outcome.stops_the_rest), None)
 
     def upstream_of(self, step_id: str | None) -> dict[str, StepRecord]:
-        """What a step can see. None stands for a place after the last step."""
+        """Return the records that a step can see. None stands for a place after the last step."""
         own = self.records if step_id is None else self.body.graph.ancestors[step_id]
         return {**self.outer, **{id_: self.records[id_] for id_ in own}}
 
 
-class Binder:
+class VariableBinder:
     """Gathers what a step's variables name, and nothing else, so that resolving needs no I/O."""
 
     def __init__(self, frame: Frame, journal: Journal, world: World, memo: Memo) -> None:

@@ -6,11 +6,11 @@ from functools import partial
 from stepwell.core import limits, planner
 from stepwell.core.errors import BLOCKING, Failure
 from stepwell.core.graph import START, Node, Workload
-from stepwell.core.interpreter.frames import Binder, Frame
+from stepwell.core.interpreter.frames import Frame, VariableBinder
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_map, run_repeat
-from stepwell.core.interpreter.trying import Deadline, Trying
+from stepwell.core.interpreter.trying import Deadline, StepTry
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.jsonvalue import Json, output_too_large, rough_size
 from stepwell.core.notes import Notes
@@ -32,8 +32,10 @@ class Interpreter:
         self._memo = Memo()
 
     async def settle_all(self, frame: Frame) -> Frame:
-        """Settle each step as soon as its own parents have. Raises Waiting once all that are left
-        wait, or follow one that does."""
+        """Settle each step as soon as its own parents have settled.
+
+        Raises Waiting once all that are left wait, or follow one that does.
+        """
         frame = frame.holding(await self.journal.recall(frame.path))
         await self.settle_rest(frame)
         return frame
@@ -59,7 +61,7 @@ class Interpreter:
             raise Waiting.for_first(waits.values())
 
     async def settle(self, frame: Frame, step_id: str) -> None:
-        """Its parents must have settled. A settled step is left as it is. Raises Waiting."""
+        """Settle a step whose parents have settled, unless it has already. Raises Waiting."""
         if step_id in frame.records:
             return
         step, node = frame.body.steps[step_id], frame.body.graph.nodes[step_id]
@@ -88,9 +90,9 @@ class Interpreter:
             if isinstance(step, ComputeStep):
                 await self._compute(frame, step, record)
             else:
-                trying = Trying(self.journal, self.world, step, record)
+                step_try = StepTry(self.journal, self.world, step, record)
                 work = partial(self._carry_out, frame, step, record)
-                await self.journal.run_claimed(record, partial(trying.run, work))
+                await self.journal.run_claimed(record, partial(step_try.run, work))
         except Failure as failure:
             self._fail(step, record, failure)
         except Waiting as waiting:
@@ -106,7 +108,9 @@ class Interpreter:
             await self.journal.load(record.input)
             variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
             size += size_of(record.input)
-            await self._take(step, record, lambda: step.compute(items(), variables), size)
+            await self._finish_with_result(
+                step, record, lambda: step.compute(items(), variables), size
+            )
 
         if step.timeout is None:
             await work(lambda: items_of(record.input))
@@ -120,7 +124,9 @@ class Interpreter:
 
         async def finish(result: Result) -> None:
             if record.status is not Status.FINISHED:
-                await self._take(step, record, lambda: result, rough_size(result.items))
+                await self._finish_with_result(
+                    step, record, lambda: result, rough_size(result.items)
+                )
 
         match step:
             case MapStep():
@@ -133,7 +139,7 @@ class Interpreter:
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
 
-    async def _take(
+    async def _finish_with_result(
         self, step: BaseStep, record: StepRecord, work: Callable[[], Result], size: int
     ) -> None:
         def result_and_output() -> tuple[Result, Payloads]:
@@ -172,8 +178,8 @@ class Interpreter:
     async def variables(
         self, frame: Frame, step_id: str | None, paths: Sequence[Path], notes: Notes
     ) -> tuple[Variables, int]:
-        """The variables at a step, and the size of the data behind them."""
-        binder = Binder(frame, self.journal, self.world, self._memo)
+        """Return the variables at a step, and the size of the data behind them."""
+        binder = VariableBinder(frame, self.journal, self.world, self._memo)
         if paths:
             await binder.bind(paths, frame.upstream_of(step_id))
         return Variables(binder.roots, notes, self._is_strict, self._memo), binder.size

@@ -17,13 +17,13 @@ class Journal(Protocol):
     """A run's records. Any method may raise ClaimLost, which must stop the interpreter."""
 
     async def recall(self, path: str) -> dict[str, StepRecord]:
-        """The records of one list of steps, settled or not, by step id."""
+        """Return the records of one list of steps, settled or not, by step id."""
 
     async def load(self, payloads: Iterable[Payload]) -> None:
         """Give recalled payloads their values."""
 
     async def detail_of(self, record: StepRecord) -> dict[str, Json]:
-        """It may be large, so a recalled record comes without it."""
+        """Fetch a record's detail. It may be large, so a recalled record comes without it."""
 
     async def run_claimed(
         self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
@@ -31,7 +31,7 @@ class Journal(Protocol):
         """Do a step's work while no other worker may."""
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
-        """Unless `durably`, the record may be held back to be committed with later ones."""
+        """Store a record. Unless `durably`, it may be held back and committed with later ones."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class StepContext:
 
 
 class Taken(NamedTuple):
-    """An item that a run of a for_each has got."""
+    """An item that one run of a for_each has taken to work on."""
 
     item: Json
     names: Mapping[str, Json]
@@ -57,13 +57,13 @@ class World(Clock, Protocol):
     """Everything outside the run, with the rights of the run's owner."""
 
     async def secret(self, name: str) -> str:
-        """Raises Failure."""
+        """Return the value of a secret. Raises Failure."""
 
     def brief(self, message: str) -> str:
-        """An error's message as it may be kept: masked, and then cut short."""
+        """Return an error's message as it may be kept: masked, and then cut short."""
 
     async def perform(self, step: EffectStep, context: StepContext) -> Result:
-        """Raises Failure or Waiting."""
+        """Carry out a step's effect. Raises Failure or Waiting."""
 
     async def abandon(self, record: StepRecord) -> None:
         """Call off whatever this step, or a step inside it, is waiting for."""

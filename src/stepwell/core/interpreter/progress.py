@@ -11,7 +11,7 @@ from itertools import islice
 Counts = Mapping[str, float | None]
 
 _MOST_REPORTED = 10
-"""Nested steps can be many. The outermost begin first, so those are the ones that are reported."""
+"""The most steps that are reported. The outermost begin first, so they are the ones kept."""
 
 _sources: ContextVar[dict[str, Callable[[], Counts]]] = ContextVar("progress")
 

@@ -22,9 +22,9 @@ class Payload:
     id: UUID
     value: Json = None
     size: int | None = None
-    """In bytes. None until it is loaded."""
+    """The size in bytes, or None until the payload is loaded."""
     unsaved: bytes | None = None
-    """Its encoding, until it is stored."""
+    """The encoded value, until it is stored."""
 
     @classmethod
     def of(cls, value: Json) -> "Payload":
@@ -33,7 +33,7 @@ class Payload:
 
     @classmethod
     def of_items(cls, items: Iterable[Json]) -> "Payload":
-        """Fails if the items pass the limits on a step's output."""
+        """Make a payload of items. Raises Failure if they pass the limits on a step's output."""
         if isinstance(items, EncodedItems) and len(items.data) > _LARGEST_KEPT_DECODED:
             return cls(uuid4(), unsaved=items.data)  # Whoever needs its value loads it.
         payload = cls.of(bounded(items))
@@ -47,7 +47,7 @@ Payloads = tuple[Payload, ...]
 
 
 def items_of(payloads: Sequence[Payload]) -> list[Json]:
-    """The payloads must be loaded."""
+    """Return the items of some payloads, which must be loaded."""
     if len(payloads) == 1:
         return as_items(payloads[0].value)
     return [item for payload in payloads for item in as_items(payload.value)]
@@ -77,7 +77,7 @@ class StepRecord:
     finished_at: datetime | None = None
     state: StepState = field(default_factory=StepState)
     has_acted: bool = False
-    """Whether it may have changed anything outside, or has failed for a reason of its own."""
+    """Whether the step may have changed anything outside, or has failed for a reason of its own."""
 
     @property
     def outcome(self) -> Outcome:
@@ -89,7 +89,7 @@ class StepRecord:
 
     @property
     def has_output(self) -> bool:
-        """An error that `onError` hands on has one too."""
+        """Whether the step has an output, as an error that `onError` hands on does too."""
         return self.status is Status.FINISHED or self.is_live
 
     @property

@@ -21,7 +21,7 @@ from stepwell.core.variables.resolver import Unresolved, Variables
 from stepwell.core.variables.syntax import Path
 
 _MOST_ERRORS_REPEATED = 100
-"""`detail.results` repeats this many errors. Every item's own record has its error."""
+"""The most errors that `detail.results` repeats. Every item's own record has its error."""
 
 
 class BodyRunner(Protocol):
@@ -129,6 +129,7 @@ async def run_map(
     record: StepRecord,
     variables: Variables,
 ) -> Payloads:
+    """Run a step's body for each item, and return its output. Raises Failure or Waiting."""
     items = await _items_for(runner, frame, step, record, variables)
     indexes, iterations = list(items), _Iterations(runner, frame, step, record)
     # After a wait, only the items that were open are looked at, until all have ended.
@@ -216,11 +217,12 @@ async def run_repeat(
     record: StepRecord,
     variables: Variables,
 ) -> Payloads:
+    """Run a step's body pass after pass, and return its output. Raises Failure or Waiting."""
     iterations, plan = _Iterations(runner, frame, step, record), step.plan
     initial, detail = _initial(step, variables), record.notes.detail
 
     async def recall_pass(index: int) -> Frame:
-        """For a pass that ended before a wait, this only reads its records."""
+        """Return a pass that ended before a wait. This only reads its records."""
         return await iterations.run(index, ())
 
     # After a wait, the passes that had ended are left alone until the loop does.

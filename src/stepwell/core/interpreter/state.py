@@ -18,7 +18,7 @@ class PinnedAgent(NamedTuple):
 
 @dataclass
 class StepState:
-    """It is stored with the step's record, under the names of its fields.
+    """A step's progress, which is stored with its record under the names of these fields.
 
     A run may wait for years, so a field keeps its name and meaning, and a new one has a default.
     """

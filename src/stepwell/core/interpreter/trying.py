@@ -22,7 +22,9 @@ _MAY_HAVE_HAPPENED = ("timeout", "connection_failed", "mail_failed", "child_fail
 
 
 @dataclass(frozen=True)
-class Trying:
+class StepTry:
+    """Runs one try of a step under its `retry`, `timeout` and `onInterrupt`."""
+
     journal: Journal
     world: World
     step: BaseStep
@@ -100,7 +102,10 @@ class Deadline:
         self._ends = time.monotonic() + seconds
 
     async def keep(self, work: Awaitable[None]) -> None:
-        """Raises Failure at the deadline, or after work that could not be left until then."""
+        """Await the work within the deadline.
+
+        Raises Failure at the deadline, or after work that could not be interrupted then.
+        """
         try:
             async with asyncio.timeout(self._seconds):
                 await work
@@ -113,7 +118,7 @@ class Deadline:
             raise _timed_out(self._seconds)
 
     def watching(self, items: list[Json]) -> list[Json]:
-        """The same items, but going through them fails once the time is up, which ends the work."""
+        """Wrap items so that going through them fails once the time is up, which ends the work."""
         return _WatchedItems(items, self)
 
 

@@ -27,7 +27,7 @@ class Clock(Protocol):
 
     @property
     def longest_wait_in_place(self) -> float:
-        """A wait that ends within so many seconds is sat out in place. It is less than one."""
+        """The seconds, fewer than one, within which a wait must end to be sat out in place."""
 
 
 class WorkGroup(Generic[K]):
@@ -38,7 +38,7 @@ class WorkGroup(Generic[K]):
     """
 
     def __init__(self, work: Callable[[K], Awaitable[Iterable[K]]], clock: Clock) -> None:
-        """`work` gives the pieces that can start once it is done."""
+        """Take `work`, which does one piece and returns those that can start after it."""
         self._work = work
         self._clock = clock
         self._waiting: dict[K, Waiting] = {}
@@ -47,7 +47,7 @@ class WorkGroup(Generic[K]):
         self._group = asyncio.TaskGroup()
 
     async def run(self, first: Iterable[K]) -> dict[K, Waiting]:
-        """Returns those that are left waiting."""
+        """Do these pieces and all that follow from them, and return those left waiting."""
         ready = list(first)
         try:
             while len(ready) == 1:  # This needs no task, which would cost more than a quick step.

@@ -24,7 +24,7 @@ class AiStep(EffectStep):
 
     agent: Name
     prompt: str | None = None
-    """Unless it holds a variable, the step's input is put after it."""
+    """What the agent is asked. Unless it holds a variable, the step's input is put after it."""
     files: Json = None
     """References to files that the model is shown."""
 
@@ -44,7 +44,7 @@ class AiStep(EffectStep):
         }
 
     def question(self, prompt: str | None, items: list[Json]) -> str:
-        """What the model is asked. With no prompt of its own, the step takes its input's."""
+        """Return what the model is asked. A step with no prompt takes the one in its input."""
         match items:
             case [{"prompt": str(asked), **others}] if self.prompt is None:
                 prompt, items = asked, [others] if others else []
@@ -69,7 +69,7 @@ class AgentStep(AiStep):
 
     type: Literal["agent"]
     output_schema: dict[str, Json] | None = None
-    """JSON Schema. The answer is asked for again if it does not meet it."""
+    """A JSON Schema for the answer. An answer that does not meet it is asked for again."""
 
     def problems(self) -> Iterator[Problem]:
         for problem in output_schema_problems(self.output_schema) if self.output_schema else ():
@@ -107,7 +107,7 @@ class RouterStep(AiStep):
         return branch_name_problems(self, "routes", self.names)
 
     def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
-        """A stand-in that only picks a route passes the step's input on."""
+        """Pass the step's input on if the stand-in only picks a route."""
         return Result(items, branch)
 
     @property

@@ -1,3 +1,5 @@
+"""The step that waits for a person to approve or reject."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -30,9 +32,9 @@ class ApprovalStep(EffectStep):
 
     type: Literal["approval"]
     approvers: list[str] = Field(min_length=1, max_length=100)
-    """Users' names. A variable may give one, or a list."""
+    """The names of the users who may decide. A variable may give one, or a list."""
     message: str = ""
-    """What they are asked."""
+    """The question that the approvers are asked."""
 
     @property
     def acts(self) -> bool:

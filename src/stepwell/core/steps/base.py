@@ -55,7 +55,7 @@ References = Annotated[
 @dataclass(frozen=True)
 class Result:
     items: Iterable[Json] | None = None
-    """None passes the step's input on."""
+    """The step's output, or None to pass its input on."""
     branch: str | None = None
     is_live: bool = True
 
@@ -64,13 +64,13 @@ class Flow(Enum):
     """How a step's output follows from its input. Demo data, warnings and stand-ins go by this."""
 
     SAME = auto()
-    """It gives the items that it got."""
+    """The step gives the items that it got."""
     SOME = auto()
-    """It gives some of the items that it got."""
+    """The step gives some of the items that it got."""
     EACH = auto()
-    """It gives a new item for each that it got."""
+    """The step gives a new item for each that it got."""
     NEW = auto()
-    """It gives other items."""
+    """The step gives other items."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ class Branching:
 
     names: tuple[str, ...] = ()
     listed_in: str | None = None
-    """Each member of this field has the `name` of a further branch. These come first."""
+    """The field whose members each have the `name` of a further branch. These come first."""
     only_with: tuple[str, ...] = ()
-    """If any fields are named here, the step branches only when one of them is given."""
+    """The fields, if any, of which one must be given for the step to branch at all."""
     is_first_usual: bool = False
     """Whether a step that names no branch follows the first alone, instead of all."""
 
@@ -119,20 +119,22 @@ class BaseStep(Model):
     entry: ClassVar[Entry]
     branching: ClassVar[Branching] = Branching()
     runs_code: ClassVar[bool] = False
-    """Whether it has a `source`, which may print, and may be kept in a file of its own."""
+    """Whether the step has a `source`, which may print, and may be kept in a file of its own."""
     grace_seconds: ClassVar[float] = 0
-    """However late it is woken, it gets this long to find that its work had ended in time."""
+    """The seconds that the step gets, however late it wakes, to find that its work ended in time.
+    """
     why_withheld: ClassVar[str | None] = None
-    """If it may give no items although its `detail.count` has some, this tells their reader why."""
+    """The reason that a reader is told if the step gives no items although `detail.count` has some.
+    """
     times_itself: ClassVar[bool] = False
     """Whether what `timeout` means is left to the step."""
     has_checkpoints: ClassVar[bool] = False
-    """Whether it goes on from records inside it after a wait, and so must keep its warnings."""
+    """Whether the step goes on from its inner records after a wait, and so keeps its warnings."""
 
     id: Word = None
-    """Left out, it is the step's position from 1."""
+    """The name by which other steps refer to this one. Left out, it is its position from 1."""
     after: References = None
-    """What it follows: `ID` or `ID.BRANCH`. Left out, it is the step above."""
+    """What the step follows: `ID` or `ID.BRANCH`. Left out, it is the step above."""
     join: Literal["all", "any"] = "all"
     """With `any`, one live parent is enough, even if a branch that was not taken leads here."""
     description: str | None = None
@@ -142,18 +144,18 @@ class BaseStep(Model):
     """`continue` hands the error to the steps after it, and `branch` to those after `ID.error`."""
     retry: StepRetry | None = None
     timeout: float | None = Field(None, gt=0, le=limits.WAIT_SECONDS)
-    """Seconds for each try."""
+    """The seconds for each try."""
     on_interrupt: Literal["repeat", "fail"] = "repeat"
     """With `fail`, an effect that may have happened is never made again."""
 
     @property
     def workload(self) -> Workload:
-        """The sort of work that it is, by which the planner shares steps out among activities."""
+        """The step's sort of work, by which the planner shares steps out among activities."""
         return Workload.INSTANT
 
     @property
     def is_brief(self) -> bool:
-        """Whether its effect ends soon enough for a local activity."""
+        """Whether the step's effect ends soon enough for a local activity."""
         return False
 
     @property
@@ -163,7 +165,7 @@ class BaseStep(Model):
 
     @property
     def choices(self) -> tuple[str, ...]:
-        """The branches that it chooses among."""
+        """The branches that the step chooses among."""
         rule = self.branching
         if rule.only_with and not any(getattr(self, key) for key in rule.only_with):
             return ()
@@ -172,7 +174,7 @@ class BaseStep(Model):
 
     @property
     def branches(self) -> tuple[str, ...]:
-        """Its choices, together with the branches that `onError` adds."""
+        """The step's choices, together with the branches that `onError` adds."""
         return (*(self.choices or [OK]), ERROR) if self.on_error == "branch" else self.choices
 
     @property
@@ -190,27 +192,27 @@ class BaseStep(Model):
 
     @property
     def gives_several(self) -> bool:
-        """Whether its keys show that its author expects more than one new item of it."""
+        """Whether the step's keys show that its author expects more than one new item."""
         return False
 
     @property
     def why_no_output(self) -> str | None:
-        """Why it never gives an item, if one of its keys says so."""
+        """Why the step never gives an item, if one of its keys says so."""
         return None
 
     @property
     def item_template(self) -> Json:
-        """The template of each item that it gives, if its keys spell one out."""
+        """The template of each item that the step gives, if its keys spell one out."""
         return None
 
     @property
     def awaits_event(self) -> bool:
-        """Whether it takes an event, which later steps of the run must then not take again."""
+        """Whether the step takes an event, which later steps must then not take again."""
         return False
 
     @property
     def script(self) -> Script | None:
-        """The code that it runs, if it `runs_code`."""
+        """The code that the step runs, if it `runs_code`."""
         return None
 
     def references(self) -> Iterator[Reference]:
@@ -281,7 +283,7 @@ class EffectStep(BaseStep):
 
     @property
     def needs_stand_in(self) -> bool:
-        """Whether a test must answer for it. If not, it is simulated once it is due."""
+        """Whether a test must answer for the step. If not, it is simulated once it is due."""
         return True
 
     def due_at(self, variables: Variables, began: datetime) -> datetime:

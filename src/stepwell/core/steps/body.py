@@ -22,7 +22,10 @@ def nodes_of(steps: Sequence[BaseStep]) -> list[Node]:
 
 
 def _spelt_out(edges: Iterable[Edge], steps: Mapping[str, BaseStep]) -> Iterator[Edge]:
-    """An edge that names no branch does not carry on after an error, a refusal or a timeout."""
+    """Give each edge that names no branch the usual branches of its source.
+
+    Such an edge does not carry on after an error, a refusal or a timeout.
+    """
     for edge in edges:
         source = steps.get(edge.source)
         if source and edge.branch is None and source.usual_branches != source.branches:
@@ -37,7 +40,7 @@ def _edge(reference: str) -> Edge:
 
 
 class Body:
-    """For steps that have passed validation."""
+    """A list of steps that have passed validation, by id and as a graph."""
 
     def __init__(self, steps: Sequence[BaseStep]) -> None:
         nodes = nodes_of(steps)

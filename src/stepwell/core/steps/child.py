@@ -17,7 +17,7 @@ class ChildStep(EffectStep):
     grace_seconds = 10
 
     input: Json = None
-    """An object or a list. Left out, it is the step's own input."""
+    """The object or list to start with. Left out, it is the step's own input."""
     wait: bool = True
     """With `false`, the step gives the new execution's id at once, and leaves it to itself."""
 

@@ -1,3 +1,5 @@
+"""The step that runs a user's Python."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -30,11 +32,11 @@ class CodeStep(EffectStep):
 
     type: Literal["code"]
     source: str
-    """Python. It is never searched for variables."""
+    """The Python code. It is never searched for variables."""
     runtime: Literal["light", "cpython"] = "light"
     timeout: float = Field(300, gt=0, le=limits.CODE_SECONDS)
     memory: int = Field(512, ge=32, le=limits.CODE_MEMORY_MIB)
-    """In MiB."""
+    """The memory limit, in MiB."""
 
     @property
     def workload(self) -> Workload:

@@ -1,3 +1,5 @@
+"""The step that branches on one condition."""
+
 from collections.abc import Iterator
 from typing import Literal
 

@@ -20,7 +20,7 @@ from stepwell.core.variables.syntax import Mention, Path
 _InnerStep = Annotated[
     BaseStep, GetPydanticSchema(lambda _, schemas: schemas.generate_schema("Step"))
 ]
-"""It is validated as the union of all types, which the package supplies once it has them all."""
+"""A step in a body. It is validated as the union `Step`, which the package supplies later."""
 
 
 class ContainerStep(BaseStep):
@@ -41,12 +41,12 @@ class ContainerStep(BaseStep):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The variables that it puts in scope for its body."""
+        """The variables that the step puts in scope for its body."""
         return ()
 
     @property
     def bars_agents(self) -> str | None:
-        """Why no AI step may run inside it, if none may: their cost must have a bound."""
+        """Why no AI step may run inside this one, if none may: their cost must have a bound."""
         return None
 
     def closing_mentions(self) -> Iterator[Mention]:
@@ -87,7 +87,7 @@ class RepeatPlan:
     """How a body is run pass after pass."""
 
     initial: Json
-    """The first pass takes this as the output of the pass before it."""
+    """The value that the first pass takes as the output of the pass before it."""
     until: Condition | None
     max_passes: int
     collects: bool

@@ -1,3 +1,5 @@
+"""The step that reads or changes the rows of a database, and the checks on it."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -58,9 +60,9 @@ class DatabaseStep(EffectStep):
     match: list[Rule] = Field([], max_length=RULES)
     """A row matches if it passes every rule. In an upsert, they name the unique key."""
     values: dict[str, Json] | str = {}
-    """By column, or one variable that gives such an object or a list of them."""
+    """The values by column, or one variable that gives such an object or a list of them."""
     order_by: str | list[str] = []
-    """Columns, each with "-" before it for descending order."""
+    """The columns to sort by, each with "-" before it for descending order."""
     limit: int | None = Field(None, ge=1, le=ROWS)
     """The most rows to give. With neither this nor `cursor`, a read gives every row."""
     cursor: str | None = None
@@ -70,7 +72,7 @@ class DatabaseStep(EffectStep):
 
     @property
     def is_paged(self) -> bool:
-        """Whether it has the key `cursor`, with a value or not: the first page has no cursor."""
+        """Whether the step has the key `cursor`, even a null one, as the first page does."""
         return "cursor" in self.model_fields_set
 
     @property
@@ -153,7 +155,7 @@ class DatabaseStep(EffectStep):
         return problems
 
     def take_stand_in(self, items: list[Json] | None, branch: str | None, notes: Notes) -> Result:
-        """A stand-in gives the rows that were read or written, which the step counts."""
+        """Take the stand-in's items as the rows that were read or written, and count them."""
         notes.detail.update(count=len(items or ()))
         return Result((items or []) if self.returning else [])
 
@@ -166,7 +168,7 @@ class DatabaseStep(EffectStep):
         )
 
     def request(self, variables: Variables) -> Json:
-        """An unresolved value is left out of `values`, and is null in a rule."""
+        """Return the request. An unresolved value is left out of `values`, and null in a rule."""
         request: Json = {"database": self.database, "operation": self.operation}
         if self.match:
             request["match"] = [
@@ -188,7 +190,10 @@ class DatabaseStep(EffectStep):
         return {name: value for name, value in pairs if not isinstance(value, Unresolved)}
 
     def _cursor(self, variables: Variables) -> Json:
-        """A loop's first pass has no pass before it, which is no mistake: it starts at the top."""
+        """Return the cursor, or None to start at the top.
+
+        A loop's first pass has no pass before it to read one from, which is no mistake.
+        """
         paths = [path for mention in mentions_in(self.cursor) for path in mention.paths()]
         is_first_pass = (
             any(path.root == "loop" for path in paths) and variables.roots["loop"]["index"] == 0

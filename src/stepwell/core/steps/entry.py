@@ -26,10 +26,10 @@ class Entry:
     label: str
     family: Family
     about: str
-    """The picker shows this line under the label."""
+    """The line that the picker shows under the label."""
     guide: str
-    """The designer is told this. It names each of the step's own keys in backticks."""
+    """What the designer is told. It names each of the step's own keys in backticks."""
     blank: Mapping[str, Json] = field(default_factory=dict)
-    """A step that is added in the console begins with these keys."""
+    """The keys that a step begins with when it is added in the console."""
     reads_item: bool = False
     """Whether the console offers the variable `item` in its fields, even without `perItem`."""

@@ -1,3 +1,5 @@
+"""The step that keeps the items for which a condition holds."""
+
 from collections.abc import Iterator
 from typing import Literal
 

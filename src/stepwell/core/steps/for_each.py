@@ -1,3 +1,5 @@
+"""The step that runs other steps once for each item."""
+
 from collections.abc import Iterator
 from typing import Literal
 

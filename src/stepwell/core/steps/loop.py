@@ -1,3 +1,5 @@
+"""The step that repeats other steps until a condition holds."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -28,13 +30,16 @@ class LoopStep(RepeatStep):
 
     type: Literal["loop"]
     until: Condition | None = None
-    """Tested after each pass, with that pass's steps in scope."""
+    """The condition that ends the loop.
+
+    It is tested after each pass, and sees that pass's steps.
+    """
     max_passes: int = Field(100, ge=1, le=limits.LOOP_PASSES)
-    """Reaching it is a normal finish, with a warning."""
+    """The most passes. Reaching this number is a normal finish, with a warning."""
     initial: Json = None
     """What `loop.previous` is in the first pass."""
     collect: bool = False
-    """Give every pass's items, not only the last one's."""
+    """Whether to give every pass's items, not only the last one's."""
 
     @property
     def plan(self) -> RepeatPlan:

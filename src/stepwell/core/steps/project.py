@@ -1,3 +1,5 @@
+"""The step that gets or saves the files of a project."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -66,7 +68,7 @@ class ProjectStep(EffectStep):
                 yield Problem(("path",), str(error))
 
     def request(self, variables: Variables) -> Json:
-        """A `path` or `file` that is null here had a variable with no value."""
+        """Return the request, in which `path` or `file` is null if a variable had no value."""
         request: Json = {"project": self.project, "operation": self.operation}
         if self.path is not None:
             path = variables.resolve_wholly(self.path)

@@ -1,3 +1,5 @@
+"""The step that makes items out of values and variables."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -24,7 +26,7 @@ class SetStep(ComputeStep):
     type: Literal["set"]
     values: dict[str, Json]
     per_item: bool = False
-    """Make one for each input item, with `item` in scope."""
+    """Whether to make an item for each input item, with `item` in scope."""
 
     @property
     def flow(self) -> Flow:

@@ -1,3 +1,5 @@
+"""The step that takes the branch of the first of several cases that holds."""
+
 from collections.abc import Iterator, Sequence
 from typing import Literal
 

@@ -1,3 +1,5 @@
+"""The step that calls a tool, whether it is built in, an integration's or a toolset's."""
+
 from collections.abc import Collection, Iterator
 from typing import Literal
 
@@ -69,7 +71,10 @@ class ToolStep(EffectStep):
             yield Reference(("connection",), Kind.CONNECTION, self.connection, Action.RUN)
 
     def problems(self) -> Iterator[Problem]:
-        """A toolset's tool is checked on saving, when the toolset is at hand."""
+        """Check the call of an installed tool.
+
+        A toolset's is checked on saving, when the toolset is at hand.
+        """
         toolset = toolset_reference(self.tool)
         if not toolset or toolset.is_optional:
             yield from (unless_replaced(self.tool, each) for each in self._installed_problems())

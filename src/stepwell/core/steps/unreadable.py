@@ -7,16 +7,16 @@ from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandl
 from stepwell.core.steps.base import BaseStep
 
 SALVAGE = {"salvage": True}
-"""The validation context that asks for this."""
+"""The validation context under which a step with mistakes is kept."""
 
 
 class UnreadableStep(BaseStep):
-    """Only its place in the graph is known."""
+    """A step with mistakes, of which only the place in the graph is known."""
 
     type: str = "unreadable"
 
     def has_branch(self, name: str) -> bool:
-        """Any branch may be one of its own, so following one is no further mistake."""
+        """Accept any branch, since it may be the step's own, and so is no further mistake."""
         return True
 
 

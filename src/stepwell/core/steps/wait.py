@@ -1,3 +1,5 @@
+"""The step that waits for a duration, a time or an event."""
+
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Literal

@@ -72,7 +72,7 @@ def body_warnings(tool: Tool, template: dict[str, Json]) -> Iterator[Problem]:
 
 
 def _untyped_syntax(tool: Tool, body: Json) -> str | None:
-    """The syntax of a body that is spelt out and has no Content-Type, if the tool takes one."""
+    """Return the syntax of a spelt-out body with no Content-Type, if the tool takes that header."""
     takes_one = tool.content_type_for({"content-type": "text/plain"}) == "text/plain"
     is_request = takes_one and "headers" in tool.schema.get("properties", {})
     return apparent_syntax(body) if is_request else None
@@ -88,7 +88,10 @@ def _warn_of_masks(template: Json, variables: Variables) -> None:
 
 
 def _check_targets(tool: Tool, targets: dict[str, Json], variables: Variables, method: str) -> None:
-    """Without one of its filters, a request would change more than its author meant."""
+    """Fail if a variable in the URL has no value.
+
+    Without one of its filters, a request would change more than its author meant.
+    """
     for path, can_be_left_out in _variables_in(tool, targets):
         if gap := explain_gap(path, variables, in_members=True):
             variables.resolve(targets)  # A field of several items has another cure, and fails here.
@@ -109,7 +112,7 @@ def _check_targets(tool: Tool, targets: dict[str, Json], variables: Variables, m
 
 
 def _variables_in(tool: Tool, targets: dict[str, Json]) -> Iterator[tuple[Path, bool]]:
-    """Each variable, and whether it stands in a parameter that the request can do without."""
+    """Yield each variable, and whether it stands in a parameter that the request can do without."""
     required = tool.schema.get("required", ())
     for mention in mentions_in(targets):
         is_optional = mention.location[0] not in required

@@ -31,7 +31,7 @@ def marked_as(kind: FieldKind) -> Any:
 
 
 def content_type_in(headers: Json) -> str:
-    """The Content-Type among a request's `headers`, or "" if there is none."""
+    """Return the Content-Type among a request's `headers`, or "" if there is none."""
     given = headers.items() if isinstance(headers, dict) else ()
     types = [each for name, each in given if name.lower() == "content-type" and each is not None]
     return as_text(types[-1]) if types else ""
@@ -60,13 +60,13 @@ class ToolInput(Model):
     """A tool's `with`, once its variables have their values. Its docstring describes the tool."""
 
     connection_need: ClassVar[str] = "optional"
-    """This is `none`, `http`, `optional` (for HTTP), or the key of a kind of connection."""
+    """The connection needed: `none`, `http`, `optional` (for HTTP), or the key of a kind."""
     unsent_keys: ClassVar[tuple[str, ...]] = ()
-    """These keys say how a request is made, and not what it asks for."""
+    """The keys that say how a request is made, and not what it asks for."""
     authors_keys: ClassVar[tuple[str, ...]] = ()
-    """These keys take markup, and a model is not offered them, since another takes plain text."""
+    """The keys that take markup. A model is not offered them, since another takes plain text."""
     fixed_together: ClassVar[tuple[str, ...]] = ()
-    """If an agent's author fixes one of these, the model gets none of them."""
+    """The keys of which a model gets none if the agent's author fixes any one."""
 
 
 class Tool(ABC):
@@ -80,7 +80,7 @@ class Tool(ABC):
     @property
     @abstractmethod
     def schema(self) -> dict[str, Json]:
-        """The JSON Schema of its arguments. It refers to nothing outside itself."""
+        """The JSON Schema of the tool's arguments. It refers to nothing outside itself."""
 
     @cached_property
     def marks(self) -> Marks:
@@ -92,16 +92,19 @@ class Tool(ABC):
         return ()
 
     def method_for(self, given: Json) -> str:
-        """The HTTP method of its request, when its `method` argument has this value."""
+        """Return the HTTP method of its request, when its `method` argument has this value."""
         return "GET"
 
     def content_type_for(self, headers: Json) -> str:
-        """The type under which a `body` of text is sent as it is, or "" if there is none."""
+        """Return the type under which a `body` of text is sent as it is, or "" if it has none."""
         return ""
 
     @abstractmethod
     def problems(self, arguments: dict[str, Json], *, has_variables: bool) -> list[Problem]:
-        """With `has_variables`, whatever holds one passes, since its type shows only in a run."""
+        """Return the mistakes in the arguments.
+
+        With `has_variables`, whatever holds one passes, since its type shows only in a run.
+        """
 
     def check(self, arguments: dict[str, Json], masker: Masker) -> None:
         """Check arguments that are data, and hold no variables. Raises Failure."""
@@ -130,9 +133,10 @@ class Tool(ABC):
         return [key for key in (*self.authors_keys, *together) if key not in fixed]
 
     def from_model(self, arguments: dict[str, Json], fixed: Collection[str]) -> dict[str, Json]:
-        """What a model reads can steer it, so its text is no more markup than a variable's is.
+        """Return a model's arguments with their markup escaped.
 
-        Raises Failure.
+        What a model reads can steer it, so its text is no more markup than a variable's is. Raises
+        Failure.
         """
         for key in self.shut_to_model(fixed):
             if arguments.get(key) is not None:
@@ -206,7 +210,7 @@ def _placed(location: Location, message: str) -> str:
 
 
 def _along(value: Json, location: Location) -> Iterator[Json]:
-    """Each value on the way to a location, as far as that exists."""
+    """Yield each value on the way to a location, as far as that exists."""
     for key in location:
         members = dict(enumerate(value)) if isinstance(value, list) else value
         if not isinstance(members, dict) or key not in members:

@@ -21,7 +21,7 @@ _OF_AN_OPERATION = (*_OF_A_PATH, "operationId", "summary", "description", "reque
 
 
 def read_document(given: str | dict[str, Json]) -> dict[str, Json]:
-    """From JSON, YAML or an object. Raises ValueError with the cause."""
+    """Read an OpenAPI document from JSON, YAML or an object. Raises ValueError with the cause."""
     document = _parse(given) if isinstance(given, str) else given
     if not isinstance(document, dict) or not str(document.get("openapi")).startswith("3"):
         is_old = isinstance(document, dict) and "swagger" in document
@@ -81,7 +81,7 @@ def _value(event: Any, stream: Iterator[Any], anchors: dict[str, Json], depth: i
 
 
 def trimmed(document: dict[str, Json]) -> dict[str, Json]:
-    """Without answers and their schemas, which are most of a large document."""
+    """Return the document without responses and their schemas, which are most of a large one."""
     paths = {
         path: {
             key: _only(part, _OF_AN_OPERATION) if key in METHODS else part
@@ -111,7 +111,7 @@ def _only(value: Json, keys: tuple[str, ...]) -> dict[str, Json]:
 
 
 def _copy_branch(source: Json, target: dict[str, Json], parts: list[str]) -> None:
-    """Three levels are as in #/components/schemas/Pet. Whatever lies below comes along."""
+    """Copy what lies at a path of up to three levels, as in #/components/schemas/Pet."""
     for index, part in enumerate(parts, start=1):
         source, key = pointed_at(source, f"#/{part}"), key_of(part)
         if index == len(parts) or not isinstance(source, dict):

@@ -16,7 +16,7 @@ _URL_KINDS = (FieldKind.URL, FieldKind.JPEG_URL)
 
 
 def replaced(value: Json, changes: Mapping[Location, Json]) -> Json:
-    """A copy with a new value at each of these locations."""
+    """Return a copy with a new value at each of these locations."""
     if () in changes:
         return changes[()]
     below: dict[str | int, dict[Location, Json]] = defaultdict(dict)
@@ -52,7 +52,7 @@ def _escaped_among(
 
 
 def linked_files(marks: Marks, arguments: Json) -> Marked:
-    """The files that stand in URL fields."""
+    """Yield the files that stand in URL fields."""
     for location, kind, value in marks.among(arguments):
         match value:
             case [file] | file if kind in _URL_KINDS and is_file_reference(file):
@@ -79,7 +79,10 @@ def fill(marks: Marks, template: dict[str, Json], variables: Variables) -> dict[
 
 
 def _makes_text(kind: FieldKind | Markup, text: str, variables: Variables) -> bool:
-    """A whole variable may also be a file for a URL field, or be unresolved and left out."""
+    """Say whether a field is filled in as text.
+
+    A whole variable may instead be a file for a URL field, or be unresolved and left out.
+    """
     if kind not in (*_URL_KINDS, FieldKind.TEXT) or not (path := whole_variable(text)):
         return kind is not FieldKind.FILE
     value = variables.look_up(path, quietly=True)

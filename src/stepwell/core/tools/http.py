@@ -20,7 +20,7 @@ Method = Annotated[
 
 
 def file_in_body(body: Json, headers: dict[str, Json]) -> Json:
-    """The file reference whose bytes are the body, or None if the body is data like any other."""
+    """Return the file reference whose bytes are the body, or None if the body is plain data."""
     files = as_items(body)
     if not files or not all(map(is_file_reference, files)):
         return None
@@ -39,10 +39,13 @@ class HttpInput(ToolInput):
     unsent_keys = ("timeout", "failOnError", "followRedirects")
 
     url: Url
-    """With a connection, it may begin with `/`, and then follows the connection's `baseUrl`."""
+    """The address. With a connection, it may begin with `/`, and then follows the `baseUrl`."""
     method: Method = "GET"
     query: dict[str, Json] = Field(default_factory=dict)
-    """Added to the URL's own query. A list repeats its key. `default(null)` makes one optional."""
+    """Parameters to add to the URL's query.
+
+    A list repeats its key, and `default(null)` makes one optional.
+    """
     headers: dict[str, Json] = Field(default_factory=dict)
     body: Json = None
     """Text, a file, or else JSON or a form. In text, variables are escaped for its Content-Type."""
@@ -76,7 +79,7 @@ class Paging(Model):
     parameter: str | None = None
     """What the request calls the cursor or the page number."""
     place: Literal["query", "body"] = Field("query", alias="in")
-    """Where the request has `parameter`."""
+    """Whether `parameter` goes in the query or in the body."""
     first_page: int = 1
     max_pages: int = Field(100, ge=1, le=10_000)
     on_max_pages: Literal["fail", "warn"] = "fail"

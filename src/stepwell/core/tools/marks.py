@@ -19,17 +19,17 @@ MARKER = "x-stepwell"
 
 class FieldKind(StrEnum):
     TEXT = "text"
-    """It takes nothing but text. No schema says so with a marker."""
+    """The field takes nothing but text. No schema says so with a marker."""
     HTML = "html"
-    """Its variables are escaped."""
+    """The field is HTML, so its variables are escaped."""
     URL = "url"
-    """Its variables are encoded, and a file becomes a public link."""
+    """The field is a URL, so its variables are encoded, and a file becomes a public link."""
     JPEG_URL = "jpeg-url"
-    """A URL, at which a file is a JPEG."""
+    """The field is a URL, and a file in it is served as a JPEG."""
     FILE = "file"
-    """It takes references, and the tool reads their content."""
+    """The field takes file references, and the tool reads their content."""
     SECRET = "secret"
-    """It holds the name of a secret, in a connection."""
+    """The field holds the name of a secret, in a connection."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Markup:
     """Annotates a text field in an app's own markup, where a variable must stay plain text."""
 
     name: str
-    """The field's JSON Schema has this as its marker."""
+    """The marker in the field's JSON Schema."""
     escape: Callable[[str, str], str]
-    """It takes a value and all the text before it, and returns the value as it must be written."""
+    """A function of a value and all the text before it, which returns the value escaped."""
 
     def __get_pydantic_json_schema__(
         self, core_schema: CoreSchema, handler: GetJsonSchemaHandler
@@ -93,7 +93,10 @@ Marked = Iterator[tuple[Location, FieldKind | Markup, Json]]
 
 
 class Marks:
-    """It reads each part of the schema once, since every call of a tool asks several times."""
+    """Finds the kinds of a tool's arguments by its schema.
+
+    It reads each part of the schema once, since every call of a tool asks several times.
+    """
 
     def __init__(self, schema: Schema, markups: Mapping[str, Markup] | None = None) -> None:
         self._markups = markups or {}
@@ -101,7 +104,10 @@ class Marks:
         self._places: dict[tuple[int, ...], _Place] = {}
 
     def among(self, arguments: Json) -> Marked:
-        """Each argument whose field has a kind. Only what the schema describes is looked into."""
+        """Yield each argument whose field has a kind.
+
+        Only what the schema describes is looked into.
+        """
         return self._within([self._schema], arguments, ())
 
     def _within(self, schemas: list[Schema], value: Json, at: Location) -> Marked:
@@ -122,7 +128,7 @@ class Marks:
 
 
 def _applying(schemas: list[Schema], definitions: dict[str, Schema]) -> Iterator[Schema]:
-    """These, and all that they refer to or combine, each once."""
+    """Yield these schemas, and all that they refer to or combine, each once."""
     waiting, seen = list(schemas), set()
     while waiting:
         if isinstance(schema := waiting.pop(), dict) and id(schema) not in seen:

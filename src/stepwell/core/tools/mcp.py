@@ -14,7 +14,7 @@ from stepwell.core.tools.schemas import SchemaBuilder, schema_problems
 
 class McpTool(Tool):
     def __init__(self, name: str, listed: dict[str, Json]) -> None:
-        """`listed` is an entry of the server's `tools/list`."""
+        """Make the tool from `listed`, which is an entry of the server's `tools/list`."""
         self.remote_name: str = listed["name"]
         self.name = name
         self.description = listed.get("description") or ""
@@ -30,7 +30,10 @@ class McpTool(Tool):
 
 
 def mcp_tools(toolset: str, listing: list[dict[str, Json]]) -> Iterator[McpTool]:
-    """A name that had to be respelt never stands for another tool, in whatever order they come."""
+    """Yield a server's tools.
+
+    A name that had to be respelt never stands for another tool, in whatever order they come.
+    """
     names = [operation_name(listed["name"]) or "tool" for listed in listing]
     uses = Counter(names)
     for name, listed in zip(names, listing, strict=True):

@@ -20,7 +20,7 @@ _BYTES = re.compile(r"^(image|audio|video)/|octet-stream|/(pdf|g?zip)")
 _MOST_HOPS = 20
 _PLACES = ("path", "query", "header", "cookie")
 _IGNORED_HEADERS = ("accept", "content-type", "authorization")
-"""OpenAPI says that parameters with these names do not count."""
+"""The headers that OpenAPI says to ignore as parameters."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ def is_json(media_type: str) -> bool:
 
 
 def operation_name(text: str) -> str:
-    """`issues/create` is `issues_create`."""
+    """Respell text as a tool's name, so that `issues/create` becomes `issues_create`."""
     return re.sub(r"[^\w.-]+", "_", text, flags=re.ASCII).strip("_.-")
 
 
 def _followed(document: Json, value: Json) -> dict[str, Json]:
-    """An object that may be a reference to one. Anything else reads as empty."""
+    """Return an object, following any references to it. Anything else reads as empty."""
     for _ in range(_MOST_HOPS):
         if not isinstance(value, dict) or "$ref" not in value:
             break
@@ -66,7 +66,7 @@ class Operation(Tool):
 
     @property
     def server(self) -> str:
-        """The first that applies, with the defaults of its variables. It may be relative."""
+        """The first server that applies, with its variables' defaults. It may be relative."""
         holders = (self._spec, self._item, self._document)
         servers = [each for holder in holders for each in _listed(holder.get("servers"))]
         server = _followed(self._document, servers[0] if servers else None)
@@ -78,7 +78,7 @@ class Operation(Tool):
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """By the argument that fills each: its own name, unless that is taken."""
+        """The parameters by the argument that fills each: its own name, unless that is taken."""
         in_path = PLACEHOLDER.findall(self.path)
         specs: dict[tuple[str, str], dict[str, Json]] = {(name, "path"): {} for name in in_path}
         for given in _listed(self._item.get("parameters")) + _listed(self._spec.get("parameters")):
@@ -106,7 +106,7 @@ class Operation(Tool):
         return self.method
 
     def content_type_for(self, headers: Json) -> str:
-        """Text for an operation that takes JSON is encoded as a whole, as one string."""
+        """Return the body's type, or "" for JSON, where text is encoded whole as one string."""
         return "" if is_json(self.media_type or "") else self.media_type or ""
 
     @cached_property
@@ -119,12 +119,12 @@ class Operation(Tool):
 
     @property
     def takes_multipart(self) -> bool:
-        """Then that is how a body with a file in it goes, whatever `media_type` is."""
+        """Whether a body that holds a file goes as multipart, whatever `media_type` is."""
         return any(MULTIPART in each for each in self._content)
 
     @cached_property
     def media_type(self) -> str | None:
-        """That of the body, chosen among those that the operation takes."""
+        """The media type of the body, chosen among those that the operation takes."""
         return min(
             self._content,
             key=lambda each: (not is_json(each), FORM not in each, MULTIPART not in each),
@@ -169,7 +169,10 @@ class Operation(Tool):
 
 
 def operations(toolset: str, document: dict[str, Json]) -> Iterator[Operation]:
-    """Named by operationId. Where that is missing or shared, the method and the path name one."""
+    """Yield a document's operations, named by their operationId.
+
+    Where that is missing or shared, the method and the path make the name.
+    """
     found = []
     for path, given in document["paths"].items():
         item = _followed(document, given) if path.startswith("/") else {}

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 _MOST_PROBLEMS = 20
 _CHECK_SECONDS = 2
 _KEYWORDS_ON_SAVING = 2000
-"""Other saves wait for this one, which may have hundreds of steps. A run checks the rest."""
+"""The most keywords that are checked on saving.
+
+Other saves wait for this one, which may have hundreds of steps. A run checks the rest.
+"""
 _TYPES = {
     "string": "text", "integer": "a whole number", "number": "a number", "object": "an object",
     "boolean": "true or false", "array": "a list", "null": "null",
@@ -46,12 +49,12 @@ _PLAIN_KEYWORDS: dict[str, tuple[type, ...]] = {
 
 
 def key_of(part: str) -> str:
-    """What one part of a reference spells."""
+    """Return the key that one part of a reference spells."""
     return unquote(part).replace("~1", "/").replace("~0", "~")
 
 
 def pointed_at(document: Json, reference: Json) -> Json:
-    """None for a reference that is broken, or that leads out of the document."""
+    """Return what a reference points at, or None if it is broken or leads out of the document."""
     if not isinstance(reference, str) or reference.partition("/")[0] != "#":
         return None
     with suppress(LookupError, TypeError, ValueError):
@@ -62,7 +65,7 @@ def pointed_at(document: Json, reference: Json) -> Json:
 
 
 def is_file(schema: dict[str, Json]) -> bool:
-    """As OpenAPI 3.0 says it, or as 3.1 does."""
+    """Say whether a schema describes a file, in the words of OpenAPI 3.0 or of 3.1."""
     is_raw = schema.get("contentMediaType") == "application/octet-stream"
     return schema.get("format") == "binary" or (is_raw and "contentEncoding" not in schema)
 
@@ -132,7 +135,7 @@ class SchemaBuilder:
         return schema
 
     def _is_read_only(self, schema: Json) -> bool:
-        """Such a property is required only of answers."""
+        """Say whether a property is read-only, and so is required only of responses."""
         if not isinstance(schema, dict):
             return False
         target = pointed_at(self._document, schema.get("$ref"))
@@ -140,7 +143,10 @@ class SchemaBuilder:
 
 
 def schema_problems(schema: dict[str, Json], arguments: Json, has_variables: bool) -> list[Problem]:
-    """For a schema from `SchemaBuilder`. One that takes too long is left to the service too."""
+    """Check arguments against a schema from `SchemaBuilder`.
+
+    A check that takes too long is left to the service.
+    """
     from jsonschema import Draft202012Validator, ValidationError, validators
 
     deadline, applied = time.monotonic() + _CHECK_SECONDS, count()
@@ -182,7 +188,7 @@ def _awaits_value(error: "ValidationError") -> bool:
 
 
 def _explain(error: "ValidationError") -> Iterator[Problem]:
-    """The library's own messages repeat the value, which may be large or secret."""
+    """Reword an error, since the library's own repeats a value that may be large or secret."""
     location, keyword = tuple(error.absolute_path), str(error.validator)
     value: Json = error.instance
     rule: Json = error.validator_value

@@ -13,7 +13,7 @@ _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
 
 def target_of(operation: Operation, arguments: dict[str, Json]) -> str:
-    """The path and the query."""
+    """Return the path and the query of an operation's request."""
     in_path = {
         name: _joined(value, spec) for name, value, spec in _in("path", operation, arguments)
     }

@@ -39,7 +39,11 @@ class WebhookInput(WebhookRequest, ToolInput):
         return iter(())
 
     def as_request(self) -> WebhookRequest:
-        """A delivery reads its headers for `{{secrets.NAME}}`. These are data, so none is found."""
+        """Return the webhook to deliver.
+
+        A delivery reads its headers for `{{secrets.NAME}}`. These headers are data, so their braces
+        are escaped.
+        """
         headers = {
             name: None if value is None else as_text(value).replace("{", '{{"{"}}')
             for name, value in self.headers.items()

@@ -23,7 +23,7 @@ _MASKABLE = ("body", "headers", "query", "url")
 
 
 def is_credential(name: str) -> bool:
-    """Whether a header or query parameter is named like one."""
+    """Say whether a header or query parameter is named like a credential."""
     return bool(_CREDENTIAL.search(name))
 
 
@@ -47,11 +47,14 @@ class WebhookRequest(Model):
     url: Annotated[str, Field(max_length=8192), AfterValidator(_check_url)]
     method: Method = "POST"
     headers: dict[str, Json] = {}
-    """A value may hold `{{secrets.NAME}}`."""
+    """The headers to send. A value may hold `{{secrets.NAME}}`."""
     body: Json = None
     metadata: Metadata = {}
     max_retries: int = Field(15, ge=-1, le=10_000)
-    """Tries after the first. With -1, for as long as the delivery is retained."""
+    """The most tries after the first.
+
+    With -1, they go on for as long as the delivery is retained.
+    """
     timeout: float = Field(30, gt=0, le=300)
     keep_request: bool = True
     """Whether history keeps the path, headers and body."""
@@ -96,7 +99,7 @@ class WebhookRequest(Model):
         return any(map(_is_spelt_out, self.masked()[1]))
 
     def masked(self) -> tuple[dict[str, Json], list[Json]]:
-        """The request as it may be shown, and the values that were taken out of it."""
+        """Return the request as it may be shown, and the values that were taken out of it."""
         url = urlsplit(self.url)
         query: dict[str, list[str]] = {}
         for name, value in parse_qsl(url.query, keep_blank_values=True):
@@ -110,17 +113,17 @@ class WebhookRequest(Model):
         removed: list[Json] = [url.username, url.password]
         for part in ("query", "headers"):
             for name in filter(is_credential, parts[part]):
-                removed += _take(parts[part], [name])
+                removed += _mask_at(parts[part], [name])
         for path in map(parse_path, self.mask_details):
             spellings = [list(path.segments)]
             if path.root == "headers" and path.segments:
                 wanted = str(path.segments[0]).lower()
                 spellings = [[name] for name in self.headers if name.lower() == wanted]
-            found = [value for each in spellings for value in _take(parts, [path.root, *each])]
+            found = [value for each in spellings for value in _mask_at(parts, [path.root, *each])]
             # A path that finds nothing may be a slip, so then all that it could have meant goes.
-            removed += found or _take(parts, [path.root])
+            removed += found or _mask_at(parts, [path.root])
         if "url" in self.mask_details:
-            removed += _take(parts, ["query"])
+            removed += _mask_at(parts, ["query"])
             parts["url"] = f"/{MASK}"
         shown_query = parts["query"] if isinstance(parts["query"], dict) else {}
         address = url._replace(
@@ -139,7 +142,7 @@ def _is_spelt_out(value: Json) -> bool:
     return value not in (None, "", MASK) and not secrets_named(mentions_in(value))
 
 
-def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:
+def _mask_at(holder: Json, segments: Sequence[Segment]) -> list[Json]:
     """Replace what the path leads to with the mask, and return what was there."""
     first, *rest = segments
     keys: list[Json] = []
@@ -148,7 +151,7 @@ def _take(holder: Json, segments: Sequence[Segment]) -> list[Json]:
     elif isinstance(holder, list):
         keys = [n for n in range(len(holder)) if first in (Every.ITEM, n, n - len(holder))]
     if rest:
-        return [value for key in keys for value in _take(holder[key], rest)]
+        return [value for key in keys for value in _mask_at(holder[key], rest)]
     taken = [holder[key] for key in keys]
     for key in keys:
         holder[key] = MASK

@@ -28,11 +28,11 @@ class AppSource(Model):
     secret: Name | None = None
     """The secret that deliveries are signed with."""
     events: str = "*"
-    """A comma list of names. A name may end in `*`."""
+    """The events to take, as names with commas between them. A name may end in `*`."""
     filter: Condition | None = None
-    """It reads `item`."""
+    """A condition that each event must pass. It reads the event as `item`."""
     subscribe: bool = False
-    """Register the address through the provider's API, instead of pasting it there."""
+    """Whether to register the address through the provider's API, instead of pasting it there."""
     token: Name | None = None
     """The secret for the provider's API."""
     settings: dict[str, Json] = Field({}, alias="with")

@@ -16,7 +16,7 @@ _YEARS_AHEAD = 2
 
 @dataclass(frozen=True, order=True)
 class Calendar:
-    """Every combination of these."""
+    """A rule that fires at every combination of its months, days, hours and minutes in one year."""
 
     year: int
     months: tuple[int, ...]
@@ -27,7 +27,9 @@ class Calendar:
 
 @lru_cache(maxsize=1024)
 def calendars(cron: Cron, year: int) -> list[Calendar]:
-    """From the start of this year for three years, or longer if no later time would be left.
+    """Return the rules for three years from the start of this one.
+
+    They reach further if no later time would be left.
 
     Temporal deletes a schedule that has no time to come.
     """
@@ -49,7 +51,7 @@ def calendars(cron: Cron, year: int) -> list[Calendar]:
 
 
 def _minutes_by_day(cron: Cron, first: date, last: date) -> dict[date, int]:
-    """For each day in UTC, a bit for each minute in which it fires."""
+    """Map each day in UTC to a number with a bit for each minute in which the cron fires."""
     found: defaultdict[date, int] = defaultdict(int)
     for number in range(-1, (last - first).days + 2):
         day = first + timedelta(days=number)
@@ -63,7 +65,7 @@ def _minutes_by_day(cron: Cron, first: date, last: date) -> dict[date, int]:
 
 @lru_cache(maxsize=64)
 def _bits(minutes: tuple[int, ...]) -> int:
-    """Counted from the midnight before, since a local day can begin then."""
+    """Return a bit for each minute, from the midnight before, since a local day may begin then."""
     return sum(1 << minute + _MINUTES_A_DAY for minute in minutes)
 
 

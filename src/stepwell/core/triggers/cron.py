@@ -70,13 +70,16 @@ class Cron:
     months: frozenset[int]
     weekdays: frozenset[int]
     needs_both_days: bool
-    """Otherwise the day of the month or the day of the week is enough."""
+    """Whether the day of the month and the day of the week must both match, or just either."""
     follows_the_clock: bool
-    """A wildcard in the time of day: it fires in a repeated hour, and not for a skipped one."""
+    """Whether the minute or hour has a wildcard.
+
+    Then the cron fires in a repeated hour, and not for a skipped one.
+    """
     zone: ZoneInfo
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
-        """In UTC, in order."""
+        """Yield the times at which the cron fires after a moment, in order and in UTC."""
         day = last_match = moment.astimezone(self.zone).date() - _DAY
         while day - last_match < _LONGEST_GAP and day.year < date.max.year:
             midnight = datetime.combine(day, time(), UTC)
@@ -91,7 +94,7 @@ class Cron:
         return next(self.times_after(moment - timedelta(seconds=1)), None) == moment
 
     def minutes_on(self, day: date) -> tuple[int, ...]:
-        """The firings of one local day, as minutes from that date's midnight in UTC."""
+        """Return the firings of one local day, as minutes from that date's midnight in UTC."""
         by_date = day.day in self.days
         by_weekday = day.isoweekday() % 7 in self.weekdays
         is_the_day = (by_date and by_weekday) if self.needs_both_days else (by_date or by_weekday)
@@ -111,7 +114,7 @@ class Cron:
         return tuple(sorted(hour * 60 + minute for hour in self.hours for minute in self.minutes))
 
     def _offsets(self, day: date, wall: int) -> tuple[int, int]:
-        """In minutes, before and after any change of the clocks that this time is part of."""
+        """Return the UTC offsets in minutes, before and after any clock change at this time."""
         local = datetime.combine(day, time(), self.zone) + timedelta(minutes=wall)
         before, after = (local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
         return before // timedelta(minutes=1), after // timedelta(minutes=1)
@@ -134,7 +137,7 @@ def _shifted(minutes: tuple[int, ...], offset: int) -> tuple[int, ...]:
 
 @lru_cache(maxsize=1024)
 def cron_in(expression: str, zone: str) -> Cron:
-    """Raises ValueError with the cause."""
+    """Parse a cron expression for a time zone. Raises ValueError with the cause."""
     fields = expression.split()
     if len(fields) != len(_FIELDS):
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Where polling has got to."""
+"""The cursor of a poll: how far it has got, and where to ask from next."""
 
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,13 +8,16 @@ from stepwell.core.jsonvalue import Json
 
 
 def rank(value: Json) -> Decimal | None:
-    """A time or a number, as something to order by."""
+    """Return a time or a number as something to order by, or None for any other value."""
     instant = to_instant(value)
     return to_number(value) if instant is None else instant
 
 
 def highest(values: list[Json], now: datetime) -> Json:
-    """An item dated in the future does not count, or it would hide all that come before then."""
+    """Return the highest value.
+
+    One dated in the future does not count, or it would hide all that come before then.
+    """
     latest = Decimal(now.timestamp())
     usable = [
         each for each in values if rank(each) is not None and (to_instant(each) or 0) <= latest
@@ -23,7 +26,7 @@ def highest(values: list[Json], now: datetime) -> Json:
 
 
 def behind(value: Json, lookback: float) -> Json:
-    """What to ask from, so that an item which shows up late is still in the answer."""
+    """Return the cursor to ask from, so that an item which shows up late is still in the answer."""
     if (instant := to_instant(value)) is not None:
         moment = datetime.fromtimestamp(max(0, int(instant - Decimal(lookback))), UTC)
         return moment.isoformat().replace("+00:00", "Z")

@@ -18,9 +18,9 @@ class BaseTrigger(Model):
     """What every mode has, and what it is asked."""
 
     label: ClassVar[str]
-    """The console calls the mode this."""
+    """The name of the mode in the console."""
     guide: ClassVar[str]
-    """The designer is told this, as the rest of a sentence that begins with the mode."""
+    """What the designer is told, as the rest of a sentence that begins with the mode."""
     has_address: ClassVar[bool] = False
     """Whether the automation gets a hook: an address that requests arrive at."""
     takes_input: ClassVar[bool] = True
@@ -32,12 +32,12 @@ class BaseTrigger(Model):
 
     @property
     def timing(self) -> CronTiming | None:
-        """The times at which it fires, if it has any."""
+        """The times at which the trigger fires, if it has any."""
         return None
 
     @property
     def app(self) -> AppSource | None:
-        """The app whose events it takes, if it has one."""
+        """The app whose events the trigger takes, if it has one."""
         return None
 
     @property
@@ -62,7 +62,7 @@ class ManualTrigger(BaseTrigger):
 
 
 class ScheduleTrigger(BaseTrigger, CronTiming):
-    """Its runs take the demo data."""
+    """Starts a run at the times of a cron expression. Its runs take the demo data."""
 
     label = "Schedule"
     guide = "takes `cron` (five fields) and `timezone`. Its input is always the demo data."

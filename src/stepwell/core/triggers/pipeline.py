@@ -36,9 +36,9 @@ class Dropped(Exception):
     reason: str
     event: str | None = None
     is_held: bool = False
-    """The trigger did not turn it down, so an operator has to decide what becomes of it."""
+    """Whether an operator has to decide on the item, since the trigger did not turn it down."""
     missing_fields: Sequence[str] = ()
-    """Those that the filter compares, and that the item lacks."""
+    """The fields that the filter compares, and that the item lacks."""
 
     def __str__(self) -> str:
         return self.reason
@@ -58,11 +58,11 @@ class Match:
     item: Json
     event: str
     key: str | None
-    """The same when it is delivered again."""
+    """A key that is the same when the item is delivered again."""
 
 
 def read_path(path: str | None, **roots: Json) -> Json:
-    """None where it leads nowhere."""
+    """Return the value at a path, or None if the path leads nowhere."""
     value = Variables(roots, Notes()).look_up(parse_path(path)) if path else None
     return None if isinstance(value, Unresolved) else value
 
@@ -70,7 +70,7 @@ def read_path(path: str | None, **roots: Json) -> Json:
 def verify(
     signature: Signature, secret: str, headers: dict[str, str], body: bytes, now: float
 ) -> None:
-    """Raises Dropped."""
+    """Check a delivery's signature, and its timestamp if it has one. Raises Dropped."""
     if not (given := signature.values_in(headers)):
         raise Dropped("signature", f"There is no signature in {signature.header}.")
     timestamps = signature.timestamp.values_in(headers) if signature.timestamp else []
@@ -104,7 +104,7 @@ def _key(signature: Signature, secret: str) -> bytes:
 
 
 def parse_form(body: bytes) -> dict[str, Json]:
-    """A field that comes several times is a list. Raises ValueError."""
+    """Parse a form, in which a field that comes several times is a list. Raises ValueError."""
     return fields_of(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
 
 
@@ -116,7 +116,7 @@ def fields_of(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 
 
 def is_form(content_type: str, body: bytes) -> bool:
-    """curl calls everything a form, so JSON under that name is still JSON."""
+    """Say whether a body is a form. curl calls everything one, so JSON under that type is JSON."""
     return "x-www-form-urlencoded" in content_type.lower() and not looks_like_json(body)
 
 
@@ -125,7 +125,7 @@ def looks_like_json(body: bytes) -> bool:
 
 
 def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json:
-    """Raises Dropped."""
+    """Read a delivery's body as JSON or as a form. Raises Dropped."""
     try:
         if not is_form(headers.get("content-type", ""), body):
             return decode(body)
@@ -137,7 +137,7 @@ def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json
 
 
 def challenge_answer(provider: Provider, headers: dict[str, str], body: Json) -> Json:
-    """None unless the delivery is the provider's check of the address."""
+    """Return the answer to the provider's check of the address, or None for any other delivery."""
     variables = Variables({"headers": headers, "body": body}, Notes())
     with suppress(Failure):  # A body that the condition cannot read, such as a batch, is none.
         if provider.challenge and holds(provider.challenge.when, variables):

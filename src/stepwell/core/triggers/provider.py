@@ -41,11 +41,11 @@ class Signature(HeaderPart):
     algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
     encoding: Literal["hex", "base64"] = "hex"
     key: Literal["text", "base64"] = "text"
-    """How the secret is written. `base64` may begin with `whsec_`."""
+    """How the secret is written. One in `base64` may begin with `whsec_`."""
     before_body: str = ""
     """What is signed in front of the body. It may read `timestamp` and `headers`."""
     timestamp: HeaderPart | None = None
-    """In seconds since 1970."""
+    """Where the request has its timestamp, in seconds since 1970."""
     tolerance: float = Field(300, gt=0)
 
 
@@ -70,7 +70,7 @@ def _path_problems(
 
 
 class Subscribe(Model):
-    """Requests as the `http` tool takes them."""
+    """The requests that make and cancel a subscription, as the `http` tool takes them."""
 
     request: dict[str, Json]
     id: str = "body.id"
@@ -88,13 +88,16 @@ class Subscribe(Model):
 
 class Poll(Model):
     request: dict[str, Json]
-    """As the `http` tool takes it. It may read `cursor` and `page`."""
+    """The request, as the `http` tool takes it. It may read `cursor` and `page`."""
     every: int = Field(60, ge=1, le=86400)
     items: str = "body"
     id: str = "item.id"
     """What tells one item from another. An item whose id was seen makes no run."""
     cursor: str | None = None
-    """Under `item`, a time or number whose highest value is kept. Under `body`, a token."""
+    """The cursor's path.
+
+    Under `item`, a time or number whose highest value is kept. Under `body`, a token.
+    """
     lookback: float = Field(900, ge=0, le=365 * 86400)
     """How far behind the highest value to ask again, for items that show up late."""
     next_page: str | None = None
@@ -116,18 +119,18 @@ class Provider(BaseDefinition):
 
     kind: Literal["Provider"]
     signature: Signature | None = None
-    """Without one, the provider can only be polled."""
+    """How deliveries are signed. Without a signature, the provider can only be polled."""
     challenge: Challenge | None = None
     form_field: str | None = None
     """The field of a form that holds the JSON, if the provider sends it so."""
     items: str = "body"
-    """A list here is a batch. Anything else is one item."""
+    """Where a delivery has its items. A list there is a batch, and anything else is one item."""
     event: list[str] = []
     """Paths whose values, joined with dots, name an item's event."""
     id: str | None = None
     """The path of what is the same in a redelivery."""
     defaults: dict[str, Json] = {}
-    """For a trigger's `with`."""
+    """The default values for a trigger's `with`."""
     subscribe: Subscribe | None = None
     poll: Poll | None = None
 

@@ -28,7 +28,7 @@ class _Choice(Model):
 
 class Purge(Model):
     older_than: float = Field(ge=0, le=100 * 366 * 86400)
-    """Seconds since it ended."""
+    """The seconds since an execution ended, after which it is purged."""
 
 
 class Operation(_Choice):
@@ -54,7 +54,7 @@ class Target(_Choice):
 
 
 class Targeted(BaseDefinition):
-    """Its owner is who starts the target."""
+    """A definition that starts a target, which it does as its owner."""
 
     target: Target
     input: Annotated[Json, is_input] = None
@@ -92,6 +92,6 @@ class Targeted(BaseDefinition):
             yield Reference(("target", "agent"), Kind.AGENT, name, Action.RUN)
 
     def template_input(self, own: dict[str, Json] | None) -> dict[str, Json]:
-        """The effective input, given the template's own."""
+        """Return the effective input, given the template's own."""
         base = {} if self.input_mode == "replace" else own or {}
         return {**base, **(self.input or {})}

@@ -1,3 +1,5 @@
+"""The keys that say when a schedule fires, and what it does about overlap and lateness."""
+
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -17,7 +19,10 @@ class CronTiming(Model):
     missed: Literal["latest", "all", "none"] = "latest"
     """Which firings run when they are late, as after an outage."""
     paused: bool | None = None
-    """A save that changes this pauses or resumes it. Others leave it as `pause` or `resume` did."""
+    """A save that changes this pauses or resumes the schedule.
+
+    Other saves leave it as `pause` or `resume` did.
+    """
 
     @property
     def times(self) -> Cron:

@@ -64,7 +64,7 @@ def apparent_syntax(template: str) -> str | None:
 
 
 def is_spelt_out(body: Json) -> bool:
-    """Whether it is the author's text with variables in it, and not one whole variable."""
+    """Say whether a body is the author's text with variables in it, and not one whole variable."""
     return holds_variable(body) and not whole_variable(body)
 
 
@@ -107,7 +107,7 @@ def _write_json(parts: Parts, variables: Variables) -> Iterator[str]:
 
 
 def _json_value(path: Path, variables: Variables, *, in_list: bool) -> str:
-    """Outside quotes, a variable is one JSON value."""
+    """Write a variable that stands outside quotes as one JSON value."""
     text, value = variables.text_of(path), variables.read(path, quietly=True)
     if value is None or isinstance(value, Unresolved):
         return "null"
@@ -121,12 +121,16 @@ def _json_value(path: Path, variables: Variables, *, in_list: bool) -> str:
 
 
 def _json_of(value: Json) -> str:
-    """Text that spells a number or a boolean is one, since forms and decimal columns give such."""
+    """Write a value as JSON.
+
+    Text that spells a number or a boolean becomes one, since forms and decimal columns give such
+    text.
+    """
     return value if isinstance(value, str) and _JSON_SCALAR.fullmatch(value) else to_text(value)
 
 
 def _members_joined_by_commas(path: Path, variables: Variables) -> list[Json] | None:
-    """In `[{{ids | join}}]`, the author asks for a member of the list for each id."""
+    """Return the members that `[{{ids | join}}]` asks for, or None for any other variable."""
     if not path.filters or path.filters[-1].name != "join":
         return None
     if any(separator.strip() != "," for separator in path.filters[-1].arguments):
@@ -148,7 +152,7 @@ def _write_xml(parts: Parts, variables: Variables) -> Iterator[str]:
 
 
 def _xml_text(path: Path, text: str, place: str, last: str) -> str:
-    """`last` is the character before the variable, spaces aside."""
+    """Escape text for its place in XML. `last` is the character before it, spaces aside."""
     if _NOT_IN_XML.search(text):
         raise _unfit(path, "holds a control character, which XML cannot carry")
     if place == "cdata":

@@ -18,7 +18,7 @@ from stepwell.core.phrases import suggest
 _EXACTLY = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
-class Unsuitable(Exception):
+class UnsuitableValue(Exception):
     """The value is not of a kind that the filter takes. The message names one that is."""
 
 
@@ -40,15 +40,15 @@ def _date(value: Json, pattern: str = "%Y-%m-%d", zone: str = "UTC") -> str:
         )
         return moment.astimezone(ZoneInfo(zone)).strftime(pattern)
     except (TypeError, ValueError, OverflowError, OSError):
-        raise Unsuitable("an ISO 8601 time, or a number of seconds since 1970") from None
+        raise UnsuitableValue("an ISO 8601 time, or a number of seconds since 1970") from None
 
 
 def _round(value: Json, places: int = 0) -> Json:
-    """Text stays text, so that an exact decimal stays exact."""
+    """Round a number. Text stays text, so that an exact decimal stays exact."""
     try:
         exact = _EXACTLY.quantize(to_number(value), Decimal(1).scaleb(-places))  # type: ignore[arg-type]
     except (TypeError, InvalidOperation):
-        raise Unsuitable("a number") from None
+        raise UnsuitableValue("a number") from None
     if isinstance(value, str):
         return f"{exact:zf}"
     return int(exact) if isinstance(value, int) or not places else float(exact) + 0.0
@@ -56,7 +56,7 @@ def _round(value: Json, places: int = 0) -> Json:
 
 def _join(value: Json, separator: str = ", ") -> str:
     if not isinstance(value, list):
-        raise Unsuitable("a list")
+        raise UnsuitableValue("a list")
     if len(separator) * len(value) > limits.OUTPUT_BYTES:
         raise output_too_large()
     return separator.join(map(as_text, bounded(value)))
@@ -64,7 +64,7 @@ def _join(value: Json, separator: str = ", ") -> str:
 
 def _length(value: Json) -> int:
     if not isinstance(value, str | list | dict):
-        raise Unsuitable("text, a list or an object")
+        raise UnsuitableValue("text, a list or an object")
     return len(value)
 
 
@@ -89,7 +89,7 @@ class Filter:
     arguments: tuple[Json, ...] = field(hash=False)
 
     def __post_init__(self) -> None:
-        """Raises ValueError with the cause."""
+        """Check the filter's name and arguments. Raises ValueError with the cause."""
         if self.name not in _FILTERS:
             raise ValueError(f'unknown filter "{self.name}".{suggest(self.name, _FILTERS)}')
         function, example = _FILTERS[self.name]
@@ -102,17 +102,17 @@ class Filter:
                 raise TypeError
             if self.name == "date":
                 _date(0, *self.arguments)
-        except (TypeError, KeyError, Unsuitable):
+        except (TypeError, KeyError, UnsuitableValue):
             raise ValueError(f'"{self.name}" cannot take this. Write it like {example}.') from None
 
     def apply(self, value: Json) -> Json:
-        """Raises Unsuitable. Null stays null, unless the filter is for it."""
+        """Filter a value. Null stays null, unless the filter is for it. Raises UnsuitableValue."""
         if value is None and self.name not in ("default", "json"):
             return None
         return _FILTERS[self.name][0](value, *self.arguments)
 
     def in_text(self, result: Json) -> str:
-        """A number cannot keep its trailing zeros, and text can."""
+        """Spell the filter's result as text, which keeps trailing zeros that a number cannot."""
         if self.name == "round" and type_of(result) == "number":
             return str(self.apply(as_text(result)))
         return as_text(result)

@@ -30,7 +30,7 @@ class Lack(IntEnum):
 class Gap:
     lack: Lack
     reason: str
-    """It names the variable, as in `{{trigger.id}} is null`, and never holds a value."""
+    """Words that name the variable, as in `{{trigger.id}} is null`, and never hold a value."""
 
 
 class _MarkedText(str):
@@ -55,12 +55,12 @@ def marked(value: Markable, gap: Gap | None) -> Markable:
 
 
 def gap_of(value: Json) -> Gap | None:
-    """The gap of this value itself, whatever its members have."""
+    """Return the gap of this value itself, whatever its members have."""
     return value.gap if isinstance(value, _MarkedText | _MarkedObject) else None
 
 
 def gap_within(value: Json) -> Gap | None:
-    """The worst gap in a value, at any depth."""
+    """Return the worst gap in a value, at any depth."""
     return worst(gap for _, gap in _located(value, ())) if _in_use else None
 
 

@@ -11,7 +11,7 @@ _MOST_KEPT = 32
 
 
 class Memo:
-    """Keyed by a value's identity, which is sound because a run's data is never changed."""
+    """A cache keyed by a value's identity, which is sound because a run's data is never changed."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[int, Hashable], tuple[object, Any]] = {}

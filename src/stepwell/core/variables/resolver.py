@@ -10,7 +10,7 @@ from stepwell.core.file_references import is_file_reference
 from stepwell.core.jsonvalue import Json, as_items, as_text, describe, output_too_large
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
-from stepwell.core.variables.filters import Filter, Unsuitable
+from stepwell.core.variables.filters import Filter, UnsuitableValue
 from stepwell.core.variables.gaps import Gap, Lack, gap_of, gap_within, marked, worst
 from stepwell.core.variables.memo import WORTH_KEEPING, Memo
 from stepwell.core.variables.syntax import (
@@ -84,7 +84,7 @@ class Variables:
     def _follow(
         self, value: Json, path: Path, start: int
     ) -> tuple[Json | Unresolved, list[Unresolved]]:
-        """The value, and what was missing on the way: it, or members that `[*]` mapped to null."""
+        """Return the value and what was missing: itself, or members that `[*]` mapped to null."""
         for position in range(start, len(path.segments)):
             if isinstance(value, Unresolved):
                 break
@@ -149,7 +149,10 @@ class Variables:
         return marked(kept, gap)
 
     def resolve_wholly(self, template: Json) -> Json | Unresolved:
-        """Unresolved if any variable in it is: for where part of a value would be a wrong one."""
+        """Fill in a template, which is unresolved as a whole if any variable in it is.
+
+        This is for places where part of a value would be a wrong value.
+        """
         own = replace(self, notes=Notes())
         value = own.resolve(template)
         for warning in own.notes.warnings:
@@ -166,7 +169,7 @@ class Variables:
         return path.last_format.in_text(value) if path.last_format else as_text(value)
 
     def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
-        """Always text. `escape` is for what the variables give, and not for what is around them."""
+        """Fill in a template as text. `escape` applies only to what the variables give."""
         gaps = []
 
         def piece_for(path: Path) -> str:
@@ -205,7 +208,7 @@ class Variables:
         return None
 
     def gap_carried_by(self, path: Path) -> Gap | None:
-        """The gap that an earlier step left in what a variable reads."""
+        """Return the gap that an earlier step left in what a variable reads."""
         names = {each.name for each in path.filters}
         value = None if "length" in names else self.trace(path.before_filter(0))[0]
         return None if "default" in names and value == "" else gap_within(value)
@@ -254,7 +257,7 @@ def explain_several(path: Path, position: int, predicate: str) -> str:
 def _filtered(value: Json, filter_: Filter) -> Json | Unresolved:
     try:
         return filter_.apply(value)
-    except Unsuitable as wanted:
+    except UnsuitableValue as wanted:
         return Unresolved(f'"{filter_.name}" needs {wanted}, and was given {describe(value)}')
 
 

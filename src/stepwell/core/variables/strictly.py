@@ -1,4 +1,4 @@
-"""For values that pick something out, where a missing piece would pick out something else."""
+"""Finding gaps in values that pick something out, where a gap would pick something else."""
 
 from collections.abc import Collection, Mapping
 
@@ -36,14 +36,14 @@ def key_of(template: str, roots: Mapping[str, Json]) -> str | None:
 
 
 def first_empty(parameters: Mapping[str, Json]) -> str | None:
-    """The name of a parameter that is null, blank or empty, or that holds such a value."""
+    """Return the name of a parameter that is null, blank or empty, or that holds such a value."""
     return next(
         (name for name, each in parameters.items() if emptiness_of(each) or holds_empty(each)), None
     )
 
 
 def has_gap(template: Json, variables: Variables, gaps: Collection[Json]) -> bool:
-    """Whether a variable within longer text has one of these values, and no `default` of it.
+    """Say whether a variable within longer text has one of these values, and no `default`.
 
     That may also have been so in an earlier step, which put together what a variable reads.
     """

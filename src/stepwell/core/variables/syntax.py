@@ -32,22 +32,22 @@ class Path:
         return next((each for each in reversed(self.filters) if each.name != "default"), None)
 
     def ends_with(self, filter_name: str) -> bool:
-        """Whether this filter spells the value. A `default` after it does not count."""
+        """Say whether this filter spells the value. A `default` after it does not count."""
         return self.last_format is not None and self.last_format.name == filter_name
 
     @property
     def is_optional(self) -> bool:
-        """Whether its author accepts an empty value, by a `default` of null, "" or []."""
+        """Whether the author accepts an empty value, by a `default` of null, "" or []."""
         return any(
             each.name == "default" and each.arguments[0] in (None, "", []) for each in self.filters
         )
 
     def before_filter(self, index: int) -> "Path":
-        """The variable that gives what the filter at this index is given."""
+        """Return the variable with only the filters that come before this index."""
         return replace(self, filters=self.filters[:index])
 
     def up_to(self, length: int) -> str:
-        """The path as far as its first `length` segments, for a message."""
+        """Spell the path as far as its first `length` segments, for a message."""
         return self.root + "".join(map(_spell, self.segments[:length]))
 
 
@@ -77,7 +77,7 @@ def _spell(segment: Segment) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_path(text: str) -> Path:
-    """Raises ValueError with the cause."""
+    """Parse a path that has no braces or filters. Raises ValueError with the cause."""
     text = text.strip()
     root = re.match(_NAME, text)
     segments: list[Segment] = []
@@ -139,7 +139,7 @@ def _variable(text: str) -> Path:
 
 
 def whole_variable(text: str) -> Path | None:
-    """The variable that makes up all of the text, spaces aside."""
+    """Return the variable that makes up all of the text, spaces aside, or None."""
     parts = parse_text(text.strip())
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Path) else None
 
@@ -155,11 +155,11 @@ class Mention:
     location: Location
     text: str
     is_bare: bool = False
-    """A path without braces, as in a comparison's `field`."""
+    """Whether the text is a path without braces, as in a comparison's `field`."""
     is_key: bool = False
 
     def paths(self) -> list[Path]:
-        """Raises ValueError with the cause."""
+        """Return the variables that are named here. Raises ValueError with the cause."""
         if self.is_key:
             raise ValueError("a key cannot hold a variable. Build such an object in a code step.")
         if not self.is_bare:

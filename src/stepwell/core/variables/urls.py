@@ -16,7 +16,10 @@ _ENDS_WITH_PARAMETER = re.compile(r"[?&][^?&=#]++=$")
 
 
 def resolve_url(template: str, variables: Variables) -> str:
-    """A variable that begins the URL is the author's choice of address, and is taken as it is."""
+    """Fill in a URL, encoding each variable for its place.
+
+    A variable that begins the URL is the author's choice of address, and is taken as it is.
+    """
     parts = _without_absent_parameters(parse_text(template.strip()), variables)
     url, fills_path = "", False
     for position, part in enumerate(parts):
@@ -91,7 +94,10 @@ def _without_absent_parameters(
 
 
 def _begins_path(url: str, rest: tuple[str | Path, ...], variable: Path, text: str) -> bool:
-    """True for `https://example.com{{path}}`, and false for `https://api{{n}}.example.com`."""
+    """Say whether a variable begins the path.
+
+    It does in `https://example.com{{path}}`, and does not in `https://api{{n}}.example.com`.
+    """
     host_goes_on = bool(rest) and isinstance(rest[0], str) and not rest[0].startswith(tuple("/?#"))
     if host_goes_on or not _ENDS_WITH_HOST.fullmatch(url):
         return False
