@@ -278,7 +278,7 @@ class Change(Record):
 
 class Problem(Record):
     location: list[str | int]
-    """The keys and indexes that lead to it in the request."""
+    """The keys and indexes that lead to the problem in the request."""
     message: str
     severity: str
 
