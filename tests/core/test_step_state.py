@@ -16,6 +16,7 @@ STORED = {
     "is_under_way": True,
     "has_waited": True,
     "items_begun": 9,
+    "items_failed": 1,
     "open_items": [2, 7],
     "is_stopping": True,
     "open_pass": 4,
