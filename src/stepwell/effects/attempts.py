@@ -23,8 +23,8 @@ from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import store, transitions
-from stepwell.resources.jobs.evidence import Evidence
 from stepwell.resources.jobs.preparing import Prepared, prepare
+from stepwell.resources.jobs.recording import JobRecorder
 from stepwell.resources.jobs.transitions import Ending
 
 _BROKEN = transitions.failed("internal_error", "Stepwell failed. See the worker's log.")
@@ -56,7 +56,7 @@ class _Attempt:
         self._services = services
         self._job = job
         self._id = job.id
-        self._evidence = Evidence(backend, job)
+        self._recorder = JobRecorder(backend, job)
         self._requested: Ending | None = None
 
     async def run(self) -> Status | None:
@@ -67,7 +67,7 @@ class _Attempt:
             return await self._end(self._ending_for(failure), None)
         ttl = self._job.bucket_ttl if self._job.bucket else None
         lease = Lease(ttl or self._backend.settings.lease_seconds, self._heartbeat)
-        self._evidence.hides_result = prepared.template.options.hide_response
+        self._recorder.hides_result = prepared.template.options.hide_response
         async with self._backend.db.connection() as sql:
             if not await store.claim_if_ready(
                 sql,
@@ -76,14 +76,14 @@ class _Attempt:
                 lease.seconds,
                 prepared.executor.id,
                 prepared.version,
-                self._evidence.hides_result,
+                self._recorder.hides_result,
             ):
                 return None
         note_start(JOBS, self._job)
         ending = _SHUT_DOWN
         try:
             await lease.hold(
-                alongside(self._execute(prepared, packages, lease), self._evidence.stream_log())
+                alongside(self._execute(prepared, packages, lease), self._recorder.stream_log())
             )
             ending = Ending(Status.FINISHED)
         except Failure as failure:
@@ -103,7 +103,7 @@ class _Attempt:
         """Get ready before the claim, so that a crash in here uses up no attempt."""
         async with self._backend.db.connection() as sql:
             prepared = await prepare(sql, self._job)
-        await self._evidence.begin(prepared)
+        await self._recorder.begin(prepared)
         return prepared, await packages_for(
             self._backend, self._services.packages, prepared.version.source
         )
@@ -111,22 +111,22 @@ class _Attempt:
     async def _heartbeat(self, lease: Lease) -> bool:
         async with self._backend.db.connection() as sql:
             row = await store.heartbeat(
-                sql, self._id, lease.token, lease.seconds, self._evidence.progress
+                sql, self._id, lease.token, lease.seconds, self._recorder.progress
             )
         self._requested = transitions.requested_ending(row.stop_request if row else None)
         return row is not None and not self._requested
 
     async def _execute(self, prepared: Prepared, packages: Path | None, lease: Lease) -> None:
-        job, evidence = self._job, self._evidence
+        job, recorder = self._job, self._recorder
         cause = Cause("job", self._id, job.depth + 1)
         actor = Actor(
             self._backend,
             self._services,
             prepared.executor.id,
             cause,
-            evidence.masker,
+            recorder.masker,
             job.root_id,
-            evidence.note_secret,
+            recorder.note_secret,
         )
         about = {
             "id": str(self._id),
@@ -144,13 +144,13 @@ class _Attempt:
                 lease,
                 job.definition_id,
                 job.root_id,
-                evidence.load_input,
+                recorder.load_input,
                 actor.secret,
-                evidence.report,
-                evidence.log.warn,
+                recorder.report,
+                recorder.log.warn,
                 prepared.template_input,
             ),
-            log=evidence.log,
+            log=recorder.log,
             timeout=prepared.timeout,
             memory_mib=prepared.memory,
             lease_ends=lease.ends,
@@ -159,22 +159,22 @@ class _Attempt:
         await lease.confirm()
         with reporting_progress("job", self._progress):
             result = await self._services.cpython.run(program)
-        await asyncio.to_thread(evidence.keep_result, result)
+        await asyncio.to_thread(recorder.keep_result, result)
 
     def _progress(self) -> Counts:
         """Return the job's percentage, without its message, which is user data."""
-        return {"percent": (self._evidence.progress or {}).get("percent")}
+        return {"percent": (self._recorder.progress or {}).get("percent")}
 
     def _ending_for(self, failure: Failure, *, expires: bool = True) -> Ending:
         statuses = {
             "timeout": Status.EXPIRED if expires else Status.ERROR,
             "stopped": Status.CANCELLED,
         }
-        error = ErrorInfo(failure.code, self._evidence.masker.brief(str(failure)))
+        error = ErrorInfo(failure.code, self._recorder.masker.brief(str(failure)))
         return Ending(statuses.get(failure.code, Status.ERROR), error, failure.is_permanent)
 
     async def _end(self, ending: Ending, lease: Lease | None) -> Status | None:
-        result_id = await self._evidence.save()
+        result_id = await self._recorder.save()
         async with changing(self._backend) as change:
             job = await transitions.locked(change, self._id)
             if job.finished_at or job.token != (lease and lease.token):

@@ -28,8 +28,8 @@ _LOG_EVERY = 0.25
 _LONGEST_PROGRESS = 200
 
 
-class Evidence:
-    """The input, log, progress and result of one running job, with the masker for them."""
+class JobRecorder:
+    """The recorder of one running job, which holds its masker and whatever is not stored yet."""
 
     def __init__(self, backend: Backend, job: JobRow) -> None:
         self._backend = backend
