@@ -64,8 +64,8 @@ def word_for_incident(notice: NoticeRow, incident: IncidentRow, public_url: str)
     link, cause = link_to(public_url, incident.id), incident.cause
     subject = f"{cause.headline}: {incident.kind}/{incident.name}"
     lines = [
-        f"{subject} ({incident.error['code']})",
-        incident.error["message"][:_LONGEST_MESSAGE] if notice.channel != "email" else "",
+        f"{subject} ({incident.error.code})",
+        incident.error.message[:_LONGEST_MESSAGE] if notice.channel != "email" else "",
         f"Since: {timestamp(incident.opened_at)}",
         "It stays open until someone acts."
         if cause.needs_operator

@@ -48,7 +48,7 @@ async def _readable_error(
         incident = await incidents.find(sql, UUID(message["incidentId"]))
         if not incident or not may_read(reader, incident):
             return None
-        return ErrorInfo.from_json(incident.error)
+        return incident.error
     kind, key = _EXECUTIONS[type_]
     try:
         failed = await reading.authorized(sql, kind, reader, Action.READ, UUID(message[key]))

@@ -5,6 +5,7 @@ Events and notices follow from an errand, so anything may report, even what publ
 
 from uuid import UUID
 
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.incidents import IncidentCause
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
@@ -28,7 +29,7 @@ async def report(
     Whoever may read the subject sees the message, so it must be masked already. `after` is the
     execution that failed, if one did.
     """
-    error = {"code": code, "message": message[:_LONGEST_MESSAGE]}
+    error = ErrorInfo(code, message[:_LONGEST_MESSAGE])
     if id_ := await store.open_or_count(change.sql, about, cause, error, after):
         await Errand.ANNOUNCE_INCIDENT.send(change, id_)
 
@@ -37,7 +38,7 @@ async def reword(
     change: Change, about: About, cause: IncidentCause, code: str, message: str
 ) -> None:
     """Bring the open incident's error up to date, without counting a failure or opening one."""
-    error = {"code": code, "message": message[:_LONGEST_MESSAGE]}
+    error = ErrorInfo(code, message[:_LONGEST_MESSAGE])
     await store.reword(change.sql, about, cause, error)
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
+from stepwell.core.errors import ErrorInfo
 from stepwell.core.incidents import IncidentCause, Subject
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window, page_of
@@ -30,7 +31,7 @@ class IncidentRow(Row):
     kind: str
     name: str
     cause: IncidentCause
-    error: dict[str, str]
+    error: ErrorInfo
     count: int
     opened_at: datetime
     last_at: datetime
@@ -55,7 +56,7 @@ def _subject(about: About) -> tuple[UUID | None, str | None, str | None]:
 
 
 async def open_or_count(
-    sql: Sql, about: About, cause: IncidentCause, error: dict[str, str], after: UUID | None
+    sql: Sql, about: About, cause: IncidentCause, error: ErrorInfo, after: UUID | None
 ) -> UUID | None:
     """Count a failure, and return the incident's id if this failure opened it."""
     id_: UUID | None = await sql.fetchval(
@@ -68,15 +69,15 @@ async def open_or_count(
         """,
         *_subject(about),
         cause,
-        error,
+        error.as_json(),
         after,
     )
     return id_
 
 
-async def reword(sql: Sql, about: About, cause: IncidentCause, error: dict[str, str]) -> None:
+async def reword(sql: Sql, about: About, cause: IncidentCause, error: ErrorInfo) -> None:
     query = f"UPDATE incidents SET error = $5 WHERE {_IS_OPEN} AND cause = $4"
-    await sql.execute(query, *_subject(about), cause, error)
+    await sql.execute(query, *_subject(about), cause, error.as_json())
 
 
 async def is_open(sql: Sql, about: About, cause: IncidentCause) -> bool:

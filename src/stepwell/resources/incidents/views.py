@@ -35,6 +35,7 @@ class IncidentView(View):
 def view_of(incident: IncidentRow) -> IncidentView:
     return IncidentView.of(
         incident.as_dict(),
+        error=incident.error.as_json(),
         kind=kind_as_written(incident.kind),
         summary=incident.cause.headline,
         ending=incident.cause.ending,

@@ -36,7 +36,7 @@ async def _publish(change: Change, type_: PlatformEvent, incident: IncidentRow) 
         "kind": kind_as_written(incident.kind),
         "name": incident.name,
         "cause": incident.cause,
-        "errorCode": incident.error["code"],
+        "errorCode": incident.error.code,
         "count": incident.count,
         "openedAt": timestamp(incident.opened_at),
         "url": link_to(change.backend.settings.public_url, incident.id),
