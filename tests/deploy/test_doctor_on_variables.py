@@ -27,6 +27,7 @@ def findings(*steps, **fields):
         (set_("a", {"name": "{{steps.get.output.name}}"}), "steps.get.output[0].name"),
         (filter_("a", where("item.to", "notIn", "{{trigger.blocked}}")), "default([])"),
         (filter_("a", {"not": where("item.to", "eq", "{{trigger.me}}")}), "give it a default"),
+        (filter_("a", where("item.to", "contains", "{{item.q}}")), 'default("")'),
         (filter_("a", where("item.id", "regex", "/^inv/i")), "(?i)^inv"),
         (filter_("a", where("item.tags", "lengthGt", 0, type="list")), 'Leave out "type"'),
         (http("a", URL, headers=JSON, body='{"a": {{trigger.a}}}'), "as one variable"),
@@ -48,6 +49,8 @@ def test_each_finding_names_the_step_and_the_cure(step, cure):
         tool("a", "shop.orders_list", {"customer": "{{trigger.c}}"}),
         filter_("a", where("item.to", "in", "{{item.allowed}}")),
         filter_("a", where("item.to", "notIn", ["b"])),
+        filter_("a", where("item.to", "endsWith", "@{{item.domain}}")),
+        filter_("a", where("item.to", "contains", '{{item.q | default("")}}')),
         http("a", URL, headers=JSON, body='{"a": {{trigger.a | json}}}'),
         http("a", URL, method="POST", body="{{trigger}}"),
     ],
@@ -63,3 +66,11 @@ def test_inner_steps_and_filters_outside_steps_are_named_too():
     event = {"kind": "Event", "type": "CUSTOM_A", "target": {"automation": "a"}}
     [sentence] = findings(**event, filter={**pattern, "field": "message.id"})
     assert sentence.startswith('Its "filter" ')
+
+
+def test_a_poll_whose_json_body_has_no_content_type_is_named():
+    request = {"url": URL, "method": "POST", "body": '{"since": "{{cursor}}"}'}
+    [sentence] = findings(kind="Provider", poll={"request": request})
+    assert sentence.startswith('Its "poll" escapes the variables in its JSON body')
+    plain = {**request, "headers": {"content-type": "text/plain"}}
+    assert findings(kind="Provider", poll={"request": plain}) == []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stepwell.core.base_definition import BaseDefinition
+from stepwell.core.conditions.evaluate import SEARCHES
 from stepwell.core.conditions.model import (
     Comparison,
     Condition,
@@ -27,7 +28,7 @@ from stepwell.core.tools.arguments import READING_METHODS
 from stepwell.core.tools.base import content_type_in
 from stepwell.core.triggers.modes import AppTrigger
 from stepwell.core.triggers.provider import Provider
-from stepwell.core.variables.bodies import is_spelt_out, syntax_of
+from stepwell.core.variables.bodies import apparent_syntax, is_spelt_out, syntax_of
 from stepwell.core.variables.syntax import (
     Path,
     mentions_in,
@@ -78,6 +79,21 @@ def negates_a_value_that_may_be_missing(definition: BaseDefinition) -> Iterator[
             )
 
 
+def searches_for_text_that_may_be_blank(definition: BaseDefinition) -> Iterator[str]:
+    """Find searches whose value is made of variables alone, since only those can be blank."""
+    for place, _, comparison in _comparisons(definition):
+        if comparison.positive not in SEARCHES or not isinstance(comparison.value, str):
+            continue
+        has_own_text = any(
+            isinstance(part, str) and part.strip() for part in parse_text(comparison.value)
+        )
+        if not has_own_text and (doubtful := _without_default(_paths_in(comparison.value))):
+            yield (
+                f'{place} does not pass its "{comparison.op}" on {comparison.field} if {doubtful} '
+                """is blank. To search for blank text then, add '| default("")'."""
+            )
+
+
 def has_a_comparison_to_mend(definition: BaseDefinition) -> Iterator[str]:
     for place, _, comparison in _comparisons(definition):
         if comparison.positive == "regex" and (mistake := delimiter_mistake(comparison.value)):
@@ -99,6 +115,17 @@ def spells_out_a_body(definition: BaseDefinition) -> Iterator[str]:
                     f"{place} escapes the variables in its {syntax} body. If one holds ready-made "
                     f"{syntax} text, build the body in a set step and send it as one variable."
                 )
+
+
+def spells_out_a_body_with_no_content_type(definition: BaseDefinition) -> Iterator[str]:
+    """Find such bodies in the requests of triggers. Saving already warns of those in steps."""
+    for place, _, arguments in _trigger_requests(definition, with_polls=True):
+        body, content_type = arguments.get("body"), content_type_in(arguments.get("headers"))
+        if is_spelt_out(body) and not content_type and (syntax := apparent_syntax(str(body))):
+            yield (
+                f"{place} escapes the variables in its {syntax} body, although that has no "
+                f"Content-Type. Check that none of them holds ready-made {syntax} text."
+            )
 
 
 def may_send_a_file(definition: BaseDefinition) -> Iterator[str]:
@@ -143,6 +170,13 @@ def _requests(
     for place, step in _steps(definition):
         if isinstance(step, ToolStep):
             yield place, step.tool, step.arguments
+    yield from _trigger_requests(definition, with_polls=with_polls)
+
+
+def _trigger_requests(
+    definition: BaseDefinition, *, with_polls: bool
+) -> Iterator[tuple[str, str, dict[str, Json]]]:
+    """Yield the requests that subscribe, cancel and poll, in the form that `_requests` does."""
     if isinstance(definition, Provider) and definition.subscribe:
         yield 'Its "subscribe"', "http", definition.subscribe.request
         yield 'Its "cancel"', "http", definition.subscribe.cancel
@@ -206,7 +240,9 @@ CHECKS = (
     changes_with_a_parameter_that_may_be_missing,
     reads_a_field_of_several_items,
     negates_a_value_that_may_be_missing,
+    searches_for_text_that_may_be_blank,
     has_a_comparison_to_mend,
     spells_out_a_body,
+    spells_out_a_body_with_no_content_type,
     may_send_a_file,
 )
