@@ -5,7 +5,9 @@ from tests.support.receiver import Reply
 from tests.support.tools import connect, error_of, refusal_of, tool
 
 SOURCE = '''
-from stepwell.plugin import Html, ToolInput, request
+import asyncio
+
+from stepwell.plugin import Failure, Html, ToolInput, request
 
 class Announce(ToolInput):
     """Puts a notice on the board."""
@@ -20,9 +22,23 @@ class Announce(ToolInput):
     async def run(self, call):
         answer = await request(call, method="POST", url="/notices", body=self.model_dump())
         return {"id": answer["body"]["id"]}
+
+class Careless(ToolInput):
+    secret: str | None = None
+
+    async def run(self, call):
+        if self.secret:
+            raise Failure(f"refused {await call.secret(self.secret)}", "No.")
+        ping = asyncio.create_task(asyncio.sleep(60))
+        ping.cancel()
+        await ping
 '''
 FILES = {"board.py": SOURCE, "board_broken.py": "import a_module_that_is_missing"}
-TOOLS = {"board.broken": "board_broken:Tool", "board.announce": "board:Announce"}
+TOOLS = {
+    "board.broken": "board_broken:Tool",
+    "board.announce": "board:Announce",
+    "board.careless": "board:Careless",
+}
 
 
 def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiver, tmp_path):
@@ -54,3 +70,8 @@ def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiv
     }
     assert receiver.requests[0].headers["Authorization"] == "Bearer key-of-the-connection"
     assert error_of(run, "b") == "tool_failed: The tool failed: KeyError: 'id'"
+
+    cancelled = api.run(tool("a", "board.careless", {}))
+    assert error_of(cancelled, "a") == "tool_failed: The tool failed: it let out a CancelledError."
+    telling = api.run(tool("a", "board.careless", {"secret": api.secret("a-token-of-the-board")}))
+    assert error_of(telling, "a") == "refused ***: No."

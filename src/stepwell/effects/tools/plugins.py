@@ -1,5 +1,6 @@
 """Running the tool of an integration or a plug-in, which sees a worker only through its call."""
 
+import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,8 +25,17 @@ async def run_plugin(given: Any, call: ToolCall) -> list[Json]:
     offered: public.ToolCall = _PluginCall(call)
     try:
         return as_items(decode(to_text(await given.run(offered))))
-    except (Failure, Refusal, ClaimLost):
+    except Failure as failure:
+        failure.code = call.actor.masker.text(failure.code)  # It may be a service's own text.
         raise
+    except (Refusal, ClaimLost):
+        raise
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        # Nothing has asked the step to stop, so this came from a task of the tool's own. Passed
+        # on, it would look like a lost worker, and the effect would be repeated without end.
+        raise Failure("tool_failed", "The tool failed: it let out a CancelledError.") from None
     except (Exception, SystemExit) as error:
         raise Failure("tool_failed", f"The tool failed: {type(error).__name__}: {error}") from None
 
