@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from stepwell.adapters.temporal import Labels, StartRefused, Temporal, reaching
+from stepwell.adapters.temporal import Labels, StartRefused, Temporal, outages_as_unavailable
 from stepwell.core.errors import Unavailable
 from tests.support.api import unique
 from tests.support.installation import settings_of_another
@@ -49,5 +49,5 @@ def test_a_search_attribute_that_is_not_registered_yet_is_an_outage(start, stack
 
 @pytest.mark.parametrize("error", [RuntimeError, RecursionError, TimeoutError])
 def test_another_error_beside_a_call_to_temporal_is_not_blamed_on_it(error):
-    with pytest.raises(error), reaching():
+    with pytest.raises(error), outages_as_unavailable():
         raise error

@@ -20,7 +20,7 @@ from stepwell.adapters.temporal import (
     ROOT_ID,
     Labels,
     Temporal,
-    reaching,
+    outages_as_unavailable,
     unless_absent,
 )
 from stepwell.core.jsonvalue import Json
@@ -43,7 +43,7 @@ class Restoring:
     async def _has_worker_on(self, task_queue: str) -> bool:
         """Offer a task, and see if it is taken. Temporal's list of pollers has dead ones too."""
         client, id_ = await self.temporal.client(), f"worker-check-{uuid4()}"
-        with reaching():
+        with outages_as_unavailable():
             # No worker knows this type, so the one that takes it runs nothing.
             check = await client.start_workflow(
                 "WorkerCheck",
@@ -71,7 +71,7 @@ class Restoring:
     ) -> None:
         """Start a workflow in place of whatever has this id, running or not."""
         client = await self.temporal.client()
-        with reaching():
+        with outages_as_unavailable():
             await client.start_workflow(
                 type_,
                 argument,
@@ -91,7 +91,7 @@ class Restoring:
         """
         client, ended = await self.temporal.client(), 0
         query = f"ExecutionStatus = 'Running' AND {ROOT_ID.name} IS NOT NULL"
-        with reaching():
+        with outages_as_unavailable():
             async for each in client.list_workflows(query, rpc_timeout=_RPC_TIMEOUT):
                 if each.id not in workflow_ids:
                     with unless_absent():
@@ -105,7 +105,7 @@ class Restoring:
     async def delete_schedules_but(self, definition_ids: Collection[UUID]) -> int:
         client, deleted = await self.temporal.client(), 0
         kept = {f"schedule-{id_}" for id_ in definition_ids}
-        with reaching():
+        with outages_as_unavailable():
             async for each in await client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
                 note = each.schedule and each.schedule.state.note
                 if each.id not in kept and (note or "").startswith("Kept by Stepwell"):

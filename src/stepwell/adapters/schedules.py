@@ -8,7 +8,7 @@ from uuid import UUID
 
 from temporalio import client as sdk
 
-from stepwell.adapters.temporal import MAIN_QUEUE, Temporal, reaching, unless_absent
+from stepwell.adapters.temporal import MAIN_QUEUE, Temporal, outages_as_unavailable, unless_absent
 from stepwell.core.triggers.calendars import Calendar
 
 _RPC_TIMEOUT = timedelta(seconds=10)
@@ -30,7 +30,7 @@ class Schedules:
         """Create or replace a definition's schedule, or delete it if there is no rule."""
         client = await self.temporal.client()
         handle = client.get_schedule_handle(_id_of(definition_id))
-        with reaching():
+        with outages_as_unavailable():
             if rule is None:
                 with unless_absent():
                     await handle.delete(rpc_timeout=_RPC_TIMEOUT)
@@ -54,7 +54,7 @@ class Schedules:
         client = await self.temporal.client()
         handle = client.get_schedule_handle(_id_of(definition_id))
         found = None
-        with reaching(), unless_absent():
+        with outages_as_unavailable(), unless_absent():
             found = (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).schedule
         if found is None or rule is None:
             return found is None and rule is None

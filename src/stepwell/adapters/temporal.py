@@ -64,7 +64,7 @@ class StartRefused(Unavailable):
 
 
 @contextmanager
-def reaching() -> Iterator[None]:
+def outages_as_unavailable() -> Iterator[None]:
     """Turn a failed call to Temporal into Unavailable, and let every other error through."""
     try:
         yield
@@ -123,14 +123,14 @@ class Temporal:
         return self._client
 
     async def check(self) -> None:
-        with reaching():
+        with outages_as_unavailable():
             if not await (await self.client()).service_client.check_health(timeout=_RPC_TIMEOUT):
                 raise Unavailable("Temporal is not available (it is starting or stopping).")
 
     async def register_search_attributes(self) -> None:
         client = await self.client()
         service, namespace = client.operator_service, client.namespace
-        with reaching():
+        with outages_as_unavailable():
             try:
                 listed = await service.list_search_attributes(
                     ListSearchAttributesRequest(namespace=namespace)
@@ -157,7 +157,7 @@ class Temporal:
         Raises StartRefused if asking again with the same arguments can never help.
         """
         client = await self.client()
-        with reaching():
+        with outages_as_unavailable():
             try:
                 await client.start_workflow(
                     type_,
@@ -183,7 +183,7 @@ class Temporal:
     async def start_errand(self, id_: str, kind: str, summary: str) -> str:
         """Start an errand's workflow, or wake the one that is running, and give its id."""
         client = await self.client()
-        with reaching():
+        with outages_as_unavailable():
             started = await client.start_workflow(
                 "Errand",
                 id_,
@@ -198,7 +198,7 @@ class Temporal:
     async def wait_for_completion(self, workflow_id: str) -> None:
         """Wait until the workflow completes. Raises Unavailable too if it ends in another way."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with reaching():
+        with outages_as_unavailable():
             try:
                 await handle.result()
             except WorkflowFailureError as error:
@@ -210,27 +210,27 @@ class Temporal:
         One that has not started will read its row anyway, and one that has ended need not.
         """
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with reaching(), unless_absent():
+        with outages_as_unavailable(), unless_absent():
             await handle.signal(WAKE, about, rpc_timeout=_RPC_TIMEOUT)
 
     async def status_of(self, workflow_id: str) -> WorkflowExecutionStatus | None:
         """Return the status of the id's latest execution, or None if Temporal knows of none."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with reaching(), unless_absent():
+        with outages_as_unavailable(), unless_absent():
             return (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).status
         return None
 
     async def history_of(self, workflow_id: str) -> WorkflowHistory:
         """Return the history of the id's latest execution. Raises NotFound."""
         handle = (await self.client()).get_workflow_handle(workflow_id)
-        with reaching(), unless_absent():
+        with outages_as_unavailable(), unless_absent():
             return await handle.fetch_history()
         raise NotFound(f'There is no file, and no workflow in Temporal, named "{workflow_id}".')
 
     async def histories(self, query: str, limit: int | None) -> AsyncIterator[WorkflowHistory]:
         """Yield the histories that match a query. Raises Invalid if Temporal cannot read it."""
         listed = (await self.client()).list_workflows(query, limit=limit)
-        with reaching():
+        with outages_as_unavailable():
             try:
                 async for history in listed.map_histories():
                     yield history
@@ -250,6 +250,6 @@ class Temporal:
             f"AND (TemporalChangeVersion IS NULL OR TemporalChangeVersion != '{ENDS_AS_ITS_ROW}')"
         )
         client = await self.client()
-        with reaching():
+        with outages_as_unavailable():
             async for execution in client.list_workflows(query, rpc_timeout=5 * _RPC_TIMEOUT):
                 yield execution.id

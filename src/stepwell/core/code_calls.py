@@ -12,7 +12,7 @@ from stepwell.core.model import Model, problems_in
 M = TypeVar("M", bound=Model)
 
 
-class Progress(Model):
+class JobProgress(Model):
     percent: float | None = Field(None, ge=0, le=100)
     message: str | None = None
 

@@ -20,7 +20,7 @@ def is_file_reference(value: Json) -> bool:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ClaimedFile:
     """The file that a reference claims to stand for.
 
     Anyone can write a reference, so its name is only for messages.
@@ -30,7 +30,7 @@ class Claim:
     name: str
 
     @classmethod
-    def of(cls, reference: Json) -> "Claim":
+    def of(cls, reference: Json) -> "ClaimedFile":
         """Read a reference, or a list of just one, such as a step's whole output."""
         match reference:
             case [dict(given)] | dict(given):

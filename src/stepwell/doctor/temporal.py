@@ -16,7 +16,7 @@ from stepwell.adapters.temporal import (
     MAIN_QUEUE,
     ORIGIN,
     ROOT_ID,
-    reaching,
+    outages_as_unavailable,
 )
 from stepwell.core.errors import Unavailable
 from stepwell.doctor.findings import Caution, Fault
@@ -88,7 +88,7 @@ async def _pollers(backend: Backend, queue: str) -> int:
         task_queue=TaskQueue(name=queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
     )
-    with reaching():
+    with outages_as_unavailable():
         pollers = (await client.workflow_service.describe_task_queue(request)).pollers
     return sum(_is_recent(each.last_access_time.ToDatetime(UTC)) for each in pollers)
 
@@ -99,7 +99,7 @@ async def reconciler(backend: Backend) -> str:
             "It is not running, so nothing repairs what a crash leaves behind.",
             "Start a worker that takes runs.",
         )
-    with reaching():
+    with outages_as_unavailable():
         handle = (await backend.temporal.client()).get_workflow_handle(RECONCILER_ID)
         events = (await handle.fetch_history()).events
     rounds = (e for e in events if e.event_type == EventType.EVENT_TYPE_ACTIVITY_TASK_COMPLETED)

@@ -9,7 +9,7 @@ from uuid import uuid4
 from stepwell.adapters.blobs import one_chunk
 from stepwell.core import limits
 from stepwell.core.errors import Failure, Forbidden, Invalid
-from stepwell.core.file_references import Claim
+from stepwell.core.file_references import ClaimedFile
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import megabytes
@@ -46,7 +46,7 @@ async def attachments(
 
     `whose_limit` is for the message, and names the service that sets the limit.
     """
-    user, claims = await file_user(actor), list(map(Claim.of, references))
+    user, claims = await file_user(actor), list(map(ClaimedFile.of, references))
     files = await _found(actor, user, claims)
     _check_size(files, limit, whose_limit)
     attached = []
@@ -62,7 +62,7 @@ async def public_link(actor: Actor, notes: Notes, reference: Json, *, as_jpeg: b
 
     A repeat or a retry renews the link, and gets the same URL.
     """
-    backend, user, claim = actor.backend, await file_user(actor), Claim.of(reference)
+    backend, user, claim = actor.backend, await file_user(actor), ClaimedFile.of(reference)
     assert actor.root_id
     [file] = await _found(actor, user, [claim])
     origin = f"{file.id}{'/jpeg' * as_jpeg}"
@@ -82,7 +82,7 @@ async def public_link(actor: Actor, notes: Notes, reference: Json, *, as_jpeg: b
 
 
 async def save_in_project(
-    change: Change, actor: Actor, user: FileUser, claim: Claim, project: str, place: str
+    change: Change, actor: Actor, user: FileUser, claim: ClaimedFile, project: str, place: str
 ) -> File:
     assert actor.cause
     if actor.masker.secrets_in(encode(place)):
@@ -94,7 +94,7 @@ async def save_in_project(
     return await editor.save(source, place)
 
 
-async def _found(actor: Actor, user: FileUser, claims: Sequence[Claim]) -> list[File]:
+async def _found(actor: Actor, user: FileUser, claims: Sequence[ClaimedFile]) -> list[File]:
     try:
         async with actor.backend.db.connection() as sql:
             return await user.files(sql, claims)

@@ -11,7 +11,7 @@ from stepwell.adapters.telemetry import tracing
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import refusals_as_failures
-from stepwell.core.interpreter.ports import StepContext, Taken
+from stepwell.core.interpreter.ports import StepContext, TakenItem
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import types_of
@@ -109,7 +109,7 @@ class RunWorld:
 
     async def take_items(
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
-    ) -> dict[int, Taken]:
+    ) -> dict[int, TakenItem]:
         await self._journal.lease().confirm()
         backend, masker = self._actor.backend, self._actor.masker
         taken = await take_items(backend, self._run, masker, record, most, items, names)

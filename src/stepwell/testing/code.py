@@ -9,7 +9,7 @@ from uuid import UUID
 from stepwell.adapters.sandbox.light import LightRuntime
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.access import Kind
-from stepwell.core.code_calls import Progress, only_items_field, parse_call
+from stepwell.core.code_calls import JobProgress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.interpreter.ports import StepContext
 from stepwell.core.jsonvalue import Json, as_items
@@ -63,7 +63,7 @@ class CodeRunner:
             case "secret", [str(wanted)]:
                 return await secret(wanted)
             case "progress", [dict(given)]:
-                progress = parse_call(Progress, name, given).model_dump()
+                progress = parse_call(JobProgress, name, given).model_dump()
                 return context.variables.notes.detail.update(progress=progress)
             case "files.create", [dict(given)]:
                 return self.files.create(parse_call(Create, name, given))

@@ -6,7 +6,7 @@ from uuid import UUID, uuid5
 
 from pydantic import Field
 
-from stepwell.core.file_references import Claim, file_reference
+from stepwell.core.file_references import ClaimedFile, file_reference
 from stepwell.core.files import FileName, mime_type_of
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
@@ -39,7 +39,7 @@ class MemoryFiles:
         return file_reference(id_, call.name, len(content), mime_type_of(call.name, call.mime))
 
     def read(self, call: Read) -> str:
-        claim = Claim.of(call.file)
+        claim = ClaimedFile.of(call.file)
         if (content := self._by_id.get(claim.id, self._given.get(claim.name))) is None:
             raise MissingStandIn(
                 f'Code reads the file "{claim.name}". Give its text under "files".'

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from stepwell.core.errors import Failure
-from stepwell.core.interpreter.ports import StepContext, Taken
+from stepwell.core.interpreter.ports import StepContext, TakenItem
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json, as_items
@@ -55,10 +55,10 @@ class StandInWorld:
 
     async def take_items(
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
-    ) -> dict[int, Taken]:
+    ) -> dict[int, TakenItem]:
         """Take the first `most` items, since a test begins with an empty backlog."""
         record.notes.detail.update(backlog=len(items[most:]))
-        return {index: Taken(item, names) for index, item in enumerate(items[:most])}
+        return {index: TakenItem(item, names) for index, item in enumerate(items[:most])}
 
     async def perform(self, step: EffectStep, context: StepContext) -> Result:
         record, name = context.record, name_of(context.record)

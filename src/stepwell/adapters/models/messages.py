@@ -8,7 +8,7 @@ from itertools import groupby
 from pydantic import TypeAdapter
 from pydantic_ai import messages as ai
 
-from stepwell.core.agents.transcript import Answer, Entry, Prompt, Returned, Tokens, ToolUse
+from stepwell.core.agents.transcript import Answer, Entry, Prompt, Tokens, ToolResult, ToolUse
 from stepwell.core.jsonvalue import Json, decode
 
 _RESPONSE = TypeAdapter(ai.ModelResponse)
@@ -29,8 +29,8 @@ def messages_for(instructions: str, entries: Sequence[Entry]) -> Iterator[ai.Mod
             yield ai.ModelRequest(parts, instructions=_valid_unicode(instructions) or None)
 
 
-def _part_for(entry: Prompt | Returned) -> ai.ModelRequestPart:
-    if isinstance(entry, Returned):
+def _part_for(entry: Prompt | ToolResult) -> ai.ModelRequestPart:
+    if isinstance(entry, ToolResult):
         return ai.ToolReturnPart(
             entry.use.name,
             _valid_unicode(entry.content),

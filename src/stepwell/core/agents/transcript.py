@@ -64,7 +64,7 @@ class Answer(View):
     """The answer as pydantic-ai has it, with the signatures that a provider wants back."""
 
 
-class Returned(View):
+class ToolResult(View):
     """What a tool returned to the model for one call."""
 
     use: ToolUse
@@ -73,7 +73,7 @@ class Returned(View):
     seconds: float = 0
 
 
-Entry = Prompt | Answer | Returned
+Entry = Prompt | Answer | ToolResult
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from stepwell.core import limits
 from stepwell.core.conversions import to_boolean, to_instant, to_number, to_string
 from stepwell.core.errors import Invalid
-from stepwell.core.file_references import Claim, is_file_reference
+from stepwell.core.file_references import ClaimedFile, is_file_reference
 from stepwell.core.jsonvalue import Json, as_items, as_text, describe, measure
 from stepwell.core.view import timestamp
 
@@ -124,9 +124,9 @@ def _datetime(value: Json) -> datetime:
         raise ValueError("holds times from the year 1 to 9999") from None
 
 
-def _file(value: Json) -> Claim | None:
+def _file(value: Json) -> ClaimedFile | None:
     try:
-        return None if value == [] else Claim.of(value)
+        return None if value == [] else ClaimedFile.of(value)
     except Invalid:
         raise _needs("one file reference", value) from None
 

@@ -45,7 +45,7 @@ class StepContext:
     """Settles the record early, for an effect that stores it together with its own work."""
 
 
-class Taken(NamedTuple):
+class TakenItem(NamedTuple):
     """An item that one run of a for_each has taken to work on."""
 
     item: Json
@@ -70,5 +70,5 @@ class World(Clock, Protocol):
 
     async def take_items(
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
-    ) -> dict[int, Taken]:
+    ) -> dict[int, TakenItem]:
         """Put items in the step's backlog and take its oldest, by index. A repeat gets the same."""

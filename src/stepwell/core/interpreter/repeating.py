@@ -8,7 +8,7 @@ from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
-from stepwell.core.interpreter.ports import Journal, Taken, World
+from stepwell.core.interpreter.ports import Journal, TakenItem, World
 from stepwell.core.interpreter.progress import reporting_progress
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
@@ -202,12 +202,12 @@ async def _items_for(
     step: MapStep,
     record: StepRecord,
     variables: Variables,
-) -> dict[int, Taken]:
+) -> dict[int, TakenItem]:
     items = step.select(items_of(record.input), variables)
     around = {name: value for name, value in frame.names.items() if name not in ("run", "item")}
     if step.plan.max_items:
         return await runner.world.take_items(record, step.plan.max_items, items, around)
-    return {index: Taken(item, around) for index, item in enumerate(items)}
+    return {index: TakenItem(item, around) for index, item in enumerate(items)}
 
 
 async def run_repeat(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self, TypeVar
 
-from stepwell.core.agents.transcript import Returned
+from stepwell.core.agents.transcript import ToolResult
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.status import Status
 from stepwell.core.view import View
@@ -40,7 +40,7 @@ class Checkpoints:
         """Store a finished part of the turn. The work in `also` commits together with it."""
         record = StepRecord(self.path, name, "turn", Status.FINISHED, finished_at=datetime.now(UTC))
         record.output = (Payload.of(part.model_dump(by_alias=True)),)
-        record.has_acted = isinstance(part, Returned)
+        record.has_acted = isinstance(part, ToolResult)
         if also:
             await self.journal.lease().retry_while_held(
                 lambda: self.journal.write_with(record, also)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stepwell.core.agents.prices import in_dollars
-from stepwell.core.agents.transcript import Answer, Entry, Prompt, Returned
+from stepwell.core.agents.transcript import Answer, Entry, Prompt, ToolResult
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
@@ -21,7 +21,7 @@ def detail_of(agent: Agent, entries: Sequence[Entry], masker: Masker) -> dict[st
         "toolCalls": [
             {"tool": each.use.name, "arguments": each.use.arguments, "isError": each.is_error}
             for each in entries
-            if isinstance(each, Returned)
+            if isinstance(each, ToolResult)
         ],
         "tokens": {
             "input": sum(each.tokens.input for each in answers),
@@ -40,7 +40,7 @@ def _shown(entry: Entry, masker: Masker) -> dict[str, Json]:
     match entry:
         case Prompt():
             return {"role": "user", "text": cut(entry.text)}
-        case Returned():
+        case ToolResult():
             told = {"tool": entry.use.name, "text": cut(entry.content), "isError": entry.is_error}
             return {"role": "tool", **told}
         case Answer():

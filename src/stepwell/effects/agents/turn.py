@@ -14,7 +14,7 @@ from stepwell.core.agents.transcript import (
     Entry,
     Prompt,
     Question,
-    Returned,
+    ToolResult,
     ToolUse,
 )
 from stepwell.core.definitions.agent import Agent
@@ -70,7 +70,7 @@ class Turn:
     def _progress(self) -> Counts:
         return {
             "answers": len(self._answers),
-            "toolCalls": sum(isinstance(entry, Returned) for entry in self.entries),
+            "toolCalls": sum(isinstance(entry, ToolResult) for entry in self.entries),
             "tokens": self.agent.limits.tokens - self._tokens_left,
         }
 
@@ -171,16 +171,18 @@ class Turn:
             message = f"The agent gave no valid answer in {self.rejections} tries. {rejected}"
             raise Failure(INVALID_ANSWER, message, is_permanent=True) from None
         again = f"That answer is not valid. {rejected} Answer again."
-        told: list[Entry] = [Returned(use=use, content=again, is_error=True) for use in answer.uses]
+        told: list[Entry] = [
+            ToolResult(use=use, content=again, is_error=True) for use in answer.uses
+        ]
         self.entries += told or [Prompt(again)]
 
     async def _use(self, done: Checkpoints, toolbox: Toolbox, use: ToolUse, name: str) -> None:
-        if not (returned := done.find(name, Returned)):
+        if not (returned := done.find(name, ToolResult)):
             returned = await self._call_tool(toolbox, use, name)
             await done.keep(name, returned)
         self.entries.append(returned)
 
-    async def _call_tool(self, toolbox: Toolbox, use: ToolUse, name: str) -> Returned:
+    async def _call_tool(self, toolbox: Toolbox, use: ToolUse, name: str) -> ToolResult:
         began, is_error = time.monotonic(), False
         try:
             if self.answer_format and use.name == FINAL_TOOL:
@@ -195,7 +197,7 @@ class Turn:
         content = self.call.actor.masker.start_of(text, limits.TOOL_RESULT_CHARACTERS)
         if len(text) > limits.TOOL_RESULT_CHARACTERS:
             content += f" [Cut here. The whole has {len(text):,} characters.]"
-        return Returned(
+        return ToolResult(
             use=use, content=content, is_error=is_error, seconds=time.monotonic() - began
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from stepwell.core.access import Principal
-from stepwell.core.code_calls import Progress, only_items_field, parse_call
+from stepwell.core.code_calls import JobProgress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model
@@ -92,7 +92,7 @@ class CodeApi:
             case "secret", [str(secret)]:
                 return await self.read_secret(secret)
             case "progress", [dict(given)]:
-                return self.report(parse_call(Progress, name, given).model_dump())
+                return self.report(parse_call(JobProgress, name, given).model_dump())
             case _, [dict(given)] if name in _CALLS:
                 model, answer = _CALLS[name]
                 return await answer(call, parse_call(model, name, given))

@@ -7,7 +7,7 @@ from pydantic import Field
 from stepwell.adapters.blobs import one_chunk
 from stepwell.core.base_definition import Name
 from stepwell.core.errors import Invalid, TooLarge
-from stepwell.core.file_references import Claim
+from stepwell.core.file_references import ClaimedFile
 from stepwell.core.files import FILES_PER_GET, FileName, Place, mime_type_of
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.model import Model
@@ -49,7 +49,7 @@ class Save(Model):
 async def read(call: Call, given: Read) -> Json:
     backend, user = call.actor.backend, await file_user(call.actor)
     async with backend.db.connection() as sql:
-        [file] = await user.files(sql, [Claim.of(given.file)])
+        [file] = await user.files(sql, [ClaimedFile.of(given.file)])
     return await given.read(backend.blobs, file.blob_id, file.size)
 
 
@@ -78,7 +78,7 @@ async def get(call: Call, given: Get) -> Json:
 
 
 async def save(call: Call, given: Save) -> Json:
-    user, claim = await file_user(call.actor), Claim.of(given.file)
+    user, claim = await file_user(call.actor), ClaimedFile.of(given.file)
     async with changing(call.actor.backend) as change:
         file = await save_in_project(change, call.actor, user, claim, given.project, given.path)
     return file.reference

@@ -68,7 +68,7 @@ async def take_turn(
     agent = await pinned_agent(call, step.agent)
     request = step.request(call.variables)
     files = await attachments(
-        call.actor, call.notes, request["files"], limits.AGENT_FILE_BYTES, "an agent's"
+        call.actor, call.notes, request["files"], limits.AGENT_FILE_BYTES, "an agent"
     )
     documents = list(map(_document, request["files"], files))
     instructions = "\n\n".join(filter(None, [agent.instructions, more_instructions]))

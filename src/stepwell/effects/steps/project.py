@@ -1,7 +1,7 @@
 """The effect of the `project` step: getting files from a project, or saving one in it."""
 
 from stepwell.core.errors import Invalid
-from stepwell.core.file_references import Claim
+from stepwell.core.file_references import ClaimedFile
 from stepwell.core.files import check_place
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps.base import Result
@@ -22,7 +22,7 @@ async def perform(step: ProjectStep, call: StepCall) -> Result:
         return Result([])
     if step.operation == "get":
         return await _get(step, call, request.get("path"))
-    user, claim = await file_user(call.actor), Claim.of(request.get("file", call.items))
+    user, claim = await file_user(call.actor), ClaimedFile.of(request.get("file", call.items))
 
     async def save(change: Change) -> list[Json]:
         place = request.get("path", "")

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from stepwell.core.access import Action, Principal
 from stepwell.core.errors import NotFound
-from stepwell.core.file_references import Claim
+from stepwell.core.file_references import ClaimedFile
 from stepwell.core.notes import Notes
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
@@ -28,7 +28,7 @@ class FileUser:
     """The root id of the run or job that acts as the account, if one does."""
 
     async def files(
-        self, sql: Sql, claims: Sequence[Claim], *, to_copy: bool = False
+        self, sql: Sql, claims: Sequence[ClaimedFile], *, to_copy: bool = False
     ) -> list[File]:
         """Return the claimed files. Raises Forbidden for the first that is out of reach."""
         found = await store.find(sql, {claim.id for claim in claims}, to_copy=to_copy)
@@ -60,7 +60,7 @@ def note_use(notes: Notes, file: File, as_: str) -> None:
 
 async def find(backend: Backend, caller: Principal, id_: UUID) -> File:
     async with backend.db.connection() as sql:
-        [file] = await FileUser(caller).files(sql, [Claim(id_, str(id_))])
+        [file] = await FileUser(caller).files(sql, [ClaimedFile(id_, str(id_))])
     return file
 
 

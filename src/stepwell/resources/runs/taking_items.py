@@ -5,7 +5,7 @@ from uuid import UUID, uuid5
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
-from stepwell.core.interpreter.ports import Taken
+from stepwell.core.interpreter.ports import TakenItem
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.jsonvalue import Json, encode, rough_size
 from stepwell.core.masking import Masker
@@ -27,7 +27,7 @@ async def take_items(
     most: int,
     items: list[Json],
     names: Mapping[str, Json],
-) -> dict[int, tuple[UUID, Taken]]:
+) -> dict[int, tuple[UUID, TakenItem]]:
     """Return the step's items by index, each with an identity that it keeps in any run.
 
     Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
@@ -54,7 +54,7 @@ async def take_items(
     return {
         row.position: (
             row.item_id,
-            Taken(payloads[row.item_id].value, payloads[row.names_id].value),
+            TakenItem(payloads[row.item_id].value, payloads[row.names_id].value),
         )
         for row in sorted(rows, key=lambda row: row.position)
     }
