@@ -9,7 +9,7 @@ demo: install
 test: WANTED := chromium
 test: install
 	@$(MAKE) --no-print-directory --jobs 2 --old-file install lint check-console
-	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 --durations 15 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder --durations 15 $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -78,12 +78,16 @@ def receiver():
     receiver.close()
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(items):
     """Put the longest tests first, and spread the others that have a stack of their own.
 
     Those mostly wait for a lease or a clock. Together they would leave the processors idle, and at
-    the end they would hold up the run. They go between modules, so that no fixture is made twice.
+    the end they would hold up the run. They go between modules, and the tests that share a module's
+    browser or stack stay on one worker, so that no such fixture is made twice.
     """
+    for item in filter(_uses_a_modules_fixture, items):
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
     longest = [item for item in items if item.get_closest_marker("timeout")]
     others = [item for item in items if not item.get_closest_marker("timeout")]
     waiting = [item for item in others if "own_stack" in item.fixturenames]
@@ -92,3 +96,8 @@ def pytest_collection_modifyitems(items):
     for index, item in enumerate(waiting):
         modules[len(modules) * 2 // 3 * index // len(waiting)].insert(0, item)
     items[:] = chain(longest, *modules)
+
+
+def _uses_a_modules_fixture(item):
+    used = (each[-1] for name, each in item._fixtureinfo.name2fixturedefs.items() if name[0] != "_")
+    return any(fixture.scope == "module" for fixture in used)

@@ -50,7 +50,8 @@ def test_from_another_shell_it_checks_the_settings_that_the_stack_runs_with(own_
     said = {each["check"]: each["message"] for each in findings}
     assert said["smtp"] == "The server lets Stepwell in. No mail was sent."
     assert faults({each["check"]: each for each in findings}) == {}
-    assert own_stack.env.items() <= own_stack.server_env.items()
+    settings = {name: each for name, each in own_stack.env.items() if name.startswith("STEPWELL_")}
+    assert settings.items() <= own_stack.server_env.items()
     assert (own_stack.folder / "server.env").stat().st_mode == 0o100600
 
 

@@ -47,7 +47,7 @@ class Stack:
         self.index.mkdir()
         self.env = {
             "STEPWELL_EGRESS_ALLOW": "127.0.0.1",
-            "STEPWELL_REPAIR_SECONDS": "2",
+            "STEPWELL_REPAIR_SECONDS": "2.0",
             "GOGC": "400",  # Temporal trades memory for processor time, which the tests lack.
             "STEPWELL_WEBHOOK_BACKOFF_SECONDS": "0.05",
             "STEPWELL_PACKAGE_INDEX": self.index.as_uri(),
