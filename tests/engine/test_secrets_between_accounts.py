@@ -246,6 +246,21 @@ def test_no_row_stored_file_or_project_takes_the_key(api, echo):
     assert (table.rows(), project.paths()) == ([], [])
 
 
+def test_a_file_that_holds_the_key_opens_only_for_the_same_account(api, other, echo):
+    reading = code("read", "return {'size': len(api.files.read(api.items[0]['file']))}")
+    own, others = (api.automation(reading, owner=name) for name in ("admin", other.name))
+
+    def pass_on(content, callee):
+        make = code("make", f"return {{'file': api.files.create('a.txt', {content})}}")
+        return api.run(echo, make, call("child", callee))
+
+    key = "api.items[0]['body']['key']"
+    assert pass_on(key, own).output("child") == [{"size": len(KEY)}]
+    assert pass_on("'plain'", others).output("child") == [{"size": 5}]
+    assert pass_on(key, others)["status"] == "ERROR"
+    assert "holds another account's secret" in error_of(api.runs_of(others)[-1], "read")
+
+
 def test_an_approver_and_a_webhook_s_caller_read_the_mask(api, other, echo):
     run = api.start(api.automation(echo, approval("ok", other.name, message=f"Use {ECHOED}?")))
     [asked] = until(lambda: other.get("/v1/approvals")["items"])

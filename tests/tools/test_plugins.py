@@ -24,11 +24,11 @@ class Announce(ToolInput):
         return {"id": answer["body"]["id"]}
 
 class Careless(ToolInput):
-    secret: str | None = None
+    code: str | None = None
 
     async def run(self, call):
-        if self.secret:
-            raise Failure(f"refused {await call.secret(self.secret)}", "No.")
+        if self.code:
+            raise Failure(self.code, "No.")
         ping = asyncio.create_task(asyncio.sleep(60))
         ping.cancel()
         await ping
@@ -73,5 +73,6 @@ def test_a_package_adds_a_tool_and_a_broken_one_harms_no_other(own_stack, receiv
 
     cancelled = api.run(tool("a", "board.careless", {}))
     assert error_of(cancelled, "a") == "tool_failed: The tool failed: it let out a CancelledError."
-    telling = api.run(tool("a", "board.careless", {"secret": api.secret("a-token-of-the-board")}))
+    code = f"refused {{{{secrets.{api.secret('a-token-of-the-board')}}}}}"
+    telling = api.run(tool("a", "board.careless", {"code": code}))
     assert error_of(telling, "a") == "refused ***: No."

@@ -1,5 +1,6 @@
 """The worker's side of `api.files`."""
 
+from dataclasses import replace
 from uuid import uuid4
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from stepwell.effects.code_api.pieces import Piece, content_of
 from stepwell.effects.files import file_user, save_in_project
 from stepwell.resources.change import changing
 from stepwell.resources.files import store
+from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.store import File, Home
 from stepwell.resources.projects import service as projects
 from stepwell.resources.storage.content import receive
@@ -61,6 +63,8 @@ async def create(call: Call, given: Create) -> Json:
     received = await receive(actor.backend, one_chunk(content_of(given.content)))
     name, mime = given.name, mime_type_of(given.name, given.mime)
     file = File(uuid4(), Home.EXECUTION, actor.root_id, name, mime, received.size, received.blob_id)
+    if await holds_a_secret(actor.backend, actor.masker, file):
+        file = replace(file, only_for=actor.executor_id)
     async with actor.backend.db.transaction() as sql:
         await received.keep(sql)
         await store.add(sql, file)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
-from stepwell.core.errors import NotFound
+from stepwell.core.errors import Forbidden, NotFound
 from stepwell.core.file_references import ClaimedFile
 from stepwell.core.notes import Notes
 from stepwell.db.database import Sql
@@ -39,6 +39,8 @@ class FileUser:
             file = found.get(claim.id) if claim.id else None
             if file is None or (file.home, file.home_id) not in reached:
                 raise claim.refusal()
+            if file.only_for not in (None, self.account.id):
+                raise Forbidden(f"No access to '{claim.name}': it holds another account's secret.")
             files.append(file)
         return files
 

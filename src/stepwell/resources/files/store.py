@@ -18,7 +18,7 @@ KEPT_AFTER_REPLACEMENT = timedelta(days=30)
 _IS_THERE = "(expires_at IS NULL OR expires_at > now())"
 
 
-_COLUMNS = "id, home, home_id, name, mime, size, blob_id, path"
+_COLUMNS = "id, home, home_id, name, mime, size, blob_id, path, only_for"
 
 
 class Home(StrEnum):
@@ -44,6 +44,8 @@ class File(Row):
     size: int
     blob_id: UUID
     path: str | None = None
+    only_for: UUID | None = None
+    """The one account that may use it, if a run made it with that account's secret in it."""
 
     @property
     def reference(self) -> dict[str, Json]:
@@ -102,7 +104,7 @@ async def add(sql: Sql, *files: File, lasting: timedelta | None = None) -> None:
     await sql.executemany(
         f"""
         INSERT INTO files ({_COLUMNS}, expires_at)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now() + $9)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now() + $10)
         ON CONFLICT (id) DO UPDATE SET home_id = excluded.home_id, expires_at = excluded.expires_at
         """,
         [(*vars(file).values(), lasting) for file in files],
