@@ -4,6 +4,7 @@ from itertools import chain, groupby
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import forking
 from tests.support.housekeeping import Housekeeping
 from tests.support.receiver import Receiver
 from tests.support.stack import Stack
@@ -17,6 +18,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+forking.enable()
 
 _HOUSEKEEPING = pytest.StashKey[Housekeeping]()
 

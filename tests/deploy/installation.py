@@ -11,7 +11,7 @@ from temporalio.client import Client
 from tests.support import sql
 from tests.support.api import Api
 from tests.support.installation import settings_of_another
-from tests.support.stack import STEPWELL, environment, stepwell
+from tests.support.stack import spawn, stepwell
 from tests.support.waiting import until
 
 
@@ -41,19 +41,12 @@ class Installation:
         """An API and a worker. With no key, the database is set up first."""
         if not key:
             self.cli("migrate")
-        commands = [
-            [STEPWELL, "api", "--port", str(self.port)],
-            [
-                *worker_under,
-                STEPWELL,
-                "worker",
-                *worker_options,
-                *(f"--only={work}" for work in only),
-            ],
+        self.log.write_text("")
+        worker = ["worker", *worker_options, *(f"--only={work}" for work in only)]
+        self.processes = [
+            spawn(["api", "--port", self.port], self.env, self.log),
+            spawn(worker, self.env, self.log, under=worker_under),
         ]
-        with self.log.open("w") as log:
-            options = {"stdout": log, "stderr": log, "env": environment(**self.env)}
-            self.processes = [psutil.Popen(command, **options) for command in commands]
         self.api = Api(self.env["STEPWELL_PUBLIC_URL"], key or self.cli("admin-key"))
         until(self._is_ready)
         return self

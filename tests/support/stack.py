@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from temporalio.client import Client
 
-from tests.support import sql
+from tests.support import forking, sql
 from tests.support.api import Api
 from tests.support.waiting import until
 
@@ -29,14 +29,22 @@ def environment(**overrides):
 
 
 def stepwell(*arguments, env=None, **options):
-    return subprocess.run(
-        [STEPWELL, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env=environment(**env or {}),
-        check=False,
-        **options,
-    )
+    env = environment(**env or {})
+    if forking.can_fork(env) and options.keys() <= {"input", "cwd", "timeout"}:
+        return forking.run(arguments, env, **options)
+    command = [STEPWELL, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=env, check=False, **options)
+
+
+def spawn(arguments, env, log, under=()):
+    """Start the command, perhaps under another program, with its output added to a log."""
+    log.touch()
+    env = environment(**env)
+    if forking.can_fork(env) and not under:
+        return forking.Forked(arguments, env, log, log)
+    with log.open("a") as output:
+        command = [*under, STEPWELL, *map(str, arguments)]
+        return psutil.Popen(command, stdout=output, stderr=output, env=env)
 
 
 class Stack:
@@ -68,9 +76,7 @@ class Stack:
         return self
 
     def _spawn(self, *arguments, **env):
-        with self.log.open("a") as log:
-            command = [STEPWELL, *map(str, arguments)]
-            return psutil.Popen(command, stdout=log, stderr=log, env=environment(**self.env | env))
+        return spawn(arguments, self.env | env, self.log)
 
     @property
     def server_env(self):
