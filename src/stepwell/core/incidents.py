@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from stepwell.core import limits
 from stepwell.core.access import Kind
 
 REPAIR = "repair"
 """The kind of an incident about one of the reconciler's repairs, which no definition describes."""
-_LONGEST_HOST = 253
 
 
 class IncidentCause(StrEnum):
@@ -87,7 +87,7 @@ class Subject:
 
     @classmethod
     def destination(cls, host: str) -> "Subject":
-        return cls(Kind.WEBHOOK, host[:_LONGEST_HOST])
+        return cls(Kind.WEBHOOK, host[: limits.HOST_CHARACTERS])
 
     @classmethod
     def repair(cls, name: str) -> "Subject":

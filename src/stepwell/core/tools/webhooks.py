@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from stepwell.core import limits
 from stepwell.core.base_definition import Name
 from stepwell.core.events import Metadata
 from stepwell.core.jsonvalue import Json
@@ -18,7 +19,6 @@ from stepwell.core.variables.syntax import Every, Mention, Segment, mentions_in,
 from stepwell.core.variables.templates import scope_problems, secrets_named
 
 _CREDENTIAL = re.compile("auth|cookie|credential|key|pass|secret|session|sig|token", re.IGNORECASE)
-_LONGEST_HOST = 253
 _MASKABLE = ("body", "headers", "query", "url")
 
 
@@ -84,9 +84,9 @@ class WebhookRequest(Model):
 
     @property
     def host_problem(self) -> str | None:
-        if len(self.host.rstrip(".")) <= _LONGEST_HOST:
+        if len(self.host.rstrip(".")) <= limits.HOST_CHARACTERS:
             return None
-        return f'the host in "url" is over the limit of {_LONGEST_HOST} characters.'
+        return f'the host in "url" is over the limit of {limits.HOST_CHARACTERS} characters.'
 
     @property
     def secret_names(self) -> set[str]:
