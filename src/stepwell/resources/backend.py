@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
 from stepwell.adapters.blobs import Blobs
 from stepwell.adapters.keyring import Keyring
 from stepwell.adapters.logging import configure_logging
 from stepwell.adapters.settings import Settings
+from stepwell.adapters.subprocesses.pool import Subprocesses
 from stepwell.adapters.temporal import Temporal
 from stepwell.core.errors import Unavailable
 from stepwell.db.database import Database
@@ -25,6 +26,7 @@ class Backend:
     notifications: Notifications
     blobs: Blobs
     readiness: Readiness
+    subprocesses: Subprocesses
 
     @classmethod
     @asynccontextmanager
@@ -36,8 +38,18 @@ class Backend:
         temporal = Temporal(temporal_address)
         url = settings.database_url.get_secret_value()
         async with Database.open(url, settings.database_pool_size) as db:
-            blobs = Blobs(settings.storage)
-            yield cls(settings, db, temporal, keyring, Notifications(url), blobs, Readiness(db))
+            blobs, notifications = Blobs(settings.storage), Notifications(url)
+            with closing(Subprocesses()) as subprocesses:
+                yield cls(
+                    settings,
+                    db,
+                    temporal,
+                    keyring,
+                    notifications,
+                    blobs,
+                    Readiness(db),
+                    subprocesses,
+                )
 
     async def states(self) -> dict[str, str]:
         """Say of each service that it is "ok", or else what is wrong with it."""
