@@ -99,3 +99,20 @@ def test_a_claim_is_granted_once_among_jobs_until_it_is_released_or_expires(api)
         return [*seen, keys.claim("order-1"), keys.get("order-1")]
     """
     assert api.run(code("c", body)).output("c") == [True, None, True, True, None]
+
+
+def test_code_that_hangs_up_on_its_proxy_is_not_harmed(api, receiver):
+    """The kernel resets the connections of a sandbox that is killed in just this way."""
+    target = receiver.url.removeprefix("http://")
+    source = f"""
+        import os, socket, struct, time
+        host, port = os.environ["HTTPS_PROXY"].removeprefix("http://").split(":")
+        for number in range(40):
+            with socket.create_connection((host, int(port))) as proxy:
+                proxy.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                proxy.sendall(b"CONNECT {target} HTTP/1.1\\r\\n\\r\\n")
+                time.sleep(number / 20_000)
+        api.http.get("{receiver.url}")
+    """
+    job = api.job(main(source))
+    assert (job["status"], job["error"]) == ("FINISHED", None)

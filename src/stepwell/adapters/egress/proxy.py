@@ -6,11 +6,13 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from stepwell.adapters.egress.guard import EgressRefused, Guard
-from stepwell.core.together import alongside
+from stepwell.core.together import alongside, first_error
 
 _MOST_CONNECTIONS = 64
 _CHUNK = 64 * 1024
 _FOR_THIS_HOP = (b"connection:", b"keep-alive:", b"proxy-")
+_BROKEN_OFF = (OSError, EOFError, asyncio.LimitOverrunError, RuntimeError)
+"""uvloop raises RuntimeError for a write to a connection that the other end has reset."""
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -20,7 +22,7 @@ async def serve_proxy(listener: socket.socket, guard: Guard) -> None:
     loop, room = asyncio.get_running_loop(), asyncio.Semaphore(_MOST_CONNECTIONS)
 
     async def serve(connection: socket.socket) -> None:
-        with connection, suppress(OSError, EOFError, asyncio.LimitOverrunError):
+        with connection, suppress(*_BROKEN_OFF):
             client = await asyncio.open_connection(sock=connection.dup())
             try:
                 await _relay(client, guard)
@@ -29,9 +31,10 @@ async def serve_proxy(listener: socket.socket, guard: Guard) -> None:
         room.release()
 
     listener.setblocking(False)
-    async with asyncio.TaskGroup() as group:
-        while await room.acquire():
-            group.create_task(serve((await loop.sock_accept(listener))[0]))
+    with first_error():
+        async with asyncio.TaskGroup() as group:
+            while await room.acquire():
+                group.create_task(serve((await loop.sock_accept(listener))[0]))
 
 
 async def _relay(client: Streams, guard: Guard) -> None:
