@@ -28,6 +28,11 @@ INTERRUPTIONS = {
 """The status and the error of an execution whose workflow was interrupted, by the reason."""
 
 
+def broken_in(step: str) -> tuple[Status, ErrorInfo]:
+    message = f'Stepwell failed in step "{step}". See the worker\'s log.'
+    return Status.ERROR, ErrorInfo(INTERNAL_ERROR, message)
+
+
 class EndingActivities:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

@@ -74,6 +74,8 @@ class CloseRequest:
     id: str
     reason: Literal["settled", "cancelled", "broken"]
     """All steps have settled, the workflow was cancelled, or an activity failed unexpectedly."""
+    step: str | None = None
+    """The address of the step in which it failed, if it was in one."""
 
 
 @dataclass(frozen=True)

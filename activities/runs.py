@@ -5,7 +5,7 @@ from uuid import UUID
 
 from temporalio import activity
 
-from stepwell.activities.endings import INTERRUPTIONS
+from stepwell.activities.endings import INTERRUPTIONS, broken_in
 from stepwell.activities.messages import CloseRequest, ExecutionState, LegRequest, LegResult
 from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
@@ -67,6 +67,7 @@ class RunActivities:
     @activity.defn(name="CloseRun")
     async def close(self, request: CloseRequest) -> str:
         id_ = UUID(request.id)
+        ending = broken_in(request.step) if request.step else INTERRUPTIONS.get(request.reason)
         async with changing(self._backend) as change:
             run = await RUNS.get(change.sql, id_)
-            return await closing.conclude(change, run, INTERRUPTIONS.get(request.reason))
+            return await closing.conclude(change, run, ending)

@@ -15,7 +15,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from stepwell.activities.messages import INTERNAL_ERROR, LONGEST_LOCAL_DELAY
-from stepwell.core.errors import ClaimLost, Refusal, Unavailable
+from stepwell.core.errors import ClaimLost, Refusal, Unavailable, noted_step
 from stepwell.core.interpreter.progress import collecting_progress
 from stepwell.effects.draining import Drain
 
@@ -84,9 +84,9 @@ def _scrubbed(error: Exception) -> ApplicationError:
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:
             # An unforeseen message may quote a secret. The type and the frames cannot.
-            name = type(error).__name__
+            name, step = type(error).__name__, noted_step(error)
             frames = "".join(traceback.format_tb(error.__traceback__))
-            log.error("An activity failed unexpectedly", error=name, frames=frames)
+            log.error("An activity failed unexpectedly", error=name, step=step, frames=frames)
             return ApplicationError(
-                f"Internal error ({name}).", type=INTERNAL_ERROR, non_retryable=True
+                f"Internal error ({name}).", step, type=INTERNAL_ERROR, non_retryable=True
             )

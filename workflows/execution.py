@@ -108,7 +108,7 @@ class Execution(Wakeable):
         if needs_patch and not workflow.patched("closes-row-after-any-error"):
             raise error
         is_cancelled = is_cancelled_exception(error)
-        request = CloseRequest(id_, "cancelled" if is_cancelled else "broken")
+        request = CloseRequest(id_, "cancelled" if is_cancelled else "broken", _broken_step(error))
         try:
             status = await asyncio.shield(
                 execute_quick_activity(f"Close{self.kind}", request, result_type=str)
@@ -150,3 +150,12 @@ class Execution(Wakeable):
             type=ending.error_code,
             non_retryable=True,
         )
+
+
+def _broken_step(error: BaseException) -> str | None:
+    """Return the step in which an activity met an internal error, if it has named one."""
+    match error.cause if isinstance(error, ActivityError) else error:
+        case ApplicationError(details=[str(step)]):
+            return step
+        case _:
+            return None

@@ -22,7 +22,7 @@ from tests.support.endings import (
 )
 from tests.support.receiver import Reply
 from tests.support.stack import ROOT
-from tests.support.steps import code, http, main, set_, wait
+from tests.support.steps import code, for_each, http, main, set_, wait
 from tests.support.waiting import later, until
 
 FAILS = code("charge", "raise ValueError")
@@ -115,6 +115,26 @@ def test_a_run_that_is_closed_from_outside_fails(stack, api):
 def test_an_internal_error_closes_the_row_and_fails_the_workflow(stack, receiver):
     assert_failed(stack, break_a_run(stack), "runs", "ERROR", "internal_error")
     assert_failed(stack, break_a_delivery(stack, receiver), "webhooks", "ERROR", "internal_error")
+
+
+@pytest.mark.parametrize("is_inner", [False, True])
+def test_an_internal_error_in_a_step_names_it(stack, api, is_inner):
+    read = set_("read", {"copy": "{{steps.first.output}}"})
+    last = for_each("each", read, items=[1]) if is_inner else read
+    steps = set_("first"), set_("second"), wait("pause", event={"type": "CUSTOM_GO_ON"}), last
+    run = api.waiting(api.start(api.automation(*steps)))
+    stack.sql(
+        """
+        UPDATE payloads SET shown = '{' FROM run_steps
+        WHERE run_id = $1 AND step_id = 'first' AND id = ANY(output_ids)
+        """,
+        run["id"],
+    )
+    api.publish("CUSTOM_GO_ON")
+    address = "each/0/read" if is_inner else "read"
+    assert failure_of(stack, run).type == "internal_error"
+    ((message,),) = stack.sql("SELECT error->>'message' FROM runs WHERE id = $1", run["id"])
+    assert message == f'Stepwell failed in step "{address}". See the worker\'s log.'
 
 
 def test_a_failed_run_that_is_reset_fails_again_and_repeats_nothing(stack, api, receiver):

@@ -152,3 +152,12 @@ def refusals_as_failures() -> Iterator[None]:
 
 class ClaimLost(Exception):
     """This work belongs to another worker now, or its execution was closed."""
+
+
+def note_step(error: Exception, address: str) -> None:
+    """Note on an exception the step in which it arose, unless a step inside that one is noted."""
+    vars(error).setdefault("step_address", address)
+
+
+def noted_step(error: Exception) -> str | None:
+    return vars(error).get("step_address")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from stepwell.core import limits, planner
-from stepwell.core.errors import BLOCKING, Failure
+from stepwell.core.errors import BLOCKING, Failure, note_step
 from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Frame, VariableBinder
 from stepwell.core.interpreter.ports import Journal, StepContext, World
@@ -101,6 +101,9 @@ class Interpreter:
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
             await self.journal.write(record, durably=True)
             frame.begun[record.step_id] = record
+            raise
+        except Exception as error:
+            note_step(error, record.address)
             raise
 
     async def _compute(self, frame: Frame, step: ComputeStep, record: StepRecord) -> None:
