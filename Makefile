@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/stepwell demo $(if $(filter-out 0,$(EXIT)),--exit)
 
-test: WANTED := chromium
+test: WANTED := chromium pgbouncer
 test: install
 	@$(MAKE) --no-print-directory --jobs 2 --old-file install lint check-console
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder --durations 15 $(ARGS)

@@ -109,7 +109,7 @@ def test_a_stream_resumes_on_another_process_with_nothing_missed(api, stack):
 
 
 def test_a_lost_connection_to_postgresql_resets_the_stream(api, stack):
-    listeners = "SELECT pid FROM pg_stat_activity WHERE query = 'SELECT 1' OR query ~ '^SELECT ann'"
+    listeners = "SELECT pid FROM pg_stat_activity WHERE query ~ '^(SHOW transaction|SELECT ann)'"
     with following(api) as updates:
         until(lambda: stack.sql(f"SELECT pg_terminate_backend(pid) FROM ({listeners}) l"))
         updates.until("reset")

@@ -9,7 +9,7 @@ import asyncpg
 import pytest
 
 from stepwell.adapters.blobs import Blobs, one_chunk
-from stepwell.core.errors import SetupError, Unavailable
+from stepwell.core.errors import Unavailable
 from stepwell.db.database import Database
 from tests.support.waiting import until
 
@@ -59,15 +59,6 @@ def test_a_server_that_hangs_up_refuses_writes_or_is_silent_is_unavailable(
 def test_a_server_that_refuses_the_connection_is_unavailable(in_transaction):
     with pytest.raises(Unavailable, match="InvalidCatalogNameError"):
         in_transaction(lambda sql: sql.execute("SELECT"), suffix="_missing")
-
-
-def test_a_server_that_is_silent_at_start_up_is_said_to_give_no_answer():
-    class SilentPool:
-        def acquire(self):
-            raise TimeoutError
-
-    with pytest.raises(SetupError, match="STEPWELL_DATABASE_URL: no answer"):
-        asyncio.run(Database(SilentPool()).check_settings())
 
 
 def test_a_source_that_breaks_off_is_not_blamed_on_file_storage(tmp_path):

@@ -91,10 +91,12 @@ def api(
     """Serve the HTTP API and the console, on your own PostgreSQL and Temporal."""
     from stepwell.api.app import serving
     from stepwell.cli.lifetime import forever, run_until_signalled
+    from stepwell.db.startup import wait_for
     from stepwell.serving.server import listen
 
     async def serve() -> None:
-        async with open_backend() as backend, serving(backend, listener := listen(host, port)):
+        async with _server_backend() as backend, serving(backend, listener := listen(host, port)):
+            await wait_for(backend.db)
             print(f"The API is at http://{host}:{listener.getsockname()[1]}", flush=True)
             await (forever() if grpc_port is None else serve_grpc(backend, grpc_port))
 
@@ -125,6 +127,7 @@ def worker(
     """Run workflows, steps and jobs, on your own PostgreSQL and Temporal."""
     from stepwell.cli.lifetime import forever, run_until_signalled
     from stepwell.core.phrases import suggest
+    from stepwell.db.startup import wait_for
     from stepwell.worker.worker import Work, working
 
     chosen = [name for each in only or () for name in each.split(",")]
@@ -134,13 +137,14 @@ def worker(
         )
 
     async def work() -> None:
-        async with open_backend() as backend, AsyncExitStack() as stack:
+        async with _server_backend() as backend, AsyncExitStack() as stack:
             if port is not None:
                 # A worker with no port is spared the memory that the web framework takes.
                 from stepwell.worker.probes import serving_probes
 
                 bound = await stack.enter_async_context(serving_probes(backend, host, port))
                 print(f"Its metrics are at http://{host}:{bound}/metrics", flush=True)
+            await wait_for(backend.db)
             async with working(backend, cast(list[Work], chosen)):
                 print("The worker is ready.", flush=True)
                 await forever()
@@ -207,11 +211,21 @@ def keygen() -> None:
 async def open_backend(*, is_migrated: bool = True) -> AsyncIterator["Backend"]:
     """Open the backend that the environment names, and check that its database is fit for use."""
     from stepwell.adapters.settings import Settings
-    from stepwell.db.migrate import require_current
+    from stepwell.db.startup import check_connection
     from stepwell.resources.backend import Backend
 
     async with Backend.open(Settings.load()) as backend:
-        await backend.db.check_settings()
-        if is_migrated:
-            await require_current(backend.db)
+        await check_connection(backend.db.connector, is_migrated=is_migrated)
+        yield backend
+
+
+@asynccontextmanager
+async def _server_backend() -> AsyncIterator["Backend"]:
+    """Open the backend even if PostgreSQL is away, so that probes are answered meanwhile."""
+    from stepwell.adapters.settings import Settings
+    from stepwell.db.startup import look_for
+    from stepwell.resources.backend import Backend
+
+    async with Backend.open(Settings.load()) as backend:
+        await look_for(backend.db)
         yield backend

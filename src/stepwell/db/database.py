@@ -1,16 +1,18 @@
 """The connection pool, which turns PostgreSQL's outages into Unavailable."""
 
-import json
+import asyncio
+import time
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import asyncpg
 
-from stepwell.core.errors import SetupError, Unavailable
-from stepwell.core.jsonvalue import encode
+from stepwell.core.errors import Unavailable
+from stepwell.db.connecting import CONNECTION_ERRORS, Connector, Session
+from stepwell.db.lifeline import Lifeline
 
 if TYPE_CHECKING:
     Sql: TypeAlias = (
@@ -19,18 +21,8 @@ if TYPE_CHECKING:
 else:
     Sql = asyncpg.Connection
 
-CONNECTION_ERRORS = (
-    OSError,
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
-    asyncpg.PostgresConnectionError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.InsufficientResourcesError,
-    asyncpg.IdleInTransactionSessionTimeoutError,
-    asyncpg.TransactionRollbackError,
-    asyncpg.PostgresSystemError,
-    asyncpg.ReadOnlySQLTransactionError,
-)
+_RETURN_SECONDS = 5
+"""The time that a connection has to confirm a cancelled query, before it is closed instead."""
 
 
 class Database:
@@ -39,57 +31,52 @@ class Database:
     While PostgreSQL is down, `connection` and `transaction` raise Unavailable.
     """
 
-    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]", connector: Connector) -> None:
         self._pool = pool
+        self.connector = connector
+        self.is_awaited = False
+        """Whether the process still waits to check the database, and may not use it yet."""
 
     @classmethod
     @asynccontextmanager
     async def open(cls, url: str, size: int = 10) -> AsyncIterator["Database"]:
+        lifeline = Lifeline(connector := Connector(url))
         pool = await asyncpg.create_pool(
-            url,
             min_size=0,
             max_size=size,
-            timeout=5,
-            init=_use_exact_json,
+            connect=lambda *_, **__: lifeline.session(),
             reset=_skip_reset,
-            # A paused process must not hold its row locks for as long as it sleeps.
-            server_settings={"idle_in_transaction_session_timeout": "8s"},
         )
+        watching = asyncio.create_task(lifeline.watch())
         try:
-            yield cls(pool)
+            yield cls(pool, connector)
         finally:
+            watching.cancel()
             pool.terminate()
-
-    async def check_settings(self) -> None:
-        """Turn a wrong URL, password or database into a message for the operator."""
-        try:
-            async with self._pool.acquire() as sql:
-                encoding = await sql.fetchval("SHOW server_encoding")
-        except ValueError:  # Its message quotes what it could not read: often the password.
-            raise SetupError(
-                "Cannot use STEPWELL_DATABASE_URL: it is not a valid URL. Write "
-                "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password."
-            ) from None
-        except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
-            cause = str(error) or "no answer"
-            raise SetupError(f"Cannot use STEPWELL_DATABASE_URL: {cause}") from None
-        if encoding != "UTF8":
-            raise SetupError(f"The database's encoding is {encoding}. Create one with UTF8.")
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Sql]:
         """Lend a connection. An error of the borrower's own passes through as it is."""
-        is_connected = False
+        if self.is_awaited:
+            raise Unavailable("PostgreSQL is not available yet.")
         try:
-            async with self._pool.acquire() as sql:
-                is_connected = True
-                yield sql
+            sql = await self._pool.acquire()
         except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
-            if is_connected and not _is_outage(error):
+            raise _unavailable(error) from error
+        loan = cast(Session, sql).loan
+        loan.since = time.monotonic()
+        try:
+            yield sql
+        except CONNECTION_ERRORS as error:
+            if not _is_outage(error):
                 raise
             if isinstance(error, asyncpg.ReadOnlySQLTransactionError):
                 await self._pool.expire_connections()  # New ones may reach the new primary.
-            raise Unavailable(f"PostgreSQL is not available ({type(error).__name__}).") from error
+            raise _unavailable(error) from error
+        finally:
+            loan.since = None
+            with suppress(*CONNECTION_ERRORS):  # The pool has closed it, and the work is done.
+                await self._pool.release(sql, timeout=_RETURN_SECONDS)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Sql]:
@@ -114,11 +101,9 @@ def _is_outage(error: Exception) -> bool:
     return isinstance(error, CONNECTION_ERRORS)
 
 
-async def _use_exact_json(sql: Sql) -> None:
-    await sql.set_type_codec(
-        "json", schema="pg_catalog", format="binary", encoder=encode, decoder=json.loads
-    )
+def _unavailable(error: Exception) -> Unavailable:
+    return Unavailable(f"PostgreSQL is not available ({type(error).__name__}).")
 
 
 async def _skip_reset(_sql: Sql) -> None:
-    """Skip the pool's reset query, a wasted round trip since nothing here sets session state."""
+    """Skip the pool's reset query, a wasted round trip that would also undo the session's limit."""

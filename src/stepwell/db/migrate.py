@@ -35,10 +35,9 @@ async def migrate(database: Database) -> list[int]:
     return list(missing)
 
 
-async def require_current(database: Database) -> None:
-    async with database.connection() as sql:
-        if not await sql.fetchval("SELECT to_regclass('schema_migrations')") or await _missing(sql):
-            raise SetupError("The database is not up to date. Run `stepwell migrate` first.")
+async def require_current(sql: Sql) -> None:
+    if not await sql.fetchval("SELECT to_regclass('schema_migrations')") or await _missing(sql):
+        raise SetupError("The database is not up to date. Run `stepwell migrate` first.")
 
 
 async def applied_at(sql: Sql, number: int) -> datetime | None:

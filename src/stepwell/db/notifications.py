@@ -10,9 +10,12 @@ from uuid import UUID
 import asyncpg
 
 from stepwell.db import changes
-from stepwell.db.database import CONNECTION_ERRORS
+from stepwell.db.connecting import CONNECTION_ERRORS, Connector, Session
+from stepwell.db.readiness import is_read_only
 
 CHANNEL = "stepwell_ended"
+
+_ANSWER_SECONDS = 5
 
 
 class Notifications:
@@ -21,10 +24,10 @@ class Notifications:
     A notification is only a hint: whoever is woken reads the row.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, connector: Connector) -> None:
         self.changes = changes.Changes()
         self._stopped = asyncio.Event()
-        self._url = url
+        self._connector = connector
         self._waiters: dict[str, set[asyncio.Event]] = {}
 
     @property
@@ -47,10 +50,10 @@ class Notifications:
                 del self._waiters[str(id_)]
 
     async def listen(self) -> None:
-        """Listen until cancelled, and connect again whenever the connection is lost."""
+        """Listen until cancelled, and connect again when the connection is lost or read-only."""
         try:
             while True:
-                with suppress(*CONNECTION_ERRORS):
+                with suppress(*CONNECTION_ERRORS, asyncpg.PostgresError):
                     await self._listen_until_disconnected()
                 await asyncio.sleep(1)
         finally:
@@ -59,19 +62,25 @@ class Notifications:
             self._wake_all()
 
     async def _listen_until_disconnected(self) -> None:
-        connection = await asyncpg.connect(self._url, timeout=5)
+        connection, is_listening = await self._connector.session(), False
         try:
-            await connection.add_listener(CHANNEL, self._on_notification)
-            # Behind a pooler, the connection's own idea of this is the pooler's invention.
-            own_pid = await connection.fetchval("SELECT pg_backend_pid()")
-            await connection.add_listener(changes.CHANNEL, partial(self._on_change, own_pid))
-            await connection.execute("SELECT announce('listening', '')")
-            self._wake_all()  # They may have ended while nobody was listening.
             while True:
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    if await is_read_only(connection):  # Changes are made elsewhere, if at all.
+                        return
+                    if not is_listening:
+                        await self._begin(connection)
+                        is_listening = True
                 await asyncio.sleep(2)
-                await connection.execute("SELECT 1", timeout=5)
         finally:
             connection.terminate()
+
+    async def _begin(self, connection: Session) -> None:
+        await connection.add_listener(CHANNEL, self._on_notification)
+        on_change = partial(self._on_change, connection.backend_pid)
+        await connection.add_listener(changes.CHANNEL, on_change)
+        await connection.execute("SELECT announce('listening', '')")
+        self._wake_all()  # They may have ended while nobody was listening.
 
     def _on_notification(self, _connection: Any, _pid: int, _channel: str, id_: object) -> None:
         self._wake(str(id_))

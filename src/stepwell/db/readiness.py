@@ -44,13 +44,17 @@ class Readiness:
             return "unavailable"
 
     async def _state_of(self, sql: Sql) -> State:
-        if await sql.fetchval("SHOW transaction_read_only") == "on":
+        if await is_read_only(sql):
             await sql.close()  # The next connection may reach a server that takes writes.
             return "read-only"
         if time.monotonic() >= self._fresh_until:
             self._fresh_until = time.monotonic() + _FRESH_SECONDS
             self._has_room = await has_room(sql)
         return "ok" if self._has_room else "full"
+
+
+async def is_read_only(sql: Sql) -> bool:
+    return bool(await sql.fetchval("SHOW transaction_read_only") == "on")
 
 
 async def has_room(sql: Sql) -> bool:

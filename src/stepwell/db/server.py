@@ -5,42 +5,25 @@ from dataclasses import dataclass
 import asyncpg
 
 from stepwell.core.errors import Unavailable
-from stepwell.db.database import CONNECTION_ERRORS, Sql
-from stepwell.db.readiness import has_room
-
-
-class ConnectionRefused(Exception):
-    """The server answered, but did not let this role into this database."""
+from stepwell.db.connecting import CONNECTION_ERRORS
+from stepwell.db.database import Sql
+from stepwell.db.readiness import has_room, is_read_only
 
 
 @dataclass(frozen=True)
 class Server:
     version: int
-    encoding: str
     is_read_only: bool
     is_full: bool
 
 
-async def describe_server(url: str) -> Server:
-    """Ask the server about itself, on a connection outside any pool.
-
-    Raises ValueError for a URL that cannot be read, OSError if nothing answers there, and
-    ConnectionRefused.
-    """
-    try:
-        sql = await asyncpg.connect(url)
-    except asyncpg.PostgresError as error:
-        raise ConnectionRefused(str(error)) from None
-    try:
-        is_read_only = await sql.fetchval("SHOW transaction_read_only") == "on"
-        return Server(
-            version=sql.get_server_version().major,
-            encoding=sql.get_settings().server_encoding,
-            is_read_only=is_read_only,
-            is_full=not is_read_only and not await has_room(sql),
-        )
-    finally:
-        sql.terminate()
+async def describe_server(sql: Sql) -> Server:
+    refuses_writes = await is_read_only(sql)
+    return Server(
+        version=sql.get_server_version().major,
+        is_read_only=refuses_writes,
+        is_full=not refuses_writes and not await has_room(sql),
+    )
 
 
 async def probe(url: str) -> None:

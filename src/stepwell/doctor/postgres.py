@@ -6,7 +6,8 @@ import time
 from stepwell.core.errors import SetupError
 from stepwell.core.phrases import count
 from stepwell.db.migrate import require_current
-from stepwell.db.server import ConnectionRefused, describe_server, epoch_time
+from stepwell.db.server import describe_server, epoch_time
+from stepwell.db.startup import check_connection
 from stepwell.doctor.findings import Caution, Fault
 from stepwell.resources.backend import Backend
 from stepwell.resources.incidents import store as incident_store
@@ -23,20 +24,13 @@ _MOST_NAMED = 10
 
 async def server(backend: Backend) -> str:
     try:
-        found = await describe_server(backend.settings.database_url.get_secret_value())
-    except ValueError:  # Its message quotes the part that it could not read: often the password.
-        raise Fault(
-            "STEPWELL_DATABASE_URL is not a valid URL.",
-            "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password.",
-        ) from None
-    except ConnectionRefused as error:
-        raise Fault(f"PostgreSQL refused the connection: {error}.", REMEDY) from None
-    except OSError as error:
-        raise Fault(f"PostgreSQL cannot be reached ({type(error).__name__}).", REMEDY) from None
+        await check_connection(backend.db.connector)
+    except SetupError as error:
+        raise _as_fault(error) from None
+    async with backend.db.connection() as sql:
+        found = await describe_server(sql)
     if found.version < _OLDEST_VERSION:
         raise Fault(f"This is PostgreSQL {found.version}.", f"Use {_OLDEST_VERSION} or later.")
-    if found.encoding != "UTF8":
-        raise Fault(f"The database's encoding is {found.encoding}.", "Create one with UTF8.")
     if found.is_read_only:
         raise Fault("The database is read-only.", "Connect to the primary, not to a standby.")
     if found.is_full:
@@ -46,11 +40,17 @@ async def server(backend: Backend) -> str:
 
 async def migrations(backend: Backend) -> str:
     try:
-        await require_current(backend.db)
+        async with backend.db.connection() as sql:
+            await require_current(sql)
     except SetupError as error:
-        message, _, remedy = str(error).partition(". ")
-        raise Fault(f"{message}.", remedy) from None
+        raise _as_fault(error) from None
     return "The database is up to date."
+
+
+def _as_fault(error: SetupError) -> Fault:
+    """Split an error into its first sentence, which says what is wrong, and the remedy."""
+    message, _, remedy = str(error).partition(". ")
+    return Fault(f"{message}.", remedy)
 
 
 async def clock(backend: Backend) -> str:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from stepwell.adapters.egress.guard import Guard, every_address_of
 from stepwell.adapters.egress.http import Http
@@ -52,6 +51,8 @@ async def _own_servers(backend: Backend) -> list[str]:
 
     They stay out of reach, however wide a range the operator allows.
     """
-    database = urlsplit(backend.settings.database_url.get_secret_value()).netloc.rpartition("@")[2]
-    servers = [*((each, 5432) for each in database.split(",")), (backend.temporal.address, 7233)]
+    servers = [(backend.temporal.address, 7233)]
+    for host in backend.db.connector.url.hosts:
+        name = host.name or ""
+        servers.append((f"[{name}]" if ":" in name else name, host.port or 5432))
     return [address for server, port in servers for address in await every_address_of(server, port)]

@@ -38,7 +38,7 @@ class Backend:
         temporal = Temporal(temporal_address)
         url = settings.database_url.get_secret_value()
         async with Database.open(url, settings.database_pool_size) as db:
-            blobs, notifications = Blobs(settings.storage), Notifications(url)
+            blobs, notifications = Blobs(settings.storage), Notifications(db.connector)
             with closing(Subprocesses()) as subprocesses:
                 yield cls(
                     settings,

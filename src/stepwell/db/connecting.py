@@ -1,0 +1,129 @@
+"""Making one connection to PostgreSQL, directly or through a pooler."""
+
+import asyncio
+import json
+import socket
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import asyncpg
+
+from stepwell.core.errors import SetupError
+from stepwell.core.jsonvalue import encode
+from stepwell.db.url import DatabaseUrl, Host, Keepalives
+
+if TYPE_CHECKING:
+    _Connection = asyncpg.Connection[asyncpg.Record]
+else:
+    _Connection = asyncpg.Connection
+
+CONNECTION_ERRORS = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+
+# A paused process must not hold its row locks for as long as it sleeps. The limit is set by a
+# statement, since a pooler refuses it as a parameter of the connection.
+_BEGIN_SESSION = """
+    SELECT pg_backend_pid(), set_config('idle_in_transaction_session_timeout', '8s', false)
+"""
+
+
+@dataclass
+class Loan:
+    since: float | None = None
+    """When the pool lent the connection, by the monotonic clock. It is None while unused."""
+
+
+class Session(_Connection):
+    """A connection that is ready for Stepwell's queries."""
+
+    backend_pid: int
+    """The server's process. Behind a pooler, `get_server_pid` gives the pooler's invention."""
+    loan: Loan
+
+
+class Connector:
+    """Connects to the first of a URL's hosts that will do. A host that fails goes to the back."""
+
+    def __init__(self, url: str) -> None:
+        self._text = url
+
+    @cached_property
+    def url(self) -> DatabaseUrl:
+        return DatabaseUrl.parse(self._text)
+
+    @cached_property
+    def _hosts(self) -> deque[Host]:
+        return deque(self.url.hosts)
+
+    async def session(self) -> Session:
+        sql = await self.connect()
+        sql.loan = Loan()
+        try:
+            async with asyncio.timeout(self.url.connect_seconds):
+                sql.backend_pid = await sql.fetchval(_BEGIN_SESSION)
+                await sql.set_type_codec(
+                    "json", schema="pg_catalog", format="binary", encoder=encode, decoder=json.loads
+                )
+        except BaseException:
+            sql.terminate()
+            raise
+        return sql
+
+    async def connect(self) -> Session:
+        """Connect, and change nothing on the server. A URL that cannot work raises SetupError."""
+        *others, last = self._hosts
+        for host in others:
+            with suppress(*CONNECTION_ERRORS):
+                return await self._connect_to(host)
+        return await self._connect_to(last)
+
+    async def _connect_to(self, host: Host) -> Session:
+        try:
+            sql = await asyncpg.connect(
+                self.url.for_driver,
+                host=host.name,
+                port=host.port,
+                timeout=self.url.connect_seconds,
+                connection_class=Session,
+            )
+        except asyncpg.ClientConfigurationError as error:
+            cause = error.args[0].partition("\n")[0]
+            raise SetupError(
+                f"STEPWELL_DATABASE_URL cannot be used. Correct this: {cause}."
+            ) from None
+        except BaseException:
+            self._hosts.remove(host)
+            self._hosts.append(host)
+            raise
+        # asyncpg has no public way to its socket.
+        transport: asyncio.Transport = sql._transport  # type: ignore[attr-defined]
+        _keep_alive(transport.get_extra_info("socket"), self.url.keepalives)
+        return sql
+
+
+def _keep_alive(stream: socket.socket, keepalives: Keepalives) -> None:
+    """Have the kernel close a connection whose packets no longer arrive."""
+    if stream.family == socket.AF_UNIX:
+        return
+    stream.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, keepalives.is_on)
+    for name, value in {
+        "TCP_KEEPIDLE": keepalives.idle_seconds,
+        "TCP_KEEPINTVL": keepalives.interval_seconds,
+        "TCP_KEEPCNT": keepalives.count,
+        "TCP_USER_TIMEOUT": keepalives.unacknowledged_milliseconds,
+    }.items():
+        if hasattr(socket, name):  # Only Linux has them all.
+            stream.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
