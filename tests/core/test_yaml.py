@@ -1,8 +1,12 @@
 import json
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
+from ruamel.yaml import YAML
 
+from stepwell.core.documents import yaml_events, yaml_reader
 from stepwell.core.documents.json_reader import read_json
 from stepwell.core.documents.yaml_reader import read_yaml
 from stepwell.core.documents.yaml_writer import write
@@ -154,3 +158,37 @@ def test_broken_json_is_not_guessed_at(text):
 )
 def test_odd_files_get_a_message(text, cause):
     assert cause in mistakes_in(text)[0][1]
+
+
+def as_the_slow_parser_reads(text):
+    with patch.object(yaml_reader, "events_in", YAML(typ="safe", pure=True).parse):
+        return read_yaml(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a: {url: http://h.example:80/?q=1, b: [x:y, :z]}\nc: 1 #5",
+        'a: 1\nb: "\\ud83d\\ude00"\nc: [é😀, x] #1',
+        "a:\tb",
+        "a: x\u2028y\nb: 1",
+        "a: &x.y 1\nb: *x.y\nc: &x?y 2",
+        "a: 1\n*x: 2",
+        "a: [!t :b, ? :c]",
+        "|\n- a",
+        "- <<: \n- b",
+        "%YAML 1.2\n---\na: 1",
+        "a:\n  - b\n c: {{d}}\ne: 'f",
+        "a: |#x\n  b",
+        "a: 1\nb: \x07",
+    ],
+)
+def test_the_fast_parser_changes_no_value_message_or_line(text):
+    assert read_yaml(text) == as_the_slow_parser_reads(text)
+
+
+def test_ordinary_files_need_only_the_fast_parser(monkeypatch):
+    monkeypatch.delattr(yaml_events, "YAML")
+    files = list((Path(__file__).parents[2] / "examples").rglob("*.yaml"))
+    assert files
+    assert [each for each in files if not read_yaml(each.read_text())[0]] == []

@@ -15,7 +15,7 @@ class Remark:
     is_warning: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     value: Json
     line: int

@@ -4,10 +4,8 @@ This builds values from the parser's events. The library's own loader would turn
 `01234` into other types, and stop at the first duplicate key.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -15,6 +13,7 @@ from stepwell.core import limits
 from stepwell.core.documents.nodes import Node, Remark
 from stepwell.core.documents.quoting import repair_line, swallowed_by_comment
 from stepwell.core.documents.scalars import plain_value
+from stepwell.core.documents.yaml_events import events_in, kind_of
 from stepwell.core.jsonvalue import Json, measure
 
 _MOST_MENDED_LINES = 25
@@ -52,14 +51,14 @@ class _Builder:
     def __init__(self, lines: list[str]) -> None:
         self.remarks: list[Remark] = []
         self._text = "\n".join(lines)
-        self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(self._text)
+        self._events = events_in(self._text)
         self._anchors: dict[str, Node] = {}
         self._unused_anchors: dict[str, int] = {}
         self._room_for_aliases = limits.DEFINITION_FILE_BYTES
 
     def documents(self) -> list[Node]:
         try:
-            starts = (each for each in self._events if isinstance(each, events.DocumentStartEvent))
+            starts = (each for each in self._events if kind_of(each) == "DocumentStartEvent")
             nodes = [self._node(next(self._events), 0) for _ in starts]
         except MarkedYAMLError as error:
             marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
@@ -91,20 +90,20 @@ class _Builder:
         return f"this is not valid YAML: {error.problem}{began}."
 
     def _node(self, event: Any, depth: int) -> Node:
-        line = event.start_mark.line + 1
-        if isinstance(event, events.AliasEvent):
+        kind, line = kind_of(event), event.start_mark.line + 1
+        if kind == "AliasEvent":
             return self._alias(event.anchor, line, depth)
-        if isinstance(event, events.ScalarEvent):
+        if kind == "ScalarEvent":
             node = Node(self._scalar(event, line), line)
         elif depth >= limits.NESTING:
             raise _Unreadable(f"this nests deeper than the limit of {limits.NESTING} levels.", line)
-        elif isinstance(event, events.SequenceStartEvent):
+        elif kind == "SequenceStartEvent":
             node = self._sequence(line, depth + 1)
         else:
             node = self._mapping(line, depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = node
-            if isinstance(event, events.ScalarEvent) and not event.style:
+            if kind == "ScalarEvent" and not event.style:
                 self._unused_anchors[event.anchor] = line
         return node
 
@@ -141,21 +140,23 @@ class _Builder:
             self.remarks.append(Remark(key.start_mark.line + 1, message))
 
     def _check_comment(self, value: str, end: Any, *, is_text: bool) -> None:
+        if self._text.find("#", end.index, end.index + 200) < 0:
+            return
         rest = self._text[end.index : end.index + 200].partition("\n")[0]
         if found := swallowed_by_comment(value, rest if value else rest.removeprefix(":"), is_text):
             self.remarks.append(Remark(end.line + 1, found[0], is_warning=not found[1]))
 
     def _sequence(self, line: int, depth: int) -> Node:
         node = Node([], line)
-        while not isinstance(event := next(self._events), events.SequenceEndEvent):
+        while kind_of(event := next(self._events)) != "SequenceEndEvent":
             node.append(self._node(event, depth))
         return node
 
     def _mapping(self, line: int, depth: int) -> Node:
         node = Node({}, line)
-        while not isinstance(event := next(self._events), events.MappingEndEvent):
+        while kind_of(event := next(self._events)) != "MappingEndEvent":
             key_line = event.start_mark.line + 1
-            if not isinstance(event, events.ScalarEvent):
+            if kind_of(event) != "ScalarEvent":
                 raise _Unreadable("a key must be text.", key_line)
             key, child = _joined(event.value), self._node(next(self._events), depth)
             if child.value is None:
@@ -175,4 +176,6 @@ class _Builder:
 
 def _joined(text: str) -> str:
     """Join the two halves that the parser leaves of an emoji that is spelt as two escapes."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

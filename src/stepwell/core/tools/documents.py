@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from yaml import CBaseLoader, MarkedYAMLError, YAMLError, events, parse
 
 from stepwell.core import limits
 from stepwell.core.documents.scalars import plain_value
@@ -16,6 +15,7 @@ from stepwell.core.tools.schemas import key_of, pointed_at
 DOCUMENT_BYTES = 32 * limits.MIB
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch")
 
+_TOO_DEEP = f"it nests deeper than the limit of {limits.NESTING} levels"
 _OF_A_PATH = ("$ref", "parameters", "servers")
 _OF_AN_OPERATION = (*_OF_A_PATH, "operationId", "summary", "description", "requestBody")
 
@@ -43,10 +43,12 @@ def _parse(text: str) -> Json:
             raise ValueError(f"it is not valid JSON: {error}") from None
     try:
         # The reader of definitions is too strict for others' files, and too slow for large ones.
-        stream = YAML(typ="safe").parse(text)
+        stream = parse(text, CBaseLoader)
         first = next((each for each in stream if isinstance(each, events.NodeEvent)), None)
         return first and _value(first, stream, {}, 0)
     except MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has a limit too.
+            raise ValueError(_TOO_DEEP) from None
         line = error.problem_mark.line + 1
         raise ValueError(f"it is not valid YAML at line {line}: {error.problem}") from None
     except YAMLError:
@@ -57,7 +59,7 @@ def _value(event: Any, stream: Iterator[Any], anchors: dict[str, Json], depth: i
     if isinstance(event, events.AliasEvent):
         return anchors.get(event.anchor)
     if depth > limits.NESTING:
-        raise ValueError(f"it nests deeper than the limit of {limits.NESTING} levels")
+        raise ValueError(_TOO_DEEP)
     value: Json
     if isinstance(event, events.ScalarEvent):
         value = event.value
