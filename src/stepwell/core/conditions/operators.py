@@ -23,6 +23,7 @@ _READERS: dict[str, Callable[[Json], Any]] = {
 }
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _LENGTHS = {"lengthEq": operator.eq, "lengthGt": operator.gt, "lengthLt": operator.lt}
+_INSTANT = ("empty", "exists", *_LENGTHS)
 
 
 class Mismatch(Exception):
@@ -46,6 +47,13 @@ class Comparer:
 
     def holds(self, op: str, field: Json, value: Json) -> bool:
         """Say whether a positive operator holds between a field and a value. Raises Mismatch."""
+        if op in _INSTANT or not self.memo.is_worthwhile(field):
+            return self._decide(op, field, value)
+        test = (op, self.is_strict, self.case_sensitive, self.declared_type)
+        verdicts = self.memo.if_large(field, test, Memo)
+        return verdicts.of(value, test, lambda: self._decide(op, field, value))
+
+    def _decide(self, op: str, field: Json, value: Json) -> bool:
         if op in _ORDERINGS:
             wanted = self.declared_type or _ordered_type(field, value)
             if wanted not in ("number", "datetime", "string"):
@@ -73,7 +81,7 @@ class Comparer:
         return replace(self, case_sensitive=True)._read(field, self.declared_type)
 
     def _fold(self, text: str) -> str:
-        return text if self.case_sensitive else text.casefold()
+        return text if self.case_sensitive else self.memo.if_large(text, "folded", text.casefold)
 
     def _equal(self, field: Json, value: Json) -> bool:
         if field is None or value is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
@@ -12,7 +13,7 @@ from stepwell.core.notes import Notes
 from stepwell.core.phrases import count
 from stepwell.core.variables.filters import Filter, UnsuitableValue
 from stepwell.core.variables.gaps import Gap, Lack, gap_of, gap_within, marked, worst
-from stepwell.core.variables.memo import WORTH_KEEPING, Memo
+from stepwell.core.variables.memo import Memo
 from stepwell.core.variables.syntax import (
     Every,
     Path,
@@ -21,6 +22,8 @@ from stepwell.core.variables.syntax import (
     parse_text,
     whole_variable,
 )
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,18 @@ class Variables:
             if each.name == "default" and isinstance(value, Unresolved):
                 value, misses = None, []
             if not isinstance(value, Unresolved):
-                value = _filtered(value, each)
+                value = self._apply(each, value)
                 misses = [value] if isinstance(value, Unresolved) else misses
         return value, misses
+
+    def _apply(self, filter_: Filter, value: Json) -> Json | Unresolved:
+        work = partial(_filtered, value, filter_)
+        is_instant = filter_.name in ("default", "length")
+        return work() if is_instant else self.memo.if_large(value, filter_, work)
+
+    def _ask(self, question: Callable[[Json], T], value: Json) -> T:
+        """Ask something that takes a search of the whole value."""
+        return self.memo.if_large(value, question, partial(question, value))
 
     def _follow(
         self, value: Json, path: Path, start: int
@@ -93,11 +105,9 @@ class Variables:
                 value = value.members
             if segment is Every.ITEM and isinstance(value, list):
                 work = partial(self._map, value, path, position + 1)
-                return (
-                    work()
-                    if len(value) < WORTH_KEEPING
-                    else self.memo.of(value, (path, position), work)
-                )
+                if Every.ITEM in path.segments[:position]:  # The outer list's result is kept.
+                    return work()
+                return self.memo.if_large(value, (path.root, path.segments, position), work)
             members = value.members if isinstance(value, Items) else value
             if isinstance(segment, str) and isinstance(members, list) and len(members) > 1:
                 value = Ambiguous(explain_several(path, position, f"has {len(members)} items"))
@@ -166,6 +176,8 @@ class Variables:
         if not path.filters and any(map(is_file_reference, as_items(value)[:1])):
             self._report(path, Unresolved("text takes only a file's .name, .size or .mime"))
             return ""
+        if isinstance(value, list | dict):
+            return self._ask(as_text, value)
         return path.last_format.in_text(value) if path.last_format else as_text(value)
 
     def interpolate(self, template: str, escape: Callable[[str], str] = str) -> str:
@@ -203,7 +215,7 @@ class Variables:
                 if emptiness := emptiness_of(value):
                     lack = Lack.NULL if value is None else Lack.BLANK
                     return Gap(lack, f"{variable} is {emptiness}")
-                if in_members and "json" not in names[applied:] and holds_empty(value):
+                if in_members and "json" not in names[applied:] and self._ask(holds_empty, value):
                     return Gap(Lack.BLANK, f"{variable} holds a value that is null or blank")
         return None
 
@@ -211,7 +223,7 @@ class Variables:
         """Return the gap that an earlier step left in what a variable reads."""
         names = {each.name for each in path.filters}
         value = None if "length" in names else self.trace(path.before_filter(0))[0]
-        return None if "default" in names and value == "" else gap_within(value)
+        return None if "default" in names and value == "" else self._ask(gap_within, value)
 
 
 def emptiness_of(value: Json) -> str | None:
