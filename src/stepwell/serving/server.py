@@ -12,6 +12,7 @@ from fastapi import FastAPI
 
 from stepwell.core.errors import SetupError
 from stepwell.core.together import first_error
+from stepwell.serving.draining import Draining
 
 
 def new_app(*, openapi_url: str | None) -> FastAPI:
@@ -53,7 +54,7 @@ async def serving_app(
 ) -> AsyncIterator[None]:
     """Answer requests for as long as this is entered, and then finish those that have begun."""
     config = uvicorn.Config(
-        app,
+        Draining(app),
         log_config=None,
         access_log=False,
         lifespan="off",
