@@ -31,6 +31,7 @@ class S3:
             "AWS_ENDPOINT_URL": self.url,
             "AWS_ENDPOINT_URL_S3": self.url,
             "AWS_METADATA_ENDPOINT": self.url,
+            "NO_PROXY": "127.0.0.1",
             "AWS_ALLOW_HTTP": "true",
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "test",

@@ -42,10 +42,33 @@ class Blobs:
         """Stream the bytes from `start` up to `end`. A store that is down is noticed at once."""
         if start >= end:
             return one_chunk(b"")
+        return self._chunks(await self._get(id_, start, end), id_, start, end)
+
+    async def _get(self, id_: UUID, start: int, end: int) -> "obstore.GetResult":
         with _errors_as_unavailable():
-            return _chunks(
-                await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
-            )
+            return await obstore.get_async(self._store, _key(id_), options={"range": (start, end)})
+
+    async def _chunks(
+        self, answer: "obstore.GetResult", id_: UUID, start: int, end: int
+    ) -> AsyncIterator[bytes]:
+        """Yield an answer's content, and ask for the rest whenever it breaks off after progress.
+
+        obstore gives a request a fixed time, which a slow reader outlasts.
+        """
+        resumed_at = None
+        while True:
+            try:
+                with _errors_as_unavailable():
+                    async for chunk in answer.stream(min_chunk_size=limits.MIB):
+                        start += len(chunk)
+                        yield bytes(chunk)
+                return
+            except Unavailable:
+                if start == resumed_at:
+                    raise
+            if start >= end:
+                return
+            answer, resumed_at = await self._get(id_, start, end), start
 
     async def read(self, id_: UUID, start: int, end: int) -> bytes:
         return b"".join([chunk async for chunk in await self.open(id_, start, end)])
@@ -85,12 +108,6 @@ class _Source:
 
 async def one_chunk(content: bytes) -> AsyncGenerator[bytes]:
     yield content
-
-
-async def _chunks(result: "obstore.GetResult") -> AsyncIterator[bytes]:
-    with _errors_as_unavailable():
-        async for chunk in result.stream(min_chunk_size=limits.MIB):
-            yield bytes(chunk)
 
 
 def _flush(file: Path) -> None:

@@ -3,13 +3,16 @@
 asyncpg knows only some of libpq's parameters, and sends the others to the server as settings.
 """
 
+import re
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from stepwell.core.errors import SetupError
 
+# urlsplit refuses a list of hosts that has an IPv6 address in it.
+_PARTS = re.compile(r"(postgres(?:ql)?://(?:[^/?]*@)?)([^/?]*)([^?]*)\??(.*)")
 _UNKEPT_PROMISES = {
     "gssencmode": ("disable", "prefer"),
     "hostaddr": (),
@@ -45,7 +48,7 @@ class Keepalives:
 @dataclass(frozen=True)
 class DatabaseUrl:
     for_driver: str
-    """The URL with only the parameters that asyncpg or the server knows."""
+    """The URL without its hosts, and with only the parameters that asyncpg or the server knows."""
     hosts: list[Host]
     connect_seconds: int
     """The time that each host has to answer."""
@@ -55,9 +58,11 @@ class DatabaseUrl:
     @classmethod
     def parse(cls, url: str) -> "DatabaseUrl":
         try:
-            base, _, query = url.partition("?")
+            if not (parts := _PARTS.fullmatch(url.strip())):
+                raise ValueError("It has another scheme.")
+            start, authority, path, query = parts.groups()
             given = dict(parse_qsl(query, strict_parsing=True))
-            hosts = _hosts(urlsplit(base).netloc.rpartition("@")[2], given)
+            hosts = _hosts(authority, given)
         except ValueError:  # Its message quotes what it could not read: often the password.
             raise SetupError(
                 "STEPWELL_DATABASE_URL is not a valid URL. Write "
@@ -73,10 +78,10 @@ class DatabaseUrl:
             is_on=given.pop("keepalives", "1") != "0",
             idle_seconds=_take_number(given, "keepalives_idle", 10),
             interval_seconds=_take_number(given, "keepalives_interval", 5),
-            count=_take_number(given, "keepalives_count", 4),
-            unacknowledged_milliseconds=_take_number(given, "tcp_user_timeout", 30_000),
+            count=_take_number(given, "keepalives_count", 4, most=127),
+            unacknowledged_milliseconds=_take_number(given, "tcp_user_timeout", 30_000, most=10**9),
         )
-        for_driver = f"{base}?{urlencode(given)}"
+        for_driver = f"{start}{path}?{urlencode(given)}"
         return cls(for_driver, hosts, connect_seconds, keepalives, wants_channel_binding)
 
 
@@ -139,9 +144,9 @@ def _translate_tls(given: dict[str, str]) -> bool:
     return binding == "require"
 
 
-def _take_number(given: dict[str, str], name: str, default: int) -> int:
+def _take_number(given: dict[str, str], name: str, default: int, most: int = 32_767) -> int:
     """Remove a parameter and return its value. 0 stands for the default: no wait is endless."""
     text = given.pop(name, "0")
-    if not text.isdecimal():
-        raise SetupError(f"STEPWELL_DATABASE_URL has a wrong {name}. Give a whole number.")
+    if not text.isdecimal() or int(text) > most:
+        raise SetupError(f"STEPWELL_DATABASE_URL has a wrong {name}. Give a number up to {most}.")
     return int(text) or default
