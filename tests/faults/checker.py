@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import accumulate, pairwise
+from datetime import UTC, datetime
+from itertools import accumulate, pairwise, product
 from operator import attrgetter, itemgetter
 
 from tests.faults.evidence import TABLES
-from tests.faults.load import ANSWERS_IN_A_TURN, GUARDED, LIMITS, SUBSCRIPTIONS
+from tests.faults.load import ANSWERS_IN_A_TURN, GUARDED, HEAVY_ITEMS, LIMITS, SUBSCRIPTIONS
 from tests.support.model import CREDITS
 
 _WAKING_SECONDS = 5
@@ -58,6 +59,7 @@ def each_cause_started_its_work_once(evidence):
             yield f"{row['id']} was started for a request that was sent again"
     wanted = {event["id"]: SUBSCRIPTIONS.get(event["type"], 0) for event in evidence.events}
     wanted |= {run["id"]: 2 for run in evidence.runs if run["name"] == "calling"}
+    wanted |= {firing["id"]: int(firing["status"] == "STARTED") for firing in evidence.firings}
     started = Counter(
         row["cause_id"] for row in evidence.runs + evidence.jobs if row["cause_type"] != "retry"
     )
@@ -66,13 +68,32 @@ def each_cause_started_its_work_once(evidence):
             yield f"{id_} started {started[id_]} runs and jobs instead of {number}"
 
 
+def no_firing_was_missed(evidence):
+    statuses = {firing["time"]: firing["status"] for firing in evidence.firings}
+    for time in evidence.scheduled:
+        if (status := statuses.get(time, "absent")) != "STARTED":
+            yield f"the firing for {datetime.fromtimestamp(time, UTC):%H:%M} is {status}"
+
+
 def what_finished_was_done(evidence):
     done = {(each.sender, each.effect) for each in evidence.arrivals if each.status == 200}
     wanted = [(s["run_id"], s["address"]) for s in _finished(evidence.steps) if s["type"] == "tool"]
     wanted += [(job["id"], "end") for job in _finished(evidence.jobs)]
-    wanted += [(run["id"], "end") for run in _finished(evidence.runs)]
+    for run in _finished(evidence.runs):
+        wanted.append((run["id"], "tick" if run["name"] == "scheduled" else "end"))
     wanted += [(delivery["id"], "delivery") for delivery in _finished(evidence.deliveries)]
     yield from (f"{effect} of {id_} never arrived" for id_, effect in set(wanted) - done)
+
+
+def large_answers_came_through_whole(evidence):
+    """Each item of a heavy run reports what it read, which may have been stored and loaded."""
+    reports = _grouped(evidence.arrivals, attrgetter("sender", "effect"))
+    heavy = [run["id"] for run in _finished(evidence.runs) if run["name"] == "heavy"]
+    for id_, item in product(heavy, range(HEAVY_ITEMS)):
+        wanted = {"rows": evidence.large_rows, "mark": f"{id_}/heavy/{item}/fetch"}
+        said = [each.body for each in reports[id_, f"heavy/{item}/report"]]
+        if not said or any(each != wanted for each in said):
+            yield f"item {item} of run {id_} read {said} instead of {wanted}"
 
 
 def no_job_ran_twice(evidence):
@@ -168,12 +189,20 @@ def each_answer_was_billed_once(evidence):
         yield f"the balance shows {evidence.spent} credits spent, and the ledger {total}"
 
 
+def no_fault_was_unforeseen(evidence):
+    """An outage is worth a warning. An error in a log is an exception that nothing expected."""
+    for log, line in evidence.logged_errors:
+        yield f"{log} has an error: {line if len(line) < 1000 else '…' + line[-1000:]}"
+
+
 CHECKS = (
     everything_accepted_has_ended,
     only_what_may_fail_has_failed,
     workflows_failed_with_their_rows,
     each_cause_started_its_work_once,
+    no_firing_was_missed,
     what_finished_was_done,
+    large_answers_came_through_whole,
     no_job_ran_twice,
     only_effects_in_flight_were_repeated,
     no_finished_step_ran_again,
@@ -181,6 +210,7 @@ CHECKS = (
     no_bucket_passed_its_limit,
     no_lease_leaked,
     each_answer_was_billed_once,
+    no_fault_was_unforeseen,
 )
 
 

@@ -1,9 +1,13 @@
-"""An installation in which each server, API and worker is a process that can fail by itself."""
+"""An installation in which each server, API and worker is a process that can fail by itself.
+
+Each worker reaches PostgreSQL and Temporal over links of its own, which can be cut.
+"""
 
 import asyncio
 import re
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 import asyncpg
 import psutil
@@ -15,7 +19,8 @@ from stepwell.local.state import State
 from stepwell.local.temporal import temporal
 from stepwell.serving.server import listen
 from tests.support.api import Api
-from tests.support.stack import STEPWELL, environment, stepwell
+from tests.support.link import Link
+from tests.support.stack import spawn, stepwell
 from tests.support.waiting import until
 
 PATIENCE = 180
@@ -25,17 +30,20 @@ PATIENCE = 180
 class Member:
     """Signals go to the process that was started here and to its children, and to no other."""
 
-    def __init__(self, role, name, command, log, **options):
+    def __init__(self, role, name, log):
         self.role, self.name, self.log = role, name, log
-        self._command, self._options = command, options
         self._process, self._paused, self._logged_before = None, [], 0
 
     def start(self):
-        with self.log.open("ab") as log:
-            self._logged_before = log.tell()
-            self._process = psutil.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._options
-            )
+        self.log.touch()
+        self._logged_before = self.log.stat().st_size
+        self._process = self._spawn()
+
+    def mend(self):
+        if self.has_ended():
+            self.start()
+        else:
+            _signal(self._paused, psutil.Process.resume)
 
     def wait_until_ready(self):
         until(lambda: self.has_ended() or self._is_ready(), PATIENCE)
@@ -49,9 +57,6 @@ class Member:
         self._paused = [self._process, *self._parts()]
         _signal(self._paused, psutil.Process.suspend)
 
-    def resume(self):
-        _signal(self._paused, psutil.Process.resume)
-
     def kill(self):
         if self._process and not self.has_ended():
             self.pause()  # So that it starts no child between the listing and the signal.
@@ -63,6 +68,9 @@ class Member:
         """A worker's sandboxes and watchdog are left to find out for themselves."""
         return []
 
+    def _spawn(self):
+        raise NotImplementedError
+
     def _is_ready(self):
         raise NotImplementedError
 
@@ -71,14 +79,18 @@ class Server(Member):
     """PostgreSQL or Temporal, as `stepwell dev` runs it, but with nothing to bring it back."""
 
     def __init__(self, role, child):
-        options = {"cwd": child.folder, "env": child.environment, **child.options}
-        super().__init__(role, role, child.command, child.log_file, **options)
+        super().__init__(role, role, child.log_file)
         self._child = child
 
-    def start(self):
-        for path in self._child.stale_files:
+    def _spawn(self):
+        child = self._child
+        for path in child.stale_files:
             path.unlink(missing_ok=True)
-        super().start()
+        options = {"cwd": child.folder, "env": child.environment, **child.options}
+        with self.log.open("ab") as log:
+            return psutil.Popen(
+                child.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
+            )
 
     def _parts(self):
         return self._process.children()
@@ -93,11 +105,31 @@ class Server(Member):
 class Service(Member):
     """An API or a worker."""
 
+    def __init__(self, name, log, arguments, env):
+        super().__init__(arguments[0], name, log)
+        self._arguments, self._env = arguments, env
+
     @property
     def url(self):
         """An API's address since it was last started, if it has one yet."""
         found = re.search(r"The API is at (\S+)\n", self._first_lines())
         return found and found[1]
+
+    def resident_size(self):
+        size = 0
+        for process in [self._process, *self._process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                size += process.memory_info().rss
+        return size
+
+    def kill_with_children(self):
+        """As the kernel ends a container that has passed its memory limit."""
+        self.pause()
+        _signal(self._process.children(recursive=True), psutil.Process.kill)
+        self.kill()
+
+    def _spawn(self):
+        return spawn(self._arguments, self._env, self.log)
 
     def _is_ready(self):
         return self.url or "The worker is ready" in self._first_lines()
@@ -108,9 +140,18 @@ class Service(Member):
             return log.read(2**20).decode(errors="replace")
 
 
+class WorkersLink(Link):
+    def __init__(self, worker, server, port):
+        super().__init__(port)
+        self.role, self.name = f"link to {server}", f"{worker}'s link to {server}"
+
+    def wait_until_ready(self):
+        """A link is whole again as soon as it is mended."""
+
+
 class Cluster:
     def __init__(self, state, servers, env):
-        self.state, self.members = state, servers
+        self.state, self.members, self._links = state, servers, []
         self._env = {
             "STEPWELL_DATABASE_URL": state.database_url,
             "STEPWELL_ENCRYPTION_KEYS": state.encryption_key,
@@ -138,7 +179,7 @@ class Cluster:
             yield cluster
 
     def having(self, role):
-        return [member for member in self.members if member.role == role]
+        return [member for member in self.members + self._links if member.role == role]
 
     @property
     def api(self):
@@ -164,9 +205,10 @@ class Cluster:
         self.wait_until_ready()
         self._run("migrate")
         for number in range(apis):
-            self._add("api", number, "--port", "0")
+            self._add(f"api-{number + 1}", ["api", "--port", "0"])
         for number in range(workers):
-            self._add("worker", number)
+            name = f"worker-{number + 1}"
+            self._add(name, ["worker"], **self._link_up(name))
         self.key = self._run("admin-key")
         self.wait_until_ready()
 
@@ -175,15 +217,29 @@ class Cluster:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def _add(self, role, number, *arguments):
-        name, command = f"{role}-{number + 1}", [STEPWELL, role, *arguments]
+    def _add(self, name, arguments, **env):
         log = self.state.folder / f"{name}.log"
-        self.members.append(Service(role, name, command, log, env=environment(**self._env)))
+        self.members.append(Service(name, log, arguments, self._env | env))
         self.members[-1].start()
+
+    def _link_up(self, worker):
+        """Make a worker's links, and return the settings that lead it over them."""
+        links = {
+            server: WorkersLink(worker, server, self.state.ports[server])
+            for server in ("postgres", "temporal")
+        }
+        self._links += links.values()
+        seen = replace(self.state, ports={server: link.port for server, link in links.items()})
+        return {
+            "STEPWELL_DATABASE_URL": seen.database_url,
+            "TEMPORAL_ADDRESS": seen.temporal_address,
+        }
 
     def _kill_all(self):
         for member in reversed(self.members):
             member.kill()
+        for link in self._links:
+            link.close()
 
 
 def _signal(processes, send):

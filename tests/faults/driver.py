@@ -1,76 +1,40 @@
 """Sends the load in rounds, and breaks something in the middle of each.
 
-The seed fixes the load and the faults. What each fault finds in flight is up to the machine.
+A round does not wait for the last one's fault to end, so faults overlap. The seed fixes the load
+and the faults. What each fault finds in flight is up to the machine.
 """
 
-import random
 import time
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass
 
 from tests.faults import evidence, load
 from tests.faults.cluster import PATIENCE, Cluster
+from tests.faults.faults import AIMS, LEASE_SECONDS
 from tests.support.receiver import Receiver
 
-LEASE_SECONDS = 4
 _BACKLOG = 120
 """The next round waits until no more than this is open, so faults keep pace with the work."""
-_ROLES = ("worker", "postgres", "api", "temporal")
-_SORTS = [(action, role) for action in ("kill", "pause") for role in _ROLES]
-_AIMS = {
-    "guarded": load.GUARDED,
-    "each": "each/1/second",
-    "asking": "model",
-    "queued": "begin",
-    "taken": "delivery",
-}
-_AIMING_SECONDS = 20
+_FAULTS_AT_ONCE = 3
+_AIMING_SECONDS = 3
 
 
-@dataclass
-class Fault:
-    action: str
-    role: str
-    victims: slice
-    """Of the members that have the role."""
-    aim: str
-    """The sort of ticket whose effect is to be in flight, if the round has one."""
-    seconds: float
-    began: float = 0
-    ended: float = 0
-
-
-def plan(seed, count, longest):
-    """Each sort comes once before any repeats. After that, workers are hit most."""
-    chance = random.Random(seed)
-    sorts = chance.sample(_SORTS, len(_SORTS))
-    while len(sorts) < count:
-        more = _SORTS + [("kill", "worker"), ("pause", "worker")] * 2
-        sorts += chance.sample(more, len(more))
-    faults = []
-    for action, role in sorts[:count]:
-        one_or_all = [slice(0, 1), slice(-1, None), slice(0, 1), slice(-1, None), slice(None)]
-        # A pause tells little unless a worker's lasts until its leases have run out.
-        shortest = LEASE_SECONDS + 1 if (action, role) == ("pause", "worker") else 0
-        seconds = max(shortest, chance.uniform(0, longest if action == "pause" else longest / 4))
-        aim = chance.choice([*_AIMS, *["guarded"] * 3 * (role == "worker")])
-        faults.append(Fault(action, role, chance.choice(one_or_all), aim, seconds))
-    return faults
-
-
-def run(folder, tickets, faults, say=print):
+def run(folder, tickets, faults, sizes, say=print):
     """The evidence, once everything has ended or nothing moves any more."""
     with closing(Receiver()) as receiver, _cluster(folder, receiver) as cluster:
-        world = load.World(receiver)
+        world = load.World(receiver, sizes)
         world.define(cluster.api)
-        with closing(load.Client(cluster, world)) as client:
-            for number, fault in enumerate(faults):
-                first, last = (len(tickets) * n // len(faults) for n in (number, number + 1))
-                _play(cluster, world, client, tickets[first:last], fault)
-                say(f"{number + 1}/{len(faults)}: {_described(cluster, fault)}, {last} sent")
+        began = time.time()
+        with closing(load.Client(cluster, world, tickets)) as client:
+            _Rounds(cluster, world, client, say).play(tickets, faults)
+            scheduled = load.minutes_between(began, time.time())
             cluster.wait_until_ready()
-            _while_moving(world, lambda: client.is_done() and evidence.is_at_rest(cluster))
-        return evidence.gather(cluster, tickets, faults, world.arrivals)
+            _while_moving(
+                world, lambda: client.is_done() and evidence.is_at_rest(cluster, scheduled)
+            )
+        cluster.api.ok("POST", f"/v1/schedules/{load.SCHEDULE}/pause")
+        _while_moving(world, lambda: evidence.is_at_rest(cluster, scheduled))
+        return evidence.gather(cluster, client.tickets, faults, world, scheduled)
 
 
 def _cluster(folder, receiver):
@@ -84,49 +48,68 @@ def _cluster(folder, receiver):
     )
 
 
-def _play(cluster, world, client, batch, fault):
-    """What earlier faults left behind may still be recovering, and is hit again."""
-    victims = cluster.having(fault.role)[fault.victims]
-    # An API or a worker that finds no PostgreSQL as it starts gives up, and nothing here retries.
-    needed = cluster.members if fault.role == "postgres" else cluster.having("postgres") + victims
-    for member in needed:
-        member.wait_until_ready()
-    _while_moving(world, lambda: client.is_done() and evidence.count_open(cluster) <= _BACKLOG)
-    early = len(batch) * 3 // 4
-    for ticket in batch[:early]:
-        client.send(ticket)
-    _await_effect(world, _AIMS[fault.aim] if fault.aim in {t.name for t in batch[:early]} else "")
-    for ticket in batch[early:]:  # These are on their way when it strikes.
-        client.send(ticket)
-    time.sleep(0.02)
+class _Rounds:
+    def __init__(self, cluster, world, client, say):
+        self._cluster, self._world, self._client, self._say = cluster, world, client, say
+        self._ongoing = {}
+        """The victims of each fault that has not ended, by its future."""
 
-    fault.began = time.time()
-    for member in victims:
-        member.kill() if fault.action == "kill" else member.pause()
-    time.sleep(fault.seconds)
-    fault.ended = time.time()
-    for member in victims:
-        member.start() if fault.action == "kill" else member.resume()
+    def play(self, tickets, faults):
+        with ThreadPoolExecutor(_FAULTS_AT_ONCE) as threads:
+            for number, fault in enumerate(faults):
+                first, last = (len(tickets) * n // len(faults) for n in (number, number + 1))
+                victims = self._cluster.having(fault.role)[fault.victims]
+                self._wait_for_turn(victims)
+                self._send(tickets[first:last], fault.aim)
+                label = f"{number + 1}/{len(faults)}"
+                self._ongoing[threads.submit(self._inflict, fault, victims, label)] = victims
+        for future in self._ongoing:
+            future.result()
 
+    def _wait_for_turn(self, victims):
+        """What earlier faults left behind may still be recovering, and is hit again."""
+        ongoing = self._ongoing
+        while len(ongoing) == _FAULTS_AT_ONCE or set(victims) & set().union(*ongoing.values()):
+            for future in wait(ongoing, return_when=FIRST_COMPLETED).done:
+                future.result()
+                del ongoing[future]
+        for member in victims:
+            member.wait_until_ready()
+        _while_moving(self._world, lambda: self._backlog() <= _BACKLOG)
 
-def _await_effect(world, prefix):
-    seen, deadline = len(world.arrivals), time.monotonic() + _AIMING_SECONDS
-    while time.monotonic() < deadline:
-        if any(each.effect.startswith(prefix) for each in world.arrivals[seen:]):
-            return
-        time.sleep(0.01)
+    def _backlog(self):
+        broken = (victims for future, victims in self._ongoing.items() if not future.done())
+        (postgres,) = self._cluster.having("postgres")
+        if any(postgres in victims for victims in broken):
+            return 0
+        postgres.wait_until_ready()
+        return self._client.count_unaccepted() + evidence.count_backlog(self._cluster)
+
+    def _send(self, batch, aim):
+        early = len(batch) * 3 // 4
+        for ticket in batch[:early]:
+            self._client.send(ticket)
+        self._await_effect(AIMS[aim] if aim in {each.name for each in batch[:early]} else "")
+        for ticket in batch[early:]:  # These are on their way when it strikes.
+            self._client.send(ticket)
+        time.sleep(0.02)
+
+    def _await_effect(self, prefix):
+        arrivals = self._world.arrivals
+        seen, deadline = len(arrivals), time.monotonic() + _AIMING_SECONDS
+        while time.monotonic() < deadline:
+            if any(each.effect.startswith(prefix) for each in arrivals[seen:]):
+                return
+            time.sleep(0.01)
+
+    def _inflict(self, fault, victims, label):
+        self._say(f"{label}: {fault.inflict(victims, self._client)}")
 
 
 def _while_moving(world, is_done):
     """Gives up quietly once the receiver hears nothing more: the checker says what is stuck."""
     began = time.time()
     while not is_done():
-        heard = world.arrivals[-1].at if world.arrivals else 0
-        if time.time() - max(began, heard) > PATIENCE:
+        if time.time() - max(began, world.last_heard()) > PATIENCE:
             return
-        time.sleep(0.25)
-
-
-def _described(cluster, fault):
-    names = " and ".join(member.name for member in cluster.having(fault.role)[fault.victims])
-    return f"{fault.action} {names} for {fault.seconds:.1f} s"
+        time.sleep(0.5)

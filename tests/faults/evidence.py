@@ -1,6 +1,7 @@
 """What the checker is given: the client's and the receiver's logs, and what was stored."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 
 from temporalio.client import Client
@@ -28,7 +29,17 @@ _QUERIES = {
     "open_waits": "SELECT run_id, address FROM run_waits WHERE ended_at IS NULL",
     "locks": "SELECT pid FROM pg_locks WHERE locktype = 'advisory'",
     "charges": "SELECT run_id, credits FROM credit_entries",
+    "firings": """
+        SELECT id, extract(epoch FROM nominal_time)::bigint AS time, outcome->>'status' AS status
+        FROM firings
+    """,
 }
+_OPEN = " + ".join(f"(SELECT count(*) FROM {table} WHERE finished_at IS NULL)" for table in TABLES)
+_OPEN_IN_FLOODS = """(
+    SELECT count(*) FROM runs JOIN definitions d ON d.id = definition_id
+    WHERE finished_at IS NULL AND d.name = 'flood'
+)"""
+_LOGGED_ERROR = re.compile(r'^(?:.*"level": "(?:error|critical)"|Traceback).*', re.MULTILINE)
 
 
 @dataclass
@@ -44,6 +55,12 @@ class Evidence:
     open_waits: list
     locks: list
     charges: list
+    firings: list
+    scheduled: list
+    """The schedule's times while faults were going on."""
+    large_rows: int
+    """The rows in each answer to a heavy run."""
+    logged_errors: list
     spent: int
     """The balance, as the API shows it."""
     rows: list
@@ -52,7 +69,7 @@ class Evidence:
     failed_workflows: list
 
 
-def gather(cluster, tickets, faults, arrivals):
+def gather(cluster, tickets, faults, world, scheduled):
     api, rows, query = cluster.api, [], {"limit": 500}
     while query.get("cursor", True):
         page = api.get("/v1/databases/rows/rows", **query)
@@ -61,8 +78,11 @@ def gather(cluster, tickets, faults, arrivals):
     return Evidence(
         tickets,
         faults,
-        sorted(arrivals, key=lambda each: each.at),
+        sorted(world.arrivals, key=lambda each: each.at),
         **{name: cluster.sql(query) for name, query in _QUERIES.items()},
+        scheduled=scheduled,
+        large_rows=world.sizes.rows,
+        logged_errors=list(_logged_errors(cluster)),
         spent=api.get("/v1/credits/admin")["spent"],
         rows=rows,
         open_workflows=_workflows(cluster, "Running"),
@@ -70,15 +90,24 @@ def gather(cluster, tickets, faults, arrivals):
     )
 
 
-def count_open(cluster):
-    counts = (f"(SELECT count(*) FROM {table} WHERE finished_at IS NULL)" for table in TABLES)
-    return cluster.sql(f"SELECT {' + '.join(counts)} AS open")[0]["open"]
+def count_backlog(cluster):
+    """Count what is open, but for floods."""
+    return cluster.sql(f"SELECT {_OPEN} - {_OPEN_IN_FLOODS} AS open")[0]["open"]
 
 
-def is_at_rest(cluster):
+def is_at_rest(cluster, scheduled):
     return not (
-        count_open(cluster) or _workflows(cluster, "Running") or cluster.sql(_QUERIES["locks"])
+        cluster.sql(f"SELECT WHERE {_OPEN} > 0")
+        or set(scheduled) - {each["time"] for each in cluster.sql(_QUERIES["firings"])}
+        or _workflows(cluster, "Running")
+        or cluster.sql(_QUERIES["locks"])
     )
+
+
+def _logged_errors(cluster):
+    for member in cluster.having("api") + cluster.having("worker"):
+        for line in _LOGGED_ERROR.findall(member.log.read_text(errors="replace")):
+            yield member.log.name, line
 
 
 def _workflows(cluster, status):

@@ -1,6 +1,8 @@
 """The mixed load: its definitions, the world that it talks to, and the client that sends it."""
 
 import itertools
+import json
+import math
 import random
 import time
 from collections import Counter
@@ -22,8 +24,10 @@ ANSWERS_IN_A_TURN = 2
 SUBSCRIPTIONS = {"CUSTOM_PLACED": 2, "CUSTOM_PAID": 0}
 GUARDED = "pay"
 """The step with `onInterrupt: fail`."""
+SCHEDULE = "every-minute"
+HEAVY_ITEMS = 3
 
-_TICKETS_IN_A_LANE = 250
+_TICKETS_IN_A_LANE = 150
 """Each lane has its own buckets, or their few slots would set the pace of a long run."""
 _JOBS = {"plain": None, "queued": "for-jobs", "sharing": "for-both"}
 _RUNS = {"in-turn": "for-runs", "sharing": "for-both"}
@@ -33,6 +37,14 @@ _MIX = [
     *(("runs", name) for name in ("calling", "asking")),
     *[("events", "CUSTOM_PLACED"), ("deliveries", "taken"), ("deliveries", "refused-at-first")],
 ]
+
+
+@dataclass(frozen=True)
+class Sizes:
+    rows: int
+    """In each answer to a heavy run, at about 100 bytes each."""
+    flood: int
+    """The runs in one flood."""
 
 
 @dataclass
@@ -56,6 +68,8 @@ class Arrival:
     """A step's address, `begin` or `end` of a job, `delivery`, or `model`."""
     key: str | None
     status: int = 200
+    body: object = None
+    """What a heavy run says that it has read."""
 
 
 def tickets(seed, count):
@@ -76,15 +90,26 @@ def tickets(seed, count):
     return [Ticket(number, *sort, chance.randrange(lanes)) for number, sort in enumerate(chosen)]
 
 
+def minutes_between(began, ended):
+    """The schedule's times, in seconds since 1970."""
+    return list(range(math.ceil(began / 60) * 60, int(ended), 60))
+
+
 class World:
     """The receiver's log. Its answers are slow, so that faults find effects in flight."""
 
-    def __init__(self, receiver):
-        self.url, self.arrivals, self._seen = receiver.url, [], Counter()
+    def __init__(self, receiver, sizes):
+        self.url, self.sizes, self.arrivals, self._seen = receiver.url, sizes, [], Counter()
+        self._rows = json.dumps([{"n": n, "text": f"{n:080}"} for n in range(sizes.rows)])
         tool = calls(("http", {"url": f"{self.url}/effect?at=ask/tool"}))
         self._model = Model(receiver, tool, says("Done"))
         receiver.routes[PATH] = self._asked(receiver.routes[PATH])
         receiver.routes["/effect"] = self._effect
+        receiver.routes["/large"] = self._large
+
+    def last_heard(self):
+        """When a request last came, except from the schedule, which goes on whatever is stuck."""
+        return next((each.at for each in self.arrivals[::-1] if each.effect != "tick"), 0)
 
     def _effect(self, request):
         sender = Cause.from_header(request.headers[HEADER]).id
@@ -92,9 +117,17 @@ class World:
         self._seen[sender] += 1
         is_refused = request.query.get("is") == "refused-at-first" and self._seen[sender] == 1
         status = 503 if is_refused else 200
-        self.arrivals.append(Arrival(time.time(), sender, request.query["at"], key, status))
+        effect = request.query["at"]
+        body = request.json if effect.endswith("/report") else None
+        self.arrivals.append(Arrival(time.time(), sender, effect, key, status, body))
         time.sleep(0.1)
         return Reply(status=status)
+
+    def _large(self, request):
+        """Each answer ends in a mark of its own, so that no other can pass for it."""
+        self._effect(request)
+        mark = f"{Cause.from_header(request.headers[HEADER]).id}/{request.query['at']}"
+        return Reply(f'{{"rows": {self._rows}, "mark": "{mark}"}}'.encode())
 
     def _asked(self, answer):
         def note(request):
@@ -122,15 +155,34 @@ class World:
             "waiting": [wait("paid", event=_PAID)],
             "calling": [call("child", "child"), job_step("job", "plain")],
             "asking": [ask("ask", agent, prompt="Go")],
+            "heavy": [self._heavy_step()],
         }
         for name, middle in middles.items():
             bucket = {"concurrency": _bucket(_RUNS[name], "trigger")} if name in _RUNS else {}
             api.automation(self._send("begin"), *middle, self._send("end"), name=name, **bucket)
         for target in ({"automation": "child"}, {"jobTemplate": "plain"}):
             api.subscribe(target, type="CUSTOM_PLACED")
+        api.automation(self._send("end"), name="flood")
+        api.automation(self._send("tick"), name="scheduled")
+        timing = {"cron": "* * * * *", "missed": "all", "target": {"automation": "scheduled"}}
+        api.apply({"kind": "Schedule", "name": SCHEDULE, **timing})
 
-    def _send(self, id_, path=""):
-        return http(id_, f"{self.url}/effect?at={path}{id_}", method="POST", timeout=PATIENCE)
+    def _send(self, id_, path="", **arguments):
+        url = f"{self.url}/effect?at={path}{id_}"
+        return http(id_, url, method="POST", timeout=PATIENCE, **arguments)
+
+    def _heavy_step(self):
+        path = "heavy/{{item}}/"
+        read = {
+            "rows": "{{steps.fetch.output[0].body.rows | length}}",
+            "mark": "{{steps.fetch.output[0].body.mark}}",
+        }
+        return for_each(
+            "heavy",
+            http("fetch", f"{self.url}/large?at={path}fetch", timeout=PATIENCE),
+            self._send("report", path, body=read),
+            items=list(range(HEAVY_ITEMS)),
+        )
 
     def _jobs(self):
         source = f"""
@@ -155,7 +207,10 @@ def _bucket(key, source):
 class Client:
     """It sends a ticket to one API after the other, under one key, until it is accepted."""
 
-    def __init__(self, cluster, world):
+    def __init__(self, cluster, world, planned):
+        self.tickets = list(planned)
+        """Those that were planned, and then those that faults have added."""
+        self._numbers = itertools.count(len(planned))
         self._apis, self._world = cluster.having("api"), world
         headers = {"Authorization": f"Bearer {cluster.key}"}
         self._http = httpx.Client(headers=headers, timeout=5, trust_env=False)
@@ -164,6 +219,22 @@ class Client:
 
     def send(self, ticket):
         self._sent[ticket.number] = self._senders.submit(self._insist, ticket)
+
+    def send_heavy(self):
+        self._add("heavy")
+
+    def send_flood(self):
+        for _ in range(self._world.sizes.flood):
+            self._add("flood")
+
+    def _add(self, automation):
+        self.tickets.append(ticket := Ticket(next(self._numbers), "runs", automation, 0))
+        self.send(ticket)
+
+    def count_unaccepted(self):
+        """Floods are left out, since they are there to be a backlog."""
+        sent = (each for each in self.tickets if each.number in self._sent)
+        return sum(each.id is None and each.name != "flood" for each in sent)
 
     def is_done(self):
         """Raises whatever made a sender give up."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 from tests.faults import checker
-from tests.faults.driver import Fault
+from tests.faults.faults import Fault
 from tests.faults.load import GUARDED, LIMITS, Arrival
 
 PLANTS = []
@@ -67,6 +67,33 @@ def a_step_starts_a_second_child(evidence):
 @plant(checker.each_cause_started_its_work_once, "started 1 runs and jobs instead of 2")
 def an_event_misses_a_subscription(evidence):
     evidence.runs.remove(_one(evidence.runs, cause_type="event"))
+
+
+@plant(checker.each_cause_started_its_work_once, "started 0 runs and jobs instead of 1")
+def a_firing_starts_nothing(evidence):
+    evidence.firings.append({"id": uuid4(), "time": 60, "status": "STARTED"})
+
+
+@plant(checker.no_firing_was_missed, "00:01 is absent")
+def a_time_of_the_schedule_passes_unnoticed(evidence):
+    evidence.scheduled.append(60)
+
+
+@plant(checker.no_firing_was_missed, "00:01 is MISSED")
+def a_late_firing_is_given_up(evidence):
+    evidence.scheduled.append(60)
+    evidence.firings.append({"id": uuid4(), "time": 60, "status": "MISSED"})
+
+
+@plant(checker.large_answers_came_through_whole, "item 1 of run")
+def an_item_reads_the_answer_to_another(evidence):
+    other = _heard(evidence, "heavy/0/report", "heavy")
+    _heard(evidence, "heavy/1/report", "heavy").body = other.body
+
+
+@plant(checker.large_answers_came_through_whole, "item 2 of run")
+def a_large_answer_is_cut_short(evidence):
+    _heard(evidence, "heavy/2/report", "heavy").body["rows"] -= 1
 
 
 @plant(checker.what_finished_was_done, "never arrived")
@@ -179,3 +206,8 @@ def answers_that_were_never_given_are_billed(evidence):
 @plant(checker.each_answer_was_billed_once, "the balance shows")
 def the_balance_counts_an_answer_twice(evidence):
     evidence.spent += evidence.charges[0]["credits"]
+
+
+@plant(checker.no_fault_was_unforeseen, "worker-1.log has an error")
+def an_outage_raises_what_nothing_expects(evidence):
+    evidence.logged_errors.append(("worker-1.log", '{"level": "error"}'))
