@@ -8,6 +8,7 @@ from temporalio import activity
 from stepwell.activities.endings import INTERRUPTIONS
 from stepwell.activities.messages import CloseRequest, Readiness
 from stepwell.activities.supervision import heartbeating
+from stepwell.core.fairness import Share, charged_to
 from stepwell.effects.deliveries import DeliverySender
 from stepwell.effects.errands import run_errand
 from stepwell.effects.polling import poll_once
@@ -18,6 +19,8 @@ from stepwell.resources.deliveries import closing
 from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.timers.firing import fire_on_time
 
+_FIRINGS = Share("firings", "high")
+
 
 class BackgroundActivities:
     def __init__(self, backend: Backend, services: WorkerServices) -> None:
@@ -27,21 +30,24 @@ class BackgroundActivities:
 
     @activity.defn(name="RunErrand")
     async def run_errand(self, errand_id: str) -> float | None:
-        return await heartbeating(run_errand(self._backend, self._services, UUID(errand_id)))
+        with charged_to(Share(f"errand/{activity.info().priority.fairness_key}")):
+            return await heartbeating(run_errand(self._backend, self._services, UUID(errand_id)))
 
     @activity.defn(name="Fire")
-    async def fire(self, definition_id: str, nominal_time: str) -> str:
-        return await fire_on_time(
-            self._backend, UUID(definition_id), datetime.fromisoformat(nominal_time)
-        )
+    async def fire(self, definition_id: str, nominal_time: str, reached_at: str) -> str:
+        times = map(datetime.fromisoformat, (nominal_time, reached_at))
+        with charged_to(_FIRINGS):
+            return await fire_on_time(self._backend, UUID(definition_id), *times)
 
     @activity.defn(name="Poll")
     async def poll(self, definition_id: str) -> int:
-        return await heartbeating(poll_once(self._backend, self._services, UUID(definition_id)))
+        with charged_to(Share(f"poll/{definition_id}")):
+            return await heartbeating(poll_once(self._backend, self._services, UUID(definition_id)))
 
     @activity.defn(name="AttemptDelivery")
     async def attempt_delivery(self, delivery_id: str) -> Readiness:
-        following = await heartbeating(self._sender.attempt(UUID(delivery_id)))
+        queue = activity.info().task_queue
+        following = await heartbeating(self._sender.attempt(UUID(delivery_id), queue))
         return Readiness(following.status, seconds=following.wait)
 
     @activity.defn(name="CloseDelivery")

@@ -17,6 +17,8 @@ from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import accepting, store, transitions
 from stepwell.resources.jobs.views import wait_reason
 
+_LEFT_TO_WORKERS = ("dispatch", "share")
+
 
 class JobActivities:
     def __init__(self, backend: Backend, services: WorkerServices) -> None:
@@ -29,7 +31,7 @@ class JobActivities:
             self._backend, JOBS, "template", accepting.start, arguments, first_run_id
         )
         id_, details = str(job.id), details_of(self._backend, JOBS, job)
-        is_ready = wait_reason(job) == "dispatch" and not (job.start_by or job.wake_wanted_at)
+        is_ready = wait_reason(job) in _LEFT_TO_WORKERS and not (job.start_by or job.wake_wanted_at)
         readiness = Readiness(job.status) if is_ready else await self.check(id_)
         return ExecutionState(id_, job.status, labels_of(job), details, turn=readiness)
 
@@ -39,14 +41,15 @@ class JobActivities:
             job = await transitions.review(change, UUID(job_id))
             await store.mark_awake(change.sql, job.id)
         reason = wait_reason(job)
-        if reason in (None, "dispatch"):
+        if reason is None or reason in _LEFT_TO_WORKERS:
             return Readiness(job.status)
         until = job.start_by if reason == "concurrency" else job.scheduled_for
         return Readiness(job.status, reason, (until - job.now).total_seconds() if until else None)
 
     @activity.defn(name="RunComponent")
     async def run(self, job_id: str) -> str:
-        return await heartbeating(run_attempt(self._backend, self._services, UUID(job_id)))
+        queue = activity.info().task_queue
+        return await heartbeating(run_attempt(self._backend, self._services, UUID(job_id), queue))
 
     @activity.defn(name="CloseJob")
     async def close(self, request: CloseRequest) -> str:

@@ -9,11 +9,18 @@ from datetime import timedelta
 from typing import Literal
 
 from stepwell.adapters.temporal import Labels
+from stepwell.core.fairness import Share
 from stepwell.core.graph import Node
 from stepwell.core.planner import Outcome
 
 LONGEST_LOCAL_DELAY = timedelta(seconds=5)
 """Up to this delay, a local activity is retried within its worker, which meanwhile cannot stop."""
+
+LONGEST_LANE_WAIT = timedelta(hours=1)
+"""After this long in a lane, work is offered to every worker again."""
+
+OVER_SHARE = "OverShare"
+"""The type of an activity's failure that asks for it to be moved to the lane in its details."""
 
 INTERNAL_ERROR = "internal_error"
 """The code of a failure that Stepwell did not foresee."""
@@ -47,6 +54,7 @@ class ExecutionState:
     """Whether this is a run that has no slot in its bucket yet."""
     turn: Readiness | None = None
     """Whether a job may go ahead. It is None for a run."""
+    share: Share | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,8 @@ class LegRequest:
     steps: list[str]
     is_last: bool = False
     """The last leg also closes the run, unless one of its steps waits."""
+    share: Share | None = None
+    """The run's share, which saves reading its row before the leg has a slot."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from stepwell.resources.repairs import schedules
 from stepwell.resources.repairs.buckets import watch_buckets
 from stepwell.resources.repairs.errands import start_late
 from stepwell.resources.repairs.executions import Reconciler
+from stepwell.resources.repairs.queues import advance_queues
 from stepwell.resources.repairs.rounds import Repair, make_round
 from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
@@ -44,6 +45,7 @@ def stages_of(backend: Backend) -> list[list[Repair]]:
     ]
     outbox = [
         *(Repair(f"start-{each.kind.table}", each.start_unstarted) for each in kinds),
+        Repair("advance-queues", lambda _: advance_queues(backend)),
         Repair("start-errands", lambda _: start_late(backend)),
         Repair("wake-jobs", lambda _: repairs.resend_signals(backend)),
     ]

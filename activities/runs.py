@@ -9,7 +9,9 @@ from stepwell.activities.endings import INTERRUPTIONS, broken_in
 from stepwell.activities.messages import CloseRequest, ExecutionState, LegRequest, LegResult
 from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
-from stepwell.effects.legs import settle_leg
+from stepwell.core.fairness import Share
+from stepwell.core.status import Status
+from stepwell.effects.legs import SettledLeg, settle_leg
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -33,9 +35,11 @@ class RunActivities:
             self._backend, RUNS, "automation", accepting.start, arguments, first_run_id
         )
         async with self._backend.db.connection() as sql:
-            opened = await open_run(sql, run.id)
-            graph = (await store.automation_of(sql, opened)).body.graph
-            outcomes = {} if opened.is_fresh else await step_store.outcomes(sql, run.id)
+            graph = (await store.automation_of(sql, run)).body.graph
+            is_fresh = run.status is Status.PENDING and not run.retry_of
+            outcomes = {} if is_fresh else await step_store.outcomes(sql, run.id)
+            if len(outcomes) == len(graph.nodes):  # It has no leg that would begin it.
+                await open_run(sql, run.id)
         nodes = list(graph.nodes.values())
         return ExecutionState(
             str(run.id),
@@ -44,14 +48,13 @@ class RunActivities:
             details_of(self._backend, RUNS, run),
             nodes,
             outcomes,
-            opened.lacks_slot,
+            run.lacks_slot,
+            share=run.share,
         )
 
     @activity.defn(name="RunSteps")
     async def settle(self, leg: LegRequest) -> LegResult:
-        settled = await heartbeating(
-            settle_leg(self._backend, self._services, UUID(leg.run_id), leg.steps, leg.is_last)
-        )
+        settled = await heartbeating(self._settle_in_a_slot(leg))
         if settled is None:
             return LegResult({}, is_run_closed=True)
         if settled.waiting is None:
@@ -63,6 +66,16 @@ class RunActivities:
             waiting_step=next(step for step in leg.steps if step not in settled.outcomes),
             seconds=delay.total_seconds(),
         )
+
+    async def _settle_in_a_slot(self, leg: LegRequest) -> SettledLeg | None:
+        id_ = UUID(leg.run_id)
+        share = leg.share or await self._share_of(id_)
+        async with self._services.slots.hold(activity.info().task_queue, share, RUNS, id_):
+            return await settle_leg(self._backend, self._services, id_, leg.steps, leg.is_last)
+
+    async def _share_of(self, id_: UUID) -> Share:
+        async with self._backend.db.connection() as sql:
+            return (await RUNS.get(sql, id_)).share
 
     @activity.defn(name="CloseRun")
     async def close(self, request: CloseRequest) -> str:

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 
 import structlog
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from stepwell.activities.messages import INTERNAL_ERROR, LONGEST_LOCAL_DELAY
+from stepwell.activities.messages import INTERNAL_ERROR, LONGEST_LOCAL_DELAY, OVER_SHARE
 from stepwell.core.errors import ClaimLost, Refusal, Unavailable, noted_step
 from stepwell.core.interpreter.progress import collecting_progress
 from stepwell.effects.draining import Drain
+from stepwell.effects.slots import OverShare
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -76,6 +77,14 @@ def _scrubbed(error: Exception) -> ApplicationError:
         case ClaimLost():
             return ApplicationError(
                 "Another worker holds this work.", type="ClaimLost", next_retry_delay=delay
+            )
+        case OverShare():
+            return ApplicationError(
+                "Its share of this worker is in use, so it waits in its lane.",
+                error.lane,
+                type=OVER_SHARE,
+                non_retryable=True,
+                category=ApplicationErrorCategory.BENIGN,
             )
         case Unavailable():
             log.warning("An activity waits for a service", cause=str(error))

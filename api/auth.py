@@ -11,6 +11,7 @@ from stepwell.api.errors import refusal_response
 from stepwell.core.access import Principal
 from stepwell.core.cause import HEADER, REQUEST_CAUSE, Cause
 from stepwell.core.errors import Forbidden, Refusal, Unauthenticated
+from stepwell.core.fairness import Share, charged_to
 from stepwell.resources.api_keys import service as api_keys
 from stepwell.resources.backend import Backend
 from stepwell.resources.sessions import service as sessions
@@ -21,6 +22,7 @@ HOOKS = "/hooks/"
 SELF_GUARDED = (HOOKS, "/files/", "/oauth/")
 """Each address under these checks a key, a signature or a token of its own."""
 _SIGN_IN = ("POST", "/v1/session")
+_STARTS = ("/runs", "/jobs", "/events", "/webhooks")
 
 
 class Authentication:
@@ -31,6 +33,10 @@ class Authentication:
         self._backend = backend
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with charged_to(_share_of(scope)):
+            await self._authenticate(scope, receive, send)
+
+    async def _authenticate(self, scope: Scope, receive: Receive, send: Send) -> None:
         if (
             scope["type"] != "lifespan"
             and scope["path"] not in PUBLIC_PATHS
@@ -46,6 +52,19 @@ class Authentication:
             except Refusal as refusal:
                 return await refusal_response(refusal)(scope, receive, send)
         return await self._app(scope, receive, send)
+
+
+def _share_of(scope: Scope) -> Share:
+    """Tell requests apart before a connection is spent on them: by hook, or else by caller.
+
+    What one caller starts is also told apart by the definition, whose name is in the path.
+    """
+    if scope["type"] == "lifespan" or scope["path"].startswith(HOOKS):
+        return Share(scope.get("path", ""))
+    request = Request(scope)
+    caller = request.headers.get("authorization") or cookies.SESSION.read(request)
+    is_start = request.method == "POST" and scope["path"].endswith(_STARTS)
+    return Share(f"{hash(caller)} {scope['path'] if is_start else ''}")
 
 
 async def identify(

@@ -1,8 +1,9 @@
 """Wiring workflows and activities to their task queues."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal, get_args
 
@@ -10,7 +11,12 @@ import structlog
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
-from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import (
+    PollerBehaviorSimpleMaximum,
+    UnsandboxedWorkflowRunner,
+    Worker,
+    WorkerTuner,
+)
 
 from stepwell.activities.background import BackgroundActivities
 from stepwell.activities.endings import EndingActivities
@@ -21,15 +27,20 @@ from stepwell.activities.runs import RunActivities
 from stepwell.activities.supervision import Supervision
 from stepwell.adapters.temporal import (
     DELIVERY_QUEUE,
+    ERRAND_QUEUE,
     JOB_QUEUE,
     MAIN_QUEUE,
     SANDBOX_QUEUE,
+    TIMER_QUEUE,
     Temporal,
 )
 from stepwell.core.errors import Unavailable
 from stepwell.core.together import together
 from stepwell.effects.services import WorkerServices
+from stepwell.effects.slots import DELIVERY_SLOTS, Lane
 from stepwell.resources.backend import Backend
+from stepwell.resources.workers import store as workers
+from stepwell.worker.lanes import Lanes
 from stepwell.worker.leases import watch_leases
 from stepwell.workflows.delivery import Delivery
 from stepwell.workflows.errand import Errand
@@ -57,29 +68,30 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
     """Wait for Temporal, take work for as long as this is entered, and then drain."""
     client = await _prepare(backend.temporal)
     async with WorkerServices.open(backend) as services, AsyncExitStack() as stack:
-        queues = _queues(backend, services)
+        queues = _queues(backend, services, only or get_args(Work))
         drain_seconds = backend.settings.drain_seconds
-        workers = [
-            Worker(
+        shared: dict[str, Any] = {
+            "interceptors": [Supervision(services.drain)],
+            "max_heartbeat_throttle_interval": timedelta(seconds=2),
+            "graceful_shutdown_timeout": timedelta(seconds=drain_seconds + 2),
+        }
+
+        def lane_worker(lane: Lane, tuner: WorkerTuner) -> Worker:
+            return Worker(
                 client,
-                workflow_runner=RUNNER,
-                interceptors=[Supervision(services.drain)],
-                max_concurrent_local_activities=_SLOTS,
-                max_concurrent_workflow_tasks=_SLOTS,
-                max_heartbeat_throttle_interval=timedelta(seconds=2),
-                # A paused worker's open polls each swallow a task until its heartbeat is missed.
-                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
-                sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
-                graceful_shutdown_timeout=timedelta(seconds=drain_seconds + 2),
-                **queue,
+                task_queue=lane.name,
+                activities=queues[lane.queue].activities,
+                tuner=tuner,
+                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+                **shared,
             )
-            for work in dict.fromkeys(only or get_args(Work))
-            for queue in queues[work]
-        ]
-        for worker in workers:
+
+        lanes = Lanes(backend, services.slots, list(queues), lane_worker)
+        polling = [_worker(client, name, queue, shared) for name, queue in queues.items()]
+        for worker in polling:
             await stack.enter_async_context(worker)
         watch = asyncio.create_task(
-            together([_keep_reconciler_running(client), watch_leases(backend)])
+            together([_stay_in_touch(backend, client), watch_leases(backend), lanes.watch()])
         )
         try:
             yield
@@ -87,46 +99,63 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
             watch.cancel()
             services.drain.begin(drain_seconds)
             log.info("The worker is draining", seconds=drain_seconds)
-            await asyncio.gather(*(worker.shutdown() for worker in workers))
+            await asyncio.gather(lanes.shutdown(), *(worker.shutdown() for worker in polling))
 
 
-def _queues(backend: Backend, services: WorkerServices) -> dict[Work, list[dict[str, Any]]]:
-    """Return the task queues of each sort of work.
+@dataclass(frozen=True)
+class _Queue:
+    workflows: Sequence[type]
+    activities: Sequence[Callable[..., Any]]
+    slots: int = _SLOTS
+
+
+def _queues(
+    backend: Backend, services: WorkerServices, sorts: Collection[Work]
+) -> dict[str, _Queue]:
+    """Return the task queues for these sorts of work, by name.
 
     Each has slots of its own, so a flood of one sort does not hold up the others.
     """
     runs, jobs = RunActivities(backend, services), JobActivities(backend, services)
-    background, sandboxes = BackgroundActivities(backend, services), backend.settings.sandbox_slots
+    background, settings = BackgroundActivities(backend, services), backend.settings
     read_ending = EndingActivities(backend).read
-    job_transitions = [jobs.open, jobs.check, jobs.close, read_ending]
-    deliveries = [background.attempt_delivery, background.close_delivery, read_ending]
-    main: list[object] = [
-        runs.open,
-        runs.settle,
-        runs.close,
-        ReconcilerActivities(backend).reconcile,
-    ]
-    main += [background.run_errand, background.fire, background.poll, *job_transitions]
-    return {
-        "runs": [
-            # A Temporal client starts its jobs on this queue too.
-            _queue(MAIN_QUEUE, WORKFLOWS, main, _SLOTS),
-            _queue(SANDBOX_QUEUE, [], [runs.settle], sandboxes),
-        ],
-        "jobs": [_queue(JOB_QUEUE, [Job], [jobs.run, *job_transitions], sandboxes)],
-        "deliveries": [_queue(DELIVERY_QUEUE, [Delivery], deliveries, _SLOTS)],
-    }
+    job_transitions: list[Any] = [jobs.open, jobs.check, jobs.close, read_ending]
+    timers: list[Any] = [background.fire, ReconcilerActivities(backend).reconcile]
+    errands: list[Any] = [background.run_errand, background.poll]
+    queues = {TIMER_QUEUE: _Queue([Firing, Reconciler], timers)}
+    if "runs" in sorts:
+        # A Temporal client starts its jobs on the main queue. Earlier releases used it for timers
+        # and errands too, and those may still be running.
+        main: list[Any] = [runs.open, runs.settle, runs.close, *job_transitions, *timers, *errands]
+        queues[MAIN_QUEUE] = _Queue(WORKFLOWS, main, settings.run_slots)
+        queues[SANDBOX_QUEUE] = _Queue([], [runs.settle], settings.sandbox_slots)
+        queues[ERRAND_QUEUE] = _Queue([Errand, Poll], errands)
+    if "jobs" in sorts:
+        queues[JOB_QUEUE] = _Queue([Job], [jobs.run, *job_transitions], settings.sandbox_slots)
+    if "deliveries" in sorts:
+        sending: list[Any] = [background.attempt_delivery, background.close_delivery, read_ending]
+        queues[DELIVERY_QUEUE] = _Queue([Delivery], sending, DELIVERY_SLOTS)
+    return queues
 
 
-def _queue(
-    name: str, workflows: Sequence[type], activities: Sequence[object], slots: int
-) -> dict[str, Any]:
-    return {
-        "task_queue": name,
-        "workflows": workflows,
-        "activities": activities,
-        "max_concurrent_activities": slots,
-    }
+def _worker(client: Client, name: str, queue: _Queue, shared: dict[str, Any]) -> Worker:
+    # A leg that runs locally holds its workflow's task, and a slot for each.
+    local_slots = max(queue.slots, _SLOTS)
+    return Worker(
+        client,
+        task_queue=name,
+        workflows=queue.workflows,
+        activities=queue.activities,
+        workflow_runner=RUNNER,
+        max_concurrent_activities=queue.slots,
+        max_concurrent_local_activities=local_slots,
+        max_concurrent_workflow_tasks=local_slots,
+        max_cached_workflows=2 * local_slots,
+        # A paused worker's open polls each swallow a task until its heartbeat is missed.
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        **shared,
+    )
 
 
 async def _prepare(temporal: Temporal) -> Client:
@@ -139,16 +168,18 @@ async def _prepare(temporal: Temporal) -> Client:
             await asyncio.sleep(2)
 
 
-async def _keep_reconciler_running(client: Client) -> None:
-    """Start the reconciler whenever it is not running, since an operator can terminate it."""
+async def _stay_in_touch(backend: Backend, client: Client) -> None:
+    """Keep the reconciler running, since an operator can terminate it, and report being up."""
     while True:
-        with suppress(RPCError):
+        with suppress(RPCError, Unavailable):
             await client.start_workflow(
                 Reconciler.run,
                 RepairRound(),
                 id=RECONCILER_ID,
                 static_summary=RECONCILER_SUMMARY,
-                task_queue=MAIN_QUEUE,
+                task_queue=TIMER_QUEUE,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             )
+            async with backend.db.connection() as sql:
+                await workers.report_up(sql)
         await asyncio.sleep(_WATCH_SECONDS)

@@ -1,14 +1,22 @@
-"""The three ways in which workflows call activities."""
+"""The ways in which workflows call activities."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    FailureError,
+    TimeoutError,
+    TimeoutType,
+)
 
 with workflow.unsafe.imports_passed_through():
-    from stepwell.activities.messages import LONGEST_LOCAL_DELAY
+    from stepwell.activities.messages import LONGEST_LANE_WAIT, LONGEST_LOCAL_DELAY, OVER_SHARE
 
 _HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 _QUICK_TIMEOUT = timedelta(seconds=30)
@@ -51,3 +59,28 @@ def start_heartbeating_activity(name: str, argument: Any, **options: Any) -> asy
         retry_policy=_RETRY,
         **options,
     )
+
+
+def start_within_share(
+    start: Callable[..., asyncio.Task[Any]], name: str, argument: Any, **options: Any
+) -> asyncio.Task[Any]:
+    """Start users' work, and move it to its share's lane if the worker has no room for it."""
+
+    async def see_through(work: asyncio.Task[Any]) -> Any:
+        while True:
+            try:
+                return await work
+            except FailureError as error:
+                match error.cause if isinstance(error, ActivityError) else error:
+                    case ApplicationError(details=[lane]) as cause if cause.type == OVER_SHARE:
+                        waiting = {
+                            "task_queue": lane,
+                            "schedule_to_start_timeout": LONGEST_LANE_WAIT,
+                        }
+                        work = start_heartbeating_activity(name, argument, **options | waiting)
+                    case TimeoutError(type=TimeoutType.SCHEDULE_TO_START):  # Nobody may poll it.
+                        work = start(name, argument, **options)
+                    case _:
+                        raise
+
+    return asyncio.create_task(see_through(start(name, argument, **options)))

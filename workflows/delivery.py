@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from stepwell.workflows.calling import start_local_activity
+from stepwell.workflows.calling import start_local_activity, start_within_share
 from stepwell.workflows.execution import Execution, ExecutionResult
 
 with workflow.unsafe.imports_passed_through():
@@ -23,8 +23,8 @@ class Delivery(Execution):
     async def _deliver(self, id_: str) -> str:
         for _ in range(_ATTEMPTS_PER_HISTORY):
             wakes_seen = self.wakes
-            after: Readiness = await start_local_activity(
-                "AttemptDelivery", id_, result_type=Readiness
+            after: Readiness = await start_within_share(
+                start_local_activity, "AttemptDelivery", id_, result_type=Readiness
             )
             if Status(after.status).is_terminal:
                 return after.status

@@ -4,7 +4,11 @@ from typing import Any
 
 from temporalio import workflow
 
-from stepwell.workflows.calling import execute_quick_activity, start_heartbeating_activity
+from stepwell.workflows.calling import (
+    execute_quick_activity,
+    start_heartbeating_activity,
+    start_within_share,
+)
 from stepwell.workflows.execution import Execution, ExecutionResult
 
 with workflow.unsafe.imports_passed_through():
@@ -29,8 +33,12 @@ class Job(Execution):
             return status
         # Temporal may deliver this many times. Only the first delivery runs the component.
         return str(
-            await start_heartbeating_activity(
-                "RunComponent", job.id, task_queue=JOB_QUEUE, summary=job.labels.definition
+            await start_within_share(
+                start_heartbeating_activity,
+                "RunComponent",
+                job.id,
+                task_queue=JOB_QUEUE,
+                summary=job.labels.definition,
             )
         )
 

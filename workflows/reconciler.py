@@ -9,6 +9,7 @@ from stepwell.workflows.calling import start_heartbeating_activity
 
 with workflow.unsafe.imports_passed_through():
     from stepwell.activities.messages import RepairRound
+    from stepwell.adapters.temporal import TIMER_QUEUE
 
 RECONCILER_ID = "stepwell-reconciler"
 RECONCILER_SUMMARY = "Repair what crashes and outages leave behind"
@@ -30,4 +31,4 @@ class Reconciler:
             with suppress(ActivityError):  # The worker has logged it, and the next round may do.
                 last = await start_heartbeating_activity("Reconcile", last, result_type=RepairRound)
             await workflow.sleep(last.pause, summary="Wait for the next round")
-        workflow.continue_as_new(last)
+        workflow.continue_as_new(last, task_queue=TIMER_QUEUE)

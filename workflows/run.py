@@ -9,6 +9,7 @@ from stepwell.workflows.calling import (
     execute_quick_activity,
     start_heartbeating_activity,
     start_local_activity,
+    start_within_share,
 )
 from stepwell.workflows.execution import Execution, ExecutionResult
 
@@ -17,11 +18,13 @@ with workflow.unsafe.imports_passed_through():
 
     from stepwell.activities.messages import CloseRequest, ExecutionState, LegRequest, LegResult
     from stepwell.adapters.temporal import MAIN_QUEUE, SANDBOX_QUEUE
+    from stepwell.core.fairness import Share
     from stepwell.core.graph import Graph, Node, Workload
     from stepwell.core.planner import Leg, Outcome, next_legs
     from stepwell.core.status import Status
 
 _PLAN = TypeAdapter(list[Node])
+_SHARE = TypeAdapter(Share)
 _LONGEST_SUMMARY = 200
 _WAITS_PER_HISTORY = 100
 _WAKES_PER_HISTORY = 1000
@@ -45,13 +48,14 @@ class AutomationRun(Execution):
         self._in_flight: dict[asyncio.Task[LegResult], InFlight] = {}
         self._waiting_steps: list[str] = []
         self._waits_ended = 0
+        self._share: Share | None = None
 
     @workflow.run
     async def run(self, *arguments: Any) -> ExecutionResult:
         match arguments:
             # A run that can begin at once brings its graph, which saves opening it.
-            case [{"id": str(id_), "plan": plan}] if graph := _graph_in(plan):
-                self._graph = graph
+            case [{"id": str(id_), "plan": plan, **rest}] if graph := _graph_in(plan):
+                self._graph, self._share = graph, _share_in(rest.get("share"))
                 return await self.supervise(id_, self._finish(id_))
             case _:
                 return await self.open_and_supervise(arguments, self._resume)
@@ -74,6 +78,7 @@ class AutomationRun(Execution):
 
     async def _resume(self, run: ExecutionState) -> str:
         self._graph, self._outcomes = Graph(run.nodes), dict(run.outcomes)
+        self._share = run.share
         if Status(run.status).is_terminal:  # It was cancelled early, or this is a reset.
             return run.status
         if run.is_queued:
@@ -113,7 +118,7 @@ class AutomationRun(Execution):
         is_alone = len(legs) == 1 and not self._in_flight
         for leg in legs:
             is_last = len(self._outcomes) + len(leg.steps) == len(self._graph.nodes)
-            task = _start_leg(LegRequest(id_, list(leg.steps), is_last), leg, is_alone)
+            task = _start_leg(LegRequest(id_, list(leg.steps), is_last, self._share), leg, is_alone)
             self._in_flight[task] = InFlight(_statuses_during(leg), self.wakes)
 
     async def _wait(self, step: str, seconds: float | None, wakes_seen: int) -> LegResult:
@@ -143,13 +148,27 @@ def _graph_in(plan: Any) -> Graph | None:
         return None
 
 
+def _share_in(given: Any) -> Share | None:
+    try:
+        return _SHARE.validate_python(given)
+    except ValueError:
+        return None
+
+
 def _start_leg(request: LegRequest, leg: Leg, is_alone: bool) -> asyncio.Task[LegResult]:
     summary = ", ".join(leg.steps)[:_LONGEST_SUMMARY]
     if is_alone and leg.is_brief:
-        return start_local_activity("RunSteps", request, result_type=LegResult, summary=summary)
+        return start_within_share(
+            start_local_activity, "RunSteps", request, result_type=LegResult, summary=summary
+        )
     queue = SANDBOX_QUEUE if Workload.SANDBOX in leg.steps.values() else MAIN_QUEUE
-    return start_heartbeating_activity(
-        "RunSteps", request, result_type=LegResult, summary=summary, task_queue=queue
+    return start_within_share(
+        start_heartbeating_activity,
+        "RunSteps",
+        request,
+        result_type=LegResult,
+        summary=summary,
+        task_queue=queue,
     )
 
 

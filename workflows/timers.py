@@ -16,11 +16,8 @@ class Firing:
     async def run(self, definition_id: str) -> str:
         info = workflow.info()
         nominal_time: datetime = info.typed_search_attributes.get(_NOMINAL_TIME) or info.start_time
-        return str(
-            await execute_quick_activity(
-                "Fire", definition_id, nominal_time.isoformat(), result_type=str
-            )
-        )
+        times = nominal_time.isoformat(), info.workflow_start_time.isoformat()
+        return str(await execute_quick_activity("Fire", definition_id, *times, result_type=str))
 
 
 @workflow.defn(name="Poll")

@@ -13,7 +13,14 @@ import { Notice } from "@/ui/states";
 import { Designer } from "./Designer";
 import { addressOf } from "./problems";
 
-const SETTINGS = ["description", "activeVersion", "strictVariables", "concurrency", "owner"];
+const SETTINGS = [
+  "description",
+  "activeVersion",
+  "strictVariables",
+  "concurrency",
+  "priority",
+  "owner",
+];
 
 interface Props {
   draft: Draft;

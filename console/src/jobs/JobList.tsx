@@ -30,6 +30,7 @@ const WAITS_FOR = {
   scheduled: "Waits for its time",
   backoff: "Waits out its retry's backoff",
   concurrency: "Waits for a slot in its bucket",
+  share: "Waits for its template's share of the workers",
   dispatch: "Waits for a worker",
 };
 

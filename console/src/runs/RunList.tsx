@@ -12,6 +12,8 @@ import { byStatus, StatusCell } from "./executions";
 const STATUS = byStatus("PENDING", "PROCESSING", "WAITING");
 
 /** All runs, or those of one automation or agent. */
+const WAITS_FOR = { concurrency: "Waits for its bucket", share: "Waits for its share" };
+
 export function RunList({ of }: { of?: { automation: string } | { agent: string } }) {
   return (
     <List<"/v1/runs">
@@ -22,7 +24,7 @@ export function RunList({ of }: { of?: { automation: string } | { agent: string 
       columns={{
         Run: ({ id }) => <code>{shortId(id)}</code>,
         ...(!of && { Of: ({ automation, agent }) => automation ?? `Agent ${agent ?? ""}` }),
-        Status: (run) => <StatusCell {...run} why={run.waitReason && "Waits for its bucket"} />,
+        Status: (run) => <StatusCell {...run} why={run.waitReason && WAITS_FOR[run.waitReason]} />,
         Warnings: ({ warningCount }) =>
           warningCount > 0 && <Tag tone="amber">{count(warningCount, "warning")}</Tag>,
         Origin: ({ cause }) => <Related to={cause} />,

@@ -42,7 +42,10 @@ export function RunPanel({ run, select }: Recorded & { select: (address: string)
         of={{
           ...factsOf(run),
           Took: took(run),
-          "Waits for": run.waitReason && `The bucket ${asText(run.concurrencyKey)}`,
+          "Waits for":
+            run.waitReason === "share"
+              ? "Its automation's share of the workers"
+              : run.waitReason && `The bucket ${asText(run.concurrencyKey)}`,
           "Scheduled for": run.nominalTime && exactTime(run.nominalTime),
           Version: run.automation && (run.savedVersion ?? "The draft"),
           "Retry of": run.retryOf && <Id page="runs" id={run.retryOf} />,

@@ -8,7 +8,15 @@ from uuid import UUID
 
 from temporalio import client as sdk
 
-from stepwell.adapters.temporal import MAIN_QUEUE, Temporal, outages_as_unavailable, unless_absent
+from stepwell.adapters.temporal import (
+    ERRAND_QUEUE,
+    TIMER_QUEUE,
+    Temporal,
+    outages_as_unavailable,
+    priority_of,
+    unless_absent,
+)
+from stepwell.core.fairness import Share
 from stepwell.core.triggers.calendars import Calendar
 
 _RPC_TIMEOUT = timedelta(seconds=10)
@@ -67,13 +75,16 @@ def _id_of(definition_id: UUID) -> str:
 
 def _schedule(definition_id: UUID, rule: Rule) -> sdk.Schedule:
     if isinstance(rule.times, int):
-        workflow, overlap = "Poll", sdk.ScheduleOverlapPolicy.SKIP
+        workflow, queue, overlap = "Poll", ERRAND_QUEUE, sdk.ScheduleOverlapPolicy.SKIP
         purpose = "poll for new items"
-        spec = sdk.ScheduleSpec(
-            intervals=[sdk.ScheduleIntervalSpec(timedelta(seconds=rule.times), timedelta())]
+        # Intervals count from 1970, so without an offset all polls would come in the same second.
+        every, offset = (
+            timedelta(seconds=rule.times),
+            timedelta(seconds=definition_id.int % rule.times),
         )
+        spec = sdk.ScheduleSpec(intervals=[sdk.ScheduleIntervalSpec(every, offset)])
     else:
-        workflow, overlap = "Firing", sdk.ScheduleOverlapPolicy.ALLOW_ALL
+        workflow, queue, overlap = "Firing", TIMER_QUEUE, sdk.ScheduleOverlapPolicy.ALLOW_ALL
         purpose = "start the work that is due"
         spec = sdk.ScheduleSpec(calendars=list(map(_calendar, rule.times)))
     catch_up = timedelta(days=365) if workflow == "Firing" else timedelta(minutes=1)
@@ -83,7 +94,8 @@ def _schedule(definition_id: UUID, rule: Rule) -> sdk.Schedule:
             workflow,
             str(definition_id),
             id=f"{workflow.lower()}-{definition_id}",
-            task_queue=MAIN_QUEUE,
+            task_queue=queue,
+            priority=priority_of(Share(str(definition_id))),
             static_summary=f"{purpose.capitalize()}: `{rule.label}`",
         ),
         spec=spec,

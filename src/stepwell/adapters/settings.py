@@ -36,6 +36,10 @@ class Settings(BaseSettings):
     webhook_backoff_seconds: float = Field(1, gt=0)
     webhook_retention_seconds: float = Field(30 * 86400, gt=0)
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    run_slots: int = Field(500, ge=1)
+    """The number of runs' legs that one worker runs at once."""
+    start_window: int = Field(32, ge=1)
+    """The number of executions of one share that may wait in Temporal for their first slot."""
     sandbox_slots: int = Field(16, ge=1)
     """The number of jobs, and of CPython steps, that one worker runs at once."""
     lease_seconds: float = Field(10, ge=2)

@@ -13,6 +13,7 @@ from temporalio.api.operatorservice.v1 import (
 )
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHistory
 from temporalio.common import (
+    Priority,
     SearchAttributeKey,
     SearchAttributePair,
     TypedSearchAttributes,
@@ -24,12 +25,15 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from stepwell.adapters.converter import CONVERTER
 from stepwell.core.errors import Invalid, NotFound, Unavailable
+from stepwell.core.fairness import WEIGHTS, Share
 from stepwell.core.jsonvalue import Json
 
 MAIN_QUEUE = "stepwell"
 SANDBOX_QUEUE = "stepwell-sandbox"
 JOB_QUEUE = "stepwell-job"
 DELIVERY_QUEUE = "stepwell-delivery"
+TIMER_QUEUE = "stepwell-timer"
+ERRAND_QUEUE = "stepwell-errand"
 
 WAKE = "wake"
 
@@ -41,6 +45,7 @@ ORIGIN = SearchAttributeKey.for_keyword("StepwellOrigin")
 ROOT_ID = SearchAttributeKey.for_keyword("StepwellRootId")
 
 _RPC_TIMEOUT = timedelta(seconds=2)
+_LONGEST_FAIRNESS_KEY = 64
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,15 @@ class Labels:
             SearchAttributePair(ORIGIN, self.origin),
             SearchAttributePair(ROOT_ID, self.root_id),
         ]
+
+
+def priority_of(share: Share) -> Priority:
+    """Return what Temporal orders the share's tasks by, on a server whose fairness is on.
+
+    Temporal's priority key is strict, so a flood with a high one would starve all other work.
+    """
+    key = share.key.encode()[:_LONGEST_FAIRNESS_KEY].decode(errors="ignore")
+    return Priority(fairness_key=key, fairness_weight=WEIGHTS[share.priority])
 
 
 class StartRefused(Unavailable):
@@ -150,10 +164,20 @@ class Temporal:
                     raise
 
     async def start_once(
-        self, type_: str, id_: str, argument: Json, labels: Labels, task_queue: str, details: str
+        self,
+        type_: str,
+        id_: str,
+        argument: Json,
+        labels: Labels,
+        task_queue: str,
+        details: str,
+        share: Share,
+        *,
+        is_eager: bool,
     ) -> None:
         """Start a workflow. One with this id that is running, or that ever ran, counts as success.
 
+        An eager one goes straight to a worker in this process, if there is one with a free slot.
         Raises StartRefused if asking again with the same arguments can never help.
         """
         client = await self.client()
@@ -168,7 +192,8 @@ class Temporal:
                     search_attributes=TypedSearchAttributes(labels.pairs()),
                     static_summary=f"`{labels.definition}`",
                     static_details=details,
-                    request_eager_start=True,
+                    priority=priority_of(share),
+                    request_eager_start=is_eager,
                     rpc_timeout=_RPC_TIMEOUT,
                 )
             except WorkflowAlreadyStartedError:
@@ -180,7 +205,7 @@ class Temporal:
                     ) from error
                 raise
 
-    async def start_errand(self, id_: str, kind: str, summary: str) -> str:
+    async def start_errand(self, id_: str, kind: str, summary: str, share: Share) -> str:
         """Start an errand's workflow, or wake the one that is running, and give its id."""
         client = await self.client()
         with outages_as_unavailable():
@@ -188,7 +213,8 @@ class Temporal:
                 "Errand",
                 id_,
                 id=f"{kind}-{id_}",
-                task_queue=MAIN_QUEUE,
+                task_queue=ERRAND_QUEUE,
+                priority=priority_of(share),
                 static_summary=summary,
                 start_signal=WAKE,
                 rpc_timeout=_RPC_TIMEOUT,

@@ -95,6 +95,7 @@ class RunSummary(Execution):
     saved_version: int | None
     """The number of the saved version that ran, or null if the draft did."""
     wait_reason: str | None
+    """What holds the run back: its bucket, or its automation's share of the workers."""
     concurrency_key: Json
     retry_of: str | None
     root_id: str

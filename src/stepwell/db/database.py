@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 import asyncpg
 
 from stepwell.core.errors import Unavailable
+from stepwell.core.fairness import FairPool
 from stepwell.db.connecting import CONNECTION_ERRORS, Connector, Session
 from stepwell.db.lifeline import Lifeline
 
@@ -33,6 +34,7 @@ class Database:
 
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]", connector: Connector) -> None:
         self._pool = pool
+        self._shares = FairPool(pool.get_max_size())
         self.connector = connector
         self.is_awaited = False
         """Whether the process still waits to check the database, and may not use it yet."""
@@ -59,6 +61,11 @@ class Database:
         """Lend a connection. An error of the borrower's own passes through as it is."""
         if self.is_awaited:
             raise Unavailable("PostgreSQL is not available yet.")
+        async with self._shares.slot(), self._loan() as sql:
+            yield sql
+
+    @asynccontextmanager
+    async def _loan(self) -> AsyncIterator[Sql]:
         try:
             sql = await self._pool.acquire()
         except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:

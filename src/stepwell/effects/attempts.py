@@ -21,6 +21,7 @@ from stepwell.resources.change import changing
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.rows import JobRow
+from stepwell.resources.executions.starting import advance_now
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import store, transitions
 from stepwell.resources.jobs.preparing import Prepared, prepare
@@ -33,14 +34,20 @@ _SHUT_DOWN = transitions.failed(
 )
 
 
-async def run_attempt(backend: Backend, services: WorkerServices, job_id: UUID) -> Status:
-    """Run the job and return its final status. Raises ClaimLost while another worker has it."""
+async def run_attempt(
+    backend: Backend, services: WorkerServices, job_id: UUID, task_queue: str
+) -> Status:
+    """Run the job and return its final status.
+
+    Raises OverShare, or ClaimLost while another worker has it.
+    """
     async with backend.db.connection() as sql:
         job = await JOBS.get(sql, job_id)
     if job.status == Status.PENDING:
-        with working_on(JOBS, job):
-            if status := await _Attempt(backend, services, job).run():
-                return status
+        async with services.slots.hold(task_queue, job.share, JOBS, job_id):
+            with working_on(JOBS, job):
+                if status := await _Attempt(backend, services, job).run():
+                    return status
     async with changing(backend) as change:
         status = (await transitions.review(change, job_id)).status
     if not status.is_terminal:
@@ -69,7 +76,7 @@ class _Attempt:
         lease = Lease(ttl or self._backend.settings.lease_seconds, self._heartbeat)
         self._recorder.hides_result = prepared.template.options.hide_response
         async with self._backend.db.connection() as sql:
-            if not await store.claim_if_ready(
+            claim = await store.claim_if_ready(
                 sql,
                 self._id,
                 lease.token,
@@ -77,11 +84,14 @@ class _Attempt:
                 prepared.executor.id,
                 prepared.version,
                 self._recorder.hides_result,
-            ):
-                return None
+            )
+        if not claim:
+            return None
         note_start(JOBS, self._job)
         ending = _SHUT_DOWN
         try:
+            if claim.has_made_room:
+                await lease.hold(advance_now(self._backend, JOBS, self._job.share))
             await lease.hold(
                 alongside(self._execute(prepared, packages, lease), self._recorder.stream_log())
             )

@@ -1,13 +1,10 @@
 """Making one attempt at an outbound webhook, and recording how it went."""
 
-import asyncio
 import random
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
 from uuid import UUID
-from weakref import WeakValueDictionary
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
@@ -36,10 +33,9 @@ from stepwell.resources.deliveries.accepting import request_of
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.observing import note_start, working_on
 from stepwell.resources.executions.rows import DeliveryRow
+from stepwell.resources.executions.starting import advance_now
 from stepwell.resources.executions.store import DELIVERIES
 
-_MOST_FOR_A_DESTINATION = 16
-_QUEUE_SECONDS = 0.5
 _BODY_SHOWN = 4096
 _BODY_READ = 128 * 1024
 """The bytes of an answer to read: more than is shown, so a secret across the cut is masked."""
@@ -64,30 +60,21 @@ class NextAttempt:
 
 
 class DeliverySender:
-    """Makes a worker's attempts at deliveries, a limited number at once for each destination."""
+    """Makes a worker's attempts at deliveries."""
 
     def __init__(self, backend: Backend, services: WorkerServices) -> None:
         self._backend = backend
         self._services = services
-        self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def attempt(self, id_: UUID) -> NextAttempt:
-        """Make the next attempt if it is due. Raises ClaimLost while another worker is on it."""
+    async def attempt(self, id_: UUID, task_queue: str) -> NextAttempt:
+        """Make the next attempt if it is due.
+
+        Raises OverShare, or ClaimLost while another worker is on it.
+        """
         delivery = await self._current(id_)
         if not delivery.finished_at and delivery.next_attempt_at <= delivery.now:
-            destination = urlsplit(delivery.url).netloc
-            lane = self._lanes.setdefault(destination, asyncio.Semaphore(_MOST_FOR_A_DESTINATION))
-            try:
-                async with asyncio.timeout(_QUEUE_SECONDS):
-                    await lane.acquire()
-            except TimeoutError:
-                # Waiting in the workflow takes no slot, so a slow destination cannot fill them all.
-                patience = (1 + _age(delivery) / 60) ** 0.5
-                return NextAttempt(Status.PENDING, random.uniform(1, 3) * patience)
-            try:
+            async with self._services.slots.hold(task_queue, delivery.share, DELIVERIES, id_):
                 await self._claim_and_send(delivery)
-            finally:
-                lane.release()
             delivery = await self._current(id_)
         wait = delivery.next_attempt_at - delivery.now
         return NextAttempt(delivery.status, wait.total_seconds())
@@ -115,8 +102,10 @@ class DeliverySender:
 
         lease = Lease(backend.settings.lease_seconds, renew)
         async with backend.db.connection() as sql:
-            if not await store.claim(sql, id_, lease.token, lease.seconds):
+            if not (claim := await store.claim(sql, id_, lease.token, lease.seconds)):
                 raise ClaimLost
+        if claim.has_made_room:
+            await lease.hold(advance_now(backend, DELIVERIES, delivery.share))
         cause = Cause("delivery", id_, delivery.depth + 1)
         actor = Actor(backend, self._services, delivery.executor_id, cause, Masker())
         attempt = _Attempt(actor, delivery, lease)

@@ -24,6 +24,7 @@ from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.observing import working_on
+from stepwell.resources.executions.starting import advance_now
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.remasking.service import RunSecrets
 from stepwell.resources.remasking.store import secrets_read
@@ -57,6 +58,8 @@ async def settle_leg(
         async with changing(backend) as change:
             await closing.conclude(change, run, (Status.ERROR, ErrorInfo(denied.code, str(denied))))
         return None
+    if run.has_made_room:
+        await advance_now(backend, RUNS, run.share)
     cause, masker = Cause("run", run_id, run.depth + 1), Masker(owner.id)
     secrets = RunSecrets(backend, run, automation.secret_names, masker)
     actor = Actor(backend, services, owner.id, cause, masker, run.root_id, secrets.note)

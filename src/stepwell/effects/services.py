@@ -1,6 +1,5 @@
 """The clients and sandboxes that all of a worker's executions share."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
@@ -13,7 +12,9 @@ from stepwell.adapters.sandbox.cpython import CPythonRuntime
 from stepwell.adapters.sandbox.light import LightRuntime
 from stepwell.adapters.sandbox.packages import Packages
 from stepwell.adapters.sandbox.watchdog import Watchdog
+from stepwell.core.fairness import FairPool
 from stepwell.effects.draining import Drain
+from stepwell.effects.slots import Slots
 from stepwell.resources.backend import Backend
 
 
@@ -24,8 +25,9 @@ class WorkerServices:
     light: LightRuntime
     cpython: CPythonRuntime
     packages: Packages
-    step_sandboxes: asyncio.Semaphore
+    step_sandboxes: FairPool
     """A limit on steps' sandboxes, since a for_each can ask for many from one activity slot."""
+    slots: Slots
     drain: Drain = field(default_factory=Drain)
 
     @classmethod
@@ -42,8 +44,8 @@ class WorkerServices:
                 find_program("bwrap", "bubblewrap"), settings.sandbox != "none", guard, watchdog
             )
             async with Http.open(guard, settings.proxies) as http, LightRuntime.open() as light:
-                slots = asyncio.Semaphore(settings.sandbox_slots)
-                yield cls(guard, http, light, cpython, packages, slots)
+                sandboxes = FairPool(settings.sandbox_slots)
+                yield cls(guard, http, light, cpython, packages, sandboxes, Slots(backend))
 
 
 async def _own_servers(backend: Backend) -> list[str]:

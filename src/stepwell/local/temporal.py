@@ -21,6 +21,9 @@ _DYNAMIC_CONFIG = (
     "frontend.enableServerVersionCheck=false",
     # At the stock rate, every task waits about 50 ms for its turn.
     "history.transferProcessorMaxPollRPS=10000",
+    "matching.enableFairness=true",
+    # At the stock rate, the last of 2,000 schedules that fire together is over a minute late.
+    "worker.schedulerNamespaceStartWorkflowRPS=200",
 )
 
 

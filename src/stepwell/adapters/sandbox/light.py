@@ -17,6 +17,7 @@ from stepwell.adapters.sandbox.program import (
 )
 from stepwell.core import limits
 from stepwell.core.errors import Failure
+from stepwell.core.fairness import FairPool
 from stepwell.core.jsonvalue import Json
 from stepwell.core.source import USE_CPYTHON
 
@@ -37,6 +38,7 @@ if type(_result).__name__ == "coroutine":
 class LightRuntime:
     def __init__(self, pool: monty.AsyncMonty) -> None:
         self._pool = pool
+        self._processes = FairPool(_PROCESSES)
 
     @classmethod
     @asynccontextmanager
@@ -56,7 +58,11 @@ class LightRuntime:
             os_policy={"sleep_system_max": math.inf},
         )
         try:
-            async with checkout as session, asyncio.timeout(program.timeout):
+            async with (
+                self._processes.slot(),
+                checkout as session,
+                asyncio.timeout(program.timeout),
+            ):
                 await _import_main(session, program)
                 await _call_main(session, program)
                 return await _result(session, program)

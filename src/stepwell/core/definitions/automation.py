@@ -12,6 +12,7 @@ from stepwell.core.buckets import Bucket
 from stepwell.core.definitions.several_items import unindexed_reads
 from stepwell.core.definitions.step_checks import response_problems, step_problems
 from stepwell.core.errors import Problem
+from stepwell.core.fairness import Priority
 from stepwell.core.steps import Step
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import ContainerStep, located, walk
@@ -34,6 +35,8 @@ class Automation(BaseDefinition):
     strict_variables: bool = False
     """Whether an unresolved variable fails its step, instead of giving a warning."""
     concurrency: RunBucket | None = None
+    priority: Priority = "normal"
+    """How much of busy workers its runs may take, beside other work."""
     active_version: VersionName | None = None
     """The saved version that runs, by its number or an alias. Left out, the draft runs."""
     steps: list[Step] = Field(min_length=1)

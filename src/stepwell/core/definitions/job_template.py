@@ -11,6 +11,7 @@ from stepwell.core.backoff import RetryPolicy
 from stepwell.core.base_definition import BaseDefinition, Name, Reference
 from stepwell.core.buckets import Bucket
 from stepwell.core.errors import Problem
+from stepwell.core.fairness import Priority
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
 
@@ -73,6 +74,8 @@ class JobTemplate(BaseDefinition):
     timeout: Seconds = 300
     memory: Mebibytes = 256
     """The memory limit, in MiB."""
+    priority: Priority = "normal"
+    """How much of busy workers its jobs may take, beside other work."""
     options: JobOptions = JobOptions()
 
     def problems(self) -> Iterator[Problem]:

@@ -29,7 +29,7 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
         else await packages_for(actor.backend, services.packages, step.source),
     )
     try:
-        async with nullcontext() if is_light else services.step_sandboxes:
+        async with nullcontext() if is_light else services.step_sandboxes.slot():
             await call.confirm()
             runtime = services.light if is_light else services.cpython
             return Result(as_items(await runtime.run(program)))

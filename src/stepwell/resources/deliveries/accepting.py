@@ -48,7 +48,7 @@ async def accept(
         "key_id": keyring.current_id,
     }
     start = replace(start, input=written)
-    subject = Subject(None, destination)
+    subject = Subject(None, destination, destination=url.netloc.rpartition("@")[2])
     kept = shown if request.keep_request else None
     return (await starting.accept(change, DELIVERIES, subject, start, id_, kept, columns)).row.id
 

@@ -9,6 +9,7 @@ from stepwell.resources.change import Change
 from stepwell.resources.deliveries import store
 from stepwell.resources.executions.observing import note_end
 from stepwell.resources.executions.rows import DeliveryRow
+from stepwell.resources.executions.starting import advance_later
 from stepwell.resources.executions.store import DELIVERIES
 from stepwell.resources.incidents import reporting
 from stepwell.resources.incidents import store as incidents
@@ -20,6 +21,8 @@ async def close(change: Change, id_: UUID, status: Status, error: ErrorInfo | No
     """Close the delivery, and return whether it was still open."""
     if not (delivery := await store.end_if_open(change.sql, id_, status, error)):
         return False
+    if not delivery.started_at:
+        advance_later(change, DELIVERIES, delivery.share)
     note_end(change, DELIVERIES, delivery, status, error)
     if status in (Status.ERROR, Status.EXPIRED):
         assert error, "a delivery that fails says why"

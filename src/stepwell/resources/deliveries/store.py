@@ -13,7 +13,7 @@ from stepwell.db.rows import Row
 from stepwell.resources.executions.rows import (
     DeliveryRow,
 )
-from stepwell.resources.executions.store import DELIVERIES, Conditions
+from stepwell.resources.executions.store import DELIVERIES, Claim, Conditions
 
 _HELD = "id = $1 AND token = $2 AND status = 'PROCESSING'"
 
@@ -27,26 +27,26 @@ def matching(host: str | None, status: Status | None, *, deleted: bool) -> Condi
     }
 
 
-async def claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    """Claim the delivery for an attempt that is due, and return whether that worked.
+async def claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> Claim | None:
+    """Claim the delivery for an attempt that is due, or return None if that does not work.
 
     An attempt whose worker was lost is made again, with the same message id.
     """
-    claimed = await sql.fetch(
-        """
+    claimed = await sql.fetchrow(
+        f"""
         UPDATE deliveries SET status = 'PROCESSING', started_at = coalesce(started_at, now()),
             token = $2, lease_until = now() + make_interval(secs => $3)
         WHERE id = $1 AND CASE status
             WHEN 'PENDING' THEN next_attempt_at <= now()
             WHEN 'PROCESSING' THEN lease_until <= now()
         END
-        RETURNING 1
+        RETURNING attempt_count = 0 AND {DELIVERIES.has_queue("deliveries")}
         """,
         id_,
         token,
         seconds,
     )
-    return bool(claimed)
+    return Claim(claimed[0]) if claimed else None
 
 
 async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:

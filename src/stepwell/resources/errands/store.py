@@ -10,6 +10,7 @@ from functools import partial
 from typing import Self
 from uuid import UUID
 
+from stepwell.core.fairness import Share
 from stepwell.core.jsonvalue import Json
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
@@ -147,7 +148,8 @@ async def start_workflow(backend: Backend, errand: ErrandToStart) -> str:
     """Start the errand's workflow, or wake it, and return its id. Raises Unavailable."""
     kind, concerns = Errand(errand.kind), errand.concerns
     summary = f"{kind.purpose}: `{concerns}`" if concerns else kind.purpose
-    return await backend.temporal.start_errand(str(errand.id), kind, summary)
+    share = Share(concerns or kind)
+    return await backend.temporal.start_errand(str(errand.id), kind, summary, share)
 
 
 async def find(sql: Sql, id_: UUID) -> ErrandRow | None:

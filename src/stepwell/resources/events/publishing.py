@@ -43,11 +43,14 @@ async def record(
     }
     start = replace(start, input=[type_, message, metadata, *map(str, only_for or ())])
     subject = Subject(None, Resource(Kind.EVENT_TYPE, type_))
-    event = (await starting.accept(change, EVENTS, subject, start, uuid4(), message, columns)).row
+    accepted = await starting.accept(
+        change, EVENTS, subject, start, uuid4(), message, columns, may_queue=not start.is_by_hand
+    )
+    event = accepted.row
     await store.lock_event_type(change.sql, type_, to_wait=False)
     if not await store.is_awaited(change.sql, type_):
         await store.finish(change.sql, event.id)
-    elif not event.finished_at:
+    elif not event.finished_at and not event.is_queued:
         # A caller who waits for the answer fans it out on the spot, and the errand is a fallback.
         if start.is_by_hand:
             await Errand.FAN_OUT.write(change.sql, event.id)

@@ -11,7 +11,7 @@ from stepwell.db.database import Sql
 from stepwell.db.notifications import CHANNEL
 from stepwell.db.rows import Row
 from stepwell.resources.executions.rows import EventRow
-from stepwell.resources.executions.store import Conditions
+from stepwell.resources.executions.store import EVENTS, Conditions
 
 
 def search_terms(pairs: Iterable[tuple[str, Json]]) -> list[int]:
@@ -65,14 +65,17 @@ async def is_awaited(sql: Sql, type_: str) -> bool:
     return found
 
 
-async def finish(sql: Sql, id_: UUID) -> None:
-    await sql.execute(
+async def finish(sql: Sql, id_: UUID) -> bool:
+    """Finish the event, and return whether others of its type wait their turn."""
+    has_queue = await sql.fetchval(
         f"""
         UPDATE events SET status = 'FINISHED', finished_at = clock_timestamp()
-        WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('{CHANNEL}', id::text)
+        WHERE id = $1 AND finished_at IS NULL
+        RETURNING {EVENTS.has_queue("events")}, pg_notify('{CHANNEL}', id::text)
         """,
         id_,
     )
+    return bool(has_queue)
 
 
 async def claim_target(sql: Sql, event_id: UUID, subscription_id: UUID, target: str) -> bool:

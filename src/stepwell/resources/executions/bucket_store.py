@@ -38,10 +38,13 @@ class Grant(Row):
                 + (SELECT count(*) FROM runs WHERE {_HOLDS})
         ), job AS (
             UPDATE jobs SET granted_at = clock_timestamp(), wake_wanted_at = now()
-            WHERE id = (SELECT id FROM fitting) RETURNING id, workflow_id, false AS is_run
+            WHERE id = (SELECT id FROM fitting)
+            RETURNING id, workflow_id, false AS is_run,
+                CASE WHEN is_queued THEN share_key END AS queued_in
         ), run AS (
             UPDATE runs SET granted_at = clock_timestamp()
-            WHERE id = (SELECT id FROM fitting) RETURNING id, workflow_id, true
+            WHERE id = (SELECT id FROM fitting)
+            RETURNING id, workflow_id, true, CASE WHEN is_queued THEN share_key END
         )
         SELECT * FROM job UNION ALL SELECT * FROM run
         """
@@ -49,6 +52,8 @@ class Grant(Row):
     id: UUID
     workflow_id: str
     is_run: bool
+    queued_in: str | None
+    """The key of its share, if it is in that one's queue and so has no workflow to wake."""
 
 
 async def grant_next(sql: Sql, bucket: bytes) -> Grant | None:

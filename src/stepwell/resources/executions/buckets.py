@@ -6,12 +6,15 @@ A job or a run holds one from `granted_at` to its end.
 import hashlib
 from uuid import UUID
 
+from stepwell.core.fairness import Share
 from stepwell.core.jsonvalue import encode
 from stepwell.resources.change import Change
 from stepwell.resources.executions import bucket_store
 from stepwell.resources.executions.rows import (
     BucketedRow,
 )
+from stepwell.resources.executions.starting import advance_later
+from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.executions.waking import wake_job, wake_run
 
 
@@ -34,7 +37,9 @@ async def fill(change: Change, member: BucketedRow) -> list[UUID]:
         granted.append(grant.id)
         if grant.id == member.id:  # Its own workflow is about to read it anyway.
             continue
-        if grant.is_run:
+        if grant.queued_in:
+            advance_later(change, RUNS if grant.is_run else JOBS, Share(grant.queued_in))
+        elif grant.is_run:
             await wake_run(change, grant.id)
         else:
             wake_job(change, grant.workflow_id)

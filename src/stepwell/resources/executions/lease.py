@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from stepwell.core.errors import ClaimLost, Unavailable
+from stepwell.core.fairness import Share, charged_to
 from stepwell.core.together import alongside
 
 T = TypeVar("T")
 
 _RENEW_EVERY = 1.0
 _RETRY_EVERY = 0.25
+_RENEWALS = Share("leases", "high")
+"""Renewals have a share of their own, so that none waits for a connection behind a flood."""
 
 
 class Lease:
@@ -62,7 +65,8 @@ class Lease:
         asked_at = time.monotonic()
         try:
             async with asyncio.timeout(max(self._good_until - asked_at, _RENEW_EVERY)):
-                is_held = await self.retry_while_held(lambda: self._renew(self))
+                with charged_to(_RENEWALS):
+                    is_held = await self.retry_while_held(lambda: self._renew(self))
         except TimeoutError:
             is_held = False
         if not is_held:

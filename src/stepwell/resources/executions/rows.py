@@ -8,6 +8,7 @@ from uuid import UUID
 from stepwell.core.access import Kind
 from stepwell.core.cause import Chain
 from stepwell.core.errors import ErrorInfo
+from stepwell.core.fairness import Priority, Share
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db.rows import Row
@@ -36,6 +37,13 @@ class ExecutionRow(Row):
     workflow_id: str
     trace: str
     is_dispatched: bool
+    share_key: str | None
+    """The key of its share. A row from before shares were stored has none."""
+    priority: Priority
+    is_queued: bool
+    """Whether it has no workflow yet, because its share has too many that are yet to begin."""
+    is_in_lane: bool
+    """Whether its next piece of work waits for a worker at which its share has room."""
     input_id: UUID | None
     error: ErrorInfo | None
     created_at: datetime
@@ -50,6 +58,15 @@ class ExecutionRow(Row):
     executor: str | None
     now: datetime
     """The time at which the row was read, by PostgreSQL's clock."""
+
+    @property
+    def share(self) -> Share:
+        return Share(self.share_key or str(self.definition_id), self.priority)
+
+    @property
+    def waits_for_share(self) -> bool:
+        """Whether it is held back because its share has all of the workers that it may have."""
+        return not self.finished_at and (self.is_queued or self.is_in_lane)
 
     @property
     def due_at(self) -> datetime:

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Generic, TypeVar
 from uuid import UUID
 
@@ -12,19 +13,22 @@ from stepwell.adapters.temporal import Labels
 from stepwell.core.access import Kind, Principal, Resource
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Conflict, ErrorInfo
+from stepwell.core.fairness import Priority, Share
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
-from stepwell.resources.change import Change
-from stepwell.resources.executions import chains
+from stepwell.resources.change import Change, changing, follow_up
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.executions import chains, queue_store
 from stepwell.resources.executions.rows import (
     BucketedRow,
     ExecutionRow,
 )
 from stepwell.resources.executions.store import (
+    EVENTS,
     AnyExecutions,
     Executions,
     OwnColumns,
@@ -51,6 +55,13 @@ class Subject:
 
     definition_id: UUID | None
     resource: Resource
+    priority: Priority = "normal"
+    destination: str = ""
+    """The host and port of a webhook."""
+
+    @property
+    def share_key(self) -> str:
+        return str(self.definition_id or self.destination or self.resource)
 
 
 @dataclass(frozen=True)
@@ -97,10 +108,12 @@ async def accept(
     input_: Json,
     columns: OwnColumns,
     plan: Json = None,
+    *,
+    may_queue: bool = True,
 ) -> Accepted[R]:
     """Store an execution with this id. A start that was seen before gives the earlier one.
 
-    The workflow of a new one is given the `plan`.
+    The workflow of a new one is given the `plan`, unless the row must queue for it.
     """
     sql, (start_key, request_hash) = change.sql, start.hashes(subject)
     cause, definition_id = start.cause, subject.definition_id
@@ -123,9 +136,12 @@ async def accept(
         workflow_id=start.workflow_id or f"{kind.noun}-{id_}",
         trace=tracing.current(),
         is_dispatched=start.workflow_id is not None,
+        share_key=subject.share_key,
+        priority=subject.priority,
         input_id=payload.id if payload else None,
     )
-    stored = await kind.insert_once(sql, shared, columns)
+    window = change.backend.settings.start_window if may_queue and not start.workflow_id else None
+    stored = await kind.insert_once(sql, shared, columns, window)
     if is_new := stored.id == id_:
         await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
         if behind:
@@ -146,9 +162,34 @@ async def accept(
 
 
 def dispatch(change: Change, kind: AnyExecutions, row: ExecutionRow, plan: Json = None) -> None:
-    """Start the execution's workflow after the commit, unless it has one already."""
-    if row.status is Status.PENDING and not row.is_dispatched:
-        change.followups.append(lambda: start_workflow(change.backend, kind, row, plan))
+    """Start the execution's workflow after the commit, unless it has one or must queue."""
+    if row.is_queued:  # Those ahead of it may all begin before the commit, and so not see it.
+        advance_later(change, kind, row.share)
+    elif row.status is Status.PENDING and not row.is_dispatched:
+        change.followups.append(
+            lambda: start_workflow(change.backend, kind, row, plan, is_eager=True)
+        )
+
+
+def advance_later(change: Change, kind: AnyExecutions, share: Share) -> None:
+    """Advance the share's queue after the commit. The reconciler does it too, if that is lost."""
+    change.followups.append(partial(advance_queue, change.backend, kind, share.key))
+
+
+async def advance_now(backend: Backend, kind: AnyExecutions, share: Share) -> None:
+    """Advance the share's queue for work that has just begun, which an outage must not stop."""
+    await follow_up([partial(advance_queue, backend, kind, share.key)])
+
+
+async def advance_queue(backend: Backend, kind: AnyExecutions, share_key: str) -> None:
+    """Start the next in the share's queue, as far as its window has room for them."""
+    async with changing(backend) as change:
+        window = backend.settings.start_window
+        for row in await queue_store.dequeue(change.sql, kind, share_key, window):
+            if kind is EVENTS:
+                await Errand.FAN_OUT.send(change, row.id)
+            else:  # An eager start would keep the whole queue at the worker that advances it.
+                change.followups.append(partial(start_workflow, backend, kind, row))
 
 
 def labels_of(row: ExecutionRow) -> Labels:
@@ -167,10 +208,15 @@ def details_of(backend: Backend, kind: AnyExecutions, row: ExecutionRow) -> str:
 
 
 async def start_workflow(
-    backend: Backend, kind: AnyExecutions, row: ExecutionRow, plan: Json = None
+    backend: Backend,
+    kind: AnyExecutions,
+    row: ExecutionRow,
+    plan: Json = None,
+    *,
+    is_eager: bool = False,
 ) -> None:
     """Start the execution's workflow, unless it has one. Raises Unavailable."""
-    argument = {"id": str(row.id)} | ({"plan": plan} if plan else {})
+    argument = {"id": str(row.id)} | ({"plan": plan, "share": asdict(row.share)} if plan else {})
     await backend.temporal.start_once(
         kind.workflow_type,
         row.workflow_id,
@@ -178,4 +224,6 @@ async def start_workflow(
         labels_of(row),
         kind.task_queue,
         details_of(backend, kind, row),
+        row.share,
+        is_eager=is_eager,
     )

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from stepwell.adapters.temporal import DELIVERY_QUEUE, JOB_QUEUE, MAIN_QUEUE
 from stepwell.core.access import Kind
+from stepwell.core.fairness import Priority
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
@@ -61,6 +62,8 @@ class SharedColumns(TypedDict):
     workflow_id: str
     trace: str
     is_dispatched: bool
+    share_key: str
+    priority: Priority
     input_id: UUID | None
 
 
@@ -129,6 +132,14 @@ OwnColumns: TypeAlias = RunColumns | JobColumns | DeliveryColumns | EventColumns
 
 
 @dataclass(frozen=True)
+class Claim:
+    """What a worker learns as it claims a job or a delivery."""
+
+    has_made_room: bool
+    """Whether others of its share wait their turn, one of which may now be let in."""
+
+
+@dataclass(frozen=True)
 class Executions(Generic[R_co]):
     """One table of executions, and the type of row that its queries give."""
 
@@ -143,6 +154,10 @@ class Executions(Generic[R_co]):
     task_queue: str = MAIN_QUEUE
     due_at: str | None = None
     """The column with the time until which a pending row is shown as SCHEDULED."""
+    is_yet_to_begin: str = "status = 'PENDING'"
+    """SQL for whether a row is due and has not begun."""
+    has_slot: str = "true"
+    """SQL for whether a row's bucket lets it begin."""
 
     def __post_init__(self) -> None:
         self.row_type.QUERY = self.select
@@ -151,6 +166,16 @@ class Executions(Generic[R_co]):
     def page(self) -> str:
         """The path at which the console shows this kind of execution."""
         return "webhooks" if self.table == "deliveries" else self.table
+
+    @property
+    def is_next(self) -> str:
+        """SQL for whether a row waits for nothing but its turn in its share's queue."""
+        return f"is_queued AND {self.is_yet_to_begin} AND {self.has_slot}"
+
+    def has_queue(self, row: str) -> str:
+        """Return SQL for whether others wait their turn in the share of the row with this alias."""
+        others = f"{self.table} others WHERE share_key = {row}.share_key AND {self.is_next}"
+        return f"EXISTS (SELECT FROM {others})"
 
     @property
     def select(self) -> str:
@@ -195,15 +220,26 @@ class Executions(Generic[R_co]):
     async def get(self, sql: Sql, id_: UUID) -> R_co:
         return await self.row_type.one(sql, f"{self.select} WHERE e.id = $1", id_)
 
-    async def insert_once(self, sql: Sql, shared: SharedColumns, own: OwnColumns) -> R_co:
-        """Insert a row and return it, or return the one that has its `start_key` already."""
+    async def insert_once(
+        self, sql: Sql, shared: SharedColumns, own: OwnColumns, window: int | None
+    ) -> R_co:
+        """Insert a row and return it, or return the one that has its `start_key` already.
+
+        The new row is queued if its share has a `window` of rows that are yet to begin.
+        """
         columns: Mapping[str, object] = {**shared, **own}
-        placeholders = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
+        places = {name: f"${number}" for number, name in enumerate(columns, 1)}
+        if window:
+            places["is_queued"] = f"""EXISTS (
+                SELECT FROM {self.table} WHERE share_key = {places["share_key"]}
+                    AND {self.is_yet_to_begin} OFFSET {window - 1}
+            )"""
         inserted = await self.row_type.first(
             sql,
             f"""
             WITH inserted AS (
-                INSERT INTO {self.table} ({", ".join(columns)}) VALUES ({placeholders})
+                INSERT INTO {self.table} ({", ".join(places)})
+                VALUES ({", ".join(places.values())})
                 ON CONFLICT (start_key) DO NOTHING RETURNING *
             )
             {self.select_from("inserted")}
@@ -226,6 +262,9 @@ class Executions(Generic[R_co]):
 
     async def mark_dispatched(self, sql: Sql, ids: Collection[UUID]) -> None:
         await sql.execute(f"UPDATE {self.table} SET is_dispatched = true WHERE id = ANY($1)", ids)
+
+    async def set_in_lane(self, sql: Sql, id_: UUID, *, is_in_lane: bool) -> None:
+        await sql.execute(f"UPDATE {self.table} SET is_in_lane = $2 WHERE id = $1", id_, is_in_lane)
 
     async def open_among(self, sql: Sql, workflow_ids: Collection[str]) -> list[R_co]:
         return await self.row_type.all(
@@ -257,7 +296,8 @@ RUN_IS_WAITING = """(
     ), false)
 )"""
 """SQL for whether a run, stored as PROCESSING, is shown as WAITING, as all its open steps are."""
-RUNS = Executions(RunRow, "run", "runs", "AutomationRun", Kind.AUTOMATION)
+_HAS_SLOT = "(bucket IS NULL OR granted_at IS NOT NULL)"
+RUNS = Executions(RunRow, "run", "runs", "AutomationRun", Kind.AUTOMATION, has_slot=_HAS_SLOT)
 RUNS_WITH_TOTALS = RUNS.widened(
     RunWithTotals,
     f""", {RUN_IS_WAITING} AS is_waiting,
@@ -284,6 +324,8 @@ JOBS = Executions(
         (SELECT id FROM jobs WHERE parent_id = e.id ORDER BY seq DESC LIMIT 1) AS child_id""",
     task_queue=JOB_QUEUE,
     due_at="e.scheduled_for",
+    is_yet_to_begin="status = 'PENDING' AND scheduled_for <= statement_timestamp()",
+    has_slot=_HAS_SLOT,
 )
 DELIVERIES = Executions(
     DeliveryRow,
@@ -294,6 +336,7 @@ DELIVERIES = Executions(
     "e.host",
     task_queue=DELIVERY_QUEUE,
     due_at="e.next_attempt_at",
+    is_yet_to_begin="status = 'PENDING' AND started_at IS NULL",
 )
 EVENTS = Executions(
     EventRow,

@@ -82,9 +82,16 @@ async def accept(
         **_bucket_columns(template, request, is_hidden),
     }
     whole_request = replace(request, input=[request.input, str(timing)])
-    subject = Subject(stored.id, stored.resource)
+    subject = Subject(stored.id, stored.resource, template.priority)
     accepted = await starting.accept(
-        change, JOBS, subject, whole_request, id_, None if is_hidden else request.input, columns
+        change,
+        JOBS,
+        subject,
+        whole_request,
+        id_,
+        None if is_hidden else request.input,
+        columns,
+        may_queue=columns["scheduled_for"] == now,  # A later one needs its workflow's timer.
     )
     if accepted.is_new:
         if is_hidden:

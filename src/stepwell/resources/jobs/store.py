@@ -18,7 +18,7 @@ from stepwell.db.rows import Row
 from stepwell.resources.components.store import Version
 from stepwell.resources.executions.chain_store import Ended, has_handler_incident
 from stepwell.resources.executions.rows import StopRequest
-from stepwell.resources.executions.store import JOBS, Conditions
+from stepwell.resources.executions.store import JOBS, Claim, Conditions
 
 
 def matching(
@@ -76,19 +76,19 @@ async def claim_if_ready(
     executor_id: UUID,
     version: Version,
     hide_response: bool,
-) -> bool:
-    """Claim a pending job that has its slot, and return whether that worked.
+) -> Claim | None:
+    """Claim a pending job that has its slot, or return None if that does not work.
 
     A job leaves PENDING only once, so its code never runs twice.
     """
-    claimed = await sql.fetch(
-        """
+    claimed = await sql.fetchrow(
+        f"""
         UPDATE jobs SET status = 'PROCESSING', version = version + 1, started_at = now(),
             token = $2, lease_until = now() + make_interval(secs => $3), executor_id = $4,
             component_id = $5, component_version = $6, hide_response = $7
         WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             AND (start_by IS NULL OR start_by > now())
-        RETURNING 1
+        RETURNING {JOBS.has_queue("jobs")}
         """,
         id_,
         token,
@@ -98,7 +98,7 @@ async def claim_if_ready(
         version.number,
         hide_response,
     )
-    return bool(claimed)
+    return Claim(claimed[0]) if claimed else None
 
 
 @dataclass(frozen=True)
@@ -176,12 +176,12 @@ async def insert_retry(
             id, workflow_id, cause_type, cause_id, parent_id, attempt, scheduled_for,
             bypasses_bucket, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
-            bucket_key, bucket_limit, bucket_ttl, trace, chain
+            bucket_key, bucket_limit, bucket_ttl, trace, chain, share_key, priority
         )
         SELECT $2::uuid, 'job-' || $2::uuid, 'retry', id, id, attempt + 1,
             finished_at + make_interval(secs => $3), NOT $4, key_hash, template_input,
             definition_id, initiator_id, depth, input_id, root_id, nominal_time, hide_request,
-            bucket_key, bucket_limit, bucket_ttl, trace, chain
+            bucket_key, bucket_limit, bucket_ttl, trace, chain, share_key, priority
         FROM jobs WHERE id = $1
         """,
         parent_id,

@@ -14,7 +14,7 @@ from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import bucket_store, buckets, chains
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.rows import JobRow, StopRequest
-from stepwell.resources.executions.starting import console_url, dispatch
+from stepwell.resources.executions.starting import advance_later, console_url, dispatch
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import hidden_store, store
@@ -66,6 +66,7 @@ async def end(change: Change, job: JobRow, ending: Ending) -> None:
         return
     if job.status == Status.PENDING:
         wake_job(change, job.workflow_id)
+        advance_later(change, JOBS, job.share)
     may_retry = ending.status is Status.ERROR and not ending.is_permanent and not job.stop_request
     child_id = await _retry(change, job) if may_retry else None
     if job.hide_request:

@@ -12,7 +12,7 @@ from stepwell.core.view import ErrorView, View
 from stepwell.resources.executions.reading import ExecutionView, shared_fields
 from stepwell.resources.executions.rows import JobRow
 
-WaitReason = Literal["scheduled", "dispatch", "concurrency", "backoff"]
+WaitReason = Literal["scheduled", "dispatch", "concurrency", "share", "backoff"]
 
 
 class ProcessingTime(View):
@@ -80,7 +80,9 @@ def wait_reason(job: JobRow) -> WaitReason | None:
         return None
     if job.shown_status is Status.SCHEDULED:
         return "backoff" if job.cause_type == "retry" else "scheduled"
-    return "concurrency" if job.lacks_slot else "dispatch"
+    if job.lacks_slot:
+        return "concurrency"
+    return "share" if job.waits_for_share else "dispatch"
 
 
 def processing_time(job: JobRow) -> ProcessingTime:

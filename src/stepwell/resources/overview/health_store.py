@@ -9,7 +9,7 @@ from stepwell.db.rows import Row
 _FILES_SAMPLED = 5
 _LATE = "now() - interval '2 minutes'"
 _OPEN = "status IN ('PENDING', 'PROCESSING')"
-_UNSTARTED = f"status = 'PENDING' AND NOT is_dispatched AND created_at < {_LATE}"
+_UNSTARTED = f"status = 'PENDING' AND NOT (is_dispatched OR is_queued) AND created_at < {_LATE}"
 _STUCK = {
     "runs that never started": f"runs WHERE {_UNSTARTED}",
     "jobs that never started": f"jobs WHERE {_UNSTARTED}",

@@ -101,6 +101,7 @@ async def _resume(backend: Backend, kind: AnyExecutions, rows: list[ExecutionRow
             details_of(backend, kind, row),
         )
         for row in rows
+        if not row.is_queued
     )
 
 

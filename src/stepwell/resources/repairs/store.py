@@ -54,7 +54,7 @@ async def undispatched(
     return await kind.row_type.all(
         sql,
         f"""
-        {kind.select} WHERE e.status = 'PENDING' AND NOT e.is_dispatched
+        {kind.select} WHERE e.status = 'PENDING' AND NOT e.is_dispatched AND NOT e.is_queued
             AND e.created_at < now() - make_interval(secs => $1) AND e.seq > $2
         ORDER BY e.seq LIMIT $3
         """,

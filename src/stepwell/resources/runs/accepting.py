@@ -94,21 +94,22 @@ async def insert(
     plan: list[Node] | None = None,
     secret_names: Collection[str] = (),
 ) -> Accepted[RunRow]:
-    """Store a run, whose owner and bucket are those of the draft, whichever version it runs."""
+    """Store a run, with the owner, bucket and priority of the draft, whichever version it runs."""
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
     executor_id, keyring = columns["executor_id"], change.backend.keyring
     kept, masker = await _input_for_executor(executor_id, input_, request.masker)
     if input_:
         masker.learn(*await values_to_mask(change.sql, keyring, executor_id, secret_names))
-    if bucket := runnable(stored.spec).as_automation.concurrency:
+    draft = runnable(stored.spec).as_automation
+    if bucket := draft.concurrency:
         key = bucket.key_for(Items(as_items(input_)))
         columns |= {
             "bucket": buckets.bucket_of(key),
             "bucket_key": masker.brief(request.masker.text(key)),
             "bucket_limit": bucket.limit,
         }
-    subject = Subject(stored.id, stored.resource)
+    subject = Subject(stored.id, stored.resource, draft.priority)
     plan = None if bucket else plan
     request = replace(request, masker=masker)
     accepted = await starting.accept(change, RUNS, subject, request, id_, kept, columns, plan)

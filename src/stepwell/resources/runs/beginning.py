@@ -12,7 +12,7 @@ from stepwell.resources.runs.store import OpenedRun
 async def open_run(sql: Sql, id_: UUID) -> OpenedRun:
     """Read a run in order to work on it, which begins it if it is ready and has not begun.
 
-    A run that was handed its graph is first opened by a leg, and any other by its workflow.
+    That is left to a leg that has its slot, since each run that begins lets in another.
     """
     run = await store.begin_if_ready(sql, id_)
     if run.has_just_begun:

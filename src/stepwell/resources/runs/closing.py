@@ -14,7 +14,7 @@ from stepwell.resources.events.publishing import announce
 from stepwell.resources.executions import bucket_store, buckets, chains
 from stepwell.resources.executions.observing import note_end, working_on
 from stepwell.resources.executions.rows import RunRow
-from stepwell.resources.executions.starting import console_url
+from stepwell.resources.executions.starting import advance_later, console_url
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.notifications.queueing import notify
@@ -55,6 +55,8 @@ async def _close(change: Change, run: RunRow, status: Status, error: ErrorInfo |
         await children.call_off(change, id_)
     await backlog.release(sql, id_)
     await buckets.fill(change, run)
+    if status is not Status.FINISHED:  # It may never have begun, and so leave room for another.
+        advance_later(change, RUNS, run.share)
     note_end(change, RUNS, run, status, error)
     await children.report_end(change, run)
     if status in (Status.ERROR, Status.EXPIRED):

@@ -15,7 +15,7 @@ from stepwell.db.notifications import CHANNEL
 from stepwell.resources.definitions.store import parse, spec_at
 from stepwell.resources.executions.chain_store import Ended, has_handler_incident
 from stepwell.resources.executions.rows import RunRow, RunWithSpec
-from stepwell.resources.executions.store import RUNS_WITH_SPEC
+from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,16 @@ class OpenedRun(RunWithSpec):
             WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             RETURNING *
         ), opened AS (
-            SELECT *, true AS has_just_begun FROM begun UNION ALL
-            SELECT *, false FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
+            SELECT *, true AS has_just_begun, {RUNS.has_queue("begun")} AS has_made_room FROM begun
+            UNION ALL SELECT *, false, false FROM runs
+            WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
         )
         {RUNS_WITH_SPEC.select_from("opened")}
     """
 
     has_just_begun: bool
+    has_made_room: bool
+    """Whether it has just begun, while others of its share wait their turn."""
 
     @property
     def is_fresh(self) -> bool:

@@ -49,7 +49,8 @@ class RunSummary(ExecutionView):
     """The number of warnings of all its steps. One that items or passes repeat counts once."""
     saved_version: int | None
     """The number of the saved version that ran, or null if the draft did."""
-    wait_reason: Literal["concurrency"] | None
+    wait_reason: Literal["concurrency", "share"] | None
+    """What holds the run back: its bucket, or its automation's share of the workers."""
     concurrency_key: Json = Field(validation_alias="bucket_key")
     retry_of: UUID | None
     root_id: UUID
@@ -60,8 +61,14 @@ class RunSummary(ExecutionView):
         return super().of(
             row,
             **shared_fields(row) | {row.subject_kind.value: row.subject} | others,
-            wait_reason="concurrency" if row.lacks_slot else None,
+            wait_reason=_wait_reason(row),
         )
+
+
+def _wait_reason(run: RunRow) -> str | None:
+    if run.lacks_slot:
+        return "concurrency"
+    return "share" if run.waits_for_share else None
 
 
 class RunView(RunSummary):

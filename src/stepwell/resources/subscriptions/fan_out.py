@@ -28,6 +28,7 @@ from stepwell.resources.events.disclosure import envelope_for, tells_of_an_error
 from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import chains
 from stepwell.resources.executions.rows import EventRow
+from stepwell.resources.executions.starting import advance_later
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.incidents import reporting
 from stepwell.resources.targets import Outcome, start_target
@@ -56,9 +57,10 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
                 async with backend.db.connection() as sql:
                     heard = await envelope_of(backend, sql, event, own)
             await _serve(backend, stored, event, heard, own)
-    async with backend.db.transaction() as sql:
-        await store.finish(sql, event_id)
-        await Errand.FAN_OUT.call_off(sql, event_id)
+    async with changing(backend) as change:
+        if await store.finish(change.sql, event_id):
+            advance_later(change, EVENTS, event.share)
+        await Errand.FAN_OUT.call_off(change.sql, event_id)
 
 
 async def _serve(

@@ -17,12 +17,18 @@ from stepwell.resources.timers import store
 from stepwell.resources.timers.store import FiringRow, Origin, TimerRow
 from stepwell.resources.timers.wanted import timing_of
 from stepwell.resources.tombstones import store as tombstones
+from stepwell.resources.workers import store as workers
 
 _LATENESS_ALLOWED = timedelta(minutes=1)
 
 
-async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: datetime) -> str:
-    """Handle a time that Temporal has reached, and return what came of it."""
+async def fire_on_time(
+    backend: Backend,
+    definition_id: UUID,
+    nominal_time: datetime,
+    reached_at: datetime | None = None,
+) -> str:
+    """Handle a time that Temporal reached at `reached_at`, or else now, and say what came of it."""
     async with changing(backend) as change:
         timer = await store.find(change.sql, definition_id, lock=True)
         if timer is None:
@@ -30,16 +36,22 @@ async def fire_on_time(backend: Backend, definition_id: UUID, nominal_time: date
         firing = await store.firing_at(change.sql, definition_id, nominal_time)
         if firing is None:
             stored = await definitions.get(change.sql, definition_id)
-            outcome = await _reason_not_to_fire(change, stored, timer, nominal_time)
+            outcome = await _reason_not_to_fire(change, stored, timer, nominal_time, reached_at)
             firing = await fire(change, stored, nominal_time, "schedule", outcome=outcome)
     return firing.status
 
 
 async def _reason_not_to_fire(
-    change: Change, stored: Stored, timer: TimerRow, nominal_time: datetime
+    change: Change,
+    stored: Stored,
+    timer: TimerRow,
+    nominal_time: datetime,
+    reached_at: datetime | None,
 ) -> Outcome | None:
     timing = await timing_of(change.sql, stored)
-    now = timer.now
+    # Only an outage makes a firing late. The time that it waited for busy workers does not count.
+    up_since = await workers.up_since(change.sql)
+    now = max(reached_at, up_since) if reached_at and up_since else timer.now
     # Temporal may lag behind an edit, or have been edited itself.
     if not isinstance(timing, CronTiming) or not timing.times.fires_at(nominal_time):
         return Outcome("SKIPPED", "It is not a time of the schedule as it is defined now.")

@@ -1,0 +1,1 @@
+"""What the workers know of each other: the lanes that they poll, and their uptime."""
