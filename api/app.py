@@ -33,6 +33,7 @@ from stepwell.api.routes import (
     links,
     notifications,
     overview,
+    payloads,
     projects,
     runs,
     schedules,
@@ -47,6 +48,7 @@ from stepwell.api.routes import (
 )
 from stepwell.core.together import first_error
 from stepwell.resources.backend import Backend
+from stepwell.resources.payloads.filing import keep_marking
 from stepwell.serving import probes
 from stepwell.serving.server import new_app, serving_app
 
@@ -54,7 +56,7 @@ _ROUTES = (
     *(definitions, components, runs, jobs, schedules, events, webhooks, storage, hooks, inbound),
     *(versions, approvals, databases, projects, links, tools, connections),
     *(agents, credits, designer, mcp),
-    *(overview, incidents, updates, drafts),
+    *(overview, incidents, updates, drafts, payloads),
     *(secrets, accounts, sessions, notifications, audit, probes, schema),
 )
 _LAST_WAIT_SECONDS = 2
@@ -87,6 +89,7 @@ async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[No
     with first_error():
         async with asyncio.TaskGroup() as group:
             listening = group.create_task(backend.notifications.listen())
+            marking = group.create_task(keep_marking(backend, "api"))
             async with serving_app(create_app(backend), listener, backend.settings.drain_seconds):
                 try:
                     yield
@@ -94,3 +97,4 @@ async def serving(backend: Backend, listener: socket.socket) -> AsyncIterator[No
                     backend.notifications.changes.close()
                     asyncio.get_running_loop().call_later(_LAST_WAIT_SECONDS, listening.cancel)
             listening.cancel()
+            marking.cancel()

@@ -24,6 +24,8 @@ from stepwell.resources.deliveries.service import DeliveryView
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.incidents.views import IncidentView
 from stepwell.resources.jobs.views import JobView, LogLineView
+from stepwell.resources.payloads.bounding import Omitted
+from stepwell.resources.payloads.paging import PayloadPage
 from stepwell.resources.projects.service import ProjectFileView
 from stepwell.resources.runs.views import RunView
 from stepwell.resources.secrets.service import SecretView
@@ -34,7 +36,7 @@ RECORDS = Path(__file__).parents[1] / "src/stepwell/client/records.py"
 
 VIEWS = (
     *(JobView, LogLineView, RunView, EventView, DeliveryView, ApprovalView, IncidentView),
-    *(DefinitionView, Applied, SecretView, Written, ProjectFileView, EntryView),
+    *(DefinitionView, Applied, SecretView, Written, ProjectFileView, EntryView, PayloadPage),
 )
 """Each of these becomes a record, and so does every view that it holds or extends."""
 
@@ -64,7 +66,7 @@ from datetime import datetime
 
 from pydantic import ConfigDict
 
-from stepwell.client.base_records import Identified, Record, Tracked
+from stepwell.client.base_records import Downloadable, Identified, Omitting, Record, Tracked
 from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -81,9 +83,15 @@ class Module:
         """Write the view's record unless it is there already, and return the record's name."""
         name = _RENAMED.get(view) or view.__name__.removesuffix("View")
         if view not in self.classes:
-            lines = [f"class {name}({self._base_of(view)}):", *self._body_of(view)]
+            lines = [f"class {name}({self._bases_of(view)}):", *self._body_of(view)]
             self.classes[view] = "\n    ".join(lines) + "\n" + _METHODS.get(view, "")
         return name
+
+    def _bases_of(self, view: type[View]) -> str:
+        base = "Downloadable" if view is Omitted else self._base_of(view)
+        if "omitted" not in view.model_fields or view is PayloadPage:
+            return base
+        return "Omitting" if base == "Record" else f"{base}, Omitting"
 
     def _base_of(self, view: type[View]) -> str:
         if view.__base__ is not View:
@@ -99,7 +107,8 @@ class Module:
             lines.append('model_config = ConfigDict(extra="allow")')
         for name, field in view.model_fields.items():
             if name not in view.__base__.model_fields:
-                lines.append(f"{name}: {self._type_of(field.annotation)}")
+                default = " = {}" if field.exclude_if else ""
+                lines.append(f"{name}: {self._type_of(field.annotation)}{default}")
                 if field.description:
                     lines.append('"""{}"""'.format(field.description.replace("\n", "\n    ")))
         return lines

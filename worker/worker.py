@@ -39,6 +39,7 @@ from stepwell.core.together import together
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.slots import DELIVERY_SLOTS, Lane
 from stepwell.resources.backend import Backend
+from stepwell.resources.payloads.filing import keep_marking
 from stepwell.resources.workers import store as workers
 from stepwell.worker.lanes import Lanes
 from stepwell.worker.leases import watch_leases
@@ -91,7 +92,14 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
         for worker in polling:
             await stack.enter_async_context(worker)
         watch = asyncio.create_task(
-            together([_stay_in_touch(backend, client), watch_leases(backend), lanes.watch()])
+            together(
+                [
+                    _stay_in_touch(backend, client),
+                    watch_leases(backend),
+                    keep_marking(backend, "worker"),
+                    lanes.watch(),
+                ]
+            )
         )
         try:
             yield

@@ -56,6 +56,9 @@ def fill(message: Message, view: View) -> Message:
         value, place = getattr(view, field.name.removesuffix(_JSON)), getattr(message, field.name)
         if field.name.endswith(_JSON):
             setattr(message, field.name, b"".join(pieces_of(value)))
+        elif isinstance(value, dict):
+            for key, each in value.items():
+                fill(place[_scalar(key)], each)
         elif field.is_repeated and field.message_type:
             for each in value:
                 fill(place.add(), each)

@@ -10,6 +10,7 @@ from pydantic import Field
 from stepwell.api.grpc.calls import Call
 from stepwell.api.grpc.messages import validated
 from stepwell.api.grpc.watching import Reader, states_of
+from stepwell.api.payloads import PayloadAddress
 from stepwell.api.routes.jobs import CANCEL_WAIT_SECONDS, JobRequest
 from stepwell.api.routes.jobs import RetryRequest as JobRetryRequest
 from stepwell.api.routes.runs import RunRequest
@@ -44,6 +45,18 @@ class _StartJob(JobRequest):
 
 class _StartRun(RunRequest):
     automation: Name
+
+
+class _GetPayload(Model):
+    url: str = Field(max_length=20_000)
+    offset: int = Field(0, ge=0)
+    limit: int | None = Field(None, ge=1)
+
+
+async def _get_payload(call: Call) -> AsyncIterator[View]:
+    asked = validated(_GetPayload, call.fields)
+    address = PayloadAddress.parse(asked.url)
+    yield await address.page(call.backend, call.caller, asked.offset, asked.limit)
 
 
 async def _start_job(call: Call) -> UUID:
@@ -162,4 +175,5 @@ METHODS: dict[str, Method] = {
     "WatchWebhook": _Watch(deliveries.get),
     "CancelWebhook": _Unary(_cancel_webhook, deliveries.get),
     "ResendWebhook": _Unary(_resend_webhook, deliveries.get),
+    "GetPayload": _get_payload,
 }

@@ -404,6 +404,139 @@ class ResendWebhookRequest(_message.Message):
 Global___ResendWebhookRequest: _TypeAlias = ResendWebhookRequest  # noqa: Y015
 
 @_typing.final
+class GetPayloadRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    URL_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    url: _builtins.str
+    """The url of an Omitted. To reach into the value, add keys and indexes, each after a slash."""
+    offset: _builtins.int
+    """Items, keys or characters to skip."""
+    limit: _builtins.int
+    """Left out, as many as fit into a page."""
+    def __init__(
+        self,
+        *,
+        url: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "offset", b"offset", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPayloadRequest: _TypeAlias = GetPayloadRequest  # noqa: Y015
+
+@_typing.final
+class Omitted(_message.Message):
+    """A value that is too large to be shown in its place. A record lists these by their field's name,
+    without _json. The field is then null, but a step's detail keeps its small members.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIZE_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    """The bytes of its JSON."""
+    count: _builtins.int
+    """The number of its items, keys or characters."""
+    preview: _builtins.str
+    """The start of its JSON."""
+    url: _builtins.str
+    def __init__(
+        self,
+        *,
+        size: _builtins.int = ...,
+        count: _builtins.int | None = ...,
+        preview: _builtins.str = ...,
+        url: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "preview", b"preview", "size", b"size", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
+    _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+
+Global___Omitted: _TypeAlias = Omitted  # noqa: Y015
+
+@_typing.final
+class PayloadPage(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OmittedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Omitted: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Omitted | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    VALUE_JSON_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
+    NEXT_OFFSET_FIELD_NUMBER: _builtins.int
+    type: _builtins.str
+    """list, object, string or scalar."""
+    size: _builtins.int
+    """The bytes of the whole value's JSON."""
+    count: _builtins.int
+    """The number of the whole value's items, keys or characters."""
+    offset: _builtins.int
+    value_json: _builtins.str
+    """Those of them that are on this page."""
+    next_offset: _builtins.int
+    """It is absent on the last page."""
+    @_builtins.property
+    def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]:
+        """The members that are too large for a page, and so are null in it, by key or index."""
+
+    def __init__(
+        self,
+        *,
+        type: _builtins.str = ...,
+        size: _builtins.int = ...,
+        count: _builtins.int = ...,
+        offset: _builtins.int = ...,
+        value_json: _builtins.str = ...,
+        omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
+        next_offset: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_next_offset", b"_next_offset", "next_offset", b"next_offset"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_next_offset", b"_next_offset", "count", b"count", "next_offset", b"next_offset", "offset", b"offset", "omitted", b"omitted", "size", b"size", "type", b"type", "value_json", b"value_json"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__next_offset: _TypeAlias = _typing.Literal["next_offset"]  # noqa: Y015
+    _WhichOneofArgType__next_offset: _TypeAlias = _typing.Literal["_next_offset", b"_next_offset"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__next_offset) -> _WhichOneofReturnType__next_offset | None: ...
+
+Global___PayloadPage: _TypeAlias = PayloadPage  # noqa: Y015
+
+@_typing.final
 class Error(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -475,6 +608,27 @@ class Job(_message.Message):
         _WhichOneofArgType__seconds: _TypeAlias = _typing.Literal["_seconds", b"_seconds"]  # noqa: Y015
         def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds) -> _WhichOneofReturnType__seconds | None: ...
 
+    @_typing.final
+    class OmittedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Omitted: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Omitted | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
@@ -507,6 +661,7 @@ class Job(_message.Message):
     INPUT_HIDDEN_FIELD_NUMBER: _builtins.int
     RESULT_HIDDEN_FIELD_NUMBER: _builtins.int
     DELETED_AT_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     initiator: _builtins.str
@@ -553,6 +708,8 @@ class Job(_message.Message):
     def processing_time(self) -> Global___Job.ProcessingTime: ...
     @_builtins.property
     def deleted_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]: ...
     def __init__(
         self,
         *,
@@ -588,10 +745,11 @@ class Job(_message.Message):
         input_hidden: _builtins.bool = ...,
         result_hidden: _builtins.bool = ...,
         deleted_at: _timestamp_pb2.Timestamp | None = ...,
+        omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_child_id", b"_child_id", "_component_version", b"_component_version", "_executor", b"_executor", "_initiator", b"_initiator", "_parent_id", b"_parent_id", "_wait_reason", b"_wait_reason", "cause", b"cause", "child_id", b"child_id", "component_version", b"component_version", "created_at", b"created_at", "deleted_at", b"deleted_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "nominal_time", b"nominal_time", "parent_id", b"parent_id", "processing_time", b"processing_time", "scheduled_for", b"scheduled_for", "start_by", b"start_by", "started_at", b"started_at", "wait_reason", b"wait_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_child_id", b"_child_id", "_component_version", b"_component_version", "_executor", b"_executor", "_initiator", b"_initiator", "_parent_id", b"_parent_id", "_wait_reason", b"_wait_reason", "attempt", b"attempt", "cause", b"cause", "child_id", b"child_id", "component_version", b"component_version", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_hidden", b"input_hidden", "input_json", b"input_json", "nominal_time", b"nominal_time", "origin", b"origin", "parent_id", b"parent_id", "processing_time", b"processing_time", "progress_json", b"progress_json", "result_hidden", b"result_hidden", "result_json", b"result_json", "root_id", b"root_id", "scheduled_for", b"scheduled_for", "start_by", b"start_by", "started_at", b"started_at", "status", b"status", "stop_requested", b"stop_requested", "template", b"template", "version", b"version", "wait_reason", b"wait_reason", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_child_id", b"_child_id", "_component_version", b"_component_version", "_executor", b"_executor", "_initiator", b"_initiator", "_parent_id", b"_parent_id", "_wait_reason", b"_wait_reason", "attempt", b"attempt", "cause", b"cause", "child_id", b"child_id", "component_version", b"component_version", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_hidden", b"input_hidden", "input_json", b"input_json", "nominal_time", b"nominal_time", "omitted", b"omitted", "origin", b"origin", "parent_id", b"parent_id", "processing_time", b"processing_time", "progress_json", b"progress_json", "result_hidden", b"result_hidden", "result_json", b"result_json", "root_id", b"root_id", "scheduled_for", b"scheduled_for", "start_by", b"start_by", "started_at", b"started_at", "status", b"status", "stop_requested", b"stop_requested", "template", b"template", "version", b"version", "wait_reason", b"wait_reason", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__child_id: _TypeAlias = _typing.Literal["child_id"]  # noqa: Y015
     _WhichOneofArgType__child_id: _TypeAlias = _typing.Literal["_child_id", b"_child_id"]  # noqa: Y015
@@ -628,6 +786,27 @@ class Run(_message.Message):
     class Step(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
+        @_typing.final
+        class OmittedEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            @_builtins.property
+            def value(self) -> Global___Omitted: ...
+            def __init__(
+                self,
+                *,
+                key: _builtins.str = ...,
+                value: Global___Omitted | None = ...,
+            ) -> None: ...
+            _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
+
         ID_FIELD_NUMBER: _builtins.int
         TYPE_FIELD_NUMBER: _builtins.int
         STATUS_FIELD_NUMBER: _builtins.int
@@ -641,6 +820,7 @@ class Run(_message.Message):
         REUSED_FIELD_NUMBER: _builtins.int
         STARTED_AT_FIELD_NUMBER: _builtins.int
         FINISHED_AT_FIELD_NUMBER: _builtins.int
+        OMITTED_FIELD_NUMBER: _builtins.int
         id: _builtins.str
         type: _builtins.str
         status: _builtins.str
@@ -657,6 +837,8 @@ class Run(_message.Message):
         def started_at(self) -> _timestamp_pb2.Timestamp: ...
         @_builtins.property
         def finished_at(self) -> _timestamp_pb2.Timestamp: ...
+        @_builtins.property
+        def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]: ...
         def __init__(
             self,
             *,
@@ -673,10 +855,11 @@ class Run(_message.Message):
             reused: _builtins.bool = ...,
             started_at: _timestamp_pb2.Timestamp | None = ...,
             finished_at: _timestamp_pb2.Timestamp | None = ...,
+            omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["_branch", b"_branch", "_skip_reason", b"_skip_reason", "branch", b"branch", "error", b"error", "finished_at", b"finished_at", "skip_reason", b"skip_reason", "started_at", b"started_at"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_branch", b"_branch", "_skip_reason", b"_skip_reason", "branch", b"branch", "detail_json", b"detail_json", "error", b"error", "finished_at", b"finished_at", "id", b"id", "input_json", b"input_json", "output_json", b"output_json", "reused", b"reused", "skip_reason", b"skip_reason", "started_at", b"started_at", "status", b"status", "type", b"type", "warnings_json", b"warnings_json"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_branch", b"_branch", "_skip_reason", b"_skip_reason", "branch", b"branch", "detail_json", b"detail_json", "error", b"error", "finished_at", b"finished_at", "id", b"id", "input_json", b"input_json", "omitted", b"omitted", "output_json", b"output_json", "reused", b"reused", "skip_reason", b"skip_reason", "started_at", b"started_at", "status", b"status", "type", b"type", "warnings_json", b"warnings_json"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         _WhichOneofReturnType__branch: _TypeAlias = _typing.Literal["branch"]  # noqa: Y015
         _WhichOneofArgType__branch: _TypeAlias = _typing.Literal["_branch", b"_branch"]  # noqa: Y015
@@ -686,6 +869,27 @@ class Run(_message.Message):
         def WhichOneof(self, oneof_group: _WhichOneofArgType__branch) -> _WhichOneofReturnType__branch | None: ...
         @_typing.overload
         def WhichOneof(self, oneof_group: _WhichOneofArgType__skip_reason) -> _WhichOneofReturnType__skip_reason | None: ...
+
+    @_typing.final
+    class OmittedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Omitted: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Omitted | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     ID_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
@@ -712,6 +916,7 @@ class Run(_message.Message):
     RETRY_OF_FIELD_NUMBER: _builtins.int
     ROOT_ID_FIELD_NUMBER: _builtins.int
     WARNING_COUNT_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     initiator: _builtins.str
@@ -750,6 +955,8 @@ class Run(_message.Message):
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Run.Step]: ...
     @_builtins.property
     def nominal_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]: ...
     def __init__(
         self,
         *,
@@ -778,10 +985,11 @@ class Run(_message.Message):
         retry_of: _builtins.str | None = ...,
         root_id: _builtins.str = ...,
         warning_count: _builtins.int = ...,
+        omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "cause", b"cause", "created_at", b"created_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "nominal_time", b"nominal_time", "retry_of", b"retry_of", "saved_version", b"saved_version", "started_at", b"started_at", "wait_reason", b"wait_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "automation_version", b"automation_version", "cause", b"cause", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "credits", b"credits", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_json", b"input_json", "input_source", b"input_source", "nominal_time", b"nominal_time", "retry_of", b"retry_of", "root_id", b"root_id", "saved_version", b"saved_version", "started_at", b"started_at", "status", b"status", "steps", b"steps", "wait_reason", b"wait_reason", "warning_count", b"warning_count", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_automation", b"_automation", "_executor", b"_executor", "_initiator", b"_initiator", "_retry_of", b"_retry_of", "_saved_version", b"_saved_version", "_wait_reason", b"_wait_reason", "agent", b"agent", "automation", b"automation", "automation_version", b"automation_version", "cause", b"cause", "concurrency_key_json", b"concurrency_key_json", "created_at", b"created_at", "credits", b"credits", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "input_json", b"input_json", "input_source", b"input_source", "nominal_time", b"nominal_time", "omitted", b"omitted", "retry_of", b"retry_of", "root_id", b"root_id", "saved_version", b"saved_version", "started_at", b"started_at", "status", b"status", "steps", b"steps", "wait_reason", b"wait_reason", "warning_count", b"warning_count", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent: _TypeAlias = _typing.Literal["agent"]  # noqa: Y015
     _WhichOneofArgType__agent: _TypeAlias = _typing.Literal["_agent", b"_agent"]  # noqa: Y015
@@ -873,6 +1081,27 @@ class Event(_message.Message):
         _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
         def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
 
+    @_typing.final
+    class OmittedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Omitted: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Omitted | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     TYPE_FIELD_NUMBER: _builtins.int
@@ -886,6 +1115,7 @@ class Event(_message.Message):
     TARGETS_FIELD_NUMBER: _builtins.int
     REPLAY_OF_FIELD_NUMBER: _builtins.int
     REPLAYS_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     """FINISHED once every subscription has been served."""
@@ -904,6 +1134,8 @@ class Event(_message.Message):
     def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event.Target]: ...
     @_builtins.property
     def replays(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]: ...
     def __init__(
         self,
         *,
@@ -920,10 +1152,11 @@ class Event(_message.Message):
         targets: _abc.Iterable[Global___Event.Target] | None = ...,
         replay_of: _builtins.str | None = ...,
         replays: _abc.Iterable[_builtins.str] | None = ...,
+        omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_initiator", b"_initiator", "_replay_of", b"_replay_of", "cause", b"cause", "created_at", b"created_at", "initiator", b"initiator", "replay_of", b"replay_of"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_initiator", b"_initiator", "_replay_of", b"_replay_of", "cause", b"cause", "created_at", b"created_at", "depth", b"depth", "id", b"id", "initiator", b"initiator", "message_json", b"message_json", "message_omitted", b"message_omitted", "metadata_json", b"metadata_json", "replay_of", b"replay_of", "replays", b"replays", "status", b"status", "targets", b"targets", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_initiator", b"_initiator", "_replay_of", b"_replay_of", "cause", b"cause", "created_at", b"created_at", "depth", b"depth", "id", b"id", "initiator", b"initiator", "message_json", b"message_json", "message_omitted", b"message_omitted", "metadata_json", b"metadata_json", "omitted", b"omitted", "replay_of", b"replay_of", "replays", b"replays", "status", b"status", "targets", b"targets", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__initiator: _TypeAlias = _typing.Literal["initiator"]  # noqa: Y015
     _WhichOneofArgType__initiator: _TypeAlias = _typing.Literal["_initiator", b"_initiator"]  # noqa: Y015
@@ -971,6 +1204,27 @@ class Delivery(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class OmittedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Omitted: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Omitted | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
@@ -992,6 +1246,7 @@ class Delivery(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     NEXT_ATTEMPT_AT_FIELD_NUMBER: _builtins.int
     DELETED_AT_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     initiator: _builtins.str
@@ -1023,6 +1278,8 @@ class Delivery(_message.Message):
     def next_attempt_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def deleted_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def omitted(self) -> _containers.MessageMap[_builtins.str, Global___Omitted]: ...
     def __init__(
         self,
         *,
@@ -1047,10 +1304,11 @@ class Delivery(_message.Message):
         attempts: _abc.Iterable[Global___Delivery.Attempt] | None = ...,
         next_attempt_at: _timestamp_pb2.Timestamp | None = ...,
         deleted_at: _timestamp_pb2.Timestamp | None = ...,
+        omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "next_attempt_at", b"next_attempt_at", "started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "attempt_count", b"attempt_count", "attempts", b"attempts", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "max_retries", b"max_retries", "message_id", b"message_id", "metadata_json", b"metadata_json", "method", b"method", "next_attempt_at", b"next_attempt_at", "request_json", b"request_json", "started_at", b"started_at", "status", b"status", "url", b"url", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "attempt_count", b"attempt_count", "attempts", b"attempts", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "max_retries", b"max_retries", "message_id", b"message_id", "metadata_json", b"metadata_json", "method", b"method", "next_attempt_at", b"next_attempt_at", "omitted", b"omitted", "request_json", b"request_json", "started_at", b"started_at", "status", b"status", "url", b"url", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__executor: _TypeAlias = _typing.Literal["executor"]  # noqa: Y015
     _WhichOneofArgType__executor: _TypeAlias = _typing.Literal["_executor", b"_executor"]  # noqa: Y015

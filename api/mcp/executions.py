@@ -6,8 +6,9 @@ from uuid import UUID
 
 from pydantic import Field
 
-from stepwell.api.mcp.fitting import fields_of, selected
+from stepwell.api.mcp.fitting import fields_of, selected, url_within_omitted
 from stepwell.api.mcp.tool import Cursor, McpTool, ToolContext, window
+from stepwell.api.payloads import PayloadAddress
 from stepwell.api.routes.jobs import CANCEL_WAIT_SECONDS
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
@@ -60,6 +61,18 @@ class _InspectingTool(McpTool):
     offset: int = Field(0, ge=0, lt=2**31)
     """Skip this many of the selected part's items, keys or characters."""
 
+    @abstractmethod
+    async def record(self, context: ToolContext) -> Json:
+        """Return all that `select` may choose from."""
+
+    async def answer(self, context: ToolContext) -> Json:
+        record = await self.record(context)
+        if not (url := url_within_omitted(record, self.select)):
+            return record
+        return await PayloadAddress.parse(url).page(
+            context.backend, context.caller, self.offset, None
+        )
+
     def part_of(self, answer: Json) -> Json:
         return selected(answer, self.select, self.offset)
 
@@ -110,7 +123,7 @@ class GetRun(_InspectingTool):
     inside: str = Field("", pattern=r"^[\w/-]*$", max_length=2000)
     """Show the steps of one item or pass instead. `each/3` is item 3 of the step `each`."""
 
-    async def answer(self, context: ToolContext) -> Json:
+    async def record(self, context: ToolContext) -> Json:
         run = await runs.get(context.backend, context.caller, self.id, self.wait)
         with_inputs = "/" in self.select
         if not self.inside:
@@ -191,7 +204,7 @@ class GetJob(_InspectingTool):
 
     cursor: Cursor = None
 
-    async def answer(self, context: ToolContext) -> Json:
+    async def record(self, context: ToolContext) -> Json:
         job = await jobs.get(context.backend, context.caller, self.id, self.wait)
         page = await jobs.list_logs(
             context.backend, context.caller, self.id, window(self.cursor, _LOG_LINES)

@@ -193,6 +193,8 @@ def test_the_client_and_grpc_declare_the_fields_of_http_at_every_depth(openapi, 
     def in_message(message):
         if message is None or message.name == "Timestamp":
             return {}
+        if message.GetOptions().map_entry:
+            return in_message(message.fields_by_name["value"].message_type)
         return {http_name(field): in_message(field.message_type) for field in message.fields}
 
     def in_record(schema, named):

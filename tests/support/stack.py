@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 from temporalio.client import Client
 
+from stepwell.resources.payloads.packing import Layout, decompressed
 from tests.support import forking, sql
 from tests.support.api import Api
 from tests.support.waiting import until
@@ -161,6 +162,20 @@ class Stack:
     def sql(self, query, *arguments):
         return sql.fetch(self.server_env["STEPWELL_DATABASE_URL"], query, *arguments)
 
+    def blob(self, blob_id):
+        return self.folder / "storage" / blob_id.hex[:2] / blob_id.hex
+
+    def _payload_texts(self):
+        """What the compressed payloads show to someone who has the data but no key."""
+        for shown, layout, blob_id in self.sql("SELECT shown, layout, blob_id FROM payloads"):
+            if blob_id and self.blob(blob_id).exists():
+                blob, end = (
+                    self.blob(blob_id).read_bytes(),
+                    Layout.from_bytes(layout).frame_offsets[-1],
+                )
+                yield decompressed(blob[:end]) + blob[end:]
+            yield decompressed(shown)
+
     def places_holding(self, text, *records):
         """Which of the tables, the logs and these records' Temporal histories hold the text."""
         needle = text.encode()
@@ -171,6 +186,8 @@ class Stack:
             for (table,) in self.sql(listing)
             if self.sql(search.format(table), text, needle.hex())
         ]
+        if "payloads" not in found and any(needle in each for each in self._payload_texts()):
+            found.append("payloads")
         for log in (self.log, self.folder / "temporal.log", self.folder / "postgres.log"):
             found += [log.name] if needle in log.read_bytes() else []
         for record in records:

@@ -11,9 +11,21 @@ import sys
 
 import pytest
 
+from tests.support.bulk import handing_on, rows, whole
 from tests.support.hooks import Hook
 from tests.support.stack import ROOT, environment
-from tests.support.steps import approval, call, filter_, for_each, http, main, set_, wait, where
+from tests.support.steps import (
+    approval,
+    call,
+    code,
+    filter_,
+    for_each,
+    http,
+    main,
+    set_,
+    wait,
+    where,
+)
 from tests.support.waiting import later, until
 
 EARLIER = "236c7144a7b6923df6b8ab2fe47f13ea1e97aaf0"
@@ -106,6 +118,8 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(
     )
     asked = api.waiting(api.start(asking, {"big": 2**70, "text": "\0é"}))
     parent = api.waiting(api.start(api.automation(call("child", listening)), [1, 2]))
+    printing = code("print", 'print("x" * 20_000)')
+    large = api.run(printing, *handing_on(1), input={"rows": (many := rows(1200))})
     job = api.start_job(template, scheduledFor=later(86400))
     gate = receiver.hold("/slow")
     busy = api.start(api.automation(http("slow", f"{receiver.url}/slow"), set_("done")))
@@ -130,6 +144,12 @@ def test_what_it_left_is_unchanged_and_its_work_finishes(
     assert what_of({path: api.get(path) for path in paths}, before) == before
     assert [schedule_in_temporal(stack, each) for each in schedules] == in_temporal
     assert api.send("GET", f"/v1/storage/{file['id']}/content").content == b"kept"
+    bounded, address = api.reread(large), f"/v1/runs/{large['id']}/payload"
+    assert bounded.step("print")["detail"] == large.step("print")["detail"]
+    assert bounded["omitted"]["input"]["preview"].startswith('{"rows":[{"n":0,')
+    assert api.get(address, select="input/rows", offset=1199)["value"] == many[1199:]
+    assert whole(api, bounded.step("s0"), "output") == large.output("s0")
+    assert whole(api, api.retry(large, fromStep="s0"), "input") == large["input"]
     assert hook.post(json={"n": 1}).is_success
     assert [
         api.started(api.ok("POST", f"/v1/schedules/{name}/trigger"))["result"]

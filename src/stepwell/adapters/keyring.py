@@ -21,6 +21,12 @@ class Keyring:
                 "STEPWELL_ENCRYPTION_KEYS must be a comma list of keys from `stepwell keygen`."
             ) from None
         self.current_id = next(iter(self._keys))
+        self._digest_key = hashlib.sha256(f"digest {keys.split(',')[0].strip()}".encode()).digest()
+        self._given = keys
+
+    def __reduce__(self) -> tuple[type["Keyring"], tuple[str]]:
+        """Let a subprocess be handed the keyring. A Fernet itself cannot be pickled."""
+        return Keyring, (self._given,)
 
     @property
     def retired_ids(self) -> list[str]:
@@ -29,6 +35,14 @@ class Keyring:
     def seal(self, data: bytes) -> bytes:
         """Encrypt data with the current key. The caller stores `current_id` beside the result."""
         return self._keys[self.current_id].encrypt(data)
+
+    def digest(self, *parts: bytes | memoryview) -> bytes:
+        """Hash the parts in a way that nobody can repeat without the current key."""
+        digest = hashlib.blake2b(key=self._digest_key)
+        for part in parts:
+            digest.update(len(part).to_bytes(8))
+            digest.update(part)
+        return digest.digest()
 
     def unseal(self, sealed: bytes, key_id: str) -> bytes:
         if key_id not in self._keys:

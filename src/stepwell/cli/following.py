@@ -83,10 +83,14 @@ def _show_line(line: Json) -> None:
 
 def _lines_of(client: Client, run_id: str, step: Json, address: str) -> Iterator[Json]:
     """Yield what a step printed, and what the steps inside it did at any depth."""
+    omitted = step.get("omitted", {}).get("detail")
+    detail = (
+        client.whole(omitted["url"]) if omitted and _may_print(step["type"]) else step["detail"]
+    )
     for stream in ("stdout", "stderr"):
-        for line in step["detail"].get(stream, "").splitlines():
+        for line in detail.get(stream, "").splitlines():
             yield {"step": address, "stream": stream, "text": line}
-    for result in step["detail"].get("results", ()):
+    for result in detail.get("results", ()):
         path = f"{address}/{result['index']}"
         inside = client.get(f"/v1/runs/{run_id}/steps", path=path)["items"]
         if not any(_may_print(each["type"]) for each in inside):

@@ -21,6 +21,7 @@ from stepwell.cli import (
     identity,
     jobs,
     overview,
+    payloads,
     records,
     recovery,
     replay,
@@ -71,7 +72,7 @@ app = typer.Typer(
 databases.rows.add_typer(row_writing.app)
 for title, modules in {
     "Start and follow": (executions, retrying, approvals, jobs),
-    "Look and tidy": (records, overview),
+    "Look and tidy": (records, payloads, overview),
     "Definitions": (definitions, testing, versions),
     "Triggers": (triggers,),
     "Data": (storage, databases),

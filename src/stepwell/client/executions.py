@@ -148,7 +148,7 @@ class Runs(Tracking[W, Run]):
         """Yield the steps of one item or pass, such as `each/3`."""
         request = Request("GET", self._path(run, "steps"), query={"path": path})
         for step in (await self._session.ask(request))["items"]:
-            yield Step.model_validate(step)
+            yield self._parsed(Step, step)
 
     @stream
     def list(

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 from stepwell.client.errors import ApiError as ApiError
 from stepwell.client.location import url_and_key
-from stepwell.client.session import Request, Session
+from stepwell.client.session import Request, Session, payload_request
 from stepwell.client.wire import Blocking, complete, drain
 from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
@@ -46,6 +46,10 @@ class Client:
 
     def get(self, path: str, /, **query: Any) -> Json:
         return self.request("GET", path, **query)
+
+    def whole(self, url: str) -> Json:
+        """Return all of a value that a record has omitted."""
+        return complete(self._session.ask(payload_request(url, whole=True)))
 
     def each(self, path: str, /, **query: Any) -> Iterator[Json]:
         """Yield every item of a list, page after page."""

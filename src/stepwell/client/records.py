@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pydantic import ConfigDict
 
-from stepwell.client.base_records import Identified, Record, Tracked
+from stepwell.client.base_records import Downloadable, Identified, Omitting, Record, Tracked
 from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
@@ -68,9 +68,24 @@ class JobSummary(Execution):
     deleted_at: datetime | None
 
 
-class Job(JobSummary):
+class Omitted(Downloadable):
+    """A value that is too large to be shown in its place."""
+
+    size: int
+    """The bytes of its JSON."""
+    count: int | None
+    """The number of its items, keys or characters, if that is known."""
+    preview: str
+    """The start of its JSON."""
+    url: str
+    """The address on the API that gives it in pages or, with `whole=true`, all at once."""
+
+
+class Job(JobSummary, Omitting):
     input: Json
     result: Json
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
 
 
 class LogLine(Record):
@@ -102,7 +117,7 @@ class RunSummary(Execution):
     """The first of the runs that retried or called each other up to this one."""
 
 
-class Step(Record):
+class Step(Omitting):
     id: str
     type: str
     status: Status
@@ -116,11 +131,15 @@ class Step(Record):
     reused: bool
     started_at: datetime | None
     finished_at: datetime | None
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
 
 
-class Run(RunSummary):
+class Run(RunSummary, Omitting):
     input: Json
     steps: list[Step]
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
 
     def step(self, id_: str) -> Step:
         """Return the step that has this id. Raises KeyError if there is none."""
@@ -159,7 +178,9 @@ class Target(Outcome):
     target: str
 
 
-class Event(EventSummary):
+class Event(EventSummary, Omitting):
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
     targets: list[Target]
     replays: list[str]
 
@@ -185,10 +206,12 @@ class Attempt(Record):
     error: Error | None
 
 
-class Delivery(DeliverySummary):
+class Delivery(DeliverySummary, Omitting):
     request: Json
     """The request's `headers` and `body`, masked. It is null unless the request is kept."""
     attempts: list[Attempt]
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
 
 
 class Approval(Identified):
@@ -335,3 +358,18 @@ class StoredFile(Identified):
     created_at: datetime
     expires_at: datetime | None
     deleted_at: datetime | None
+
+
+class PayloadPage(Record):
+    type: str
+    size: int
+    """The bytes of the whole value's JSON."""
+    count: int
+    """The number of the whole value's items, keys or characters."""
+    offset: int
+    value: Json
+    """Those of them that are on this page. One that is too large for a page is null."""
+    omitted: dict[str, Omitted] = {}
+    """The values that are too large to be shown, by name. It is absent if none is."""
+    next_offset: int | None
+    """The `offset` of the next page, or null if this is the last."""

@@ -27,7 +27,10 @@ class Resource(Generic[W]):
         self._session: Session[W] = session
 
     async def _one(self, record: type[R], request: Request) -> R:
-        return record.model_validate(await self._session.ask(request))
+        return self._parsed(record, await self._session.ask(request))
+
+    def _parsed(self, record: type[R], answer: Json) -> R:
+        return record.model_validate(answer, context=self._session.read_whole)
 
     async def _each(self, record: type[R], path: str, /, **query: Any) -> AsyncIterator[R]:
         async for page in self._session.pages(path, **given(limit=_PAGE) | given(**query)):

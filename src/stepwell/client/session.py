@@ -14,7 +14,7 @@ import httpx
 from pydantic_core import to_jsonable_python
 
 from stepwell.client.errors import BY_STATUS, ApiError, Unreachable
-from stepwell.client.wire import Awaiting, Blocking
+from stepwell.client.wire import Awaiting, Blocking, complete
 from stepwell.core.errors import SetupError
 from stepwell.core.jsonvalue import Json
 
@@ -50,6 +50,12 @@ def path_of(*parts: str) -> str:
     return "/v1/" + "/".join(map(segment, parts))
 
 
+def payload_request(url: str, **query: Any) -> Request:
+    """Make a request to the address of an omitted value, which has a query of its own."""
+    address = httpx.URL(url)
+    return Request("GET", address.path, query={**address.params, **query})
+
+
 def to_text(value: Json) -> str:
     """Encode a value as JSON, with times, decimals, UUIDs and models as pydantic writes them."""
     return json.dumps(value, allow_nan=False, separators=(",", ":"), default=to_jsonable_python)
@@ -67,7 +73,7 @@ class Session(Generic[W]):
             raise SetupError(f'"{url}" is not an address such as https://stepwell.example.com.')
         if not (key := api_key.strip()).isascii() or not key.isprintable():
             raise SetupError("The API key holds characters that no key has. Copy it again.")
-        self.url, self._retries = url, retries
+        self.url, self._key, self._retries = url, key, retries
         self.wire: W = wire(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"},
@@ -86,6 +92,12 @@ class Session(Generic[W]):
 
     async def get(self, path: str, /, **query: Any) -> Json:
         return await self.ask(Request("GET", path, query=query))
+
+    def read_whole(self, url: str) -> Json:
+        """Download an omitted value. This blocks on either wire, and works after closing too."""
+        session = Session(Blocking, self.url, self._key, self._retries)
+        with session.wire.http:
+            return complete(session.ask(payload_request(url, whole=True)))
 
     async def pages(self, path: str, /, **query: Any) -> AsyncIterator[Json]:
         request = Request("GET", path, query=query)

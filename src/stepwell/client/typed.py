@@ -8,6 +8,7 @@ from stepwell.client.executions import Jobs, Runs
 from stepwell.client.incidents import Incidents
 from stepwell.client.location import url_and_key
 from stepwell.client.messages import Approvals, Events, Webhooks
+from stepwell.client.payloads import Payloads
 from stepwell.client.resource import Resource, call
 from stepwell.client.session import Request, Session, W
 from stepwell.client.wire import Awaiting, Blocking
@@ -29,6 +30,7 @@ class _Client(Resource[W]):
         self.runs: Runs[W] = Runs(session)
         self.events: Events[W] = Events(session)
         self.webhooks: Webhooks[W] = Webhooks(session)
+        self.payloads: Payloads[W] = Payloads(session)
         self.approvals: Approvals[W] = Approvals(session)
         self.incidents: Incidents[W] = Incidents(session)
         self.definitions: Definitions[W] = Definitions(session)

@@ -55,6 +55,15 @@ class Encoded:
     pieces: tuple[bytes | memoryview, ...]
 
 
+def members_of(view: View) -> dict[str, Any]:
+    """Return a view's fields by their JSON names, without those that ask to be left out."""
+    return {
+        str(field.alias): getattr(view, name)
+        for name, field in type(view).model_fields.items()
+        if not (field.exclude_if and field.exclude_if(getattr(view, name)))
+    }
+
+
 def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
     """Yield a view as pieces of JSON.
 
@@ -63,11 +72,9 @@ def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
     if isinstance(value, Encoded):
         yield from value.pieces
     elif isinstance(value, View):
-        fields = {
-            str(field.alias): getattr(value, name)
-            for name, field in type(value).model_fields.items()
-        }
-        for index, (key, member) in enumerate({**(value.model_extra or {}), **fields}.items()):
+        for index, (key, member) in enumerate(
+            {**(value.model_extra or {}), **members_of(value)}.items()
+        ):
             yield f'{"," if index else "{"}"{key}":'.encode()
             yield from pieces_of(member)
         yield b"}"
@@ -76,6 +83,11 @@ def pieces_of(value: Any) -> Iterator[bytes | memoryview]:
             yield b"," if index else b"["
             yield from pieces_of(member)
         yield b"]"
+    elif isinstance(value, dict) and isinstance(next(iter(value.values()), None), View):
+        for index, (key, member) in enumerate(value.items()):
+            yield (b"," if index else b"{") + encode(key) + b":"
+            yield from pieces_of(member)
+        yield b"}"
     elif isinstance(value, datetime):
         yield encode(timestamp(value))
     else:

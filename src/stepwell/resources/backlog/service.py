@@ -7,12 +7,13 @@ from pydantic import Field
 
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.jsonvalue import Json
-from stepwell.core.view import Encoded, View
+from stepwell.core.view import View
 from stepwell.db.paging import Page, Window
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.backlog import store
 from stepwell.resources.definitions import rights
+from stepwell.resources.payloads.shown import Shown
 
 
 class BacklogItem(View):
@@ -40,7 +41,8 @@ async def list_items(
         stored = await rights.authorized(sql, caller, Action.READ, Kind.AUTOMATION, name)
         page = await store.waiting(sql, stored.id, step, window)
         waiting = await store.sizes(sql, stored.id)
-    items = [BacklogItem.of(row, item=Encoded((row.shown,))) for row in page.items]
+        shown = await Shown.load(backend, sql, (row.item_id for row in page.items))
+    items = [BacklogItem.of(row, item=shown.value(row.item_id)) for row in page.items]
     return BacklogPage(items=items, next_cursor=page.next_cursor, waiting=waiting)
 
 

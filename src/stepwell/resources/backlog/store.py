@@ -27,16 +27,13 @@ class TakenItem(Row):
 
 @dataclass(frozen=True)
 class WaitingItem(Row):
-    QUERY = """
-        SELECT b.seq, b.step, b.added_by, b.created_at, p.shown
-        FROM backlog_items b JOIN payloads p ON p.id = b.item_id
-    """
+    QUERY = "SELECT seq, step, added_by, created_at, item_id FROM backlog_items"
 
     seq: int
     step: str
     added_by: UUID
     created_at: datetime
-    shown: bytes
+    item_id: UUID
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from stepwell.resources.executions import starting
 from stepwell.resources.executions.rows import DeliveryRow
 from stepwell.resources.executions.starting import Start, Subject
 from stepwell.resources.executions.store import DELIVERIES, DeliveryColumns
-from stepwell.resources.payloads.store import seal, unseal
+from stepwell.resources.payloads.sealing import seal, unseal
 from stepwell.resources.secrets import store as secrets
 
 

@@ -22,7 +22,7 @@ from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.executions.rows import DeliveryRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import DELIVERIES
-from stepwell.resources.payloads.store import Shown
+from stepwell.resources.payloads.bounding import Omissions, Payloads, bounded
 
 _ATTEMPTS_SHOWN = 100
 
@@ -57,6 +57,7 @@ class DeliveryView(DeliverySummary):
     request: Json
     """The request's `headers` and `body`, masked. It is null unless the request is kept."""
     attempts: list[AttemptView]
+    omitted: Omissions
 
 
 async def send(backend: Backend, request: WebhookRequest, start: Start) -> UUID:
@@ -102,12 +103,12 @@ async def set_deleted(backend: Backend, caller: Principal, id_: UUID, *, is_dele
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> DeliveryView:
     delivery = await reading.awaited(backend, DELIVERIES, caller, id_, wait)
+    sources = {"request": Payloads.one(delivery.input_id)}
     async with backend.db.connection() as sql:
-        request = (await Shown.load(sql, [delivery.input_id])).value(delivery.input_id)
+        values = await bounded(sql, ("webhooks", id_), sources)
         rows = await store.attempts(sql, id_, _ATTEMPTS_SHOWN)
-    return DeliveryView.of(
-        delivery, request=request, attempts=[AttemptView.of(row, **row.attempt) for row in rows]
-    )
+    attempts = [AttemptView.of(row, **row.attempt) for row in rows]
+    return DeliveryView.of(delivery, **values.fields("request"), attempts=attempts)
 
 
 async def list_deliveries(

@@ -5,7 +5,7 @@ from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.rows import EventRow
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 
 
 async def envelope_of(
@@ -15,6 +15,6 @@ async def envelope_of(
 
     Secrets in the message are masked, unless they came from the masker's own account.
     """
-    vault = Vault(event.id, backend.keyring, masker, event.initiator_id)
+    vault = Vault(event.id, backend, masker, event.initiator_id)
     message = await vault.value_of(sql, event.input_id)
     return {"type": event.type, "metadata": event.metadata, "message": message}

@@ -34,7 +34,8 @@ from stepwell.resources.executions.store import (
     OwnColumns,
     SharedColumns,
 )
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads import store as payloads
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.tombstones import store as tombstones
 
 R = TypeVar("R", bound=ExecutionRow)
@@ -123,6 +124,8 @@ async def accept(
         chains.check_depth(change, behind, cause, definition_id)
     chain = behind and chains.extended(behind, cause, definition_id, event_type)
     payload = None if input_ is None else Payload.of(input_)
+    vault = Vault(id_, change.backend, start.masker)
+    unsaved = await vault.distinct_rows_of(sql, filter(None, [payload]))
     shared = SharedColumns(
         id=id_,
         definition_id=definition_id,
@@ -146,7 +149,7 @@ async def accept(
         await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
         if behind:
             await chains.count_reentry(change, behind, cause, definition_id)
-        await Vault(id_, change.backend.keyring, start.masker).save(sql, filter(None, [payload]))
+        await payloads.insert(sql, id_, unsaved)
         if start.is_by_hand:
             actor = start.caller.name if start.caller else "(temporal)"
             await audit.record(

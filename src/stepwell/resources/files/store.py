@@ -58,7 +58,8 @@ class BlobUse(Row):
     """A blob's uses, which tell whether it is still needed."""
 
     QUERY = """
-        SELECT count(*) > 0 OR EXISTS (SELECT FROM storage_versions WHERE id = $1) AS is_used,
+        SELECT count(*) > 0 OR EXISTS (SELECT FROM storage_versions WHERE id = $1)
+                OR EXISTS (SELECT FROM payloads WHERE blob_id = $1) AS is_used,
             extract(epoch FROM min(expires_at) - now())::float AS ends_in
         FROM files WHERE blob_id = $1
     """

@@ -15,7 +15,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.executions.store import RUNS_WITH_SPEC
-from stepwell.resources.payloads.store import Shown
+from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.runs import step_store, store
 
 
@@ -45,7 +45,7 @@ async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receip
         template = trigger.response_template
         if template is None:
             return Receipt.of(run)
-        roots = await _roots(sql, run, template)
+        roots = await _roots(backend, sql, run, template)
     try:
         response = Variables(roots, Notes()).resolve(template)
     except Failure as failure:
@@ -54,7 +54,7 @@ async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receip
     return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
 
 
-async def _roots(sql: Sql, run: RunRow, template: Json) -> dict[str, Json]:
+async def _roots(backend: Backend, sql: Sql, run: RunRow, template: Json) -> dict[str, Json]:
     """Return what the response's variables read, from the copies in which secrets are masked."""
     named = {
         path.segments[0]
@@ -63,13 +63,14 @@ async def _roots(sql: Sql, run: RunRow, template: Json) -> dict[str, Json]:
         if path.root == "steps"
     }
     rows = [row for row in await step_store.steps(sql, run.id, "") if row.step_id in named]
-    shown = await Shown.load(sql, [run.input_id, *(id_ for row in rows for id_ in row.output_ids)])
+    ids = [id_ for row in rows for id_ in (*row.output_ids, row.detail_id) if id_]
+    shown = await Shown.load(backend, sql, [run.input_id, *ids])
     steps = {
         row.step_id: {
             "status": row.status.value,
             "branch": row.branch,
             "error": row.error and row.error.as_json(),
-            "detail": json.loads(row.detail),
+            "detail": json.loads(shown.data[row.detail_id] if row.detail_id else row.detail),
             "output": _items(shown.items(row.output_ids))
             if row.status == Status.FINISHED or row.is_live
             else Unresolved("it was skipped"),

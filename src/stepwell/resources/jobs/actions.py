@@ -22,7 +22,7 @@ from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import accepting, store, transitions
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 
 
 async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = None) -> UUID:
@@ -60,7 +60,7 @@ async def _input_of(change: Change, job: JobRow, masker: Masker) -> Json:
         raise Invalid(
             'The job\'s input was hidden, and is no longer kept. Give it again as "input".'
         )
-    vault = Vault(job.id, change.backend.keyring, masker)
+    vault = Vault(job.id, change.backend, masker)
     return await vault.value_of(change.sql, job.input_id)
 
 

@@ -7,8 +7,7 @@ from stepwell.adapters.keyring import Keyring
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.masking import Masker
 from stepwell.db.database import Sql
-from stepwell.resources.payloads.sealing import Contents
-from stepwell.resources.payloads.store import unseal
+from stepwell.resources.payloads.sealing import Contents, unseal
 
 
 async def keep(

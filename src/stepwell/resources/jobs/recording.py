@@ -20,7 +20,7 @@ from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.jobs import hidden_store, log_store, store
 from stepwell.resources.jobs.preparing import Prepared
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.remasking.service import remask_job
 
 _WITHHELD = "The log is withheld: the job ended with no result, so none could be masked in it."
@@ -38,7 +38,7 @@ class JobRecorder:
         self.log = Log(self.masker)
         self.hides_result = False
         self.progress: Json = None
-        self._vault = Vault(job.id, backend.keyring, self.masker)
+        self._vault = Vault(job.id, backend, self.masker)
         self._input: Json = None
         self._result: Payload | None = None
         self._knows_result = False

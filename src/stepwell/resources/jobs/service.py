@@ -16,14 +16,15 @@ from stepwell.resources.executions.store import JOBS
 from stepwell.resources.jobs import log_store, store
 from stepwell.resources.jobs.actions import ACTIONS, ActionName
 from stepwell.resources.jobs.views import ActionResult, JobSummary, JobView, LogLineView
-from stepwell.resources.payloads.store import Shown
+from stepwell.resources.payloads.bounding import Payloads, bounded
 
 
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> JobView:
     job = await reading.awaited(backend, JOBS, caller, id_, wait)
+    sources = {"input": Payloads.one(job.input_id), "result": Payloads.one(job.result_id)}
     async with backend.db.connection() as sql:
-        shown = await Shown.load(sql, [job.input_id, job.result_id])
-    return JobView.of(job, input=shown.value(job.input_id), result=shown.value(job.result_id))
+        values = await bounded(sql, ("jobs", id_), sources, result="result")
+    return JobView.of(job, **values.fields(*sources))
 
 
 async def list_jobs(

@@ -11,6 +11,7 @@ from stepwell.core.status import Status
 from stepwell.core.view import ErrorView, View
 from stepwell.resources.executions.reading import ExecutionView, shared_fields
 from stepwell.resources.executions.rows import JobRow
+from stepwell.resources.payloads.bounding import Omissions
 
 WaitReason = Literal["scheduled", "dispatch", "concurrency", "share", "backoff"]
 
@@ -59,6 +60,7 @@ class JobSummary(ExecutionView):
 class JobView(JobSummary):
     input: Json
     result: Json
+    omitted: Omissions
 
 
 class LogLineView(View):

@@ -60,7 +60,7 @@ async def _overdue(sql: Sql, sources: dict[str, str]) -> list[Overdue]:
 
 
 async def sample_of_blobs(sql: Sql) -> list[UUID]:
-    """Return the blobs of the oldest and the newest files that are not empty."""
+    """Return the blobs of some payloads, and of the oldest and newest files that are not empty."""
     ends = (
         f"({query} ORDER BY seq {order} LIMIT {_FILES_SAMPLED})"
         for order in ("ASC", "DESC")
@@ -70,7 +70,8 @@ async def sample_of_blobs(sql: Sql) -> list[UUID]:
             "ON v.entry_id = e.id AND v.number = e.version WHERE size > 0",
         )
     )
-    return [blob_id for [blob_id] in await sql.fetch(" UNION ".join(ends))]
+    payloads = f"(SELECT blob_id FROM payloads WHERE blob_id IS NOT NULL LIMIT {_FILES_SAMPLED})"
+    return [blob_id for [blob_id] in await sql.fetch(" UNION ".join([*ends, payloads]))]
 
 
 _OPEN_WORK = """

@@ -36,10 +36,15 @@ class Contents:
         return keyring.seal(b"".join([encode(self.secrets), account.encode(), b"\n", self.data]))
 
     @property
-    def masked(self) -> bytes:
+    def masker(self) -> Masker:
+        """A masker that knows these secrets and no others."""
         masker = Masker()
         masker.learn(*self.secrets)
-        return encode(masker.value(json.loads(self.data)))
+        return masker
+
+    @property
+    def masked(self) -> bytes:
+        return encode(self.masker.value(json.loads(self.data)))
 
     def given_to(self, masker: Masker) -> bytes:
         """Return the JSON as this work may have it. Work that gets secrets learns to mask them.
@@ -51,3 +56,13 @@ class Contents:
             return self.masked
         masker.learn(*self.secrets)
         return self.data
+
+
+def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
+    """Encrypt JSON together with the secrets that it holds, for whichever work opens it."""
+    return Contents(data, secrets).sealed(keyring)
+
+
+def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> bytes:
+    """Decrypt JSON as the masker's account may have it. The masker learns the secrets in it."""
+    return Contents.unsealed(keyring, sealed, key_id).given_to(masker)

@@ -1,32 +1,86 @@
 """Stores inputs, outputs and results. Each is stored once, and referred to by id."""
 
-import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import starmap
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
-from stepwell.adapters.keyring import Keyring
-from stepwell.core import limits
-from stepwell.core.interpreter.records import Payload
-from stepwell.core.jsonvalue import Json, encode
-from stepwell.core.masking import Masker
-from stepwell.core.together import off_the_loop
-from stepwell.core.variables.gaps import describe_gaps, restore_gaps
-from stepwell.core.view import Encoded
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
-from stepwell.resources.payloads.sealing import Contents
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.payloads.packing import PREVIEW_BYTES, SMALL_BYTES, Packed
 
-_BATCH_BYTES = 4 * limits.MIB
+_TYPES = {
+    "id": "uuid",
+    "shown": "bytea",
+    "size": "integer",
+    "member_count": "integer",
+    "preview": "bytea",
+    "layout": "bytea",
+    "gaps": "bytea",
+    "sealed": "bytea",
+    "key_id": "text",
+    "blob_id": "uuid",
+    "blob_size": "integer",
+}
+_COLUMNS = ", ".join(_TYPES)
+_SIZE = "coalesce(size, length(shown))"
+_AROUND_DATA = f"""
+    id, gaps, {_SIZE} AS size, blob_id, blob_size,
+    CASE WHEN blob_id IS NOT NULL THEN layout END AS layout
+"""
+
+
+@dataclass(frozen=True)
+class NewPayload:
+    """A payload's row as it is to be written."""
+
+    id: UUID
+    packed: Packed
+    gaps: bytes | None
+    sealed: bytes | None
+    key_id: str | None
+    blob_id: UUID | None = None
+    blob_size: int | None = None
+
+    @property
+    def columns(self) -> list[object]:
+        values = vars(self) | vars(self.packed)
+        return [values[name] for name in _TYPES]
+
+
+def insertion(first: int) -> str:
+    """Return the INSERT whose $1 is the execution, and whose `arrays_of` begin at `first`."""
+    arrays = ", ".join(f"${at}::{type_}[]" for at, type_ in enumerate(_TYPES.values(), first))
+    return f"""
+        INSERT INTO payloads (execution_id, {_COLUMNS}) SELECT $1, * FROM unnest({arrays})
+        ON CONFLICT DO NOTHING
+    """
+
+
+def arrays_of(rows: Sequence[NewPayload]) -> list[Sequence[object]]:
+    """Return the rows by column, in an order that keeps two writers of them from a deadlock."""
+    ordered = (row.columns for row in sorted(rows, key=lambda row: row.id))
+    return list(zip(*ordered, strict=True)) if rows else [()] * len(_TYPES)
+
+
+async def insert(sql: Sql, execution_id: UUID, rows: Sequence[NewPayload]) -> None:
+    if rows:
+        await sql.execute(insertion(2), execution_id, *arrays_of(rows))
+
+
+async def sizes(sql: Sql, ids: Collection[UUID]) -> dict[UUID, int]:
+    """Return the bytes of JSON in each of these payloads that is stored."""
+    rows = await sql.fetch(f"SELECT id, {_SIZE} FROM payloads WHERE id = ANY($1)", list(ids))
+    return {row[0]: row[1] for row in rows}
 
 
 @dataclass(frozen=True)
 class PayloadRow(Row):
-    """A payload's JSON, which is encrypted if it has a key id."""
+    """A payload's compressed JSON, which is encrypted if it has a key id."""
 
-    QUERY = """
-        SELECT id, coalesce(sealed, shown) AS data, key_id, gaps FROM payloads WHERE id = ANY($1)
+    QUERY = f"""
+        SELECT coalesce(sealed, shown) AS data, key_id, {_AROUND_DATA}
+        FROM payloads WHERE id = ANY($1)
     """
 
     id: UUID
@@ -34,150 +88,109 @@ class PayloadRow(Row):
     key_id: str | None
     gaps: bytes | None
     """The places where a value was missing when it was built, as JSON from `describe_gaps`."""
+    size: int
+    blob_id: UUID | None
+    blob_size: int | None
+    layout: bytes | None
 
 
-def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:
-    """Encrypt JSON together with the secrets that it holds, for whichever work opens it."""
-    return Contents(data, secrets).sealed(keyring)
+async def find(sql: Sql, ids: Collection[UUID], most: int | None = None) -> list[PayloadRow]:
+    """Find payloads by id, but none that has more than `most` bytes of JSON."""
+    query = f"{PayloadRow.QUERY} AND ({_SIZE} > $2) IS NOT TRUE"
+    return await PayloadRow.all(sql, query, list(ids), most)
 
 
-def unseal(keyring: Keyring, sealed: bytes, key_id: str, masker: Masker) -> bytes:
-    """Decrypt JSON as the masker's account may have it. The masker learns the secrets in it."""
-    return Contents.unsealed(keyring, sealed, key_id).given_to(masker)
-
-
-def insert(first: int) -> str:
-    """Return the INSERT whose $1 is the execution, and whose five arrays begin at `first`."""
-    return f"""
-        INSERT INTO payloads (execution_id, id, shown, sealed, key_id, gaps)
-        SELECT $1, * FROM unnest(
-            ${first}::uuid[], ${first + 1}::bytea[], ${first + 2}::bytea[], ${first + 3}::text[],
-            ${first + 4}::bytea[]
-        )
-        ON CONFLICT DO NOTHING
-    """
+async def find_shown(sql: Sql, ids: Collection[UUID]) -> list[PayloadRow]:
+    """Return the payloads as their masked copies, which are never encrypted."""
+    query = f"SELECT shown AS data, NULL AS key_id, {_AROUND_DATA} FROM payloads WHERE id = ANY($1)"
+    return await PayloadRow.all(sql, query, list(ids))
 
 
 @dataclass(frozen=True)
-class Vault:
-    """The keeper of one execution's payloads, which holds the secrets in them out of sight.
+class PayloadHead(Row):
+    """What can be learnt of a payload's masked copy at little cost, however large it is."""
 
-    A payload that holds a secret is encrypted together with the secrets' values. Work of the same
-    account that loads it learns them, and so goes on masking them even after the secret has been
-    changed. Any other account's work gets it masked.
+    QUERY = f"""
+        SELECT id, {_SIZE} AS size, member_count, CASE WHEN {_SIZE} <= {SMALL_BYTES} THEN shown
+            ELSE coalesce(preview, substring(shown FOR {PREVIEW_BYTES})) END AS start
+        FROM payloads WHERE id = ANY($1)
     """
 
-    execution_id: UUID
-    keyring: Keyring
-    masker: Masker
-    presumed_account_id: UUID | None = None
-    """The account to assume for an encrypted payload that names none."""
+    id: UUID
+    size: int
+    member_count: int | None
+    start: bytes
+    """All of a small payload as it is stored, or the first bytes of a larger one's JSON."""
 
-    async def save(self, sql: Sql, payloads: Iterable[Payload]) -> None:
-        if any(columns := await self.unsaved(payloads)):
-            await sql.execute(insert(2), self.execution_id, *columns)
 
-    async def unsaved(self, payloads: Iterable[Payload]) -> list[Sequence[object]]:
-        """Return the five arrays that `insert` takes, which are empty if all are stored."""
-        unsaved = {each: data for each in payloads if (data := each.unsaved) is not None}
-        size = sum(map(len, unsaved.values()))
-        rows = await off_the_loop(lambda: list(starmap(self._row, unsaved.items())), size)
-        return list(zip(*rows, strict=True)) if rows else [()] * 5
+async def heads(sql: Sql, ids: Collection[UUID]) -> list[PayloadHead]:
+    return await PayloadHead.all(sql, PayloadHead.QUERY, list(ids))
 
-    def _row(self, payload: Payload, data: bytes) -> tuple[object, ...]:
-        gaps = encode(found) if (found := describe_gaps(payload.value)) else None
-        contents = Contents.found_by(self.masker, data)
-        if not contents.secrets:
-            return payload.id, data, None, None, gaps
-        value = json.loads(data) if payload.size is None else payload.value
-        shown, sealed = encode(self.masker.value(value)), contents.sealed(self.keyring)
-        return payload.id, shown, sealed, self.keyring.current_id, gaps
 
-    async def load(self, sql: Sql, payloads: Sequence[Payload]) -> None:
-        rows = await PayloadRow.all(sql, PayloadRow.QUERY, [each.id for each in payloads])
-        by_id = {row.id: row for row in rows}
-        for payload in payloads:
-            data, key_id = by_id[payload.id].data, by_id[payload.id].key_id
-            if key_id:
-                contents = Contents.unsealed(self.keyring, data, key_id)
-                account_id = contents.account_id or self.presumed_account_id
-                data = replace(contents, account_id=account_id).given_to(self.masker)
-            payload.value, payload.size = json.loads(data), len(data)
-            if gaps := by_id[payload.id].gaps:
-                payload.value = restore_gaps(payload.value, json.loads(gaps))
+@dataclass(frozen=True)
+class PayloadPlace(Row):
+    """Where a payload's masked copy is. One that is small, or not packed yet, has no layout."""
 
-    async def value_of(self, sql: Sql, id_: UUID | None) -> Json:
-        if id_ is None:
-            return None
-        await self.load(sql, [payload := Payload(id_)])
-        return payload.value
+    QUERY = f"SELECT id, {_SIZE} AS size, layout, blob_id FROM payloads WHERE id = ANY($1)"
 
-    async def remask(self, sql: Sql, ids: Sequence[UUID]) -> None:
-        """Mask stored payloads again, for secrets that the masker has learnt since."""
-        sizes = await sql.fetch("SELECT id, length(shown) FROM payloads WHERE id = ANY($1)", ids)
-        for batch in _batches({row["id"]: row["length"] for row in sizes}):
-            while batch:
-                batch = await self._remask(sql, batch)
+    id: UUID
+    size: int
+    layout: bytes | None
+    blob_id: UUID | None
 
-    async def _remask(self, sql: Sql, ids: list[UUID]) -> list[UUID]:
-        """Mask a batch, and return the ids that another worker changed meanwhile, to try again."""
-        rows = await PayloadRow.all(sql, PayloadRow.QUERY, ids)
-        size = sum(len(row.data) for row in rows)
-        changes = await off_the_loop(lambda: list(filter(None, map(self._remasked, rows))), size)
-        if not changes:
-            return []
-        changed = await sql.fetch(
-            """
-            UPDATE payloads p SET shown = new.shown, sealed = new.sealed, key_id = $1
-            FROM unnest($2::uuid[], $3::bytea[], $4::bytea[], $5::bytea[])
-                AS new (id, shown, sealed, was)
-            WHERE p.id = new.id AND p.sealed IS NOT DISTINCT FROM new.was
-            RETURNING p.id
+
+async def places(sql: Sql, ids: Collection[UUID]) -> list[PayloadPlace]:
+    return await PayloadPlace.all(sql, PayloadPlace.QUERY, list(ids))
+
+
+async def slice_of(sql: Sql, place: PayloadPlace, start: int, end: int) -> bytes | None:
+    """Return stored bytes of the masked copy, or None if it has been masked anew or purged."""
+    found: bytes | None = await sql.fetchval(
+        """
+        SELECT substring(shown FROM $3::integer + 1 FOR $4::integer) FROM payloads
+        WHERE id = $1 AND layout IS NOT DISTINCT FROM $2
+        """,
+        *(place.id, place.layout, start, end - start),
+    )
+    return found
+
+
+async def set_packed_once(sql: Sql, id_: UUID, packed: Packed) -> None:
+    """Replace a masked copy that is stored as plain JSON with no size."""
+    await sql.execute(
+        """
+        UPDATE payloads SET (shown, size, member_count, preview, layout) = ($2, $3, $4, $5, $6)
+        WHERE id = $1 AND size IS NULL
+        """,
+        *(id_, *vars(packed).values()),
+    )
+
+
+async def replace(sql: Sql, old: PayloadRow, new: NewPayload) -> bool:
+    """Replace a payload unless another worker has sealed it anew, and return whether it landed."""
+    values = ", ".join(f"${at}" for at in range(1, len(_TYPES) + 1))
+    async with sql.transaction():
+        landed = await sql.fetch(
+            f"""
+            UPDATE payloads SET ({_COLUMNS}) = ({values})
+            WHERE id = $1 AND sealed IS NOT DISTINCT FROM ${len(_TYPES) + 1} RETURNING 1
             """,
-            self.keyring.current_id,
-            *zip(*changes, strict=True),
+            *new.columns,
+            old.data if old.key_id else None,
         )
-        return list({each[0] for each in changes} - {id_ for [id_] in changed})
-
-    def _remasked(self, row: PayloadRow) -> tuple[UUID, bytes, bytes, bytes | None] | None:
-        was = row.data if row.key_id else None
-        old = Contents(row.data, [])
-        old = Contents.unsealed(self.keyring, was, row.key_id) if was and row.key_id else old
-        if not (more := set(self.masker.secrets_in(old.data)).difference(old.secrets)):
-            return None
-        new = Contents(old.data, [*old.secrets, *more], old.account_id or self.masker.account_id)
-        return row.id, new.masked, new.sealed(self.keyring), was
+        if unused := old.blob_id if landed else new.blob_id:
+            await Errand.DROP_BLOB.write(sql, unused)
+    return bool(landed)
 
 
-def _batches(sizes: Mapping[UUID, int]) -> Iterator[list[UUID]]:
-    """Group ids so that each group's payloads are small enough to hold in memory together."""
-    batch, total = [], 0
-    for id_, size in sizes.items():
-        batch.append(id_)
-        if (total := total + size) >= _BATCH_BYTES:
-            yield batch
-            batch, total = [], 0
-    yield batch
-
-
-class Shown:
-    """The displayable form of some payloads."""
-
-    def __init__(self, data: Mapping[UUID, bytes]) -> None:
-        self._data = data
-
-    @classmethod
-    async def load(cls, sql: Sql, ids: Collection[UUID | None]) -> "Shown":
-        rows = await sql.fetch("SELECT id, shown FROM payloads WHERE id = ANY($1)", list(set(ids)))
-        return cls({row["id"]: row["shown"] for row in rows})
-
-    def value(self, id_: UUID | None) -> Encoded | None:
-        return Encoded((self._data[id_],)) if id_ and id_ in self._data else None
-
-    def items(self, ids: Iterable[UUID]) -> Encoded:
-        """Join the payloads into one list, as `items_of` joins their values."""
-        pieces: list[bytes | memoryview] = []
-        for data in map(self._data.__getitem__, ids):
-            if members := memoryview(data)[1:-1] if data.startswith(b"[") else data:
-                pieces += [b",", members]
-        return Encoded((b"[", *pieces[1:], b"]"))
+async def remove(sql: Sql, where: str, *arguments: object) -> None:
+    """Remove the payloads `p` that meet a condition, and have their blobs dropped."""
+    blob_ids = await sql.fetchval(
+        f"""
+        WITH gone AS (DELETE FROM payloads p WHERE {where} RETURNING blob_id)
+        SELECT array_agg(blob_id ORDER BY blob_id) FROM gone WHERE blob_id IS NOT NULL
+        """,
+        *arguments,
+    )
+    for blob_id in blob_ids or ():
+        await Errand.DROP_BLOB.write(sql, blob_id)

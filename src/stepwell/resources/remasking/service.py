@@ -17,7 +17,7 @@ from stepwell.resources.executions.rows import (
     RunRow,
 )
 from stepwell.resources.executions.store import JOBS, RUNS, AnyExecutions
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.remasking import store
 from stepwell.resources.runs.store import note_secret
 
@@ -41,8 +41,8 @@ class RunSecrets:
                 return
             run, masker = self._run, self._masker
             async with self._backend.db.connection() as sql:
-                ids = [run.input_id, *await store.payloads_of_steps(sql, run.id)]
-                await Vault(run.id, self._backend.keyring, masker).remask(sql, ids)
+                ids = await store.payloads_of_run(sql, run.id)
+                await Vault(run.id, self._backend, masker).remask(sql, ids)
                 await _remask_steps(sql, run.id, masker)
                 await _remask_bucket_key(sql, RUNS, run, masker)
                 await note_secret(sql, run.id, name)
@@ -52,7 +52,7 @@ class RunSecrets:
 async def remask_job(backend: Backend, job: JobRow, masker: Masker) -> None:
     input_ids = [job.input_id] if job.input_id else []
     async with backend.db.connection() as sql:
-        await Vault(job.id, backend.keyring, masker).remask(sql, input_ids)
+        await Vault(job.id, backend, masker).remask(sql, input_ids)
         await _remask_bucket_key(sql, JOBS, job, masker)
         lines = await store.log_lines(sql, job.id)
         masked = await asyncio.to_thread(

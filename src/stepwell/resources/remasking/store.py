@@ -18,12 +18,16 @@ async def secrets_read(sql: Sql, run_id: UUID) -> set[str]:
     return set(await sql.fetchval("SELECT secret_names FROM runs WHERE id = $1", run_id) or ())
 
 
-async def payloads_of_steps(sql: Sql, run_id: UUID) -> list[UUID]:
-    """Return the ids of the steps' payloads, with those that a retry shares with its original."""
+async def payloads_of_run(sql: Sql, run_id: UUID) -> list[UUID]:
+    """Return the ids of the run's payloads, with those that a retry shares with its original."""
     rows = await sql.fetch(
-        "SELECT DISTINCT unnest(input_ids || output_ids) FROM run_steps WHERE run_id = $1", run_id
+        """
+        SELECT id FROM payloads WHERE execution_id = $1
+        UNION SELECT unnest(input_ids || output_ids || detail_id) FROM run_steps WHERE run_id = $1
+        """,
+        run_id,
     )
-    return [row[0] for row in rows]
+    return [id_ for [id_] in rows if id_]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from stepwell.db.database import Sql
 from stepwell.db.rows import Row
 from stepwell.resources.errands.store import Errand
 from stepwell.resources.files import store as files
+from stepwell.resources.payloads import store as payloads
 from stepwell.resources.tombstones import store as tombstones
 from stepwell.resources.tombstones.store import Tombstone
 
@@ -133,11 +134,9 @@ class Backlog(Table):
 
     async def remove(self, sql: Sql, before: datetime, batch: Sequence[Candidate]) -> int:
         gone = await sql.fetch(self._deletion("item_id, names_id"), before, *_span_of(batch))
-        await sql.execute(
-            """
-            DELETE FROM payloads p
-            WHERE id = ANY($1) AND NOT EXISTS (SELECT FROM backlog_items WHERE names_id = p.id)
-            """,
+        await payloads.remove(
+            sql,
+            "id = ANY($1) AND NOT EXISTS (SELECT FROM backlog_items WHERE names_id = p.id)",
             list({id_ for row in gone for id_ in row}),
         )
         return len(gone)
@@ -239,7 +238,7 @@ async def _clear_up_after(sql: Sql, gone: Sequence[_PurgedExecution]) -> int:
             if row.start_key
         ),
     )
-    await sql.execute("DELETE FROM payloads WHERE execution_id = ANY($1)", [r.id for r in gone])
+    await payloads.remove(sql, "execution_id = ANY($1)", [row.id for row in gone])
     return len(gone)
 
 

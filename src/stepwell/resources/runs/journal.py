@@ -22,7 +22,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.rows import RunRow
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import step_store
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class RunJournal:
         self._backend = backend
         self._run_id = run.id
         self._is_retry = run.retry_of is not None
-        self._vault = Vault(self._run_id, backend.keyring, masker)
+        self._vault = Vault(self._run_id, backend, masker)
         self._payloads: WeakValueDictionary[UUID, Payload] = WeakValueDictionary()
         self._lease: Lease | None = None
         self._may_have_records = False
@@ -84,7 +84,7 @@ class RunJournal:
         if record.notes.detail:
             return dict(self._vault.masker.value(record.notes.detail))
         async with self._backend.db.connection() as sql:
-            return await step_store.detail_of(sql, self._run_id, record) or {}
+            return await step_store.detail_of(self._backend, sql, self._run_id, record)
 
     async def run_claimed(
         self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]

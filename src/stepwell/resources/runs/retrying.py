@@ -20,7 +20,7 @@ from stepwell.resources.executions import reading
 from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS, RunColumns
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import accepting, step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
 from stepwell.resources.versions.store import Revision, revision_of
@@ -44,7 +44,7 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         old = await reading.authorized(change.sql, RUNS, start.caller, Action.RUN, id_)
         if not old.finished_at:
             raise Conflict("The run has not ended. Wait for it, or cancel it first.")
-        vault = Vault(id_, backend.keyring, start.masker)
+        vault = Vault(id_, backend, start.masker)
         input_ = await vault.value_of(change.sql, old.input_id)
         start = replace(start, cause=start.cause.retrying(id_, old.depth), input=input_)
         if old.subject_kind == Kind.AGENT:

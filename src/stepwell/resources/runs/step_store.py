@@ -1,34 +1,38 @@
 """Stores the records of steps. Each change of state is one guarded statement."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from stepwell.core.errors import ErrorInfo
-from stepwell.core.interpreter.records import Payloads, StepRecord, payloads_of
+from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, payloads_of
 from stepwell.core.interpreter.state import StepState
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.jsonvalue import Json, encode, measure
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
-from stepwell.db.transactions import kept_alive
+from stepwell.resources.backend import Backend
 from stepwell.resources.payloads import store as payloads
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.packing import SMALL_BYTES
+from stepwell.resources.payloads.shown import Shown
+from stepwell.resources.payloads.vault import Vault
 
 # The lock makes a step wait for a run that is being closed, and then see that it is.
 _OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
 _RESULT = """
     path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
-    warnings, detail, started_at, finished_at, has_acted
+    warnings, detail, detail_id, started_at, finished_at, has_acted
 """
 _REUSE = f"""
     INSERT INTO run_steps (run_id, reused, {_RESULT})
     SELECT $2, true, {_RESULT} FROM run_steps WHERE run_id = $1
 """
 _HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
+_SMALL_MEMBER = 200
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class StepRow(Row):
 
     QUERY = """
         SELECT step_id, status, input_ids, output_ids, branch, skip_reason, error, warnings,
-            convert_to(detail::text, 'UTF8') AS detail, started_at, finished_at, is_live, reused
+            convert_to(detail::text, 'UTF8') AS detail, detail_id, started_at, finished_at,
+            is_live, reused
         FROM run_steps WHERE run_id = $1 AND path = $2
     """
 
@@ -67,7 +72,9 @@ class StepRow(Row):
     error: ErrorInfo | None
     warnings: list[str]
     detail: bytes
-    """The step's detail as unparsed JSON, since it may be large."""
+    """The step's detail as unparsed JSON. If it has a `detail_id`, only its small members."""
+    detail_id: UUID | None
+    """The payload that holds all of a large detail."""
     started_at: datetime | None
     finished_at: datetime | None
     is_live: bool
@@ -142,9 +149,14 @@ async def reuse_items(sql: Sql, old_id: UUID, new_id: UUID, step_id: str, size: 
     )
 
 
-async def detail_of(sql: Sql, id_: UUID, record: StepRecord) -> Json:
-    query = "SELECT detail FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3"
-    return await sql.fetchval(query, id_, record.path, record.step_id)
+async def detail_of(backend: Backend, sql: Sql, id_: UUID, record: StepRecord) -> dict[str, Json]:
+    detail, detail_id = await sql.fetchrow(
+        "SELECT detail, detail_id FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3",
+        *(id_, record.path, record.step_id),
+    ) or ({}, None)
+    if detail_id:
+        detail = json.loads((await Shown.load(backend, sql, [detail_id])).data[detail_id])
+    return dict(detail)
 
 
 async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
@@ -231,10 +243,13 @@ async def settle_steps(
 
     With a token, they land only while it holds its step.
     """
-    columns = zip(*(_columns(record, vault.masker) for record in records), strict=True)
-    arguments = [id_, token, *columns]
-    unsaved = await kept_alive(sql, vault.unsaved(payloads_of(records)))
-    save_payloads = payloads.insert(first=len(arguments) + 1)
+    unsaved = await vault.distinct_rows_of(sql, payloads_of(records))
+    details = [_Detail.of(vault.masker.value(record.notes.detail)) for record in records]
+    if large := [each.whole for each in details if each.whole]:
+        unsaved += await vault.rows_of(sql, large)
+    rows = (_columns(*each, vault.masker) for each in zip(records, details, strict=True))
+    arguments = [id_, token, *zip(*rows, strict=True)]
+    save_payloads = payloads.insertion(first=len(arguments) + 1)
     landed = await sql.fetch(
         f"""
         WITH saved AS ({save_payloads} RETURNING 1), run AS MATERIALIZED (
@@ -247,38 +262,59 @@ async def settle_steps(
         )
         INSERT INTO run_steps AS s (
             run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
-            skip_reason, error, warnings, detail, started_at, finished_at, state, token, has_acted
+            skip_reason, error, warnings, detail, started_at, finished_at, state, token, has_acted,
+            detail_id
         )
         SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
             is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
-            finished_at, state::json, $2, has_acted
+            finished_at, state::json, $2, has_acted, detail_id
         FROM allowed, unnest(
             $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
             $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
-            $15::timestamptz[], $16::timestamptz[], $17::text[], $18::boolean[]
+            $15::timestamptz[], $16::timestamptz[], $17::text[], $18::boolean[], $19::uuid[]
         ) AS given (
-            path, step_id, type, status, input_ids, output_ids, branch,
-            is_live, skip_reason, error, warnings, detail, started_at, finished_at, state, has_acted
+            path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason,
+            error, warnings, detail, started_at, finished_at, state, has_acted, detail_id
         )
         ON CONFLICT (run_id, path, step_id) DO UPDATE
         SET (
             status, input_ids, output_ids, branch, is_live,
-            error, warnings, detail, finished_at, state, has_acted
+            error, warnings, detail, finished_at, state, has_acted, detail_id
         ) = (
             excluded.status, excluded.input_ids, excluded.output_ids, excluded.branch,
             excluded.is_live, excluded.error, excluded.warnings, excluded.detail,
-            excluded.finished_at, excluded.state, s.has_acted OR excluded.has_acted
+            excluded.finished_at, excluded.state, s.has_acted OR excluded.has_acted,
+            excluded.detail_id
         )
         WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
         RETURNING 1
         """,
         *arguments,
-        *unsaved,
+        *payloads.arrays_of(unsaved),
     )
     return len(landed) == len(records)
 
 
-def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
+@dataclass(frozen=True)
+class _Detail:
+    """A step's detail as it is stored. A large one is a payload, beside its small members."""
+
+    text: str
+    whole: Payload | None = None
+
+    @classmethod
+    def of(cls, detail: dict[str, Json]) -> "_Detail":
+        if len(data := encode(detail) if detail else b"{}") <= SMALL_BYTES:
+            return cls(data.decode())
+        small = {
+            key: member
+            for key, member in detail.items()
+            if measure(member, _SMALL_MEMBER)[0] <= _SMALL_MEMBER
+        }
+        return cls(_json(small), Payload(uuid4(), unsaved=data))
+
+
+def _columns(record: StepRecord, detail: _Detail, masker: Masker) -> tuple[object, ...]:
     return (
         record.path,
         record.step_id,
@@ -291,11 +327,12 @@ def _columns(record: StepRecord, masker: Masker) -> tuple[object, ...]:
         record.skip_reason,
         record.error and _json(record.error),
         _json(_masked_warnings(record, masker)),
-        _json(masker.value(record.notes.detail)),
+        detail.text,
         record.started_at,
         record.finished_at,
         _json(record.state.as_json()),
         record.has_acted,
+        detail.whole and detail.whole.id,
     )
 
 

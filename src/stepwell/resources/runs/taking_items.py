@@ -15,7 +15,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.backlog import store
 from stepwell.resources.backlog.store import Backlog
 from stepwell.resources.executions.rows import RunRow
-from stepwell.resources.payloads.store import Vault
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import store as runs
 
 
@@ -31,7 +31,7 @@ async def take_items(
     """Return the step's items by index, each with an identity that it keeps in any run.
 
     Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
-    vault = Vault(run.definition_id, backend.keyring, masker)
+    vault = Vault(run.definition_id, backend, masker)
     source, size = uuid5(run.identity, record.address), rough_size(items)
     batch = await off_the_loop(lambda: uuid5(source, encode(masker.value(items)).decode()), size)
     step = "/".join(record.address.split("/")[::2])

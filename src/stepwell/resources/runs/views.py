@@ -15,7 +15,7 @@ from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
 from stepwell.resources.executions.reading import ExecutionView, shared_fields
 from stepwell.resources.executions.rows import RunRow, RunWithTotals
-from stepwell.resources.payloads.store import Shown
+from stepwell.resources.payloads.bounding import Bounded, Omissions, Payloads, Source, bounded
 from stepwell.resources.runs import step_store, store
 
 
@@ -33,6 +33,7 @@ class StepView(View):
     reused: bool = False
     started_at: datetime | None = None
     finished_at: datetime | None = None
+    omitted: Omissions
 
 
 class RunSummary(ExecutionView):
@@ -74,6 +75,7 @@ def _wait_reason(run: RunRow) -> str | None:
 class RunView(RunSummary):
     input: Json
     steps: list[StepView]
+    omitted: Omissions
 
 
 class RunDefinition(View):
@@ -81,25 +83,30 @@ class RunDefinition(View):
 
 
 async def run_view(sql: Sql, run: RunWithTotals) -> RunView:
-    steps, shown = await _steps(sql, run, "")
-    return RunView.of(run, input=shown.value(run.input_id), steps=steps)
+    steps, values = await _steps(sql, run, "")
+    return RunView.of(run, **values.fields("input"), steps=steps)
 
 
 async def step_views(sql: Sql, run: RunRow, path: str) -> list[StepView]:
     return (await _steps(sql, run, path))[0]
 
 
-async def _steps(sql: Sql, run: RunRow, path: str) -> tuple[list[StepView], Shown]:
+async def _steps(sql: Sql, run: RunRow, path: str) -> tuple[list[StepView], Bounded]:
     body = _body_at((await store.automation_of(sql, run)).body, path)
     rows = {row.step_id: row for row in await step_store.steps(sql, run.id, path)}
     if body is None or (path and not rows):
         raise NotFound(f'The run has no records at "{path}". A path looks like each/0/inner/2.')
-    ids = [id_ for row in rows.values() for id_ in row.input_ids + row.output_ids]
-    shown = await Shown.load(sql, ids if path else [*ids, run.input_id])
+    under = f"steps/{path}/" if path else "steps/"
+    sources: dict[str, Source | None] = {} if path else {"input": Payloads.one(run.input_id)}
+    for row in rows.values():
+        sources |= {f"{under}{row.step_id}/{name}": each for name, each in _sources(row).items()}
+    values = await bounded(sql, ("runs", run.id), sources, f"{under}{body.last}/output")
     return [
-        _recorded(rows[id_], step.type, shown) if id_ in rows else _unrecorded(run, id_, step.type)
+        _recorded(rows[id_], step.type, values, f"{under}{id_}/")
+        if id_ in rows
+        else _unrecorded(run, id_, step.type)
         for id_, step in body.steps.items()
-    ], shown
+    ], values
 
 
 def _body_at(body: Body, path: str) -> Body | None:
@@ -109,21 +116,25 @@ def _body_at(body: Body, path: str) -> Body | None:
         return None
 
 
-def _recorded(row: step_store.StepRow, type_: str, shown: Shown) -> StepView:
+def _sources(row: step_store.StepRow) -> dict[str, Source | None]:
     has_output = row.output_ids or row.status == Status.FINISHED
-    return StepView.of(
-        row,
-        id=row.step_id,
-        type=type_,
-        error=row.error and row.error.as_json(),
-        input=None if row.status == Status.SKIPPED else shown.items(row.input_ids),
-        output=shown.items(row.output_ids) if has_output else None,
-        detail=Encoded((row.detail,)),
-    )
+    return {
+        "input": None if row.status == Status.SKIPPED else Payloads(row.input_ids, are_items=True),
+        "output": Payloads(row.output_ids, are_items=True) if has_output else None,
+        "detail": Payloads.one(row.detail_id) or row.detail,
+    }
+
+
+def _recorded(row: step_store.StepRow, type_: str, values: Bounded, under: str) -> StepView:
+    fields = values.fields("input", "output", "detail", under=under)
+    # A detail that is omitted keeps its small members, such as counts.
+    fields["detail"] = fields["detail"] or Encoded((row.detail if row.detail_id else b"{}",))
+    error = row.error and row.error.as_json()
+    return StepView.of(row, id=row.step_id, type=type_, error=error, **fields)
 
 
 def _unrecorded(run: RunRow, id_: str, type_: str) -> StepView:
     if not run.finished_at:
-        return StepView(id=id_, type=type_, status=Status.PENDING)
+        return StepView(id=id_, type=type_, status=Status.PENDING, omitted={})
     reason = f"The run ended as {run.status} before this step."
-    return StepView(id=id_, type=type_, status=Status.SKIPPED, skip_reason=reason)
+    return StepView(id=id_, type=type_, status=Status.SKIPPED, skip_reason=reason, omitted={})

@@ -26,7 +26,9 @@ from stepwell.resources.executions.reading import CauseView
 from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS
-from stepwell.resources.payloads.store import Shown
+from stepwell.resources.payloads.bounding import Omissions, Payloads, bounded
+from stepwell.resources.payloads.packing import decompressed
+from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.subscriptions import file_events
 from stepwell.resources.subscriptions.fan_out import fan_out
 from stepwell.resources.targets import OutcomeView
@@ -56,13 +58,14 @@ class EventSummary(View):
     def of(cls, row: EventRow, **others: Any) -> Self:
         small = row.small_message
         listed = {
-            "message": small and json.loads(small),
+            "message": small and json.loads(decompressed(small)),
             "message_omitted": bool(row.input_id and not small),
         }
         return super().of(row, **reading.shared_fields(row) | listed | others)
 
 
 class EventView(EventSummary):
+    omitted: Omissions
     targets: list[TargetView]
     replays: list[UUID]
 
@@ -103,16 +106,25 @@ async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> li
 async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -> EventView:
     event = await reading.awaited(backend, EVENTS, caller, id_, wait)
     async with backend.db.connection() as sql:
-        message: Json = (await Shown.load(sql, [event.input_id])).value(event.input_id)
         if tells_of_an_error(event.type) or file_events.tells_of_a_file(event.type):
-            message = json.loads(b"".join(message.pieces))
+            # These are never omitted, since each reader is shown a message of their own.
+            shown = await Shown.load(backend, sql, filter(None, [event.input_id]))
+            [message] = shown.data.values()
+            values = {"message": json.loads(message), "omitted": {}}
+        else:
+            sources = {"message": Payloads.one(event.input_id)}
+            values = (await bounded(sql, ("event-history", id_), sources)).fields("message")
         targets = [
             TargetView.of(row, **row.outcome or {"status": "WAITING"})
             for row in await store.targets(sql, id_)
         ]
         replays = await store.replays(sql, id_)
         view = EventView.of(
-            event, message=message, message_omitted=False, targets=targets, replays=replays
+            event,
+            **values,
+            message_omitted=bool(values["omitted"]),
+            targets=targets,
+            replays=replays,
         )
         await _fit_to_rights(sql, caller, view)
     return view
