@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from stepwell.adapters.subprocesses.messages import SubprocessLost
-from stepwell.adapters.subprocesses.pool import INLINE_BYTES, Slots, Subprocesses
+from stepwell.adapters.subprocesses.pool import INLINE_BYTES, Subprocesses
 from stepwell.core.errors import Failure
+from stepwell.core.together import alongside
 from tests.isolation import calls
 from tests.support.waiting import until
 
@@ -83,20 +84,9 @@ def test_a_subprocess_ends_when_its_parent_is_killed(tmp_path):
     until(lambda: has_ended(process))
 
 
-def test_one_key_leaves_slots_for_the_others():
-    async def holders():
-        slots, holding = Slots(4), []
+def test_one_key_leaves_subprocesses_for_the_others(pool, tmp_path):
+    async def beside_a_flood():
+        flood = (pool.call(calls.hang, tmp_path, key="a") for _ in range(100))
+        return await alongside(pool.call(len, "abc", key="b"), *flood)
 
-        async def hold(key):
-            async with slots.held(key):
-                holding.append(key)
-                await asyncio.Event().wait()
-
-        tasks = [asyncio.create_task(hold(key)) for key in "aaaaabbbc"]
-        await asyncio.sleep(0)
-        at_first = "".join(holding)
-        tasks[0].cancel()
-        await asyncio.wait(tasks[:1])
-        return at_first, holding[4:]
-
-    assert asyncio.run(holders()) == ("aabb", ["c"])
+    assert asyncio.run(beside_a_flood()) == 3

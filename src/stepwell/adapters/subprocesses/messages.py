@@ -9,6 +9,7 @@ import socket
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,20 +27,30 @@ class Channel:
     def __init__(self, connected: socket.socket) -> None:
         connected.setblocking(False)
         self._socket = connected
-        self._sending = asyncio.Lock()
+        self._asking = asyncio.Lock()
 
     async def send(self, message: object) -> None:
         buffer = io.BytesIO()
         _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(message)
         loop = asyncio.get_running_loop()
-        async with self._sending:
-            with suppress(ConnectionError):  # Whoever waits for an answer finds that out.
-                await loop.sock_sendall(self._socket, buffer.tell().to_bytes(_LENGTH_BYTES))
-                await loop.sock_sendall(self._socket, buffer.getbuffer())
+        with suppress(ConnectionError):  # Whoever waits for an answer finds that out.
+            await loop.sock_sendall(self._socket, buffer.tell().to_bytes(_LENGTH_BYTES))
+            await loop.sock_sendall(self._socket, buffer.getbuffer())
 
     async def receive(self) -> Any:
         """Return the next message. Raises SubprocessLost if the other end has gone."""
         return pickle.loads(await self._read(int.from_bytes(await self._read(_LENGTH_BYTES))))
+
+    async def ask(self, question: object) -> Any:
+        """Send a message, and return the next that comes back."""
+
+        async def exchange() -> Any:
+            async with self._asking:
+                await self.send(question)
+                return await self.receive()
+
+        # Were this cut short, the next question would get this one's answer.
+        return await asyncio.shield(exchange())
 
     async def _read(self, size: int) -> bytearray:
         loop, data = asyncio.get_running_loop(), bytearray()
@@ -65,6 +76,8 @@ class Outcome:
         try:
             value = call()
             return cls(await value if inspect.isawaitable(value) else value)
+        except MemoryError:
+            raise  # The process ends, as it does when the kernel finds no memory for it.
         except Exception as error:
             error.add_note("".join(traceback.format_tb(error.__traceback__)))
             return cls(error=error)
@@ -77,11 +90,18 @@ class Outcome:
 
 async def answer_one_call(caller: socket.socket) -> None:
     """Be a subprocess: give its id, make the call that is sent, and send back the outcome."""
-    channel = Channel(caller)
+    parent.set(channel := Channel(caller))
     await channel.send(os.getpid())
     outcome = await Outcome.of(await channel.receive())
-    await channel.send(outcome)
-    await channel.receive()  # The caller kills it, so its id must not pass to another process.
+    await channel.ask(outcome)  # The caller kills it, so its id must not pass to another process.
+
+
+parent: ContextVar[Channel | None] = ContextVar("parent", default=None)
+"""In a subprocess, the channel to the process that it works for."""
+
+
+def is_subprocess() -> bool:
+    return parent.get() is not None
 
 
 class _Pickler(pickle.Pickler):

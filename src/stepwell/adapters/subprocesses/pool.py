@@ -3,14 +3,14 @@
 import asyncio
 import os
 import signal
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar, TypeVarTuple
 
-from stepwell.adapters.subprocesses.messages import Channel, SubprocessLost
+from stepwell.adapters.subprocesses.messages import Channel, SubprocessLost, is_subprocess
 from stepwell.adapters.subprocesses.zygote import Zygote
+from stepwell.core.fairness import FairPool, Share
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -24,7 +24,8 @@ class Subprocesses:
 
     def __init__(self) -> None:
         self._zygote = Zygote()
-        self._slots = Slots(max(4, os.cpu_count() or 1))
+        number = max(4, os.cpu_count() or 1)
+        self._slots = FairPool(number, number // 2)
 
     async def call(
         self,
@@ -41,7 +42,9 @@ class Subprocesses:
         """
         if size is not None and size <= INLINE_BYTES:
             return function(*arguments)
-        async with self._slots.held(key), self.started(function.__module__) as channel:
+        if size is not None and is_subprocess():  # This process can be stopped as a whole.
+            return await asyncio.to_thread(function, *arguments)
+        async with self._slots.slot(Share(str(key))), self.started(function.__module__) as channel:
             await channel.send(partial(function, *arguments))
             outcome = await channel.receive()
         result: T = outcome.result()
@@ -49,7 +52,7 @@ class Subprocesses:
 
     @asynccontextmanager
     async def started(self, module: str) -> AsyncIterator[Channel]:
-        """Start a subprocess that waits for its call, and kill it at the end of the block."""
+        """Start a subprocess that waits for its call, and kill it and its own at the end."""
         with self._zygote.fork(module) as connected:
             channel, pid = Channel(connected), None
             try:
@@ -60,39 +63,8 @@ class Subprocesses:
                 raise
             finally:
                 if pid:
-                    with suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(pid, signal.SIGKILL)
 
     def close(self) -> None:
         self._zygote.close()
-
-
-class Slots:
-    """Places of which one key gets at most half. A free one goes to the key that has the fewest."""
-
-    def __init__(self, number: int) -> None:
-        self._number = number
-        self._held: Counter[Hashable] = Counter()
-        self._waiting: dict[asyncio.Event, Hashable] = {}
-
-    @asynccontextmanager
-    async def held(self, key: Hashable) -> AsyncIterator[None]:
-        granted = asyncio.Event()
-        self._waiting[granted] = key
-        try:
-            self._grant()
-            await granted.wait()
-            yield
-        finally:
-            self._waiting.pop(granted, None)
-            self._held -= Counter({key: int(granted.is_set())})
-            self._grant()
-
-    def _grant(self) -> None:
-        while self._waiting and self._held.total() < self._number:
-            granted, key = min(self._waiting.items(), key=lambda each: self._held[each[1]])
-            if self._held[key] >= max(1, self._number // 2):
-                return
-            del self._waiting[granted]
-            self._held[key] += 1
-            granted.set()

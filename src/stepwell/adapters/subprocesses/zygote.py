@@ -12,14 +12,15 @@ import signal
 import socket
 import subprocess
 import sys
-import traceback
 from contextlib import suppress
 from pathlib import Path
 
 from stepwell.adapters.subprocesses.messages import answer_one_call
 
 _NAME_BYTES = 256
-_NICENESS = 10
+_NICENESS = 5
+_ALLOCATIONS_PER_COLLECTION = 100_000
+"""With Python's own 700, most of the time that parsing takes goes to the garbage collector."""
 
 
 class Zygote:
@@ -45,8 +46,6 @@ class Zygote:
         if self._running:
             (process, requests), self._running = self._running, None
             requests.close()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
@@ -63,30 +62,49 @@ def _start() -> tuple[subprocess.Popen[bytes], socket.socket]:
 
 
 def _serve() -> None:
-    """Fork for each request. When the parent has gone, however it ended, end the whole group."""
+    """Fork for each request. When the parent has gone, however it ended, kill every fork."""
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # A service manager signals every process, but the parent decides when work has drained.
     signal.signal(signal.SIGTERM, lambda *_: None)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    forks: set[int] = set()
+    signal.signal(signal.SIGCHLD, lambda *_: _reap(forks))
     try:
         while (request := socket.recv_fds(requests, _NAME_BYTES, 1))[0]:
             with socket.socket(fileno=request[1][0]) as caller:
                 importlib.import_module(request[0].decode().strip())
                 gc.freeze()  # Collecting would write to every page that the fork shares.
-                if os.fork() == 0:
+                if not (pid := os.fork()):
                     requests.close()
                     _be_subprocess(caller)
-    except Exception:
-        traceback.print_exc()
+                forks.add(pid)
+                _reap(forks)
     finally:
-        os.killpg(0, signal.SIGKILL)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for pid in forks:
+            _kill_group(pid)
+
+
+def _reap(forks: set[int]) -> None:
+    """Forget the forks that have ended, and kill whatever they have left running."""
+    for pid in list(forks):
+        with suppress(ChildProcessError):
+            if os.waitpid(pid, os.WNOHANG)[0]:
+                forks.discard(pid)
+                _kill_group(pid)
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
 
 
 def _be_subprocess(caller: socket.socket) -> None:
     try:
+        os.setpgid(0, 0)
         caller.set_inheritable(False)
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.nice(_NICENESS)
         with suppress(OSError):  # Only Linux has this, and takes such a process first.

@@ -1,6 +1,7 @@
 """Prometheus metrics. No label holds a name that a user chose, so they need no key to read."""
 
 from itertools import product
+from typing import NamedTuple
 
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 
@@ -66,6 +67,17 @@ for _labels in product(KINDS, ("FINISHED", "ERROR", "CANCELLED", "EXPIRED")):
     ENDED.labels(*_labels)
 for _outcome in ("delivered", "failed"):
     DELIVERY_ATTEMPTS.labels(_outcome)
+
+
+class EndedStep(NamedTuple):
+    type: str
+    status: str
+    seconds: float
+
+
+def note_step(step: EndedStep) -> None:
+    STEPS.labels(step.type, step.status).inc()
+    STEP_DURATION.labels(step.type).observe(step.seconds)
 
 
 def exposition() -> bytes:

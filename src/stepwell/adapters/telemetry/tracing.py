@@ -57,6 +57,11 @@ def _tracer() -> trace.Tracer:
     return _provider().get_tracer("stepwell")
 
 
+def flush() -> None:
+    """Export the spans that have ended, before a subprocess is killed."""
+    _provider().force_flush()
+
+
 def _context_of(parent: str | None) -> Context:
     return _PROPAGATOR.extract({HEADER: parent} if parent else {}, Context())
 
