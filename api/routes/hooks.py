@@ -57,7 +57,7 @@ async def replay_dropped_deliveries(
     backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
 ) -> Response:
     """Put the kept drops through the trigger again, oldest first. `nextCursor` leads to more."""
-    return answer(await drops.replay_all(backend, caller, name, stage, window))
+    return answer(await drops.REPLAY.page(backend, caller, name, stage, window))
 
 
 @router.post(f"{_DROPPED}/discard", response_model=Page[DropView])
@@ -65,7 +65,7 @@ async def discard_dropped_deliveries(
     backend: Services, caller: Caller, name: Name, window: _Batch, stage: Stage | None = None
 ) -> Response:
     """Give up the kept drops, oldest first. `nextCursor` leads to more."""
-    return answer(await drops.discard_all(backend, caller, name, stage, window))
+    return answer(await drops.DISCARD.page(backend, caller, name, stage, window))
 
 
 @router.post(f"{_DROPPED}/{{id}}/replay", response_model=DropView)
@@ -73,7 +73,7 @@ async def replay_dropped_delivery(
     backend: Services, caller: Caller, name: Name, id: UUID
 ) -> Response:
     """Put a drop through the trigger again. If that drops it too, it stays, with the new reason."""
-    return answer(await drops.replay_one(backend, caller, name, id))
+    return answer(await drops.REPLAY.one(backend, caller, name, id))
 
 
 @router.post(f"{_DROPPED}/{{id}}/discard", response_model=DropView)
@@ -81,4 +81,4 @@ async def discard_dropped_delivery(
     backend: Services, caller: Caller, name: Name, id: UUID
 ) -> Response:
     """Give up a drop, so that it never runs."""
-    return answer(await drops.discard_one(backend, caller, name, id))
+    return answer(await drops.DISCARD.one(backend, caller, name, id))

@@ -32,7 +32,6 @@ def run_until_signalled(server: Coroutine[Any, Any, None]) -> None:
 
     # The modules are loaded by now and stay for good, so the collector need not look at them.
     gc.freeze()
-    gc.set_threshold(20_000)
     uvloop.run(supervise())
 
 

@@ -91,7 +91,8 @@ def _stopped(change: Change, blamed: UUID | None, cause: Cause, message: str) ->
 
 async def report_cycle(change: Change, definition_id: UUID, cause: Cause, message: str) -> None:
     """Report a stopped chain. The incident's events begin a new one, lest they be stopped too."""
-    message = f"A start that followed from {cause.type} {cause.id} was refused. {message}"
+    start = f"A start that followed from {cause.type} {cause.id}" if cause.id else "A start"
+    message = f"{start} was refused. {message}"
     await reporting.report(change, definition_id, IncidentCause.CYCLE, "chain_stopped", message)
 
 

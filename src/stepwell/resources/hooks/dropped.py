@@ -1,5 +1,7 @@
 """Lists, replays and discards an automation's drops for its operators."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -78,44 +80,30 @@ async def list_dropped(
     return page.map(_view)
 
 
-async def replay_one(backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:
-    async with backend.db.connection() as sql:
-        stored = await rights.authorized(sql, caller, Action.RUN, Kind.AUTOMATION, name)
-        drop = await _kept(sql, stored, id_)
-    if not (replayed := await _replay(backend, caller, stored, [drop])):
-        raise Conflict("Another request has replayed or discarded it meanwhile.")
-    return replayed[0]
+@dataclass(frozen=True)
+class Treatment:
+    """Something that an operator does with kept drops, and the right that it takes."""
 
+    action: Action
+    apply: Callable[[Backend, Principal, Stored, list[DropRow]], Awaitable[list[DropView]]]
 
-async def replay_all(
-    backend: Backend, caller: Principal, name: str, stage: Stage | None, window: Window
-) -> Page[DropView]:
-    """Replay one page of what is kept, oldest first."""
-    async with backend.db.connection() as sql:
-        stored = await rights.authorized(sql, caller, Action.RUN, Kind.AUTOMATION, name)
-        kept = await store.page(sql, stored.id, stage, True, window, newest_first=False)
-    replayed = await _replay(backend, caller, stored, kept.items)
-    return Page(items=replayed, next_cursor=kept.next_cursor)
+    async def one(self, backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:
+        async with backend.db.connection() as sql:
+            stored = await rights.authorized(sql, caller, self.action, Kind.AUTOMATION, name)
+            drop = await _kept(sql, stored, id_)
+        if not (treated := await self.apply(backend, caller, stored, [drop])):
+            raise Conflict("Another request has replayed or discarded it meanwhile.")
+        return treated[0]
 
-
-async def discard_one(backend: Backend, caller: Principal, name: str, id_: UUID) -> DropView:
-    async with backend.db.connection() as sql:
-        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
-        drop = await _kept(sql, stored, id_)
-    if not (discarded := await _discard(backend, caller, stored, [drop])):
-        raise Conflict("Another request has replayed or discarded it meanwhile.")
-    return discarded[0]
-
-
-async def discard_all(
-    backend: Backend, caller: Principal, name: str, stage: Stage | None, window: Window
-) -> Page[DropView]:
-    """Discard one page of what is kept, oldest first."""
-    async with backend.db.connection() as sql:
-        stored = await rights.authorized(sql, caller, Action.WRITE, Kind.AUTOMATION, name)
-        kept = await store.page(sql, stored.id, stage, True, window, newest_first=False)
-    discarded = await _discard(backend, caller, stored, kept.items)
-    return Page(items=discarded, next_cursor=kept.next_cursor)
+    async def page(
+        self, backend: Backend, caller: Principal, name: str, stage: Stage | None, window: Window
+    ) -> Page[DropView]:
+        """Treat one page of what is kept, oldest first."""
+        async with backend.db.connection() as sql:
+            stored = await rights.authorized(sql, caller, self.action, Kind.AUTOMATION, name)
+            kept = await store.page(sql, stored.id, stage, True, window, newest_first=False)
+        treated = await self.apply(backend, caller, stored, kept.items)
+        return Page(items=treated, next_cursor=kept.next_cursor)
 
 
 async def _kept(sql: Sql, stored: Stored, id_: UUID) -> DropRow:
@@ -159,3 +147,7 @@ async def _discard(
         if any(each.shelf == store.Shelf.UNVERIFIED for each in discarded):
             await reporting.resolve(change, stored.id, IncidentCause.SIGNATURE)
     return list(map(_view, discarded))
+
+
+REPLAY = Treatment(Action.RUN, _replay)
+DISCARD = Treatment(Action.WRITE, _discard)
