@@ -11,6 +11,7 @@ from stepwell.db.changes import Changes
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.subscriptions.history import EventView
+from stepwell.resources.updates.service import counted_stream
 
 State = ExecutionView | EventView
 Reader = Callable[[Backend, Principal, UUID, float], Awaitable[State]]
@@ -24,17 +25,18 @@ _RECHECK_SECONDS = 5
 async def states_of(call: Call, read: Reader, id_: UUID) -> AsyncIterator[State]:
     """Yield each state of a record until it ends, checking the caller's rights anew each time."""
     changes, caller, last = call.backend.notifications.changes, call.caller, None
-    while True:
-        position = changes.position
-        state = await read(call.backend, caller, id_, 0)
-        if state != last:
-            yield (last := state)
-        if state.status.is_terminal:
-            return
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_RECHECK_SECONDS):
-                await _change_to(str(id_), changes, position)
-        caller = await identify(call.backend, call.metadata, is_counted=False)
+    with counted_stream(call.backend, caller):
+        while True:
+            position = changes.position
+            state = await read(call.backend, caller, id_, 0)
+            if state != last:
+                yield (last := state)
+            if state.status.is_terminal:
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RECHECK_SECONDS):
+                    await _change_to(str(id_), changes, position)
+            caller = await identify(call.backend, call.metadata, is_counted=False)
 
 
 async def _change_to(id_: str, changes: Changes, position: int) -> None:

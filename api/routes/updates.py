@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Header, Request, Response
+from fastapi import Depends, Header, Request, Response
 from fastapi.responses import EventSourceResponse, StreamingResponse
 from fastapi.sse import format_sse_event
 
@@ -15,7 +15,7 @@ from stepwell.core.access import Principal
 from stepwell.core.errors import Unauthenticated, Unavailable
 from stepwell.core.jsonvalue import Json, to_text
 from stepwell.resources.backend import Backend
-from stepwell.resources.updates.service import hints_for
+from stepwell.resources.updates.service import counted_stream, hints_for
 
 router = router_for("Updates")
 
@@ -26,7 +26,13 @@ _KEEP_ALIVE_SECONDS = 15
 _RECONNECT_MILLISECONDS = 500
 
 
-@router.get("/updates", response_class=StreamingResponse)
+async def _counted(backend: Services, caller: Caller) -> AsyncIterator[None]:
+    """Refuse a stream too many, or else count this one until its response has ended."""
+    with counted_stream(backend, caller):
+        yield
+
+
+@router.get("/updates", response_class=StreamingResponse, dependencies=[Depends(_counted)])
 async def follow_updates(
     backend: Services,
     caller: Caller,

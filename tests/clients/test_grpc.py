@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+from contextlib import suppress
 
 import grpc
 import pytest
@@ -16,7 +17,8 @@ from tests.support.grpc import SERVICE, Rpc
 from tests.support.receiver import Reply
 from tests.support.stack import ROOT, stepwell
 from tests.support.steps import http, main, set_, wait
-from tests.support.waiting import later
+from tests.support.updates import following
+from tests.support.waiting import later, until
 
 EXACT = '{"z":8202522731445525542,"a":"a\\u0000b","m":"\\ud800é"}'
 NOBODY = "00000000-0000-0000-0000-000000000000"
@@ -130,6 +132,37 @@ def test_a_watch_ends_when_its_key_is_revoked(rpc, api):
     api.ok("DELETE", f"{keys}/{api.get(keys)['items'][0]['id']}")
     assert rpc("CancelRun", id=run["id"])["status"] == "CANCELLED"
     assert refusal(lambda: next(states)) == (StatusCode.UNAUTHENTICATED, "The API key was revoked.")
+
+
+def test_an_accounts_watches_and_update_streams_share_one_limit(rpc, api):
+    account = api.account(roles=["INSTANCE_ADMIN"])
+    run = api.waiting(api.start(api.automation(wait("pause", seconds=3600))))
+
+    def watch():
+        next(states := rpc("WatchRun", {"authorization": f"Bearer {account.key}"}, id=run["id"]))
+        return states
+
+    def status_of_a_stream(client):
+        with client.http.stream("GET", "/v1/updates") as response:
+            return response.status_code
+
+    watches = [watch() for _ in range(49)]
+    with following(account):
+        code, details = refusal(watch)
+        assert (code, "has 50 update streams" in details) == (StatusCode.RESOURCE_EXHAUSTED, True)
+        refused = account.send("GET", "/v1/updates")
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
+        assert status_of_a_stream(api) == 200
+
+    def takes_the_free_place():
+        with suppress(grpc.RpcError):
+            watches.append(watch())
+        return len(watches) == 50
+
+    until(takes_the_free_place)
+    assert status_of_a_stream(account) == 429
+    watches.pop().cancel()
+    until(lambda: status_of_a_stream(account) == 200)
 
 
 def test_each_call_counts_against_the_keys_rate_limit_and_a_watch_only_once(rpc, api):

@@ -1,8 +1,11 @@
+from contextlib import ExitStack
+
 from playwright.sync_api import expect
 
 from tests.support.api import unique
 from tests.support.browser import PASSWORD, user_with_password
 from tests.support.steps import set_
+from tests.support.updates import following
 from tests.support.waiting import later
 
 FAILS_THEN_WAITS = """
@@ -148,3 +151,14 @@ def test_a_schedule_is_backfilled_and_one_of_its_runs_cancelled(console, api):
     console.press("Cancel the run")
     console.confirm("Cancel the run")
     expect(console.status).to_have_text("Cancelled")
+
+
+def test_a_console_that_is_refused_a_stream_keeps_up_and_goes_live_later(visitor, api):
+    user = api.account(roles=["INSTANCE_ADMIN"])
+    with ExitStack() as streams:
+        for _ in range(50):
+            streams.enter_context(following(user))
+        page = visitor.sign_in(user).open("/runs").page
+        expect(page.get_by_text("Reconnecting…")).to_be_visible()
+        expect(visitor.main).to_contain_text(api.run(set_("a"))["automation"])
+    expect(page.get_by_text("Reconnecting…")).to_have_count(0)

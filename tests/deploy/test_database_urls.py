@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from stepwell.core.errors import SetupError
+from stepwell.core.errors import SetupError, Unavailable
 from stepwell.db.connecting import Connector
 from stepwell.db.startup import check_connection
 from stepwell.db.url import DatabaseUrl, Host
@@ -122,6 +122,14 @@ def test_a_silent_host_is_passed_over_and_then_tried_last(url):
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
+
+
+def test_among_several_hosts_one_that_is_read_only_is_not_taken(url):
+    read_only = "?options=-c%20default_transaction_read_only%3Don"
+    assert shown(url + read_only, "transaction_read_only") == "on"
+    twice = url.replace("@", f"@{url.partition('@')[2].partition('/')[0]},")
+    with pytest.raises(Unavailable, match="None of the hosts match"):
+        shown(twice + read_only, "transaction_read_only")
 
 
 def write_certificate(folder, name):

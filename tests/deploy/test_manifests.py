@@ -126,3 +126,8 @@ def test_only_workers_that_run_code_are_loosened_and_none_has_a_capability():
     assert all(each["cap_drop"] == ["ALL"] and "cap_add" not in each for each in OURS.values())
     user = re.search(r"^USER (\d+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)[1]
     assert {pod["securityContext"]["runAsUser"] for pod in PODS.values()} == {int(user)} - {0}
+
+
+def test_the_public_url_loses_its_last_slash_so_that_links_have_only_one():
+    settings = Settings.load(database_url="-", encryption_keys="-", public_url="https://a.test/b/")
+    assert settings.public_url == "https://a.test/b"

@@ -1,9 +1,13 @@
 """Handlers that fail, and cycles. Each has an installation to itself, since it hears everything."""
 
+import hmac
+from uuid import uuid4
+
 import pytest
 
 from tests.deploy.installation import Installation
 from tests.support.api import unique
+from tests.support.hooks import SignedHook
 from tests.support.incidents import incidents_of, open_incident
 from tests.support.receiver import Reply
 from tests.support.steps import approval, call, code, for_each, http, main, set_
@@ -172,3 +176,12 @@ def test_a_jobs_failure_carries_its_message_and_its_page(api):
     [event] = api.get("/v1/event-history", metadata=f"jobId={job['id']}")["items"]
     assert event["message"]["errorMessage"] == job["error"]["message"]
     assert event["message"]["url"] == f"{api.url}/jobs/{job['id']}"
+
+
+def test_the_incident_names_no_cause_that_has_no_id(api):
+    hook, content = SignedHook(api), b"{}"
+    signature = hmac.new(b"the right secret", content, "sha256").hexdigest()
+    too_deep = {"Stepwell-Cause": f"run:{uuid4()};depth=33", "X-GitHub-Event": "push"}
+    hook.post(too_deep | {"X-Hub-Signature-256": f"sha256={signature}"}, content=content)
+    message = open_incident(api, hook.name, "cycle")["error"]["message"]
+    assert message.startswith("A start was refused. This start is at depth 33")

@@ -11,6 +11,7 @@ interface Hint {
 }
 
 const REOPEN_MS = 2000;
+const LONGEST_REOPEN_MS = 10_000;
 
 /** The routes whose answers each kind of change bears on. */
 const ROUTES: Record<string, RegExp> = {
@@ -47,14 +48,19 @@ export function useUpdates(): boolean {
     if (isHidden) return;
     let source: EventSource;
     let timer: number | undefined;
+    let pause = REOPEN_MS;
     function reopen() {
       source.close();
       void queries.invalidateQueries({ queryKey: SESSION });
-      timer = window.setTimeout(open, REOPEN_MS);
+      timer = window.setTimeout(open, pause);
+      pause = Math.min(2 * pause, LONGEST_REOPEN_MS);
     }
     function open() {
       source = new EventSource("/v1/updates");
-      source.addEventListener("open", () => setLive(true));
+      source.addEventListener("open", () => {
+        setLive(true);
+        pause = REOPEN_MS;
+      });
       source.addEventListener("hints", ({ data }: MessageEvent<string>) =>
         apply(JSON.parse(data) as Hint[]),
       );
@@ -62,7 +68,10 @@ export function useUpdates(): boolean {
       source.addEventListener("ended", reopen);
       source.addEventListener("error", () => {
         setLive(false);
-        if (source.readyState === EventSource.CLOSED) reopen();
+        if (source.readyState !== EventSource.CLOSED) return;
+        // An account with too many streams is refused for as long as they last, and still reads.
+        refreshAll();
+        reopen();
       });
     }
     open();

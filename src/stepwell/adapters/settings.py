@@ -18,6 +18,10 @@ def _check_smtp_url(url: SecretStr) -> SecretStr:
     return url
 
 
+def _without_last_slash(url: str) -> str:
+    return url.rstrip("/")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="STEPWELL_", env_ignore_empty=True, frozen=True)
 
@@ -50,11 +54,15 @@ class Settings(BaseSettings):
     package_cache: Path | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_check_smtp_url)] | None = None
     smtp_from: str = "Stepwell <stepwell@localhost>"
-    public_url: str = Field("http://127.0.0.1:8470", pattern="^https?://")
-    """The URL at which people reach the API, for links."""
+    public_url: Annotated[str, Field(pattern="^https?://"), AfterValidator(_without_last_slash)] = (
+        "http://127.0.0.1:8470"
+    )
+    """The URL at which people reach the API, for links. A path can be appended to it."""
     temporal_ui_url: str | None = Field(None, pattern="^https?://")
     """The URL at which people reach Temporal's Web UI, for the console's links."""
     session_seconds: float = Field(7 * 86400, ge=1, le=366 * 86400)
+    streams_per_account: int = Field(50, ge=1)
+    """The update streams and gRPC watches that one account may have open on one API process."""
     digest_seconds: float = Field(900, gt=0)
     repair_seconds: float = Field(5, gt=0, le=60)
     """The pause between the reconciler's rounds."""

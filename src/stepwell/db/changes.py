@@ -5,10 +5,11 @@ marks a place that any API process can go on from.
 """
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
+from uuid import UUID
 
 CHANNEL = "stepwell_changed"
 KEPT = 20_000
@@ -31,6 +32,8 @@ class Changes:
         self._moved = asyncio.Event()
         self.position = 0
         self.is_closed = False
+        self.readers: Counter[UUID] = Counter()
+        """The number of streams that each account has open."""
 
     @property
     def mark(self) -> str:

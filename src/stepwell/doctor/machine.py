@@ -108,7 +108,7 @@ async def console(backend: Backend) -> str:
 
 async def _get(backend: Backend, path: str) -> httpx.Response:
     async with httpx.AsyncClient(trust_env=False) as client:
-        return await client.get(backend.settings.public_url.rstrip("/") + path)
+        return await client.get(backend.settings.public_url + path)
 
 
 def _without_credentials(url: str) -> str:

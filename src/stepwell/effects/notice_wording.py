@@ -31,7 +31,7 @@ def word_for_jobs(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) ->
 
     An e-mail leaves out the errors' messages, since they may quote an input.
     """
-    links = [f"{public_url.rstrip('/')}/jobs/{job.id}" for job in jobs]
+    links = [f"{public_url}/jobs/{job.id}" for job in jobs]
     with_message = notice.channel != "email"
     paragraphs = [
         _paragraph(job, link, with_message) for job, link in zip(jobs, links, strict=True)
@@ -49,7 +49,7 @@ def word_for_jobs(notice: NoticeRow, jobs: Sequence[JobRow], public_url: str) ->
 def word_for_run(notice: NoticeRow, run: RunRow, public_url: str) -> Wording:
     assert run.error, "notices are about failures"
     assert run.finished_at
-    link = f"{public_url.rstrip('/')}/runs/{run.id}"
+    link = f"{public_url}/runs/{run.id}"
     lines = [
         f"{run.subject}: {run.status} ({run.error.code})",
         run.error.message[:_LONGEST_MESSAGE] if notice.channel != "email" else "",
@@ -76,7 +76,7 @@ def word_for_incident(notice: NoticeRow, incident: IncidentRow, public_url: str)
 
 
 def word_for_approval(approval: ApprovalRow, public_url: str) -> Wording:
-    link, ends = f"{public_url.rstrip('/')}/approvals", approval.expires_at
+    link, ends = f"{public_url}/approvals", approval.expires_at
     paragraphs = [
         approval.request,
         f"stepwell approve {approval.id}\nstepwell reject {approval.id}",

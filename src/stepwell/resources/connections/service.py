@@ -72,7 +72,7 @@ async def disconnect(backend: Backend, caller: Principal, name: str) -> GrantVie
 
 async def authorize(backend: Backend, caller: Principal, name: str) -> AuthorizationView:
     state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(48)
-    redirect_uri = backend.settings.public_url.rstrip("/") + CALLBACK_PATH
+    redirect_uri = backend.settings.public_url + CALLBACK_PATH
     async with backend.db.transaction() as sql:
         stored = await _oauth_connection(sql, caller, Action.WRITE, name)
         connection = stored.read_as(Connection)

@@ -71,7 +71,7 @@ def url_of(backend: Backend, link: File) -> str:
 
     The file's name is in it for services that go by the extension.
     """
-    base = backend.settings.public_url.rstrip("/")
+    base = backend.settings.public_url
     return f"{base}/files/{link.id.hex}/{quote(link.name, safe='')}"
 
 

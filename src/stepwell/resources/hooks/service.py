@@ -34,7 +34,7 @@ class HookView(View):
 
 
 def url_of(backend: Backend, hook: HookRow) -> str:
-    return f"{backend.settings.public_url.rstrip('/')}/hooks/{hook.address}"
+    return f"{backend.settings.public_url}/hooks/{hook.address}"
 
 
 async def hook_of(backend: Backend, sql: Sql, caller: Principal, stored: Stored) -> HookView:

@@ -49,4 +49,4 @@ def kind_as_written(kind: str) -> str:
 
 
 def link_to(public_url: str, id_: UUID) -> str:
-    return f"{public_url.rstrip('/')}/incidents/{id_}"
+    return f"{public_url}/incidents/{id_}"

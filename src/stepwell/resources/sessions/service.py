@@ -118,5 +118,5 @@ async def create_link(backend: Backend, caller: Principal | None, name: str) -> 
         actor = caller.name if caller else accounts.HOST
         await audit.record(sql, actor, "sign-in-link.created", user.resource)
     # A fragment reaches no server, and so no log.
-    url = f"{backend.settings.public_url.rstrip('/')}/sign-in#token={token}"
+    url = f"{backend.settings.public_url}/sign-in#token={token}"
     return SignInLink(url=url, token=token, expires_at=expires_at)

@@ -3,10 +3,12 @@
 A hint holds no data, so its reader must fetch that.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.errors import Throttled
 from stepwell.db.changes import Changed
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
@@ -17,6 +19,24 @@ from stepwell.resources.incidents.service import may_read
 from stepwell.resources.updates import store
 
 _EXECUTIONS = {each.noun: each for each in (RUNS, JOBS, DELIVERIES, EVENTS)}
+_RETRY_SECONDS = 5
+
+
+@contextmanager
+def counted_stream(backend: Backend, caller: Principal) -> Iterator[None]:
+    """Count a stream against its account's limit, since each one costs queries at every change."""
+    readers, most = backend.notifications.changes.readers, backend.settings.streams_per_account
+    if readers[caller.id] >= most:
+        raise Throttled(
+            f'The account "{caller.name}" has {most} update streams and watches open, which is '
+            "the limit. Close one, or follow many records with one GET /v1/updates.",
+            _RETRY_SECONDS,
+        )
+    readers[caller.id] += 1
+    try:
+        yield
+    finally:
+        readers[caller.id] -= 1
 
 
 async def hints_for(
