@@ -10,9 +10,11 @@ from stepwell.core.jsonvalue import encode
 
 STORED = {
     "tries": 3,
+    "tries_excused": 1,
     "due": "2030-01-02T03:04:05.000006+00:00",
     "errors": [{"code": "http_status", "message": "It said \x00 and \ud800."}],
     "deadline": "2030-01-02T04:00:00+00:00",
+    "seconds_left": 1.5,
     "is_under_way": True,
     "has_waited": True,
     "items_begun": 9,

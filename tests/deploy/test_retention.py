@@ -16,8 +16,8 @@ GO_WITH_THEIR_OWNER = {
 PRUNE_THEMSELVES = {
     *("idempotency_markers", "sessions", "password_attempts", "oauth_authorizations"),
     *("polled_items", "dropped_deliveries", "errands", "notices", "event_groups"),
-    *("kept_arrivals", "tombstones"),
-    "cycle_counts",
+    *("kept_arrivals", "tombstones", "history_sizes", "storage_marks"),
+    *("cycle_counts", "rate_turns", "rate_queue", "run_pauses"),
 }
 ARE_NOT_HISTORY = {
     *("definitions", "definition_revisions", "definition_references", "component_versions"),
@@ -25,6 +25,7 @@ ARE_NOT_HISTORY = {
     *("api_keys", "passwords", "secrets", "oauth_grants", "notification_preferences"),
     *("timers", "subscriptions", "hooks", "storage_entries", "storage_versions"),
     *("credit_days", "key_usage", "drop_shelves", "schema_migrations", "repairs"),
+    *("lanes", "uptime"),
 }
 
 

@@ -122,7 +122,7 @@ def test_a_document_that_cannot_be_used_is_refused_with_the_cause(text, cause):
         ({"kind": "Toolset", "openapi": {}}, 'exactly one of "url"'),
         ({"kind": "Connection", "apiKey": {"secret": "a"}}, '"baseUrl" is required'),
         ({"kind": "Connection", "baseUrl": "https://a:b@a.example"}, "no password"),
-        ({"kind": "Connection", "baseUrl": "https://a.example"}, "exactly one of"),
+        ({"kind": "Connection"}, '"baseUrl" is required'),
     ],
 )
 def test_a_toolset_or_a_connection_that_cannot_work_is_a_mistake(fields, cause):

@@ -24,6 +24,8 @@ export interface Schema {
   "x-stepwell"?: string;
   /** The keys of which an object takes exactly one. */
   "x-alternatives"?: string[];
+  /** The label for having none of them, if that is allowed. */
+  "x-no-alternative"?: string;
   /** The icon of each tool that a step may name. */
   "x-icons"?: Record<string, string>;
 }

@@ -114,6 +114,8 @@ def show_step(step: Json, width: int) -> None:
 def _awaited(detail: Json) -> str:
     nouns = [noun for noun in ("approval", "run", "job") if f"{noun}Id" in detail]
     parts = [f"for {noun}/{detail[f'{noun}Id']}" for noun in nouns]
+    if cause := detail.get("waitsFor"):
+        parts.append(f"for {cause}")
     return " ".join(parts + [f"until {detail['waitsUntil']}"] * bool(detail.get("waitsUntil")))
 
 

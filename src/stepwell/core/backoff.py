@@ -26,9 +26,12 @@ class RetryPolicy(Model):
     max_backoff: float = Field(3600, ge=0, le=limits.SCHEDULE_SECONDS)
     max_doublings: int = Field(3, ge=0, le=32)
 
-    def delay_after(self, attempt: int) -> float | None:
-        """Return the seconds until the next attempt, or None if no attempt follows this one."""
-        if not self.enabled or attempt >= self.max_attempts:
+    def delay_after(self, attempt: int, excused: int = 0) -> float | None:
+        """Return the seconds until the next attempt, or None if no attempt follows this one.
+
+        Attempts that are `excused` lengthen the delay, but do not count towards the most allowed.
+        """
+        if not self.enabled or attempt - excused >= self.max_attempts:
             return None
         return backoff(attempt, self.min_backoff, self.max_backoff, self.max_doublings)
 

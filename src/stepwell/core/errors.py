@@ -133,6 +133,8 @@ class Failure(Exception):
         self.is_permanent = is_permanent
         self.retry_after = retry_after
         """The seconds for which the other side has asked to be left alone."""
+        self.is_excused = False
+        """Whether a service only turned this try away to slow down a run that is getting on."""
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": str(self)}

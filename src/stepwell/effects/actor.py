@@ -1,7 +1,7 @@
 """The identity and the means with which one execution acts on the world."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from stepwell.core.access import Principal
@@ -9,6 +9,7 @@ from stepwell.core.base_definition import check_name
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Failure
 from stepwell.core.masking import Masker
+from stepwell.effects.pacing.traffic import Traffic
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
@@ -29,6 +30,7 @@ class Actor:
     """The id shared by a job and its retries, or by a run, its retries and the runs it calls."""
     on_secret: Callable[[str], Awaitable[None]] | None = None
     """A callback that gets the name of each secret read, once the masker knows its value."""
+    traffic: Traffic = field(default_factory=Traffic)
 
     async def executor(self) -> Principal:
         """Return the executor with its present rights. Raises Failure."""

@@ -11,6 +11,7 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import ErrorInfo, Failure
 from stepwell.core.interpreter.frames import Frame
 from stepwell.core.interpreter.interpreter import Interpreter
+from stepwell.core.interpreter.shares import share_of
 from stepwell.core.interpreter.waiting import Waiting, WorkGroup
 from stepwell.core.masking import Masker
 from stepwell.core.planner import Outcome, Outcomes
@@ -18,6 +19,8 @@ from stepwell.core.status import Status
 from stepwell.core.steps.container import walk
 from stepwell.core.variables.syntax import Mention
 from stepwell.effects.actor import Actor
+from stepwell.effects.pacing.pauses import Pauses
+from stepwell.effects.pacing.traffic import Traffic
 from stepwell.effects.run_world import RunWorld
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
@@ -62,7 +65,8 @@ async def settle_leg(
         await advance_now(backend, RUNS, run.share)
     cause, masker = Cause("run", run_id, run.depth + 1), Masker(owner.id)
     secrets = RunSecrets(backend, run, automation.secret_names, masker)
-    actor = Actor(backend, services, owner.id, cause, masker, run.root_id, secrets.note)
+    traffic = Traffic(run_id, Pauses(backend.db, run_id, are_stored=run.has_pauses))
+    actor = Actor(backend, services, owner.id, cause, masker, run.root_id, secrets.note, traffic)
     with working_on(RUNS, run):
         outcomes, waiting = await _settle(run, automation, actor, owner, step_ids, is_last=is_last)
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
@@ -96,6 +100,7 @@ async def _settle(
     interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
 
     async def settle_from(position: int) -> list[int]:
+        actor.traffic.begin_step(share_of(automation.body, step_ids[position]))
         await interpreter.settle(frame, step_ids[position])
         return [position + 1] if position + 1 < len(step_ids) else []
 

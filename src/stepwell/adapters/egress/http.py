@@ -1,11 +1,12 @@
 """The HTTP client whose requests go through the egress guard."""
 
-import asyncio
 import os
 import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
+from types import SimpleNamespace
 
 import aiohttp
 import httpx
@@ -13,15 +14,27 @@ from opentelemetry.trace import SpanKind
 from yarl import URL
 
 from stepwell.adapters.egress.guard import EgressRefused, Guard
-from stepwell.adapters.egress.messages import Reply, Request, same_origin
+from stepwell.adapters.egress.messages import (
+    Admit,
+    BeforeWriting,
+    Exchange,
+    Reply,
+    Request,
+    same_origin,
+)
 from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.phrases import megabytes
+from stepwell.core.timeouts import WorkTimeout
 
 _MOST_REDIRECTS = 10
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CROSS_ORIGIN_HEADERS = ("accept", "accept-encoding", "content-type", "user-agent")
+
+
+async def _at_once(_url: httpx.URL, exchange: Exchange) -> Reply:
+    return await exchange(None)
 
 
 class Http:
@@ -56,10 +69,12 @@ class Http:
         timeout: float,
         follow_redirects: bool,
         stays_on_origin: bool = False,
+        admit: Admit = _at_once,
     ) -> Reply:
         async with network_failures(timeout):
             for _ in range(_MOST_REDIRECTS + 1):
-                reply = await self._exchange(request, None, limits.OUTPUT_BYTES)
+                exchange = partial(self._exchange, request, None, limits.OUTPUT_BYTES)
+                reply = await admit(request.url, exchange)
                 if len(reply.content) > limits.OUTPUT_BYTES:
                     limit = megabytes(limits.OUTPUT_BYTES)
                     raise Failure("output_too_large", f"the answer is over the limit of {limit}")
@@ -80,9 +95,11 @@ class Http:
         async with network_failures(timeout):
             if proxy:
                 await self._guard.resolve(request.url.raw_host.decode(), _port_of(request.url))
-            return await self._exchange(request, proxy, enough)
+            return await self._exchange(request, proxy, enough, None)
 
-    async def _exchange(self, request: Request, proxy: str | None, enough: int) -> Reply:
+    async def _exchange(
+        self, request: Request, proxy: str | None, enough: int, before: BeforeWriting | None
+    ) -> Reply:
         self._guard.check_literal(request.url.raw_host.decode(), _port_of(request.url))
         # No part of the URL is exported, since even its host may come from a secret.
         attributes = {"http.request.method": request.method}
@@ -90,7 +107,7 @@ class Http:
             if span.is_recording():
                 request.headers[tracing.HEADER] = tracing.current()
             try:
-                reply = await self._read(request, proxy, enough)
+                reply = await self._read(request, proxy, enough, before)
             except BaseException as error:
                 tracing.mark_failed(span, type(error).__name__)
                 raise
@@ -99,7 +116,9 @@ class Http:
                 tracing.mark_failed(span, str(reply.status))
             return reply
 
-    async def _read(self, request: Request, proxy: str | None, enough: int) -> Reply:
+    async def _read(
+        self, request: Request, proxy: str | None, enough: int, before: BeforeWriting | None
+    ) -> Reply:
         content = bytearray()
         async with (self._to_proxies if proxy else self._direct).request(
             request.method,
@@ -108,6 +127,7 @@ class Http:
             data=request.content or None,
             allow_redirects=False,
             proxy=self._proxies[proxy] if proxy else None,
+            trace_request_ctx={"before_writing": before},
         ) as response:
             while len(content) <= enough and (chunk := await response.content.readany()):
                 content += chunk
@@ -117,12 +137,23 @@ class Http:
 def _session(guard: Guard | None) -> aiohttp.ClientSession:
     # Connections have no shared limit, because one slow host could use it up.
     connector = aiohttp.TCPConnector(resolver=guard, limit=0)
+    trace = aiohttp.TraceConfig()
+    trace.on_request_headers_sent.append(_before_writing)
     return aiohttp.ClientSession(
+        trace_configs=[trace],
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),  # One user's cookies are not for the next.
         skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
         timeout=aiohttp.ClientTimeout(total=None),
     )
+
+
+async def _before_writing(
+    _session: aiohttp.ClientSession, context: SimpleNamespace, _headers: object
+) -> None:
+    """Await the request's own function. aiohttp gives this signal just before it writes."""
+    if before := context.trace_request_ctx["before_writing"]:
+        await before()
 
 
 def _port_of(url: httpx.URL) -> int:
@@ -135,7 +166,7 @@ def _port_of(url: httpx.URL) -> int:
 async def network_failures(timeout: float) -> AsyncIterator[None]:
     """Limit an exchange to `timeout` seconds, and turn its network errors into Failures."""
     try:
-        async with asyncio.timeout(timeout):
+        async with WorkTimeout(timeout).running():
             yield
     except TimeoutError:
         raise Failure("timeout", f"there was no full answer within {timeout:g} s") from None

@@ -1,6 +1,7 @@
 """The requests that are sent through the guard, and their replies."""
 
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
@@ -44,6 +45,13 @@ class Reply:
             seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
             return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
         return None
+
+
+BeforeWriting = Callable[[], Awaitable[None]]
+"""A function that is awaited once the connection is open, each time that a request is written."""
+Exchange = Callable[[BeforeWriting | None], Awaitable[Reply]]
+Admit = Callable[[httpx.URL, Exchange], Awaitable[Reply]]
+"""A function that makes an exchange with a URL, once that may be made."""
 
 
 def next_link(header: str) -> str | None:

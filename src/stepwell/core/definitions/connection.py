@@ -24,6 +24,7 @@ from stepwell.core.integrations.manifest import ConnectionSettings, OAuthPreset
 from stepwell.core.jsonvalue import Json, describe, encode
 from stepwell.core.model import Model, problems_in
 from stepwell.core.phrases import either, suggest
+from stepwell.core.rate_limit import RateLimit
 from stepwell.core.tools.marks import FieldKind, Marks
 
 _HTTP_KEYS = ("apiKey", "basic", "oauth2")
@@ -108,7 +109,7 @@ def _marks_of(model: type[Model]) -> Marks:
 
 
 class Connection(BaseDefinition):
-    """Credentials that tools use without their users seeing them. They are its owner's secrets."""
+    """A service's address, rate limit and credentials, which tools use and users do not see."""
 
     # Integrations add keys. `problems` checks them, and not the model, so that a stored
     # connection still loads after its integration has changed or been removed.
@@ -124,6 +125,7 @@ class Connection(BaseDefinition):
     api_key: ApiKey | None = None
     basic: Basic | None = None
     oauth2: OAuth2 | None = Field(None, alias="oauth2")
+    rate_limit: RateLimit | None = None
 
     @classmethod
     def __get_pydantic_json_schema__(
@@ -136,6 +138,7 @@ class Connection(BaseDefinition):
             optional = handler(nullable_schema(model.__pydantic_core_schema__))
             schema["properties"][key] = {**optional, "default": None}
         schema |= {"additionalProperties": False, "x-alternatives": [*_HTTP_KEYS, *kinds]}
+        schema["x-no-alternative"] = "No credentials"
         return reference
 
     @property
@@ -166,9 +169,9 @@ class Connection(BaseDefinition):
         if unreadable := list(self.integration_problems()):
             yield from unreadable
             return
-        if sum(map(bool, (self.api_key, self.basic, self.oauth2))) + len(self._added) != 1:
+        if sum(map(bool, (self.api_key, self.basic, self.oauth2))) + len(self._added) > 1:
             keys = either([*_HTTP_KEYS, *registry().connections])
-            yield Problem((), f"a connection has exactly one of {keys}.")
+            yield Problem((), f"a connection has at most one of {keys}.")
         elif self.settings:
             if self.base_url or self.hosts:
                 message = f'a connection with "{self.protocol}" takes no "baseUrl" or "hosts".'

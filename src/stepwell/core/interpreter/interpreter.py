@@ -7,6 +7,7 @@ from stepwell.core import limits, planner
 from stepwell.core.errors import BLOCKING, Failure, note_step
 from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Frame, VariableBinder
+from stepwell.core.interpreter.lanes import SharedLanes
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_map, run_repeat
@@ -28,6 +29,7 @@ class Interpreter:
     def __init__(self, journal: Journal, world: World, *, strict_variables: bool) -> None:
         self.journal = journal
         self.world = world
+        self.lanes = SharedLanes()
         self._is_strict = strict_variables
         self._memo = Memo()
 
@@ -99,6 +101,8 @@ class Interpreter:
             record.status, record.output, record.finished_at = Status.WAITING, (), None
             record.state.has_waited = True
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
+            if waiting.held_by:
+                record.notes.detail["waitsFor"] = waiting.held_by
             await self.journal.write(record, durably=True)
             frame.begun[record.step_id] = record
             raise

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
+from stepwell.core.interpreter.lanes import Lanes, SharedLanes
 from stepwell.core.interpreter.ports import Journal, TakenItem, World
 from stepwell.core.interpreter.progress import reporting_progress
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
@@ -29,6 +31,7 @@ class BodyRunner(Protocol):
 
     journal: Journal
     world: World
+    lanes: SharedLanes
 
     async def settle_rest(self, frame: Frame) -> None:
         """Settle the steps of a frame that have no record yet. Raises Waiting."""
@@ -142,6 +145,8 @@ async def run_map(
         "failed": record.state.items_failed,
     }
 
+    lanes = Lanes(runner.lanes, runner.world)
+
     async def settle_item(index: int) -> None:
         nonlocal is_stopping
         item, around = items[index]
@@ -163,7 +168,7 @@ async def run_map(
         return more
 
     async def settle_then_begin(index: int) -> list[int]:
-        await settle_item(index)
+        await lanes.run(partial(settle_item, index))
         progress["ended"] += 1
         progress["failed"] += index in iterations.failures
         return begin(1)

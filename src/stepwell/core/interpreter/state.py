@@ -24,10 +24,13 @@ class StepState:
     """
 
     tries: int = 1
-    """This try's number. A new try keeps only this, `due` and `errors`."""
+    """This try's number. A new try keeps only this, `tries_excused`, `due` and `errors`."""
+    tries_excused: int = 0
     due: datetime | None = None
     errors: tuple[ErrorInfo, ...] = ()
     deadline: datetime | None = None
+    seconds_left: float | None = None
+    """What remains of the timeout, which stands still while the step is held back."""
     is_under_way: bool = False
     """Whether an effect that must not repeat has begun."""
     has_waited: bool = False

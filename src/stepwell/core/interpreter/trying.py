@@ -14,7 +14,8 @@ from stepwell.core.interpreter.state import StepState
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
-from stepwell.core.steps.base import BaseStep
+from stepwell.core.steps.base import BaseStep, EffectStep
+from stepwell.core.timeouts import WorkTimeout
 
 Work = Callable[[], Awaitable[None]]
 _MOST_ERRORS_KEPT = 10
@@ -35,26 +36,29 @@ class StepTry:
         state = self.record.state
         try:
             if state.due and state.due > self.world.now():
-                raise Waiting(state.due)
+                raise Waiting(state.due, is_timed=True)
             await self._at_most_once(work)
         except Failure as failure:
             if state.has_waited or failure.code == "timeout":
                 await self.world.abandon(self.record)
-            if (delay := self._delay_after(failure)) is None:
+            excused = state.tries_excused + (failure.is_excused and state.tries > 1)
+            if (delay := self._delay_after(failure, excused)) is None:
                 raise
             error = ErrorInfo(failure.code, self.world.brief(str(failure)))
             due = self.world.now() + timedelta(seconds=delay)
             errors = (*state.errors, error)[-_MOST_ERRORS_KEPT:]
-            self.record.state = StepState(tries=state.tries + 1, due=due, errors=errors)
-            raise Waiting(due) from None
+            self.record.state = StepState(
+                tries=state.tries + 1, tries_excused=excused, due=due, errors=errors
+            )
+            raise Waiting(due, is_timed=True) from None
         finally:
             if earlier := [each.as_json() for each in self.record.state.errors]:
                 self.record.notes.detail.update(tries=self.record.try_number, earlierErrors=earlier)
 
-    def _delay_after(self, failure: Failure) -> float | None:
+    def _delay_after(self, failure: Failure, excused: int) -> float | None:
         if not self.step.retry or failure.is_permanent:
             return None
-        delay = self.step.retry.delay_after(self.record.try_number)
+        delay = self.step.retry.delay_after(self.record.try_number, excused)
         asked = min(failure.retry_after or 0, limits.SCHEDULE_SECONDS)
         return None if delay is None else max(delay, asked)
 
@@ -79,15 +83,23 @@ class StepTry:
         if (seconds := self.step.timeout) is None or self.step.times_itself:
             return await work()
         began, state = self.world.now(), self.record.state
-        deadline = state.deadline = state.deadline or began + timedelta(seconds=seconds)
+        allowed = timedelta(seconds=state.seconds_left or seconds)
+        deadline = state.deadline = state.deadline or began + allowed
         left = max((deadline - began).total_seconds(), self.step.grace_seconds)
+        # A loop's timeout bounds the whole loop, whatever its items wait for.
+        clock = WorkTimeout(left) if isinstance(self.step, EffectStep) else None
         try:
             if left > 0:
-                async with asyncio.timeout(left):
+                async with clock.running() if clock else asyncio.timeout(left):
                     return await work()
         except Waiting as waiting:
+            if clock and waiting.held_by and clock.seconds_left > 0:
+                state.deadline, state.seconds_left = None, clock.seconds_left
+                raise
+            if clock:
+                deadline = state.deadline = deadline + timedelta(seconds=clock.seconds_stopped)
             if self.world.now() < deadline:
-                raise Waiting.for_first([waiting, Waiting(deadline)]) from None
+                raise Waiting.for_first([waiting, Waiting(deadline, is_timed=True)]) from None
         except TimeoutError:
             if self.record.status is Status.FINISHED:  # Its write was committing just then.
                 return None

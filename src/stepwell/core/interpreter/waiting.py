@@ -1,7 +1,7 @@
 """Steps that have nothing to do for now."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import datetime
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -14,12 +14,26 @@ _POLL_SECONDS = 1.0
 class Waiting(Exception):
     """Try the step again at this time, or when its run is woken. Doing so early does no harm."""
 
-    def __init__(self, until: datetime | None = None) -> None:
+    def __init__(
+        self, until: datetime | None = None, *, is_timed: bool = False, held_by: str | None = None
+    ) -> None:
         self.until = until
+        self.is_timed = is_timed
+        """Whether only time ends the wait, so that looking before then is of no use."""
+        self.held_by = held_by
+        """The rate limit or the pause that holds back the step's request, in words."""
 
     @classmethod
-    def for_first(cls, waits: Iterable["Waiting"]) -> Self:
-        return cls(min(filter(None, (each.until for each in waits)), default=None))
+    def for_first(cls, waits: Collection["Waiting"]) -> Self:
+        return cls(
+            min(filter(None, (each.until for each in waits)), default=None),
+            is_timed=all(each.is_timed for each in waits),
+            held_by=next(filter(None, (each.held_by for each in waits)), None),
+        )
+
+    def again(self) -> Self:
+        """Return the same wait as a new exception, for other work that it holds up too."""
+        return self.for_first([self])
 
 
 class Clock(Protocol):
@@ -90,7 +104,7 @@ class WorkGroup(Generic[K]):
                 await self._has_paused.wait()
         except TimeoutError:
             due = [key for key in self._waiting if self._pause(key) <= 0]
-            self._start(due or list(self._waiting))
+            self._start(due or [key for key, each in self._waiting.items() if not each.is_timed])
 
     def _pause(self, key: K) -> float:
         until = self._waiting[key].until

@@ -20,6 +20,7 @@ from stepwell.core.integrations.tools import (
 )
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
+from stepwell.core.rate_limit import StepRateLimit
 from stepwell.core.steps.base import EffectStep, Installation
 from stepwell.core.steps.entry import Entry, Family
 from stepwell.core.tools.arguments import arguments_for, body_warnings
@@ -41,8 +42,9 @@ class ToolStep(EffectStep):
         family=Family.TOOLS,
         about="Any tool by its name, a toolset's included",
         guide=(
-            "`tool`, `with` (its arguments), `connection`. The tool `http` gives `{status, "
-            "headers, body}`."
+            "`tool`, `with` (its arguments), `connection`, `rateLimit: {key, requests, per}` (at "
+            "most so many requests in `per` seconds, over all runs). The tool `http` gives "
+            "`{status, headers, body}`."
         ),
     )
 
@@ -51,9 +53,12 @@ class ToolStep(EffectStep):
     """The name of an installed tool, or `TOOLSET.TOOL`."""
     connection: Name | None = None
     arguments: dict[str, Json] = Field({}, alias="with")
+    rate_limit: StepRateLimit | None = None
 
     def mentions(self) -> Iterator[Mention]:
-        return mentions_in(self.arguments, "with")
+        yield from mentions_in(self.arguments, "with")
+        if self.rate_limit:
+            yield from mentions_in(self.rate_limit.key, "rateLimit", "key")
 
     @property
     def is_brief(self) -> bool:

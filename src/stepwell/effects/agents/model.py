@@ -62,9 +62,10 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
     await asyncio.to_thread(_import_for, agent.provider)
     from stepwell.adapters.models.asking import ask
 
-    await call.confirm()
     try:
-        answer = await ask(actor.services.http, agent, key, question, timeout)
+        async with actor.traffic.slot():
+            await call.confirm()
+            answer = await ask(actor.services.http, agent, key, question, timeout)
     except Failure as failure:
         raise _wait_or_failure(failure, call) from None
     state.outages = 0

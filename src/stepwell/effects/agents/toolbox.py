@@ -15,12 +15,14 @@ from stepwell.core.notes import Notes
 from stepwell.core.phrases import suggest
 from stepwell.core.tools.base import Tool
 from stepwell.effects.actor import Actor
+from stepwell.effects.pacing.gate import Pace
 from stepwell.effects.steps.approval import decision_on
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
 from stepwell.effects.steps.child import Child
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.catalog import call_tool, find_tool, tools_of
+from stepwell.effects.tools.parts import Parts
 from stepwell.resources.definitions import rights
 
 
@@ -121,7 +123,10 @@ class Toolbox:
     async def _call(self, allowed: _Allowed, arguments: dict[str, Json], part: str) -> list[Json]:
         call, notes = self.call, Notes()
         key = call.key_for([part, allowed.label, arguments])
-        tool_call = ToolCall(call.actor, notes, str(key), confirm=call.confirm)
+        pace, parts = Pace(may_start_over=True), Parts(call.journal, call.context.record, part)
+        tool_call = ToolCall(
+            call.actor, notes, str(key), confirm=call.confirm, pace=pace, parts=parts
+        )
         try:
             return await call_tool(allowed.label, arguments, tool_call, allowed.entry.connection)
         finally:

@@ -1,6 +1,5 @@
 """Going back and forth between a model and its tools until there is an answer."""
 
-import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -21,6 +20,7 @@ from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.progress import Counts, reporting_progress
 from stepwell.core.jsonvalue import Json, decode, to_text
+from stepwell.core.timeouts import WorkTimeout
 from stepwell.effects.agents.checkpoints import Checkpoints
 from stepwell.effects.agents.detail import detail_of
 from stepwell.effects.agents.model import ask_model
@@ -184,10 +184,11 @@ class Turn:
 
     async def _call_tool(self, toolbox: Toolbox, use: ToolUse, name: str) -> ToolResult:
         began, is_error = time.monotonic(), False
+        clock = WorkTimeout(self._seconds_left)
         try:
             if self.answer_format and use.name == FINAL_TOOL:
                 raise Failure(INVALID_ANSWER, "Call this by itself, once the others have answered.")
-            async with asyncio.timeout(self._seconds_left):
+            async with clock.running():
                 text = to_text(await toolbox.use(use, name))
         except TimeoutError:
             raise self._over_limit("seconds") from None
@@ -197,9 +198,8 @@ class Turn:
         content = self.call.actor.masker.start_of(text, limits.TOOL_RESULT_CHARACTERS)
         if len(text) > limits.TOOL_RESULT_CHARACTERS:
             content += f" [Cut here. The whole has {len(text):,} characters.]"
-        return ToolResult(
-            use=use, content=content, is_error=is_error, seconds=time.monotonic() - began
-        )
+        seconds = time.monotonic() - began - clock.seconds_stopped
+        return ToolResult(use=use, content=content, is_error=is_error, seconds=seconds)
 
 
 def _json_in(text: str) -> Json:

@@ -48,9 +48,9 @@ async def call_tool(
 ) -> list[Json]:
     """Check the arguments, call the tool, and return its items.
 
-    The arguments are data, and hold no variables. Raises Failure.
+    The arguments are data, and hold no variables. Raises Failure or Waiting.
     """
-    with refusals_as_failures():
+    with call.pace.calling(), refusals_as_failures():
         return await _call(name, arguments, call, connection)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import httpx
 
-from stepwell.adapters.egress.messages import Reply, Request, with_parameter
+from stepwell.adapters.egress.messages import Admit, Reply, Request, with_parameter
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
@@ -15,6 +15,7 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.tools.oauth import OAuthClient
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.store import Stored
+from stepwell.resources.pacing.turns import Limit
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class OpenConnection:
     def definition(self) -> Connection:
         return self.stored.read_as(Connection)
 
+    @property
+    def limit(self) -> Limit | None:
+        rate, whose = self.definition.rate_limit, f'the connection "{self.stored.name}"'
+        return Limit.of(rate, whose, self.stored.id) if rate else None
+
     async def secret(self, name: str | None) -> str:
         try:
             return self._note((await self.owner.secret(name)).strip("\r\n")) if name else ""
@@ -57,7 +63,9 @@ class OpenConnection:
     def covers(self, url: httpx.URL) -> bool:
         return self.definition.covers(url.scheme, url.raw_host.decode(), url.port)
 
-    async def send(self, request: Request, *, timeout: float, follow_redirects: bool) -> Reply:
+    async def send(
+        self, request: Request, *, timeout: float, follow_redirects: bool, admit: Admit
+    ) -> Reply:
         # A Host header of the user's own could reach another site behind the same address.
         host = request.url.netloc.decode()
         if not self.covers(request.url) or request.headers.get("host", host) != host:
@@ -73,6 +81,7 @@ class OpenConnection:
                 follow_redirects=follow_redirects,
                 # Headers stay behind when a redirect leads elsewhere. A query may be passed on.
                 stays_on_origin=bool(key and key.query),
+                admit=admit,
             )
 
         if not self.definition.oauth2:

@@ -14,7 +14,9 @@ from mcp_types import CallToolResult, TextContent
 from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core import cause
 from stepwell.core.errors import ClaimLost, Failure, Refusal
+from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json
+from stepwell.core.timeouts import WorkTimeout
 from stepwell.core.tools.mcp import McpTool
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import status_failure
@@ -22,6 +24,8 @@ from stepwell.effects.tools.http import status_failure
 T = TypeVar("T")
 
 _MOST_PAGES = 100
+_PARTING_SECONDS = 5
+"""Ending a session is a courtesy, and not worth sitting out a long pause or rate limit for."""
 
 # The client logs the messages that it cannot read, and those are users' data.
 for _name in ("mcp.client", "client"):
@@ -46,8 +50,11 @@ class _Transport(httpx2.AsyncBaseTransport):
         content = await request.aread()
         onward = Request(request.method, httpx.URL(str(request.url)), headers, content)
         try:
-            reply = await self._call.send(onward, follow_redirects=False)
-        except (Failure, Refusal, ClaimLost) as error:
+            async with asyncio.timeout(_PARTING_SECONDS if request.method == "DELETE" else None):
+                reply = await self._call.send(onward, follow_redirects=False)
+        except TimeoutError:
+            return httpx2.Response(405)
+        except (Failure, Refusal, ClaimLost, Waiting) as error:
             self.error = self.error or error
             raise httpx2.ConnectError("The request failed.") from None
         if request.method == "POST":
@@ -61,7 +68,7 @@ async def _in_session(url: str, call: ToolCall, work: Callable[[Client], Awaitab
     results: list[T] = []
     try:
         async with (
-            asyncio.timeout(call.seconds),
+            WorkTimeout(call.seconds).running(),
             httpx2.AsyncClient(transport=transport, trust_env=False) as http,
             Client(
                 streamable_http_client(url, http_client=http, max_sse_event_size=None),
@@ -83,7 +90,7 @@ def _explained(url: str, transport: _Transport, error: Exception, call: ToolCall
     start = f"The MCP server at {url}"
     if isinstance(error, Failure):
         error.args = (f"{start} cannot be used: {str(error).rstrip('.')}.",)
-    if isinstance(error, Failure | Refusal | ClaimLost):
+    if isinstance(error, Failure | Refusal | ClaimLost | Waiting):
         return error
     if isinstance(error, TimeoutError):
         return Failure("timeout", f"{start} gave no answer within {call.seconds:g} s.")

@@ -1,13 +1,13 @@
 """The `http` tool, which may ask for page after page."""
 
-from dataclasses import replace
-from itertools import count
+from dataclasses import dataclass, field, replace
 
 import httpx
 
 from stepwell.adapters.egress.messages import next_link, same_origin, with_parameter
 from stepwell.core import limits
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.jsonvalue import Json, as_text, describe, measure, output_too_large
 from stepwell.core.tools.http import HttpInput, PagedHttpInput, Paging
 from stepwell.core.triggers.pipeline import read_path
@@ -15,37 +15,74 @@ from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import address_of, call_http
 
 
+@dataclass
+class _Progress:
+    """How far paging has come. Its fields are kept, under these names, when it has to wait."""
+
+    onwards: list[Json] = field(default_factory=list)
+    """What led to each page after the first."""
+    items: list[Json] = field(default_factory=list)
+    """The items that no earlier part holds."""
+    previous: list[Json] | None = None
+    number_of_items: int = 0
+    size: int = 0
+
+
 async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
     if not (paging := given.paging):
         return await call_http(given, call)
-    request = (
-        _request_for_page(given, paging, paging.first_page, call) if paging.by == "page" else given
-    )
-    items: list[Json] = []
-    room, previous, asked = limits.OUTPUT_BYTES, None, set[str]()
-    for number in count(1):
+    if not (parts := call.parts):
+        await _read_pages(given, paging, progress := _Progress(), call)
+        return progress.items
+    progress = _Progress(**(await parts.last() or {}) | {"items": []})
+    pages_kept = len(progress.onwards)
+    try:
+        await _read_pages(given, paging, progress, call)
+    except Waiting:
+        if len(progress.onwards) > pages_kept:
+            if call.connection:  # It may have other credentials by the end of the wait.
+                progress.items = call.connection.scrubber.value(progress.items)
+            await parts.keep(vars(progress))
+        raise
+    return [item for part in await parts.all() for item in part["items"]] + progress.items
+
+
+async def _read_pages(
+    request: HttpInput, paging: Paging, progress: _Progress, call: ToolCall
+) -> None:
+    first = [paging.first_page] if paging.by == "page" else []
+    for onward in (*first, *progress.onwards):
+        request = _request_for_page(request, paging, onward, call)
+    asked = set(map(as_text, progress.onwards))
+    while True:
+        number = len(progress.onwards) + 1
         key = call.idempotency_key and f"{call.idempotency_key}-{number}"
+        call.pace.may_start_over = bool(call.parts)
         [answer] = await call_http(request, replace(call, idempotency_key=key))
         page = _items_in(answer, paging, number, call)
         onward = _next_page(answer, paging, number, page)
         # The page after the last is asked for too: often only that shows whether there are more.
         if number > paging.max_pages:
+            call.notes.detail.update(pages=paging.max_pages, items=progress.number_of_items)
             if page or onward is not None:
                 _report_more(paging, call)
-            break
-        if (room := room - measure(page, room)[0]) < 0:
+            return
+        progress.size += measure(page, limits.OUTPUT_BYTES - progress.size)[0]
+        if progress.size > limits.OUTPUT_BYTES:
             raise output_too_large()
-        items += page
-        call.notes.detail.update(pages=number, items=len(items))
-        is_repeat = as_text(onward) in asked or (paging.by == "page" and page == previous)
+        progress.items += page
+        progress.number_of_items += len(page)
+        call.notes.detail.update(pages=number, items=progress.number_of_items)
+        is_repeat = as_text(onward) in asked or page == progress.previous
         if onward is None or (is_repeat and not page):
-            break
+            return
         if is_repeat:
             message = f'Page {number} leads back to one before it. Check "paging" against the API.'
             raise Failure("paging_failed", message, is_permanent=True)
         asked.add(as_text(onward))
-        previous, request = page, _request_for_page(request, paging, onward, call)
-    return items
+        progress.onwards.append(onward)
+        progress.previous = page if paging.by == "page" else None
+        request = _request_for_page(request, paging, onward, call)
 
 
 def _items_in(answer: dict[str, Json], paging: Paging, number: int, call: ToolCall) -> list[Json]:

@@ -69,8 +69,7 @@ class _PluginCall:
 
     @asynccontextmanager
     async def connect(self, host: str, port: int, timeout: float) -> AsyncIterator[socket.socket]:
-        await self._call.confirm()
-        async with network_failures(timeout):
+        async with self._call.gate.other_effect(), network_failures(timeout):
             yield await self._call.actor.services.guard.open_socket(host, port)
 
     async def send(self, given: HttpInput, content: bytes | None, *, with_key: bool) -> Json:

@@ -17,7 +17,9 @@ from stepwell.resources.executions.starting import Start
 async def send_webhook(given: WebhookInput, call: ToolCall) -> list[Json]:
     start = await _start(call, given.as_written())
     try:
-        return [{"id": str(await deliveries.send(call.actor.backend, given.as_request(), start))}]
+        async with call.gate.other_effect():
+            id_ = await deliveries.send(call.actor.backend, given.as_request(), start)
+        return [{"id": str(id_)}]
     except Purged as first:
         return [{"id": str(first.id)}]
 
@@ -25,7 +27,7 @@ async def send_webhook(given: WebhookInput, call: ToolCall) -> list[Json]:
 async def publish_event(given: EventInput, call: ToolCall) -> list[Json]:
     start = await _start(call, given.as_written())
     try:
-        async with changing(call.actor.backend) as change:
+        async with call.gate.other_effect(), changing(call.actor.backend) as change:
             return [{"id": str(await publishing.publish(change, given, start))}]
     except Purged as first:
         return [{"id": str(first.id)}]
@@ -37,7 +39,6 @@ async def _start(call: ToolCall, request: Json) -> Start:
     if len(encoded := encode(request)) > limits.REQUEST_BYTES:
         raise TooLarge(f"That is over the limit of {megabytes(limits.REQUEST_BYTES)}.")
     account = await actor.account()
-    await call.confirm()
     # The call's key ignores secrets. With another one in it, this is another delivery or event.
     key = call.idempotency_key and f"{call.idempotency_key}/{hashlib.sha256(encoded).hexdigest()}"
     return Start(account, actor.cause, request, key, masker=actor.masker)

@@ -16,6 +16,7 @@ from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.drops import store as drops
 from stepwell.resources.errands.store import Errand
+from stepwell.resources.pacing import store as pacing
 from stepwell.resources.retention import store
 from stepwell.resources.retention.store import Candidate, Table
 from stepwell.resources.tombstones import store as tombstones
@@ -37,6 +38,7 @@ async def forget_expired(backend: Backend) -> None:
     async with backend.db.connection() as sql:
         await tombstones.forget_old(sql)
         await drops.forget_old_arrivals(sql)
+        await pacing.forget_old(sql)
 
 
 async def follow_policy(backend: Backend) -> None:

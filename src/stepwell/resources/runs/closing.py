@@ -18,6 +18,7 @@ from stepwell.resources.executions.starting import advance_later, console_url
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.executions.waking import wake_run
 from stepwell.resources.notifications.queueing import notify
+from stepwell.resources.pacing import store as pacing
 from stepwell.resources.runs import step_store, store
 from stepwell.resources.waits import children
 
@@ -53,6 +54,7 @@ async def _close(change: Change, run: RunRow, status: Status, error: ErrorInfo |
     if status is not Status.FINISHED:
         await step_store.cancel_steps_under(sql, id_, "")
         await children.call_off(change, id_)
+        await pacing.leave_queues(sql, id_)
     await backlog.release(sql, id_)
     await buckets.fill(change, run)
     if status is not Status.FINISHED:  # It may never have begun, and so leave room for another.

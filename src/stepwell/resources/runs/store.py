@@ -28,14 +28,18 @@ class OpenedRun(RunWithSpec):
             WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             RETURNING *
         ), opened AS (
-            SELECT *, true AS has_just_begun, {RUNS.has_queue("begun")} AS has_made_room FROM begun
-            UNION ALL SELECT *, false, false FROM runs
-            WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
+            SELECT *, true AS has_just_begun, {RUNS.has_queue("begun")} AS has_made_room,
+                false AS has_pauses
+            FROM begun
+            UNION ALL SELECT *, false, false, EXISTS (SELECT FROM run_pauses WHERE run_id = $1)
+            FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
         )
         {RUNS_WITH_SPEC.select_from("opened")}
     """
 
     has_just_begun: bool
+    has_pauses: bool
+    """Whether some destination has asked the run to pause."""
     has_made_room: bool
     """Whether it has just begun, while others of its share wait their turn."""
 

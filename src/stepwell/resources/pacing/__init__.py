@@ -1,0 +1,1 @@
+"""Rate limits, and the pauses that services ask of runs."""
