@@ -19,6 +19,7 @@ from stepwell.resources.repairs.errands import start_late
 from stepwell.resources.repairs.executions import Reconciler
 from stepwell.resources.repairs.queues import advance_queues
 from stepwell.resources.repairs.rounds import Repair, make_round
+from stepwell.resources.retention import size_store
 from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
 
@@ -55,6 +56,7 @@ def stages_of(backend: Backend) -> list[list[Repair]]:
         Repair("watch-buckets", partial(watch_buckets, backend), _EVERY_SIXTH_ROUND),
         Repair("drop-markers", lambda _: _drop_expired(backend), _EVERY_SIXTH_ROUND),
         Repair("forget-expired", lambda _: forget_expired(backend), _EVERY_SIXTH_ROUND),
+        Repair("measure-history", lambda _: _measure_history(backend), _EVERY_SIXTH_ROUND),
         *(Repair(f"close-{each.kind.table}", each.close_ended) for each in kinds),
         *(Repair(f"sweep-{each.kind.table}", each.sweep, _EVERY_SIXTH_ROUND) for each in kinds),
     ]
@@ -65,3 +67,8 @@ async def _drop_expired(backend: Backend) -> None:
     async with backend.db.connection() as sql:
         await markers.drop_expired(sql)
         await chain_store.drop_old_counts(sql)
+
+
+async def _measure_history(backend: Backend) -> None:
+    async with backend.db.connection() as sql:
+        await size_store.record_if_due(sql)

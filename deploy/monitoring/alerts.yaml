@@ -80,3 +80,12 @@ groups:
         annotations:
           summary: "Over 5% of requests get a 5xx"
           description: "See the API's log."
+      - alert: StepwellHistoryGrowsUnchecked
+        expr: >-
+          max(stepwell_history_daily_growth_bytes) > 100 * 1024 * 1024
+          and max(stepwell_history_retention_days) == 0
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: "History grows by {{ $value | humanize1024 }}B a day, and no retention is set"
+          description: "Set retention.historyDays in the instance policy."

@@ -38,6 +38,7 @@ CHECKS = (
     Check("keys", postgres.keys, "migrations"),
     Check("work", postgres.work, "migrations"),
     Check("incidents", postgres.open_incidents, "migrations"),
+    Check("history", postgres.history, "migrations"),
     Check("definitions", review.definitions, "postgres"),
     Check("temporal", temporal.server, fallback_remedy=temporal.REMEDY),
     Check("search attributes", temporal.search_attributes, "temporal"),

@@ -4,22 +4,26 @@ import asyncio
 import time
 
 from stepwell.core.errors import SetupError
+from stepwell.core.limits import MIB
 from stepwell.core.phrases import count
 from stepwell.db.migrate import require_current
 from stepwell.db.server import describe_server, epoch_time
 from stepwell.db.startup import check_connection
 from stepwell.doctor.findings import Caution, Fault
 from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
 from stepwell.resources.incidents import store as incident_store
 from stepwell.resources.overview import health_store
 from stepwell.resources.overview.health_store import Overdue
 from stepwell.resources.recovery.store import key_ids
+from stepwell.resources.retention import size_store
 
 REMEDY = "See that PostgreSQL is running, and that STEPWELL_DATABASE_URL is right."
 
 _OLDEST_VERSION = 14
 _MOST_SKEW = 2
 _MOST_NAMED = 10
+_NOTABLE_DAILY_GROWTH = 100 * MIB
 
 
 async def server(backend: Backend) -> str:
@@ -113,6 +117,24 @@ async def files(backend: Backend) -> str:
             "Give every process the same STEPWELL_STORAGE, or restore the files from a backup.",
         )
     return f"{count(len(ids), 'sampled file')} can be read." if ids else "There are none yet."
+
+
+async def history(backend: Backend) -> str:
+    async with backend.db.connection() as sql:
+        size = await size_store.measure(sql)
+        growth = await size_store.daily_growth(sql, size)
+        days = (await definitions.policy(sql)).retention.history_days
+    found = (
+        f"History takes {size.database_bytes / MIB:,.1f} MB in PostgreSQL and "
+        f"{size.file_bytes / MIB:,.1f} MB in file storage, "
+        f"and grows by about {growth / MIB:,.1f} MB a day."
+    )
+    if days:
+        return f"{found} It is kept for {count(days, 'day')}."
+    found = f"{found} No retention is set, so none of it is removed."
+    if growth > _NOTABLE_DAILY_GROWTH:
+        raise Caution(found, "Set retention.historyDays in the instance policy.")
+    return found
 
 
 async def open_incidents(backend: Backend) -> str:

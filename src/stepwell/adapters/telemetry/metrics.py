@@ -61,6 +61,13 @@ REPAIR_SUCCESS = Gauge(
     "When each of the reconciler's repairs last succeeded.",
     ["repair"],
 )
+HISTORY_BYTES = Gauge("stepwell_history_bytes", "The room that history takes.", ["place"])
+HISTORY_GROWTH = Gauge(
+    "stepwell_history_daily_growth_bytes", "History's growth in a day, averaged over a week."
+)
+HISTORY_DAYS = Gauge(
+    "stepwell_history_retention_days", "The days for which history is kept, or 0 for no limit."
+)
 
 # A series that appears with its first failure would show no increase for it.
 for _labels in product(KINDS, ("FINISHED", "ERROR", "CANCELLED", "EXPIRED")):

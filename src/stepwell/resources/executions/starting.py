@@ -202,7 +202,7 @@ def labels_of(row: ExecutionRow) -> Labels:
 
 def console_url(backend: Backend, kind: AnyExecutions, id_: UUID) -> str:
     """Return the address at which the console shows an execution."""
-    return f"{backend.settings.public_url.rstrip('/')}/{kind.page}/{id_}"
+    return f"{backend.settings.public_url}/{kind.page}/{id_}"
 
 
 def details_of(backend: Backend, kind: AnyExecutions, row: ExecutionRow) -> str:

@@ -9,15 +9,17 @@ from stepwell.core.errors import Unavailable
 from stepwell.core.incidents import IncidentCause
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.definitions import store as definitions
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.overview import health_store
 from stepwell.resources.repairs import store as repairs
+from stepwell.resources.retention import size_store
 
 _FRESH_SECONDS = 5
 
 
 class Gauges:
-    """The gauges of open work, incidents and repairs.
+    """The gauges of open work, incidents, repairs and history.
 
     Anyone may ask for metrics, so they are read at most once every few seconds.
     """
@@ -36,6 +38,7 @@ class Gauges:
                     async with self._backend.db.connection() as sql:
                         await _read(sql)
                         await _read_incidents_and_repairs(sql)
+                        await _read_history(sql)
                 self._fresh_until = time.monotonic() + _FRESH_SECONDS
         return metrics.exposition()
 
@@ -59,3 +62,11 @@ async def _read_incidents_and_repairs(sql: Sql) -> None:
         metrics.OPEN_INCIDENTS.labels(cause).set(counts.get(cause, 0))
     for name, moment in (await repairs.last_successes(sql)).items():
         metrics.REPAIR_SUCCESS.labels(name).set(moment)
+
+
+async def _read_history(sql: Sql) -> None:
+    metrics.HISTORY_DAYS.set((await definitions.policy(sql)).retention.history_days or 0)
+    size = await size_store.latest(sql)
+    metrics.HISTORY_BYTES.labels("postgres").set(size.database_bytes if size else 0)
+    metrics.HISTORY_BYTES.labels("storage").set(size.file_bytes if size else 0)
+    metrics.HISTORY_GROWTH.set(await size_store.daily_growth(sql, size) if size else 0)
