@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepwell.core import outline
+from stepwell.core import limits, outline
 from stepwell.core.jsonvalue import as_items, encode
 from stepwell.core.view import pieces_of
-from stepwell.resources.payloads import packing, paging
+from stepwell.resources.payloads import paging
 from stepwell.resources.payloads.documents import Document, joined
 
 TEXT = st.text(st.sampled_from('ab"\\/~[]{},:u\0\né😀\ud800'), max_size=90)
@@ -26,7 +26,7 @@ def _tiny_spans_and_pages():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(outline, "SPAN_BYTES", 32)
         patch.setattr(outline, "_DEEPEST_TRIED_WHOLE", 2)
-        patch.setattr(packing, "PAGE_BYTES", 128)
+        patch.setattr(limits, "PAGE_BYTES", 128)
         patch.setattr(paging, "_OMISSION_BYTES", 50)
         yield
 

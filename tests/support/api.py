@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import httpx
 
+from tests.support.bulk import whole
 from tests.support.waiting import until
 
 TLS = httpx.create_ssl_context()
@@ -18,13 +19,16 @@ def unique(prefix):
 class Record(dict):
     """A run or a job."""
 
+    api = None
+    """The API that gave it, from which an omitted output is fetched."""
+
     def step(self, id_):
         return next(step for step in self["steps"] if step["id"] == id_)
 
     def output(self, id_):
         step = self.step(id_)
         assert step["status"] == "FINISHED", step
-        return step["output"]
+        return whole(self.api, step, "output")
 
     @property
     def statuses(self):
@@ -51,7 +55,9 @@ class Api:
     def ok(self, method, path, /, body=None, headers=None, **query):
         response = self.send(method, path, body, headers, **query)
         assert response.is_success, response.text
-        return Record(response.json())
+        record = Record(response.json())
+        record.api = self
+        return record
 
     def get(self, path, /, **query):
         return self.ok("GET", path, **query)

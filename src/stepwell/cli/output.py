@@ -99,6 +99,8 @@ def show_step(step: Json, width: int) -> None:
         summary = _awaited(step["detail"])
     elif step["branch"]:
         summary = f"→ {step['branch']}"
+    elif omitted := step.get("omitted", {}).get("output"):
+        summary = f"{omitted['preview'][:_EXCERPT]}… ({omitted['size']:,} bytes)"
     else:
         summary = "" if step["output"] is None else _excerpt(step["output"])
     status = plain(f"{step['status']:<10}", _STYLES.get(step["status"], ""))
@@ -145,8 +147,14 @@ def show_ending(kind: str, record: Json) -> None:
         say("The result is hidden.")
     elif record["status"] == "FINISHED":
         finished_steps = [each for each in record.get("steps", ()) if each["status"] == "FINISHED"]
-        result = finished_steps[-1]["output"] if finished_steps else record.get("result")
-        say(json.dumps(result, indent=2, ensure_ascii=False))
+        holder, name = (finished_steps[-1], "output") if finished_steps else (record, "result")
+        if omitted := holder.get("omitted", {}).get(name):
+            select = f"steps/{holder['id']}/output" if finished_steps else name
+            say(f"{omitted['preview']}…")
+            say(f"The {name} has {omitted['size']:,} bytes. For a page of it, or with --whole all:")
+            say(f"  stepwell payload {kind}/{record['id']} {select}")
+        else:
+            say(json.dumps(holder.get(name), indent=2, ensure_ascii=False))
 
 
 def _excerpt(value: Json) -> str:

@@ -8,16 +8,17 @@ from uuid import UUID
 
 from pydantic import Field, PrivateAttr
 
+from stepwell.core import limits
 from stepwell.core.errors import Unavailable
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import Encoded, View
 from stepwell.db.database import Sql
-from stepwell.resources.payloads import packing, store
+from stepwell.resources.payloads import store
 from stepwell.resources.payloads.packing import PREVIEW_BYTES, SMALL_BYTES, decompressed
 from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.payloads.store import PayloadHead
 
-_INLINE_BYTES = packing.RECORD_BYTES // 2
+_INLINE_BYTES = limits.RECORD_BYTES // 2
 """The room for values in a record that cannot hold all. Previews and addresses need some too."""
 _ALL_PREVIEWS_BYTES = 64 * 1024
 _NEVER_OMITTED = 200
@@ -129,7 +130,7 @@ async def _from_rows(sql: Sql, ids: Sequence[UUID]) -> dict[UUID, bytes]:
 
 
 def _left_out(sizes: Mapping[str, int], result: str) -> set[str]:
-    if sum(sizes.values()) <= packing.RECORD_BYTES:
+    if sum(sizes.values()) <= limits.RECORD_BYTES:
         return set()
     room, left_out = _INLINE_BYTES, set()
     for path in sorted(sizes, key=lambda path: (path != result, sizes[path])):

@@ -12,7 +12,7 @@ from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.resources.backend import Backend
-from stepwell.resources.payloads import filing, packing
+from stepwell.resources.payloads import filing
 from stepwell.resources.payloads.packing import Layout, compressed, decompressed, pack
 from stepwell.resources.payloads.sealing import Contents
 from stepwell.resources.payloads.store import NewPayload, PayloadRow
@@ -34,7 +34,7 @@ class Draft:
     @property
     def may_need_a_blob(self) -> bool:
         """Whether it is too large to be inline, so that no record ever depends on file storage."""
-        return len(self.contents.data) > packing.RECORD_BYTES
+        return len(self.contents.data) > limits.RECORD_BYTES
 
 
 def stored_forms(
@@ -55,7 +55,7 @@ def _stored_form(
     data = contents.data
     packed = pack(encode(masker.value(json.loads(data))) if contents.secrets else data)
     original = compressed(data) if contents.secrets else b""
-    is_large = packed.size > packing.RECORD_BYTES and len(packed.shown) > _WORTH_A_BLOB
+    is_large = packed.size > limits.RECORD_BYTES and len(packed.shown) > _WORTH_A_BLOB
     blob = packed.shown if may_use_a_blob and is_large else b""
     if blob and original:
         key = AESGCM.generate_key(256)

@@ -10,8 +10,6 @@ from cramjam import zstd
 from stepwell.core.jsonvalue import encode
 from stepwell.core.outline import Outline, outline_of
 
-RECORD_BYTES = 1024 * 1024
-PAGE_BYTES = 512 * 1024
 FRAME_BYTES = 256 * 1024
 SMALL_BYTES = 16 * 1024
 """JSON up to this size is always read whole, so it needs no preview or layout."""

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import Literal
 from urllib.parse import quote
 
+from stepwell.core import limits
 from stepwell.core.errors import NotFound
 from stepwell.core.jsonvalue import Json, encode, with_article
 from stepwell.core.outline import Span, members_in
 from stepwell.core.view import Encoded, View
-from stepwell.resources.payloads import packing
 from stepwell.resources.payloads.bounding import Omissions, Omitted
 from stepwell.resources.payloads.documents import Document
 from stepwell.resources.payloads.packing import PREVIEW_BYTES
@@ -88,12 +88,12 @@ async def page_of(document: Document, url: str, offset: int, limit: int | None) 
         return PayloadPage.of(whole, value=value, next_offset=None)
     pieces: list[bytes] = []
     omitted: dict[str, Omitted] = {}
-    room, at, stop, span_end = packing.PAGE_BYTES, offset, offset + (limit or count), 0
+    room, at, stop, span_end = limits.PAGE_BYTES, offset, offset + (limit or count), 0
     for span in outline.spans:
         span_start, span_end = span_end, span_end + span.length
         if span_end <= at:
             continue
-        is_too_large = span.end - span.start > packing.PAGE_BYTES
+        is_too_large = span.end - span.start > limits.PAGE_BYTES
         room -= _OMISSION_BYTES if is_too_large else span.end - span.start
         if at >= stop or room < 0:
             break
