@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stepwell.adapters.keyring import Keyring
+from stepwell.core import limits
 from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
