@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
 
+from stepwell.adapters.intake import Admission
 from stepwell.core import cause
 from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
@@ -26,6 +27,11 @@ async def _caller(
 ) -> Principal:
     caller: Principal = request.user
     return caller
+
+
+async def _admission(request: Request) -> Admission:
+    admission: Admission = request.state.admission
+    return admission
 
 
 def window_of(default: int, most: int) -> Callable[..., Awaitable[Window]]:
@@ -49,6 +55,7 @@ async def _portion(
 
 Services = Annotated[Backend, Depends(_backend)]
 Caller = Annotated[Principal, Depends(_caller)]
+Admitted = Annotated[Admission, Depends(_admission)]
 Paging = Annotated[Window, Depends(window_of(50, 500))]
 Portioning = Annotated[Portion, Depends(_portion)]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for a terminal status.")]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from grpc import StatusCode
 
+from stepwell.adapters.intake import Admission
 from stepwell.core import errors
 from stepwell.core.access import Principal
 from stepwell.core.cause import REQUEST_CAUSE
@@ -39,6 +40,7 @@ class Call:
     caller: Principal
     metadata: Mapping[str, str]
     fields: dict[str, Json]
+    admission: Admission
 
     def start(self, input_: Json) -> Start:
         key = self.metadata.get("idempotency-key", "")

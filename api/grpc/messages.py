@@ -8,37 +8,45 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import ValidationError
 
-from stepwell.core.errors import Invalid, Malformed
-from stepwell.core.jsonvalue import Json, decode
+from stepwell.core.documents.bodies import MOST_VALUES, read_values
+from stepwell.core.errors import Invalid, Malformed, TooLarge
+from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, problems_in
 from stepwell.core.view import View, pieces_of
+from stepwell.resources.backend import Backend
 
 M = TypeVar("M", bound=Model)
 
 _JSON = "_json"
 
 
-def fields_in(data: bytes, message: Message) -> dict[str, Json]:
+async def fields_in(
+    backend: Backend, sender: str, data: bytes, message: Message
+) -> dict[str, Json]:
     """Parse a request into the JSON that would say the same over HTTP."""
     try:
         message.ParseFromString(data)
     except DecodeError:
         raise Malformed(f"The request is not a {message.DESCRIPTOR.full_name}.") from None
+    given = dict(message.ListFields())
+    texts = {field.name: given[field] for field in given if field.name.endswith(_JSON)}
+    values = await backend.subprocesses.call(read_values, texts, key=sender, size=len(data))
     return {
-        field.json_name.removesuffix("Json"): _read(field, value)
-        for field, value in message.ListFields()
+        field.json_name.removesuffix("Json"): (
+            values[field.name] if field.name in values else _read(field, value)
+        )
+        for field, value in given.items()
     }
 
 
 def _read(field: FieldDescriptor, value: Any) -> Json:
-    try:
-        if field.name.endswith(_JSON):
-            return decode(value)
-        if isinstance(value, Timestamp):
+    if isinstance(value, Timestamp):
+        try:
             return value.ToJsonString()
-    except ValueError as error:
-        expected = "a valid time" if isinstance(value, Timestamp) else "valid JSON"
-        raise Malformed(f'"{field.name}" is not {expected}: {error}.') from None
+        except ValueError as error:
+            raise Malformed(f'"{field.name}" is not a valid time: {error}.') from None
+    if field.is_repeated and len(value) > MOST_VALUES:
+        raise TooLarge(f'"{field.name}" is over the limit of {MOST_VALUES:,} values.')
     return list(value) if field.is_repeated else value
 
 

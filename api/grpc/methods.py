@@ -140,7 +140,9 @@ class _Unary:
 
     async def __call__(self, call: Call) -> AsyncIterator[View]:
         wait = validated(_Wait, {"wait": call.fields.pop("wait", self.wait)}).wait
-        yield await self.read(call.backend, call.caller, await self.act(call), wait)
+        id_ = await self.act(call)
+        await call.admission.aclose()
+        yield await self.read(call.backend, call.caller, id_, wait)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from opentelemetry.trace import SpanKind
 
+from stepwell.adapters.intake import Admission
 from stepwell.adapters.telemetry import metrics, tracing
 from stepwell.api.errors import refusal_response
 from stepwell.api.grpc import stepwell_pb2
@@ -23,7 +24,6 @@ from stepwell.api.grpc.methods import METHODS
 from stepwell.core import cause, limits
 from stepwell.core.cause import REQUEST_CAUSE, Cause
 from stepwell.core.errors import Malformed, Refusal, SetupError
-from stepwell.core.together import off_the_loop
 from stepwell.resources.backend import Backend
 
 log = structlog.get_logger(__name__)
@@ -117,11 +117,15 @@ async def _answers(
     request, response = map(GetMessageClass, (method.input_type, method.output_type))
     caller = await identify(backend, metadata)
     REQUEST_CAUSE.set(Cause.from_header(metadata.get(cause.HEADER.lower())))
-    if (data := await anext(requests, None)) is None:
-        raise Malformed("The call has no request.")
-    fields = await off_the_loop(lambda: fields_in(data, request()), len(data))
-    async for view in METHODS[method.name](Call(backend, caller, metadata, fields)):
-        yield fill(response(), view).SerializeToString()
+    async with Admission(backend.intake, str(caller.id)) as admission:
+        data = await admission.receive(anext(requests, None))
+        if data is None:
+            raise Malformed("The call has no request.")
+        fields = await fields_in(backend, admission.sender, data, request())
+        del data
+        admission.frees(*fields.values())
+        async for view in METHODS[method.name](Call(backend, caller, metadata, fields, admission)):
+            yield fill(response(), view).SerializeToString()
 
 
 async def _report_readiness(backend: Backend, checks: Any) -> None:

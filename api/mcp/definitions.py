@@ -107,7 +107,11 @@ class _WritingTool(McpTool):
 
     async def completed(self, context: ToolContext) -> tuple[dict[str, Json], list[str]]:
         given = self.definition
-        document = await drafting.read(given) if isinstance(given, str) else given
+        document = (
+            await drafting.read(context.backend, context.caller, given)
+            if isinstance(given, str)
+            else given
+        )
         return await drafting.completed(context.backend, context.caller, document)
 
 

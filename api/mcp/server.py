@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 import structlog
-from fastapi import Response
+from fastapi import Request, Response
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -20,15 +20,17 @@ from mcp_types import (
     ToolAnnotations,
 )
 from pydantic import ValidationError
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
+from stepwell.api.bodies import admission_for, read_body
 from stepwell.api.mcp import definitions, executions, learning
 from stepwell.api.mcp.fitting import fitted
 from stepwell.api.mcp.tool import McpTool, ToolContext
 from stepwell.authoring.designer.drafting import told
 from stepwell.core import limits
-from stepwell.core.errors import Invalid, Refusal
-from stepwell.core.jsonvalue import Json, decode
+from stepwell.core.documents.bodies import read_tool_call
+from stepwell.core.errors import Invalid, Malformed, Refusal
+from stepwell.core.jsonvalue import Json, RawJson, decode
 from stepwell.core.model import problems_in
 from stepwell.core.phrases import suggest
 from stepwell.core.view import ProblemView
@@ -71,8 +73,31 @@ class McpResponse(Response):
     def __init__(self, backend: Backend, start: Start) -> None:
         super().__init__()
         self._tool_context = ToolContext(backend, start)
+        self._large_arguments: dict[str, Json] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        async with admission_for(request, f"{self._tool_context.caller.id} mcp") as admission:
+            body = await read_body(request, admission, limits.DEFINITION_FILE_BYTES)
+            if len(body) > RawJson.FROM_BYTES:
+                body = await self._without_arguments(body, admission.sender)
+            unread: list[Message] = [{"type": "http.request", "body": body}]
+
+            async def receive_again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._serve(scope, receive_again, send)
+
+    async def _without_arguments(self, body: bytes, sender: str) -> bytes:
+        """Keep a large call's arguments from the library, which would parse them on the loop."""
+        subprocesses = self._tool_context.backend.subprocesses
+        try:
+            rest, self._large_arguments = await subprocesses.call(read_tool_call, body, key=sender)
+        except ValueError as error:
+            raise Malformed(f"The body is not valid JSON: {error}.") from None
+        return rest
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = Server(
             "stepwell",
             version=_VERSION,
@@ -96,8 +121,9 @@ class McpResponse(Response):
         if not (tool := _TOOLS.get(params.name)):
             name = params.name[:80]
             raise MCPError(INVALID_PARAMS, f'There is no tool "{name}".{suggest(name, _TOOLS)}')
+        arguments = self._large_arguments or params.arguments or {}
         try:
-            call = await asyncio.to_thread(_read, tool, params.arguments or {})
+            call = await asyncio.to_thread(_read, tool, arguments)
             answer = await call.answer(self._tool_context)
             if not isinstance(answer, str):
                 answer = await asyncio.to_thread(fitted, call.part_of, answer)
@@ -112,9 +138,10 @@ class McpResponse(Response):
 def _read(tool: type[McpTool], arguments: dict[str, Json]) -> McpTool:
     """Validate a call's arguments. Models send null for one that they mean to leave out."""
     given = {key: value for key, value in arguments.items() if value is not None}
+    raw = {key: given.pop(key) for key in list(given) if isinstance(given[key], RawJson)}
     try:
         # The library's parser lets NaN and infinities through.
-        return tool.model_validate(decode(json.dumps(given)))
+        return tool.model_validate(decode(json.dumps(given)) | raw)
     except ValidationError as error:
         raise Invalid("The arguments are not valid.", problems_in(error)) from None
     except ValueError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.parameters import Admitted, Caller, Paging, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
@@ -29,10 +29,16 @@ class AgentRequest(Model):
 
 @router.post("/agents/{name}/runs", response_model=RunView, status_code=202)
 async def start_agent(
-    backend: Services, starter: Starter, name: Name, body: AgentRequest, wait: Wait = 0
+    backend: Services,
+    starter: Starter,
+    name: Name,
+    body: AgentRequest,
+    admission: Admitted,
+    wait: Wait = 0,
 ) -> Response:
     async with changing(backend) as change:
         run = await accepting.accept_for_agent(change, name, starter.start(body.input))
+    await admission.aclose()
     return answer_start(await service.get(backend, starter.caller, run.id, wait))
 
 

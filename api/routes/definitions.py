@@ -14,8 +14,9 @@ from stepwell.authoring.definitions import DefinitionView, DemoData, SavedView
 from stepwell.core.access import Kind
 from stepwell.core.base_definition import Name
 from stepwell.core.definitions.kinds import KINDS
-from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model
+from stepwell.core.errors import Invalid, Problem
+from stepwell.core.jsonvalue import Json, type_of
+from stepwell.core.model import Model, may_be_raw
 from stepwell.core.phrases import plural
 from stepwell.db.paging import Page
 
@@ -25,7 +26,7 @@ AllowDataLoss = Annotated[bool, Query(alias="allowDataLoss")]
 
 
 class ApplyRequest(Model):
-    definitions: list[Json] = Field(min_length=1)
+    definitions: Annotated[list[Json], Field(min_length=1), may_be_raw]
     """The definitions to apply, as /schema.json describes them."""
 
 
@@ -39,6 +40,9 @@ async def apply_definitions(
     allow_data_loss: AllowDataLoss = False,
 ) -> Response:
     """Create or update definitions, all or nothing."""
+    if type_of(body.definitions) != "list":
+        message = '"definitions" must be a list, not an object.'
+        raise Invalid(message, [Problem(("definitions",), message)])
     return answer(
         await apply(
             backend,

@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Services, Starter, Wait
+from stepwell.api.parameters import Admitted, Caller, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.authoring.designer import service
 from stepwell.authoring.designer.service import DesignRequest, DesignView
@@ -15,10 +15,11 @@ router = router_for("Designer")
 
 @router.post("/designs", response_model=DesignView, status_code=202)
 async def start_design(
-    backend: Services, starter: Starter, body: DesignRequest, wait: Wait = 0
+    backend: Services, starter: Starter, body: DesignRequest, admission: Admitted, wait: Wait = 0
 ) -> Response:
     """Have an agent draft an automation. It is billed to the caller, and nothing is saved."""
     id_ = await service.start(backend, body, starter.start(None))
+    await admission.aclose()
     return answer_start(await service.get(backend, starter.caller, id_, wait))
 
 

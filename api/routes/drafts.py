@@ -14,14 +14,14 @@ from stepwell.authoring.drafts.definitions import ReadDocument, Validation
 from stepwell.authoring.drafts.triggers import CronView, Trial, TrialResult
 from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model, problems_in
+from stepwell.core.model import Model, may_be_raw, problems_in
 from stepwell.core.triggers.timing import CronTiming
 
-router = router_for("Drafts")
+router = router_for("Drafts", is_advisory=True)
 
 
 class Draft(Model):
-    definition: Json
+    definition: Annotated[Json, may_be_raw]
     """The definition, as PUT takes it."""
 
 
@@ -36,15 +36,15 @@ async def validate_draft(backend: Services, caller: Caller, body: Draft) -> Resp
 
 
 @router.post("/read-yaml", response_model=ReadDocument)
-async def read_yaml(_caller: Caller, body: Text) -> Response:
+async def read_yaml(backend: Services, caller: Caller, body: Text) -> Response:
     """Convert one YAML document to JSON. Only its syntax is checked."""
-    return answer(await definitions.read(body.text))
+    return answer(await definitions.read(backend, caller, body.text))
 
 
 @router.post("/propose-demo-data", response_model=DemoData)
-async def propose_demo_data(backend: Services, _caller: Caller, body: Draft) -> Response:
+async def propose_demo_data(backend: Services, caller: Caller, body: Draft) -> Response:
     """Propose demo data from the variables that an automation uses."""
-    return answer(await definitions.demo_data(backend, body.definition))
+    return answer(await definitions.demo_data(backend, caller, body.definition))
 
 
 @router.get("/cron", response_model=CronView)

@@ -3,6 +3,8 @@
 It takes a hook's key or a provider's signature, and not an API key.
 """
 
+import asyncio
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,27 +13,29 @@ from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from stepwell.adapters.blobs import one_chunk
+from stepwell.adapters.intake import Admission
 from stepwell.api.auth import HOOKS
-from stepwell.api.bodies import read_body
+from stepwell.api.bodies import admission_for, read_body
 from stepwell.api.parameters import Services, Wait
 from stepwell.api.responses import answer
 from stepwell.core import cause, limits
 from stepwell.core.cause import Cause
+from stepwell.core.documents.bodies import fields_of, read_webhook
 from stepwell.core.errors import Malformed, Purged, TooLarge, Unauthenticated
-from stepwell.core.jsonvalue import Json, decode, encode
+from stepwell.core.jsonvalue import Json, encode, raw_if_large
 from stepwell.core.status import Status
-from stepwell.core.together import off_the_loop
-from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped
 from stepwell.resources.change import changing
+from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.hooks.answering import Receipt, receipt_for
 from stepwell.resources.hooks.inbox import KEY_HEADER, Inbox
 from stepwell.resources.hooks.receiving import receive_from_app
 from stepwell.resources.hooks.uploads import Uploads
 
 router = APIRouter(tags=["Inbound triggers"])
+
+_PIECE_BYTES = 32 * 1024
 
 
 @router.post(
@@ -52,9 +56,20 @@ async def receive_delivery(
     """
     inbox = await Inbox.at(backend, address)
     caused_by = Cause.from_header(request.headers.get(cause.HEADER))
-    if app := inbox.trigger.app:
-        reply = await _from_app(inbox, app, request, caused_by.shown_as("app"))
-        return Response(encode(reply), media_type="application/json")
+    async with admission_for(request, str(inbox.stored.id)) as admission:
+        if app := inbox.trigger.app:
+            reply = await _from_app(inbox, app, request, admission, caused_by.shown_as("app"))
+            return Response(encode(reply), media_type="application/json")
+        try:
+            run = await _from_webhook(inbox, request, admission, caused_by)
+        except Purged as first:
+            return _answer(Receipt(id=first.id, status=Status(first.status)), wait)
+    return _answer(await receipt_for(backend, run, wait), wait)
+
+
+async def _from_webhook(
+    inbox: Inbox, request: Request, admission: Admission, caused_by: Cause
+) -> RunRow:
     try:
         inbox.check_key(request.headers.get(KEY_HEADER, ""))
     except Unauthenticated:
@@ -63,14 +78,11 @@ async def receive_delivery(
     caused_by = caused_by if caused_by.id else replace(caused_by, type="hook")
     key = request.headers.get("idempotency-key") or None
     uploads = Uploads(inbox, caused_by, key)
-    input_ = await _input_in(request, uploads)
-    try:
-        async with changing(backend) as change:
-            run = (await inbox.start(change, input_, caused_by, key)).row
-            await uploads.hand_to(change.sql, run)
-    except Purged as first:
-        return _answer(Receipt(id=first.id, status=Status(first.status)), wait)
-    return _answer(await receipt_for(backend, run, wait), wait)
+    input_ = await _input_in(request, admission, uploads)
+    async with changing(inbox.backend) as change:
+        run = (await inbox.start(change, input_, caused_by, key)).row
+        await uploads.hand_to(change.sql, run)
+    return run
 
 
 def _answer(receipt: Receipt, wait: float) -> Response:
@@ -79,40 +91,28 @@ def _answer(receipt: Receipt, wait: float) -> Response:
     return answer(receipt, 200 if receipt.status is Status.FINISHED else 500)
 
 
-async def _from_app(inbox: Inbox, trigger: AppSource, request: Request, caused_by: Cause) -> Json:
+async def _from_app(
+    inbox: Inbox, trigger: AppSource, request: Request, admission: Admission, caused_by: Cause
+) -> Json:
     try:
-        raw = await read_body(request)
+        raw = await read_body(request, admission)
     except TooLarge as refusal:
         await inbox.note(Dropped("body", str(refusal)))
         return {"runs": []}
     return await receive_from_app(inbox, trigger, dict(request.headers), raw, caused_by)
 
 
-async def _input_in(request: Request, uploads: Uploads) -> Json:
-    raw = await read_body(request)
+async def _input_in(request: Request, admission: Admission, uploads: Uploads) -> Json:
+    raw = await read_body(request, admission)
     content_type = request.headers.get("content-type", "").lower()
     try:
         if content_type.startswith("multipart/form-data"):
             return await _multipart(request, raw, uploads)
-        value = await off_the_loop(lambda: _parse(content_type, raw), len(raw))
+        return await uploads.inbox.backend.subprocesses.call(
+            read_webhook, content_type, raw, key=admission.sender, size=len(raw)
+        )
     except (ValueError, MultiPartException) as error:
         raise Malformed(f"The body cannot be read: {error}.") from None
-    return value if isinstance(value, dict | list) else {"body": value}
-
-
-def _parse(content_type: str, raw: bytes) -> Json:
-    if not raw.strip():
-        return {}
-    if pipeline.is_form(content_type, raw):
-        return pipeline.parse_form(raw)
-    if "json" in content_type or pipeline.looks_like_json(raw):
-        try:
-            return decode(raw)
-        except ValueError:
-            # Browsers send JSON as plain text, but plain text may also just begin with a bracket.
-            if not content_type.startswith("text/plain"):
-                raise
-    return raw.decode("utf-8-sig")
 
 
 async def _multipart(request: Request, raw: bytes, uploads: Uploads) -> Json:
@@ -124,14 +124,20 @@ async def _multipart(request: Request, raw: bytes, uploads: Uploads) -> Json:
         return await uploads.keep(name, content, part.content_type)
 
     boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary", b"")
-    if b"--%b--" % boundary not in raw:
+    if raw.rfind(b"--%b--" % boundary) < 0:
         raise ValueError("it ends before its closing boundary")
     form = await MultiPartParser(
-        request.headers, one_chunk(raw), max_files=100, max_part_size=limits.REQUEST_BYTES
+        request.headers, _in_turns(raw), max_files=100, max_part_size=limits.REQUEST_BYTES
     ).parse()
     try:
-        return pipeline.fields_of(
-            [(name, await value_of(part)) for name, part in form.multi_items()]
-        )
+        fields = fields_of([(name, await value_of(part)) for name, part in form.multi_items()])
     finally:
         await form.close()
+    return raw_if_large(fields)
+
+
+async def _in_turns(raw: bytes) -> AsyncGenerator[bytes, None]:
+    """Yield a body in pieces, and let other requests go on between them."""
+    for start in range(0, len(raw), _PIECE_BYTES):
+        yield raw[start : start + _PIECE_BYTES]
+        await asyncio.sleep(0)

@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Response
 from pydantic import Field
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait, window_of
+from stepwell.api.parameters import Admitted, Caller, Paging, Services, Starter, Wait, window_of
 from stepwell.api.responses import answer, answer_start
 from stepwell.core import limits
 from stepwell.core.base_definition import Name
@@ -48,10 +48,16 @@ class BulkRequest(Model):
 
 @router.post("/job-templates/{name}/jobs", response_model=JobView, status_code=202)
 async def start_job(
-    backend: Services, starter: Starter, name: Name, body: JobRequest, wait: Wait = 0
+    backend: Services,
+    starter: Starter,
+    name: Name,
+    body: JobRequest,
+    admission: Admitted,
+    wait: Wait = 0,
 ) -> Response:
     timing = accepting.Timing(body.scheduled_for, body.start_by)
     job = await accepting.start(backend, name, starter.start(body.input), timing)
+    await admission.aclose()
     return answer_start(await service.get(backend, starter.caller, job.id, wait))
 
 
@@ -106,10 +112,16 @@ async def list_job_logs(backend: Services, caller: Caller, id: UUID, window: Log
 
 @router.post("/jobs/{id}/retry", response_model=JobView, status_code=202)
 async def retry_job(
-    backend: Services, caller: Caller, id: UUID, body: RetryRequest, wait: Wait = 0
+    backend: Services,
+    caller: Caller,
+    id: UUID,
+    body: RetryRequest,
+    admission: Admitted,
+    wait: Wait = 0,
 ) -> Response:
     """Retry a failed job, and answer with the new attempt."""
     child_id = await actions.retry(backend, caller, id, body.input)
+    await admission.aclose()
     return answer_start(await service.get(backend, caller, child_id, wait))
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Portioning, Services, Starter, Wait
+from stepwell.api.parameters import Admitted, Caller, Paging, Portioning, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
@@ -30,9 +30,15 @@ class RunRequest(Model):
 
 @router.post("/automations/{name}/runs", response_model=RunView, status_code=202)
 async def start_run(
-    backend: Services, starter: Starter, name: Name, body: RunRequest, wait: Wait = 0
+    backend: Services,
+    starter: Starter,
+    name: Name,
+    body: RunRequest,
+    admission: Admitted,
+    wait: Wait = 0,
 ) -> Response:
     run = await accepting.start(backend, name, starter.start(body.input), body.version)
+    await admission.aclose()
     return answer_start(await service.get(backend, starter.caller, run.id, wait))
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from stepwell.api.bodies import router_for
-from stepwell.api.parameters import Caller, Paging, Services, Starter, Wait
+from stepwell.api.parameters import Admitted, Caller, Paging, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
 from stepwell.core.status import Status
 from stepwell.core.tools.webhooks import WebhookRequest
@@ -19,9 +19,10 @@ router = router_for("Outbound webhooks")
 
 @router.post("/webhooks", response_model=DeliveryView, status_code=202)
 async def send_webhook(
-    backend: Services, starter: Starter, body: WebhookRequest, wait: Wait = 0
+    backend: Services, starter: Starter, body: WebhookRequest, admission: Admitted, wait: Wait = 0
 ) -> Response:
     id_ = await service.send(backend, body, starter.start(None))
+    await admission.aclose()
     return answer_start(await service.get(backend, starter.caller, id_, wait))
 
 

@@ -1,12 +1,19 @@
 """Large requests are read away from the event loop, and come out as small ones do."""
 
+import asyncio
 import json
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
 
+from stepwell.adapters.intake import Admission, Intake
 from stepwell.core import limits
+from stepwell.core.documents.bodies import MOST_VALUES
+from tests.support.api import unique
+from tests.support.data import Database
+from tests.support.hooks import Hook, SignedHook
+from tests.support.steps import set_, where
 
 
 @pytest.mark.parametrize(("has_key", "status"), [(True, 413), (False, 401)])
@@ -17,3 +24,121 @@ def test_a_client_that_sends_everything_before_it_reads_hears_the_refusal(api, h
         urlopen(request)
     with refused.value as answer:
         assert json.load(answer)["status"] == status
+
+
+ITEMS = [{"id": n, "text": "é\0" * 20} for n in range(1500)]
+LARGE = {"shop": "north", "id": 2**70, "items": ITEMS}
+
+
+def test_a_large_input_arrives_whole_in_its_bucket_and_starts_once(api):
+    values = {"id": "{{trigger.id}}", "last": "{{trigger.items[-1]}}"}
+    name = api.automation(set_("a", values), concurrency={"key": "{{trigger.shop}}"})
+    headers = {"Idempotency-Key": unique("key")}
+    run = api.start(name, LARGE, wait=60, headers=headers)
+    assert run.output("a") == [{"id": 2**70, "last": ITEMS[-1]}]
+
+    again = api.ok("POST", f"/v1/runs/{run['id']}/retry", {"fromStep": "a"}, wait=60)
+    assert again.output("a") == run.output("a")
+
+    path = f"/v1/automations/{name}/runs"
+    spaced = json.dumps({"input": LARGE}, indent=1)
+    assert api.http.post(path, content=spaced, headers=headers).json()["id"] == run["id"]
+    assert api.send("POST", path, {"input": LARGE | {"id": 1}}, headers).status_code == 409
+    refused = api.send("POST", path, {"input": {"items": ITEMS}})
+    assert "The concurrency key needs trigger.shop" in refused.json()["detail"]
+
+
+def test_a_large_form_becomes_the_input_of_a_webhooks_run(api):
+    hook = Hook(api, {"mode": "webhook", "response": "{{trigger.n[-1]}}"})
+    answer = hook.post(data={"n": list(map(str, range(30_000)))}, params={"wait": 60})
+    assert answer.json()["response"] == "29999"
+
+
+def test_each_item_of_a_large_delivery_is_run_or_dropped(api):
+    provider = {
+        "kind": "Provider",
+        "name": unique("shop"),
+        "items": "body.entries",
+        "id": "item.id",
+        "signature": {"header": "X-Hub-Signature-256", "prefix": "sha256="},
+    }
+    api.apply(provider)
+    hook = SignedHook(api, {"provider": provider["name"], "filter": where("item.shop", "exists")})
+    answer = hook.deliver({"entries": [*ITEMS[:300], LARGE]})
+    [run_id] = answer.json()["runs"]
+    assert api.finish({"id": run_id, "steps": []})["status"] == "FINISHED"
+    assert hook.dropped()[-1]["providerId"] == "299"
+
+
+def test_a_large_event_is_stored_as_it_came(api):
+    assert api.publish(unique("CUSTOM_TEST"), LARGE)["message"] == LARGE
+
+
+def test_a_large_outbound_webhook_is_sent_whole_and_shown_masked(api, receiver):
+    request = {"url": f"{receiver.url}/large", "body": LARGE, "maskDetails": ["body.shop"]}
+    delivery = api.ok("POST", "/v1/webhooks", request, wait=60)
+    assert (delivery["status"], "north" in json.dumps(delivery)) == ("FINISHED", False)
+    assert [each.json for each in receiver.requests] == [LARGE]
+
+
+def test_many_rows_are_written_all_or_nothing(api):
+    path = Database(api, {"id": "integer!", "text": "text"}).path + "/rows"
+    rows = [{"id": n, "text": "x" * 200} for n in range(1100)]
+    for last, cause in [({"id": "x"}, "Row 1101: "), (5, '"rows" must be an object')]:
+        assert cause in api.send("POST", path, {"rows": [*rows, last]}).json()["detail"]
+    assert api.get(path)["items"] == []
+    assert api.ok("PUT", path, {"rows": rows})["count"] == 1100
+
+
+def test_a_large_definition_is_read_checked_and_saved(api):
+    trigger = {"mode": "manual", "demoData": [{"id": n, "text": "x" * 200} for n in range(700)]}
+    large = {"kind": "Automation", "name": unique("flow"), "trigger": trigger, "steps": [set_("a")]}
+    text = json.dumps(large, indent=1)
+    assert api.ok("POST", "/v1/read-yaml", {"text": text}) == {"document": large, "problems": []}
+    broken = api.ok("POST", "/v1/validate", {"definition": large | {"stpes": 1}})
+    assert [each["location"] for each in broken["problems"]] == [["stpes"]]
+    assert api.account().try_apply(large).status_code == 403
+
+    [change] = api.try_apply(large).json()["changes"]
+    assert "(700 members, CRC" in change["diff"]
+    path = f"/v1/automations/{large['name']}"
+    saved = api.ok("PUT", path, api.get(path) | {"description": "new"})
+    assert (saved["trigger"], saved["description"]) == (trigger, "new")
+
+
+def test_too_many_values_where_no_data_belongs_are_refused(api):
+    refused = api.send("POST", "/v1/jobs/bulk", {"ids": [0] * (MOST_VALUES + 1)})
+    assert (refused.status_code, "100,000 values" in refused.text) == (413, True)
+
+
+async def arriving(size, end=None):
+    yield b"x" * size
+    if end:
+        await end.wait()
+
+
+def test_large_bodies_wait_for_room_that_neither_a_slow_sender_nor_a_flood_can_fill():
+    async def scenario():
+        intake, never, admitted = Intake(), asyncio.Event(), []
+
+        async def send(sender, size=3 * limits.MIB, end=None):
+            admission = Admission(intake, sender)
+            assert len(await admission.read(arriving(size, end))) == size
+            admitted.append(admission)
+
+        slow = [asyncio.create_task(send(f"slow {n}", end=never)) for n in range(5)]
+        flood = [asyncio.create_task(send("flood")) for _ in range(3)]
+        while len(admitted) < 2:
+            await asyncio.wait(
+                [each for each in flood if not each.done()], return_when=asyncio.FIRST_COMPLETED
+            )
+        await send("bystander")
+        await send("flood", size=100)
+        assert [each.sender for each in admitted] == ["flood", "flood", "bystander", "flood"]
+
+        for admission in admitted[:]:
+            await admission.aclose()
+        await asyncio.gather(*flood)
+        assert not any(each.done() for each in slow)
+
+    asyncio.run(scenario())

@@ -1,24 +1,19 @@
 """Creating and updating definitions, all or nothing, with a diff."""
 
-import asyncio
-import zlib
-from collections.abc import Sequence
 from contextlib import suppress
-from difflib import unified_diff
 
+from stepwell.authoring.checking import apart, findings_on
 from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.saving import Outcome, Saved, refusal, save_all
 from stepwell.authoring.tokens import check_tokens
 from stepwell.core.access import Principal
-from stepwell.core.definitions.validation import check
-from stepwell.core.documents.yaml_writer import write
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.documents.diffs import Document, diffs_of
+from stepwell.core.jsonvalue import Json
 from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
-
-_LONGEST_SHOWN = 100_000
+from stepwell.resources.definitions.store import Stored
 
 
 class Change(View):
@@ -44,7 +39,7 @@ class _RollBack(Exception):
 async def apply(
     backend: Backend,
     caller: Principal,
-    documents: Sequence[Json],
+    documents: Json,
     *,
     dry_run: bool,
     activate: bool,
@@ -52,24 +47,25 @@ async def apply(
 ) -> Applied:
     async with backend.db.connection() as sql:
         defined = await replacements(sql)
-    checked = await asyncio.to_thread(check, documents, defined)
+    checked = await findings_on(backend, caller, documents, defined)
     if not checked.is_valid:
         raise refusal(checked.problems)
     with suppress(_RollBack):
         async with changing(backend) as change:
+            definitions = await checked.definitions(change.sql, caller)
             await store.lock(change.sql)
-            await check_tokens(change.sql, caller, checked.definitions)
+            await check_tokens(change.sql, caller, definitions)
             saved, warnings = await save_all(
                 change,
                 caller,
-                checked.definitions,
+                definitions,
                 activate=activate,
                 allow_data_loss=allow_data_loss,
             )
             if dry_run:
                 raise _RollBack
     return Applied(
-        changes=await asyncio.to_thread(lambda: list(map(_change, saved))),
+        changes=await _changes(backend, caller, saved),
         warnings=[
             ProblemView.at(each.under("definitions")) for each in checked.problems + warnings
         ],
@@ -77,30 +73,23 @@ async def apply(
     )
 
 
-def _change(saved: Saved) -> Change:
-    diff: list[str] = []
-    if saved.outcome != "unchanged":
-        before, after = (
-            write([_abridged(each.document())]).splitlines() if each else []
-            for each in (saved.old, saved.new)
+async def _changes(backend: Backend, caller: Principal, saved: list[Saved]) -> list[Change]:
+    changed = [each for each in saved if each.outcome != "unchanged"]
+    pairs = [(each.old and _document(each.old), _document(each.new)) for each in changed]
+    size = sum(len(document[1]) for pair in pairs for document in pair if document)
+    diffs = iter(await apart(backend, caller, size, diffs_of, pairs))
+    return [
+        Change(
+            kind=each.new.kind,
+            name=each.new.name,
+            action=each.outcome,
+            component_version=each.component_version,
+            diff="" if each.outcome == "unchanged" else next(diffs),
         )
-        diff = list(unified_diff(before, after, lineterm=""))[2:]
-    return Change(
-        kind=saved.new.kind,
-        name=saved.new.name,
-        action=saved.outcome,
-        component_version=saved.component_version,
-        diff="\n".join(diff),
-    )
+        for each in saved
+    ]
 
 
-def _abridged(value: Json) -> Json:
-    """Replace very long text with its length and checksum.
-
-    A toolset's document may be megabytes on one line.
-    """
-    if isinstance(value, dict):
-        return {key: _abridged(member) for key, member in value.items()}
-    if isinstance(value, str) and len(value) > _LONGEST_SHOWN:
-        return f"({len(value)} characters, CRC {zlib.crc32(encode(value)):08x})"
-    return value
+def _document(stored: Stored) -> Document:
+    """Give what `Stored.document` does, without decoding it. Its own `kind` takes first place."""
+    return {"kind": None, "name": stored.name, "owner": stored.owner}, stored.spec

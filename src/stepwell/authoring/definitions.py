@@ -1,6 +1,5 @@
 """Reading, saving, deleting and restoring one definition at a time."""
 
-import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, WithJsonSchema
 
+from stepwell.authoring.checking import apart, findings_on
 from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.saving import refusal, save_all
 from stepwell.authoring.tokens import check_tokens
@@ -18,15 +18,15 @@ from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.base_definition import BaseDefinition
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.demo_data import propose_demo_data
+from stepwell.core.definitions.drafts import propose_for_stored
 from stepwell.core.definitions.kinds import MODELS
 from stepwell.core.definitions.shown import has_own_id
-from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem
 from stepwell.core.jsonvalue import Json
 from stepwell.core.view import ProblemView, View
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.accounts.service import require_an_administrator
 from stepwell.resources.api_keys import store as api_keys
 from stepwell.resources.audit import store as audit
@@ -104,7 +104,7 @@ async def demo_data(backend: Backend, caller: Principal, name: str) -> DemoData:
     automation = stored.read_as(Automation)
     if (own := automation.trigger.demo_data) is not None:
         return DemoData(demo_data=own, is_proposed=False)
-    proposal = await asyncio.to_thread(propose_demo_data, automation)
+    proposal = await apart(backend, caller, len(stored.spec), propose_for_stored, stored.spec)
     return DemoData(demo_data=proposal, is_proposed=True)
 
 
@@ -142,14 +142,16 @@ async def save_one(
     allow_data_loss: bool = False,
 ) -> SavedView:
     """Save a definition as `apply` would, but locate its problems in the document itself."""
-    checked = await asyncio.to_thread(check, [document], await replacements(change.sql))
+    defined = await replacements(change.sql)
+    checked = await kept_alive(change.sql, findings_on(change.backend, caller, [document], defined))
     try:
         if not checked.is_valid:
             raise refusal(checked.problems)
+        definitions = await checked.definitions(change.sql, caller)
         await store.lock(change.sql)
-        await check_tokens(change.sql, caller, checked.definitions, required=needs_token)
+        await check_tokens(change.sql, caller, definitions, required=needs_token)
         [saved], warnings = await save_all(
-            change, caller, checked.definitions, allow_data_loss=allow_data_loss
+            change, caller, definitions, allow_data_loss=allow_data_loss
         )
     except Invalid as error:
         raise Invalid(str(error), without_leading_keys(2, error.problems)) from None

@@ -5,10 +5,10 @@ from typing import ClassVar
 from pydantic import Field, field_validator
 
 from stepwell.core.errors import Failure, Invalid
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, as_items, decoded
 from stepwell.core.model import Model
 from stepwell.core.notes import Notes
-from stepwell.core.variables.resolver import Variables
+from stepwell.core.variables.resolver import Items, Variables
 from stepwell.core.variables.syntax import Path, parse_text
 
 
@@ -31,17 +31,25 @@ class Bucket(Model):
         return key
 
     def key_for(self, input_: Json) -> str:
-        """Return the bucket's key for this input.
+        """Return the bucket's key for this input. Raises Invalid."""
+        return key_in(self.key, self.root, input_)
 
-        Raises Invalid if a part has no value, since all inputs that lack it would share a bucket.
-        """
-        variables, key = Variables({self.root: input_ or {}}, Notes()), ""
-        for part in parse_text(self.key):
-            try:
-                text = part if isinstance(part, str) else variables.text_of(part)
-            except Failure as failure:
-                raise Invalid(f"The concurrency key cannot be made: {failure}") from None
-            if isinstance(part, Path) and not text.strip():
-                raise Invalid(f"The concurrency key needs {part.text}, which is missing or empty.")
-            key += text
-        return key
+
+def key_in(template: str, root: str, input_: Json) -> str:
+    """Make a key of an input, which may be RawJson. As `trigger`, the input is read as items.
+
+    Raises Invalid if a part has no value, since all inputs that lack it would share a bucket.
+    """
+    input_ = decoded(input_)
+    if root == "trigger" and not isinstance(input_, Items):
+        input_ = Items(as_items(input_))
+    variables, key = Variables({root: input_ or {}}, Notes()), ""
+    for part in parse_text(template):
+        try:
+            text = part if isinstance(part, str) else variables.text_of(part)
+        except Failure as failure:
+            raise Invalid(f"The concurrency key cannot be made: {failure}") from None
+        if isinstance(part, Path) and not text.strip():
+            raise Invalid(f"The concurrency key needs {part.text}, which is missing or empty.")
+        key += text
+    return key

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from stepwell.core import limits
 from stepwell.core.jsonvalue import Json, encode
-from stepwell.core.model import Model
+from stepwell.core.model import Model, may_be_raw
 from stepwell.core.phrases import nearest
 
 ENVELOPE = ("type", "metadata", "message")
@@ -81,6 +81,6 @@ Metadata = Annotated[dict[str, Json], AfterValidator(check_metadata)]
 
 class EventRequest(Model):
     type: Annotated[str, AfterValidator(_check_custom)]
-    message: Json = {}
+    message: Annotated[Json, may_be_raw] = {}
     metadata: Metadata = {}
     """A few small, searchable values, for routing and correlation."""

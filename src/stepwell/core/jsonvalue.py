@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
@@ -13,7 +13,32 @@ from stepwell.core.phrases import megabytes
 Json: TypeAlias = Any
 
 _CONTAINERS = (list, dict)
-_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+@dataclass(eq=False)
+class RawJson:
+    """A large object or list as `encode` gave it, which the API passes on and never decodes."""
+
+    FROM_BYTES: ClassVar[int] = 128 * 1024
+
+    data: bytes
+
+    def free(self) -> None:
+        del self.data
+
+
+class _HoldsRawJson(TypeError):
+    pass
+
+
+def _refuse_unknown(value: object) -> NoReturn:
+    error = _HoldsRawJson if isinstance(value, RawJson) else TypeError
+    raise error(f"{type(value).__name__} cannot be written as JSON")
+
+
+_encoder = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_refuse_unknown
+)
 
 
 def to_text(value: Json) -> str:
@@ -21,8 +46,32 @@ def to_text(value: Json) -> str:
 
 
 def encode(value: Json) -> bytes:
-    # UTF-8 has no lone surrogates; backslashreplace writes them as JSON's own escapes.
-    return to_text(value).encode("utf-8", "backslashreplace")
+    """Write a value as compact JSON. Any RawJson in it is put in as it is."""
+    if isinstance(value, RawJson):
+        return value.data
+    try:
+        # UTF-8 has no lone surrogates; backslashreplace writes them as JSON's own escapes.
+        return to_text(value).encode("utf-8", "backslashreplace")
+    except _HoldsRawJson:
+        if isinstance(value, dict):
+            pairs = (b"%b:%b" % (encode(key), encode(member)) for key, member in value.items())
+            return b"{%b}" % b",".join(pairs)
+        return b"[%b]" % b",".join(map(encode, value))
+
+
+def raw_if_large(value: Json) -> Json:
+    is_large = isinstance(value, _CONTAINERS) and len(data := encode(value)) > RawJson.FROM_BYTES
+    return RawJson(data) if is_large else value
+
+
+def decoded(value: Json) -> Json:
+    """Return a value that may be RawJson as an ordinary one."""
+    return json.loads(value.data) if isinstance(value, RawJson) else value
+
+
+def raw_size(value: Json) -> int:
+    """Return the number of bytes that `decoded` would have to read."""
+    return len(value.data) if isinstance(value, RawJson) else 0
 
 
 def decode(data: bytes | str, nesting: int = limits.NESTING) -> Json:
@@ -119,6 +168,8 @@ def type_of(value: Json) -> str:
         case str():
             return "string"
         case list():
+            return "list"
+        case RawJson() if value.data.startswith(b"["):
             return "list"
         case _:
             return "object"

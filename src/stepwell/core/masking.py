@@ -10,7 +10,7 @@ from itertools import islice
 from urllib.parse import quote, quote_plus
 from uuid import UUID
 
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.notes import Notes
 from stepwell.core.variables import urls
 from stepwell.core.variables.resolver import Variables
@@ -188,6 +188,8 @@ class Masker:
                 return self._object(value)
             case bool() | None:
                 return value
+            case RawJson():
+                return self.value(decoded(value))
             case _:
                 return MASK if self._masks_number(str(value)) else value
 

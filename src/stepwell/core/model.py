@@ -19,8 +19,11 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from stepwell.core.errors import Location, Problem
-from stepwell.core.jsonvalue import Json, describe
+from stepwell.core.jsonvalue import Json, RawJson, describe
 from stepwell.core.phrases import nearest, suggest
+
+MOST_PROBLEMS = 1000
+"""No more mistakes than this are told at once."""
 
 _EXPLAINED = "explained"
 _EXPECTED = {
@@ -52,7 +55,8 @@ class Model(BaseModel):
         try:
             return handler(data)
         except ValidationError as error:
-            raise invalid(*_explain_in(cls, error.errors(include_url=False))) from None
+            errors = error.errors(include_url=False)[:MOST_PROBLEMS]
+            raise invalid(*_explain_in(cls, errors)) from None
 
     def as_written(self) -> dict[str, Json]:
         """Return the keys that the author wrote, in a fixed order."""
@@ -159,7 +163,7 @@ def pick_by(key: str, models: Iterable[type[Model]]) -> Callable[[dict[str, Json
 
 
 def check_input(value: Json) -> Json:
-    if value is None or isinstance(value, dict | list):
+    if value is None or isinstance(value, dict | list | RawJson):
         return value
     message = f"input must be a JSON object or list, not {describe(value)}."
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
@@ -168,6 +172,18 @@ def check_input(value: Json) -> Json:
 
 
 is_input = PlainValidator(check_input, json_schema_input_type=dict[str, Any] | list[Any] | None)
+may_be_raw = WrapValidator(
+    lambda value, validate: value if isinstance(value, RawJson) else validate(value)
+)
+"""Marks a field of a request whose value, if it is large, is left as RawJson. So is an input."""
+
+
+def raw_keys_of(model: type[BaseModel]) -> set[str]:
+    return {
+        field.alias or name
+        for name, field in model.model_fields.items()
+        if is_input in field.metadata or may_be_raw in field.metadata
+    }
 
 
 def _time(value: Json) -> datetime:

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stepwell.adapters.blobs import Blobs
+from stepwell.adapters.intake import Intake
 from stepwell.adapters.keyring import Keyring
 from stepwell.adapters.logging import configure_logging
 from stepwell.adapters.settings import Settings
@@ -27,6 +28,7 @@ class Backend:
     blobs: Blobs
     readiness: Readiness
     subprocesses: Subprocesses
+    intake: Intake = field(default_factory=Intake)
 
     @classmethod
     @asynccontextmanager

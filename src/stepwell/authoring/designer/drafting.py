@@ -1,16 +1,15 @@
 """Reading and checking a definition that a model wrote, and telling it what is wrong."""
 
-import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from stepwell.authoring.checking import findings_on
 from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.drafts import definitions as drafts
 from stepwell.core.access import Principal
-from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Invalid
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, decoded, type_of
 from stepwell.core.view import ProblemView
 from stepwell.resources.backend import Backend
 
@@ -19,16 +18,17 @@ _MOST_TOLD = 30
 _LONGEST_TOLD = 600
 
 
-async def read(text: str) -> dict[str, Json]:
+async def read(backend: Backend, caller: Principal, text: str) -> dict[str, Json]:
     """Read a definition's YAML, which models often put in a Markdown fence. Raises Invalid."""
     fenced = _FENCED.fullmatch(text.strip())
-    found = await drafts.read(fenced[1] if fenced else text)
+    found = await drafts.read(backend, caller, fenced[1] if fenced else text)
     if found.document is None:
         remarks = (f"line {each.line}: {each.message}" for each in found.problems)
         raise Invalid("\n".join(["The YAML cannot be read.", *_bounded(remarks)]))
-    if not isinstance(found.document, dict):
+    if type_of(found.document) != "object":
         raise Invalid('A definition is one object, with "kind" and "name".')
-    return found.document
+    document: dict[str, Json] = decoded(found.document)
+    return document
 
 
 async def warnings_of(backend: Backend, caller: Principal, document: Json) -> list[str]:
@@ -36,7 +36,7 @@ async def warnings_of(backend: Backend, caller: Principal, document: Json) -> li
     async with backend.db.connection() as sql:
         defined = await replacements(sql)
     # An editor's check passes over keys such as `schedule`, which here are a model's mistakes.
-    checked = await asyncio.to_thread(check, [document], defined)
+    checked = await findings_on(backend, caller, [document], defined)
     if checked.is_valid:
         problems = (await drafts.validate(backend, caller, document)).problems
     else:
@@ -58,7 +58,7 @@ async def completed(
     warnings, trigger = await warnings_of(backend, caller, document), document.get("trigger", {})
     if document["kind"] != "Automation" or trigger.get("demoData") is not None:
         return document, warnings
-    proposal = (await drafts.demo_data(backend, document)).demo_data
+    proposal = decoded((await drafts.demo_data(backend, caller, document)).demo_data)
     warning = "trigger.demoData: it was missing, so it is made up from the variables in use."
     head = {key: value for key, value in document.items() if key not in ("steps", "layout")}
     completion = {"trigger": {**trigger, "demoData": proposal}}

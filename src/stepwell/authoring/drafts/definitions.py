@@ -1,30 +1,27 @@
 """Answering editors' questions about a definition that is not saved. Nothing here is stored."""
 
-import asyncio
-import io
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Literal
 
+from stepwell.authoring.checking import Findings, apart, findings_on
 from stepwell.authoring.checks.replacing import replacements
 from stepwell.authoring.definitions import DemoData, SavedView, without_leading_keys
 from stepwell.authoring.saving import save_all
 from stepwell.core import limits
-from stepwell.core.access import Action, Kind, Principal
-from stepwell.core.base_definition import BaseDefinition
-from stepwell.core.definitions.automation import Automation
-from stepwell.core.definitions.demo_data import propose_demo_data
-from stepwell.core.definitions.validation import Checked, check
-from stepwell.core.documents.nodes import Remark
-from stepwell.core.documents.yaml_reader import read_yaml
+from stepwell.core.access import Action, Kind, Principal, Resource
+from stepwell.core.definitions.drafts import propose_for
+from stepwell.core.documents.yaml_reader import read_one
 from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem, TooLarge
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.model import MOST_PROBLEMS
 from stepwell.core.phrases import megabytes
 from stepwell.core.view import ProblemView, View
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store
 
-_SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()}
+_SHOWN_BESIDE = {str(field.alias) for field in SavedView.model_fields.values()}
 
 
 class Validation(View):
@@ -48,23 +45,22 @@ class _RollBack(Exception):
 
 
 async def validate(backend: Backend, caller: Principal, document: Json) -> Validation:
-    checked = await _check(backend, document)
+    checked = await findings_on(backend, caller, [document], await _defined(backend), _SHOWN_BESIDE)
     problems = without_leading_keys(1, checked.problems)
     if checked.is_valid:
         try:
-            problems += await _rehearse(backend, caller, checked.definitions[0])
+            problems += await _rehearse(backend, caller, checked)
         except (Invalid, Forbidden, Conflict) as refusal:
             problems += without_leading_keys(2, refusal.problems) or [Problem((), str(refusal))]
     return Validation(problems=list(map(ProblemView.at, problems)))
 
 
-async def _rehearse(
-    backend: Backend, caller: Principal, definition: BaseDefinition
-) -> list[Problem]:
+async def _rehearse(backend: Backend, caller: Principal, checked: Findings) -> list[Problem]:
     """Return the warnings that saving the definition would give."""
     warnings: list[Problem] = []
     with suppress(_RollBack):
         async with changing(backend) as change:
+            [definition] = await checked.definitions(change.sql, caller)
             stored = await store.find(change.sql, definition.resource_kind, definition.name)
             caller.require(Action.WRITE, (stored or definition).resource)
             # Rehearsing a database would lock and rewrite its table at each keystroke.
@@ -75,38 +71,24 @@ async def _rehearse(
     return without_leading_keys(1, warnings)
 
 
-async def demo_data(backend: Backend, document: Json) -> DemoData:
-    checked = await _check(backend, document)
-    if not checked.is_valid:
-        raise Invalid(
-            "Mend the automation's mistakes first.", without_leading_keys(1, checked.problems)
-        )
-    if not isinstance(automation := checked.definitions[0], Automation):
-        raise Invalid("Only an automation has demo data.")
-    proposal = await asyncio.to_thread(propose_demo_data, automation)
+async def demo_data(backend: Backend, caller: Principal, document: Json) -> DemoData:
+    data, defined = encode(document), await _defined(backend)
+    proposal = await apart(backend, caller, len(data), propose_for, data, defined, _SHOWN_BESIDE)
     return DemoData(demo_data=proposal, is_proposed=True)
 
 
-async def _check(backend: Backend, document: Json) -> Checked:
-    if isinstance(document, dict):
-        document = {key: value for key, value in document.items() if key not in _SHOWN_BESIDE}
+async def _defined(backend: Backend) -> Collection[Resource]:
     async with backend.db.connection() as sql:
-        defined = await replacements(sql)
-    return await asyncio.to_thread(check, [document], defined)
+        return await replacements(sql)
 
 
-async def read(text: str) -> ReadDocument:
+async def read(backend: Backend, caller: Principal, text: str) -> ReadDocument:
     """Read a definition's text as `stepwell apply` reads a file."""
     if len(text) > limits.DEFINITION_FILE_BYTES:
         raise TooLarge(f"The text is over the limit of {megabytes(limits.DEFINITION_FILE_BYTES)}.")
-    as_from_a_file = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
-    nodes, remarks = await asyncio.to_thread(read_yaml, as_from_a_file)
-    if len(nodes) > 1:
-        remarks.append(Remark(nodes[1].line, "a second definition begins here. Keep only one."))
-    elif not nodes and not remarks:
-        remarks.append(Remark(1, "there is no definition here."))
+    document, remarks = await apart(backend, caller, len(text), read_one, text, MOST_PROBLEMS)
     return ReadDocument(
-        document=nodes[0].value if nodes and all(each.is_warning for each in remarks) else None,
+        document=document,
         problems=[
             RemarkView.of(vars(each), severity="warning" if each.is_warning else "error")
             for each in remarks

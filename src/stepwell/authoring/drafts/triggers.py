@@ -1,23 +1,21 @@
 """Trying a schedule or a subscription that is not saved. Nothing here starts anything."""
 
-import asyncio
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Literal
 
+from stepwell.authoring.checking import apart
 from stepwell.core.access import Action, Kind, Principal
 from stepwell.core.base_definition import Name
-from stepwell.core.conditions.evaluate import holds
+from stepwell.core.conditions.evaluate import try_filter
 from stepwell.core.conditions.model import Condition, filter_problems
 from stepwell.core.definitions.event import Event
 from stepwell.core.definitions.job_template import JobTemplate
-from stepwell.core.errors import Failure, Invalid
+from stepwell.core.errors import Invalid
 from stepwell.core.events import ENVELOPE, EventType, Metadata
-from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model
-from stepwell.core.notes import Notes
+from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.model import Model, may_be_raw
 from stepwell.core.triggers.timing import CronTiming
-from stepwell.core.variables.resolver import Variables
 from stepwell.core.view import View
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions import rights
@@ -32,7 +30,7 @@ class Trial(Model):
     """A sample event, and the parts of a subscription that decide what it leads to."""
 
     type: EventType
-    message: Json = {}
+    message: Annotated[Json, may_be_raw] = {}
     metadata: Metadata = {}
     filter: Condition | None = None
     job_template: Name | None = None
@@ -65,18 +63,15 @@ async def try_event(backend: Backend, caller: Principal, trial: Trial) -> TrialR
     problems = list(filter_problems(trial.filter, ENVELOPE, "filter"))
     if mistakes := [each.message for each in problems if not each.is_warning]:
         raise Invalid(" ".join(mistakes), problems)
-    envelope, notes = {key: getattr(trial, key) for key in ENVELOPE}, Notes()
-    reason = None
-    try:
-        variables = Variables(envelope, notes)
-        if trial.filter and not await asyncio.to_thread(holds, trial.filter, variables):
-            reason = "The filter does not match."
-    except Failure as failure:
-        reason = str(failure)
+    envelope = {key: getattr(trial, key) for key in ENVELOPE}
+    reason, warnings = None, list[str]()
+    if trial.filter:
+        data = encode(envelope)
+        reason, warnings = await apart(backend, caller, len(data), try_filter, trial.filter, data)
     return TrialResult(
         matches=reason is None,
         reason=reason,
-        warnings=[each.message for each in problems] + notes.warnings,
+        warnings=[each.message for each in problems] + warnings,
         input=envelope,
         template_input=await _template_input(backend, caller, trial),
     )

@@ -1,5 +1,6 @@
 """Deciding whether a condition holds."""
 
+import json
 from collections.abc import Iterable
 
 from stepwell.core.conditions.model import AllOf, AnyOf, Comparison, Condition, Not, comparisons_in
@@ -129,6 +130,16 @@ def missing_fields(condition: Condition, roots: dict[str, Json]) -> list[str]:
         if not is_guarded and variables.trace(path)[1]:
             missing.append(path.text)
     return missing
+
+
+def try_filter(condition: Condition, roots: bytes) -> tuple[str | None, list[str]]:
+    """Try a filter on the JSON of its variables. Return why it fails, if so, and its warnings."""
+    notes = Notes()
+    try:
+        is_passed = holds(condition, Variables(json.loads(roots), notes))
+    except Failure as failure:
+        return str(failure), notes.warnings
+    return None if is_passed else "The filter does not match.", notes.warnings
 
 
 def why_filtered_out(condition: Condition | None, roots: dict[str, Json]) -> str | None:

@@ -1,13 +1,14 @@
 """What the API and code ask of a database."""
 
 from enum import Enum, auto
+from typing import Annotated
 
 from pydantic import Field
 
 from stepwell.core.databases.matching import Rule
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.jsonvalue import Json
-from stepwell.core.model import Model
+from stepwell.core.model import Model, may_be_raw
 
 
 class Extent(Enum):
@@ -37,7 +38,7 @@ class Read(Model):
 
 
 class Insert(Model):
-    rows: list[dict[str, Json]]
+    rows: Annotated[list[dict[str, Json]], may_be_raw]
 
 
 class Upsert(Insert):

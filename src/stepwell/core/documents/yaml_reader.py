@@ -4,6 +4,7 @@ This builds values from the parser's events. The library's own loader would turn
 `01234` into other types, and stop at the first duplicate key.
 """
 
+import io
 from typing import Any
 
 from ruamel.yaml.error import MarkedYAMLError
@@ -14,7 +15,7 @@ from stepwell.core.documents.nodes import Node, Remark
 from stepwell.core.documents.quoting import repair_line, swallowed_by_comment
 from stepwell.core.documents.scalars import plain_value
 from stepwell.core.documents.yaml_events import events_in, kind_of
-from stepwell.core.jsonvalue import Json, measure
+from stepwell.core.jsonvalue import Json, measure, raw_if_large
 
 _MOST_MENDED_LINES = 25
 
@@ -45,6 +46,19 @@ def read_yaml(text: str) -> tuple[list[Node], list[Remark]]:
         else:
             return documents, remarks + builder.remarks
     return [], remarks
+
+
+def read_one(text: str, most_remarks: int) -> tuple[Json, list[Remark]]:
+    """Read the one definition in an editor's text, which is None if the text has a mistake."""
+    nodes, remarks = read_yaml(io.StringIO(text.removeprefix("\ufeff"), newline=None).read())
+    if len(nodes) > 1:
+        remarks.append(Remark(nodes[1].line, "a second definition begins here. Keep only one."))
+    elif not nodes and not remarks:
+        remarks.append(Remark(1, "there is no definition here."))
+    is_sound = nodes and all(each.is_warning for each in remarks)
+    if len(remarks) > most_remarks:
+        remarks = sorted(remarks, key=lambda each: each.is_warning)[:most_remarks]
+    return raw_if_large(nodes[0].value) if is_sound else None, remarks
 
 
 class _Builder:

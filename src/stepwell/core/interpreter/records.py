@@ -7,7 +7,15 @@ from uuid import UUID, uuid4
 
 from stepwell.core import limits
 from stepwell.core.interpreter.state import StepState
-from stepwell.core.jsonvalue import EncodedItems, Json, as_items, bounded, encode, output_too_large
+from stepwell.core.jsonvalue import (
+    EncodedItems,
+    Json,
+    RawJson,
+    as_items,
+    bounded,
+    encode,
+    output_too_large,
+)
 from stepwell.core.notes import Notes
 from stepwell.core.planner import Outcome
 from stepwell.core.status import Status
@@ -28,6 +36,8 @@ class Payload:
 
     @classmethod
     def of(cls, value: Json) -> "Payload":
+        if isinstance(value, RawJson):
+            return cls(uuid4(), unsaved=value.data)
         encoded = encode(value)
         return cls(uuid4(), value, len(encoded), encoded)
 

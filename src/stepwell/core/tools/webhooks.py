@@ -11,9 +11,9 @@ from pydantic import AfterValidator, Field, model_validator
 from stepwell.core import limits
 from stepwell.core.base_definition import Name
 from stepwell.core.events import Metadata
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, RawJson, decoded, encode, raw_if_large
 from stepwell.core.masking import MASK
-from stepwell.core.model import Model, invalid
+from stepwell.core.model import Model, invalid, may_be_raw
 from stepwell.core.tools.http import Method
 from stepwell.core.variables.syntax import Every, Mention, Segment, mentions_in, parse_path
 from stepwell.core.variables.templates import scope_problems, secrets_named
@@ -48,7 +48,7 @@ class WebhookRequest(Model):
     method: Method = "POST"
     headers: dict[str, Json] = {}
     """The headers to send. A value may hold `{{secrets.NAME}}`."""
-    body: Json = None
+    body: Annotated[Json, may_be_raw] = None
     metadata: Metadata = {}
     max_retries: int = Field(15, ge=-1, le=10_000)
     """The most tries after the first.
@@ -134,6 +134,13 @@ class WebhookRequest(Model):
         )
         shown = {"url": address.geturl(), "headers": parts["headers"], "body": parts["body"]}
         return shown, removed
+
+
+def sent_and_shown(request: WebhookRequest) -> tuple[Json, dict[str, Json]]:
+    """Return the request as it is written, and as it may be shown, for a body that is RawJson."""
+    whole = request.model_copy(update={"body": decoded(request.body)})
+    shown = whole.masked()[0]
+    return RawJson(encode(whole.as_written())), shown | {"body": raw_if_large(shown["body"])}
 
 
 def _is_spelt_out(value: Json) -> bool:

@@ -2,16 +2,15 @@
 
 import base64
 import binascii
-import codecs
 import hmac
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
-from urllib.parse import parse_qsl
 
 from stepwell.core.conditions.evaluate import holds, missing_fields, why_filtered_out
+from stepwell.core.documents.bodies import is_form, parse_form
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode
 from stepwell.core.masking import Masker
@@ -101,27 +100,6 @@ def _key(signature: Signature, secret: str) -> bytes:
     except binascii.Error:
         pass
     raise Dropped("signature", "The secret is not base64, as this provider's secrets are.")
-
-
-def parse_form(body: bytes) -> dict[str, Json]:
-    """Parse a form, in which a field that comes several times is a list. Raises ValueError."""
-    return fields_of(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
-
-
-def fields_of(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    fields: dict[str, list[Json]] = {}
-    for name, value in pairs:
-        fields.setdefault(name, []).append(value)
-    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
-
-
-def is_form(content_type: str, body: bytes) -> bool:
-    """Say whether a body is a form. curl calls everything one, so JSON under that type is JSON."""
-    return "x-www-form-urlencoded" in content_type.lower() and not looks_like_json(body)
-
-
-def looks_like_json(body: bytes) -> bool:
-    return body.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
 
 
 def parse_body(provider: Provider, headers: dict[str, str], body: bytes) -> Json:

@@ -61,8 +61,9 @@ class _Review:
         if not isinstance(answer, dict) or not isinstance(answer.get("yaml"), str):
             raise Rejected('It must be a JSON object with "yaml" and "notes", both text.')
         try:
-            draft = await self._as_draft(await drafting.read(answer["yaml"]))
             account = await self.actor.account()
+            written = await drafting.read(self.actor.backend, account, answer["yaml"])
+            draft = await self._as_draft(written)
             draft, warnings = await drafting.completed(self.actor.backend, account, draft)
         except (Invalid, TooLarge) as refusal:
             raise Rejected(str(refusal)) from None

@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from stepwell.core.access import Action, Kind, Principal
+from stepwell.core.databases.batches import BATCH
 from stepwell.core.databases.csv_reader import CsvOptions, CsvReader
 from stepwell.core.databases.csv_writer import header_of, lines_of
 from stepwell.core.databases.definition import Key
@@ -22,7 +23,7 @@ from stepwell.resources.change import changing
 from stepwell.resources.databases import store
 from stepwell.resources.databases.seats import seat_at
 from stepwell.resources.databases.service import shown, table_for
-from stepwell.resources.databases.writing import BATCH, Writer
+from stepwell.resources.databases.writing import Writer
 from stepwell.resources.definitions import rights
 from stepwell.resources.files.service import FileUser
 

@@ -1,21 +1,24 @@
 """Changes the rows of users' databases, within the caller's transaction."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 from uuid import uuid4
 
 from stepwell.core.access import Action, Principal
+from stepwell.core.databases.batches import BATCH, batches_in
 from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.definition import Key
 from stepwell.core.databases.matching import comparisons_for
 from stepwell.core.databases.ordering import ROWS
 from stepwell.core.databases.requests import Delete, Extent, Insert, Update, Upsert, Write
 from stepwell.core.errors import Conflict, Invalid, Refusal
-from stepwell.core.jsonvalue import EncodedItems, Json, as_items, encode
+from stepwell.core.jsonvalue import EncodedItems, Json, RawJson, as_items, encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.view import View
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.audit import store as audit
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
@@ -29,8 +32,6 @@ from stepwell.resources.files import store as files
 from stepwell.resources.files.secrets import holds_a_secret
 from stepwell.resources.files.service import FileUser, note_use
 from stepwell.resources.files.store import Home
-
-BATCH = 500
 
 
 class Written(View):
@@ -85,23 +86,33 @@ class Writer:
             await Errand.RELEASE_CELL_FILES.send(self.change, self.table.id)
 
     async def _add(self, request: Insert, extent: Extent) -> Found:
-        rows, definition, key = request.rows, self.table.definition, Key()
+        definition, key, numbers, count = self.table.definition, Key(), list[int](), 0
         if isinstance(request, Upsert) and request.key:
             key = definition.key_named(as_items(request.key))
-        elif isinstance(request, Upsert) and rows:
-            key = definition.key_among(rows[0])
-        if len(rows) > 1:
+        is_bulk = isinstance(request.rows, RawJson) or len(request.rows) > 1
+        batches = await self._batches_of(request.rows)
+        if is_bulk:
             await store.lock_for_bulk_write(self.change.sql, self.table)
-        numbers: list[int] = []
-        for start in range(0, len(rows), BATCH):
-            numbered = enumerate(rows[start : start + BATCH], start + 1)
-            batch = [(f"Row {number}: " * (len(rows) > 1), row) for number, row in numbered]
+        for rows in batches:
+            if isinstance(request, Upsert) and not key:
+                key = definition.key_among(rows[0])
+            is_one_of_several = count + len(rows) > 1
+            numbered = enumerate(rows, count + 1)
+            batch = [(f"Row {number}: " * is_one_of_several, row) for number, row in numbered]
             numbers += await self.put(batch, key)
+            count += len(rows)
         if extent is Extent.NONE:
-            return Found(len(rows))
+            return Found(count)
         wanted = numbers[:ROWS] if extent is Extent.PAGE else numbers
         found = await store.numbered(self.change.sql, self.table, wanted, extent)
-        return replace(found, count=len(rows))
+        return replace(found, count=count)
+
+    async def _batches_of(self, rows: list[Row] | RawJson) -> Iterable[list[Row]]:
+        if not isinstance(rows, RawJson):
+            return (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
+        subprocesses, account = self.change.backend.subprocesses, self.user.account
+        splitting = subprocesses.call(batches_in, rows.data, key=account.id)
+        return map(json.loads, await kept_alive(self.change.sql, splitting))
 
     async def put(self, batch: Sequence[tuple[str, Row]], key: Key) -> list[int]:
         """Insert or upsert a batch of rows, and return their numbers.

@@ -8,10 +8,11 @@ from uuid import UUID, uuid4
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Forbidden, Invalid
-from stepwell.core.jsonvalue import encode
+from stepwell.core.jsonvalue import RawJson, encode
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import suggest
-from stepwell.core.tools.webhooks import WebhookRequest
+from stepwell.core.tools.webhooks import WebhookRequest, sent_and_shown
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.change import Change
 from stepwell.resources.executions import starting
 from stepwell.resources.executions.rows import DeliveryRow
@@ -33,7 +34,11 @@ async def accept(
     await _check_names(change, request, caller.as_executor())
     if start.masker.is_hiding:
         request = request.model_copy(update={"keep_request": False})
-    written, shown = request.as_written(), start.masker.value(request.masked()[0])
+    if isinstance(request.body, RawJson):
+        masking = change.backend.subprocesses.call(sent_and_shown, request, key=caller.id)
+        written, shown = await kept_alive(change.sql, masking)
+    else:
+        written, shown = request.as_written(), start.masker.value(request.masked()[0])
     url, data = urlsplit(shown.pop("url")), encode(written)
     columns: DeliveryColumns = {
         "executor_id": caller.id,

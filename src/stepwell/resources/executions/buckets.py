@@ -6,8 +6,10 @@ A job or a run holds one from `granted_at` to its end.
 import hashlib
 from uuid import UUID
 
+from stepwell.core.buckets import Bucket, key_in
 from stepwell.core.fairness import Share
-from stepwell.core.jsonvalue import encode
+from stepwell.core.jsonvalue import Json, RawJson, encode
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.change import Change
 from stepwell.resources.executions import bucket_store
 from stepwell.resources.executions.rows import (
@@ -16,6 +18,15 @@ from stepwell.resources.executions.rows import (
 from stepwell.resources.executions.starting import advance_later
 from stepwell.resources.executions.store import JOBS, RUNS
 from stepwell.resources.executions.waking import wake_job, wake_run
+
+
+async def key_of(change: Change, definition_id: UUID, bucket: Bucket, input_: Json) -> str:
+    """Return the key of the bucket that this input goes into. Raises Invalid."""
+    arguments = bucket.key, bucket.root, input_
+    if not isinstance(input_, RawJson):
+        return key_in(*arguments)
+    making = change.backend.subprocesses.call(key_in, *arguments, key=definition_id)
+    return await kept_alive(change.sql, making)
 
 
 def bucket_of(key: str) -> bytes:

@@ -1,13 +1,11 @@
 """Answers the caller of a webhook trigger, who sees a declared response but never the steps."""
 
-import json
 from uuid import UUID
 
 from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json
-from stepwell.core.notes import Notes
+from stepwell.core.jsonvalue import Json, RawJson, raw_size
 from stepwell.core.status import Status
-from stepwell.core.variables.resolver import Items, Unresolved, Variables
+from stepwell.core.triggers.responses import response_from
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
@@ -45,44 +43,45 @@ async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receip
         template = trigger.response_template
         if template is None:
             return Receipt.of(run)
-        roots = await _roots(backend, sql, run, template)
+        items, steps = await _data_for(backend, sql, run, template)
+    size = raw_size(items) + sum(
+        raw_size(each) for step in steps.values() for each in step.values()
+    )
+    arguments = template, items, steps, store.variables_of(run)
     try:
-        response = Variables(roots, Notes()).resolve(template)
+        response = await backend.subprocesses.call(
+            response_from, *arguments, key=run.definition_id, size=size
+        )
     except Failure as failure:
         message = 'The run finished, but its "response" cannot be made. Its author must mend it.'
         return _FaultyReceipt.of(run, response_error=ErrorView(code=failure.code, message=message))
-    return Receipt.of(run, response=None if isinstance(response, Unresolved) else response)
+    return Receipt.of(run, response=response)
 
 
-async def _roots(backend: Backend, sql: Sql, run: RunRow, template: Json) -> dict[str, Json]:
-    """Return what the response's variables read, from the copies in which secrets are masked."""
-    named = {
-        path.segments[0]
-        for each in mentions_in(template)
-        for path in each.paths()
-        if path.root == "steps"
-    }
+async def _data_for(
+    backend: Backend, sql: Sql, run: RunRow, template: Json
+) -> tuple[RawJson, dict[str, Json]]:
+    """Return the items and the steps that the response reads, with their secrets masked."""
+    paths = [path for each in mentions_in(template) for path in each.paths()]
+    named = {path.segments[0] for path in paths if path.root == "steps"}
     rows = [row for row in await step_store.steps(sql, run.id, "") if row.step_id in named]
     ids = [id_ for row in rows for id_ in (*row.output_ids, row.detail_id) if id_]
-    shown = await Shown.load(backend, sql, [run.input_id, *ids])
+    input_ids = [run.input_id] if any(path.root == "trigger" for path in paths) else []
+    shown = await Shown.load(backend, sql, [*input_ids, *ids])
     steps = {
         row.step_id: {
             "status": row.status.value,
             "branch": row.branch,
             "error": row.error and row.error.as_json(),
-            "detail": json.loads(shown.data[row.detail_id] if row.detail_id else row.detail),
+            "detail": RawJson(shown.data[row.detail_id] if row.detail_id else row.detail),
             "output": _items(shown.items(row.output_ids))
             if row.status == Status.FINISHED or row.is_live
-            else Unresolved("it was skipped"),
+            else None,
         }
         for row in rows
     }
-    return {
-        "trigger": _items(shown.items([run.input_id])),
-        "steps": steps,
-        "run": store.variables_of(run),
-    }
+    return _items(shown.items(input_ids)), steps
 
 
-def _items(encoded: Encoded) -> Items:
-    return Items(json.loads(b"".join(encoded.pieces)))
+def _items(encoded: Encoded) -> RawJson:
+    return RawJson(b"".join(encoded.pieces))

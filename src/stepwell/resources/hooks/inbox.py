@@ -7,7 +7,7 @@ from uuid import UUID
 from stepwell.core.cause import Cause
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Conflict, Failure, NotFound, Refusal, Unauthenticated, Unavailable
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, RawJson, decoded, type_of
 from stepwell.core.masking import Masker
 from stepwell.core.triggers.modes import BaseTrigger
 from stepwell.core.triggers.pipeline import Dropped, Match
@@ -68,7 +68,7 @@ class Inbox:
         start = Start(None, cause, input_, key, masker=masker or Masker())
         accepted = await runs.accept_once(change, self.stored.name, start)
         if self.hook.is_capturing:
-            await self._capture(change, start.masker.value(input_))
+            await self._capture(change, start.masker.value(decoded(input_)))
         return accepted
 
     async def _capture(self, change: Change, input_: Json) -> None:
@@ -148,4 +148,6 @@ class Inbox:
 
 def _as_input(item: Json) -> Json:
     """Return an input that counts as one item, even if the item is itself a list."""
-    return item if isinstance(item, dict) else [item]
+    if type_of(item) == "object":
+        return item
+    return RawJson(b"[%b]" % item.data) if isinstance(item, RawJson) else [item]

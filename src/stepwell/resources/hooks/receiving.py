@@ -1,5 +1,6 @@
 """Takes a provider's delivery from the check of its signature to the start of its runs."""
 
+import asyncio
 from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
@@ -12,6 +13,7 @@ from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers import pipeline
 from stepwell.core.triggers.app import AppSource
+from stepwell.core.triggers.examining import Examined, examine
 from stepwell.core.triggers.pipeline import Dropped, Match
 from stepwell.core.triggers.provider import Provider, Signature
 from stepwell.resources.accounts import service as accounts
@@ -27,6 +29,7 @@ from stepwell.resources.incidents import reporting
 from stepwell.resources.secrets import service as secrets
 
 _NO_RUNS: Json = {"runs": []}
+_ITEMS_IN_A_TURN = 200
 
 
 async def receive_from_app(
@@ -52,12 +55,7 @@ async def receive_from_app(
     if not await _is_genuine(inbox, provider, signature, secret, delivery):
         return _NO_RUNS
     try:
-        body = await off_the_loop(lambda: pipeline.parse_body(provider, headers, raw), len(raw))
-        if (answer := pipeline.challenge_answer(provider, headers, body)) is not None:
-            return answer
-        results = await off_the_loop(
-            lambda: pipeline.matches(trigger, provider, headers, body), len(raw)
-        )
+        examined = await examine_apart(inbox, trigger, provider, delivery)
     except Dropped as dropped:
         async with changing(inbox.backend) as change:
             await keeping.record(
@@ -67,17 +65,42 @@ async def receive_from_app(
                 delivery,
             )
         return _NO_RUNS
+    if examined.challenge_answer is not None:
+        return examined.challenge_answer
     later: list[Followup] = []
-    outcomes = [await _start(inbox, each, cause, later) for each in results]
-    if drops := {at: each for at, each in enumerate(outcomes) if isinstance(each, Dropped)}:
-        ids = await off_the_loop(lambda: pipeline.ids_in(provider, headers, body), len(raw))
-        entries = [Entry(each, at, provider_id=ids[at]) for at, each in drops.items()]
+    run_ids, entries, results = [], [], []
+    for position, result in enumerate(examined.results):
+        results.append(replace(result, item=None) if isinstance(result, Match) else result)
+        if isinstance(outcome := await _start(inbox, result, cause, later), UUID):
+            run_ids.append(str(outcome))
+        else:
+            entries.append(Entry(outcome, position, provider_id=examined.ids[position]))
+        if position % _ITEMS_IN_A_TURN == _ITEMS_IN_A_TURN - 1:
+            await asyncio.sleep(0)
+    if entries:
         async with changing(inbox.backend, later) as change:
             counted = replace(delivery, items_path=provider.items)
             await keeping.record(change, inbox.stored, entries, counted)
     await watch_filter(inbox, trigger, results)
     await follow_up(later)
-    return {"runs": [str(each) for each in outcomes if isinstance(each, UUID)]}
+    return {"runs": run_ids}
+
+
+async def examine_apart(
+    inbox: Inbox, trigger: AppSource, provider: Provider, delivery: Delivery
+) -> Examined:
+    """Decide on a delivery's items, in a subprocess if it is large. Raises Dropped."""
+    raw = delivery.raw
+    # An item costs much more than parsing it does, so a subprocess pays off sooner.
+    return await inbox.backend.subprocesses.call(
+        examine, trigger, provider, delivery.headers, raw, key=inbox.stored.id, size=4 * len(raw)
+    )
+
+
+async def verify(signature: Signature, secret: str, delivery: Delivery) -> None:
+    """Check a delivery's signature. Hashing lets go of the GIL, so a thread will do."""
+    headers, raw, now = delivery.headers, delivery.raw, delivery.arrived_at.timestamp()
+    await off_the_loop(lambda: pipeline.verify(signature, secret, headers, raw, now), len(raw))
 
 
 async def signing_secret(
@@ -129,7 +152,7 @@ async def _is_genuine(
     """Tell whether the delivery's signature holds, and store the drop if it does not."""
     headers, stored = delivery.headers, inbox.stored
     try:
-        pipeline.verify(signature, secret, headers, delivery.raw, delivery.arrived_at.timestamp())
+        await verify(signature, secret, delivery)
     except Dropped as dropped:
         if not signature.values_in(headers):
             await inbox.note(dropped)

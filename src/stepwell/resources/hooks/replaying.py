@@ -5,7 +5,7 @@ Its runs have the keys that a delivery's would, so a provider's own redelivery c
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from stepwell.core.cause import Cause
@@ -25,7 +25,7 @@ from stepwell.resources.drops.store import DropRow, Entry, Resolution
 from stepwell.resources.hooks import store as hooks
 from stepwell.resources.hooks.filters import watch_filter
 from stepwell.resources.hooks.inbox import Inbox
-from stepwell.resources.hooks.receiving import signing_secret
+from stepwell.resources.hooks.receiving import examine_apart, signing_secret, verify
 from stepwell.resources.incidents import reporting
 
 
@@ -34,9 +34,9 @@ class _Verdict:
     """The trigger's result for each item of one arrival, or its reason to refuse the whole."""
 
     arrival: Arrival
-    results: list[Match | Dropped] = field(default_factory=list)
+    results: Sequence[Match | Dropped] = ()
     refusal: Dropped | None = None
-    ids: list[str] = field(default_factory=list)
+    ids: Sequence[str] = ()
     """The provider's ids for the items of a delivery."""
 
 
@@ -143,19 +143,11 @@ class Replay:
         return verdict
 
     async def _verdict_on_delivery(self, delivery: Delivery) -> _Verdict:
-        provider, headers, raw = self._provider, delivery.headers, delivery.raw
-
-        def verdict() -> _Verdict:
-            body = pipeline.parse_body(provider, headers, raw)
-            if pipeline.challenge_answer(provider, headers, body) is not None:
-                return _Verdict(delivery)
-            results = pipeline.matches(self._trigger, provider, headers, body)
-            return _Verdict(delivery, results, ids=pipeline.ids_in(provider, headers, body))
-
+        inbox, trigger, provider = self._inbox, self._trigger, self._provider
         try:
-            signature, secret = await signing_secret(self._inbox, self._trigger, provider)
-            pipeline.verify(signature, secret, headers, raw, delivery.arrived_at.timestamp())
-            return await off_the_loop(verdict, len(raw))
+            await verify(*await signing_secret(inbox, trigger, provider), delivery)
+            examined = await examine_apart(inbox, trigger, provider, delivery)
+            return _Verdict(delivery, examined.results, ids=examined.ids)
         except Failure as failure:
             return _Verdict(delivery, refusal=Dropped("signature", str(failure), is_held=True))
         except Dropped as dropped:

@@ -11,6 +11,7 @@ from stepwell.core.cause import Cause
 from stepwell.core.errors import Failure, Forbidden, NotFound, Unavailable
 from stepwell.core.files import FileSettings
 from stepwell.core.jsonvalue import Json, to_text
+from stepwell.core.together import off_the_loop
 from stepwell.db.database import Sql
 from stepwell.resources.accounts import service as accounts
 from stepwell.resources.executions.rows import RunRow
@@ -60,7 +61,8 @@ class Uploads:
                 owner = await accounts.executor(sql, stored.owner_id)
         except Failure as failure:
             raise Forbidden("The automation's owner is not active.") from failure
-        folder, digest = f"inbound/{stored.name}", hashlib.sha256(content).hexdigest()
+        folder = f"inbound/{stored.name}"
+        digest = await off_the_loop(lambda: hashlib.sha256(content).hexdigest(), len(content))
         path = f"{folder}/{digest[:32]}/{name}"
         writer = replace(owner, grants=(Grant(Kind.STORAGE, f"{folder}/*", Action.WRITE),))
         with suppress(NotFound):

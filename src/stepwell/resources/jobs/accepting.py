@@ -13,6 +13,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
 from stepwell.resources.definitions import store as definitions
+from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions import buckets, starting
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.executions.starting import Start, Subject
@@ -79,7 +80,7 @@ async def accept(
         "template_input": source.template_input(template.options.input)
         if source
         else parent and parent.template_input,
-        **_bucket_columns(template, request, is_hidden),
+        **await _bucket_columns(change, stored, request, is_hidden),
     }
     whole_request = replace(request, input=[request.input, str(timing)])
     subject = Subject(stored.id, stored.resource, template.priority)
@@ -100,10 +101,12 @@ async def accept(
     return accepted.row
 
 
-def _bucket_columns(template: JobTemplate, request: Start, is_hidden: bool) -> JobBucketColumns:
-    if not (concurrency := template.options.concurrency):
+async def _bucket_columns(
+    change: Change, stored: Stored, request: Start, is_hidden: bool
+) -> JobBucketColumns:
+    if not (concurrency := stored.read_as(JobTemplate).options.concurrency):
         return {}
-    key = concurrency.key_for(request.input)
+    key = await buckets.key_of(change, stored.id, concurrency, request.input)
     return {
         "key_hash": buckets.bucket_of(key),
         "bucket_key": concurrency.key if is_hidden else request.masker.brief(key),

@@ -10,7 +10,7 @@ from uuid import UUID
 from stepwell.core.access import Action, Principal
 from stepwell.core.cause import MANUAL_RETRY, REQUEST_CAUSE
 from stepwell.core.errors import Conflict, Invalid
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, decoded, encode
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.resources.audit import store as audit
@@ -22,6 +22,7 @@ from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS
 from stepwell.resources.executions.waking import wake_job
 from stepwell.resources.jobs import accepting, store, transitions
+from stepwell.resources.payloads.passing_on import to_pass_on
 from stepwell.resources.payloads.vault import Vault
 
 
@@ -41,7 +42,7 @@ async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = N
             if (
                 input_ is not None
                 and not child.hide_request
-                and input_ != await _input_of(change, child, Masker())
+                and not _is_same(input_, await _input_of(change, child, Masker()))
             ):
                 raise Conflict(f"The job was retried with another input, as job {child.id}.")
             return child.id
@@ -55,13 +56,17 @@ async def retry(backend: Backend, caller: Principal, id_: UUID, input_: Json = N
         return child.id
 
 
+def _is_same(one: Json, other: Json) -> bool:
+    return encode(one) == encode(other) or bool(decoded(one) == decoded(other))
+
+
 async def _input_of(change: Change, job: JobRow, masker: Masker) -> Json:
     if job.hide_request:
         raise Invalid(
             'The job\'s input was hidden, and is no longer kept. Give it again as "input".'
         )
     vault = Vault(job.id, change.backend, masker)
-    return await vault.value_of(change.sql, job.input_id)
+    return await to_pass_on(vault, change.sql, job.input_id)
 
 
 async def run_now(backend: Backend, caller: Principal, id_: UUID) -> UUID:

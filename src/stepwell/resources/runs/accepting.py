@@ -8,10 +8,9 @@ from uuid import UUID, uuid4
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.graph import Node
-from stepwell.core.jsonvalue import Json, as_items, rough_size
+from stepwell.core.jsonvalue import Json, rough_size
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
-from stepwell.core.variables.resolver import Items
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
@@ -103,7 +102,7 @@ async def insert(
         masker.learn(*await values_to_mask(change.sql, keyring, executor_id, secret_names))
     draft = runnable(stored.spec).as_automation
     if bucket := draft.concurrency:
-        key = bucket.key_for(Items(as_items(input_)))
+        key = await buckets.key_of(change, stored.id, bucket, input_)
         columns |= {
             "bucket": buckets.bucket_of(key),
             "bucket_key": masker.brief(request.masker.text(key)),

@@ -20,6 +20,7 @@ from stepwell.resources.executions import reading
 from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS, RunColumns
+from stepwell.resources.payloads.passing_on import to_pass_on
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import accepting, step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
@@ -45,7 +46,7 @@ async def retry(backend: Backend, id_: UUID, request: RetryRequest, start: Start
         if not old.finished_at:
             raise Conflict("The run has not ended. Wait for it, or cancel it first.")
         vault = Vault(id_, backend, start.masker)
-        input_ = await vault.value_of(change.sql, old.input_id)
+        input_ = await to_pass_on(vault, change.sql, old.input_id)
         start = replace(start, cause=start.cause.retrying(id_, old.depth), input=input_)
         if old.subject_kind == Kind.AGENT:
             run = await _retry_agent(change, old, request, start)
