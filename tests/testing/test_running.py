@@ -25,6 +25,13 @@ def test_tries_and_items_each_take_their_own_answer_and_delays_are_skipped(run):
     assert run(steps, input=["a", "b"], standIns=stand_ins, expect=expect) == ""
 
 
+def test_a_rate_limit_holds_no_stand_in_back(run):
+    limit = {"rateLimit": {"key": "{{item}}", "requests": 1, "per": 3600}}
+    steps = [for_each("each", http("post", URL, body="{{item}}") | limit, timeout=60)]
+    expect = {"requests": {"post[*].body": ["a", "a"]}}
+    assert run(steps, input=["a", "a"], standIns={"post": OK}, expect=expect) == ""
+
+
 def test_a_permanent_error_is_not_retried_and_takes_the_error_branch(run):
     steps = [
         http("get", URL) | HOURLY | {"onError": "branch"},

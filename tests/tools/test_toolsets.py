@@ -175,6 +175,19 @@ def mcp_url():
         thread.join()
 
 
+def test_an_mcp_call_waits_for_its_turn_before_its_session_begins(api, mcp_url):
+    key = {"apiKey": {"secret": api.secret("key-of-the-connection")}}
+    name = toolset(api, mcp={"url": mcp_url}, connection=(link := connect(api, mcp_url, **key)))
+    call = tool("a", f"{name}.total", {"lines": []}, rateLimit={"requests": 1, "per": 0.2})
+    assert api.run(call).output("a")[0]["structured"] == {"total": 0}
+
+    hourly = {"rateLimit": {"requests": 1, "per": 3600}}
+    api.apply({"kind": "Connection", "name": link, "baseUrl": mcp_url, **key, **hourly})
+    use_up = tool("first", "http", {"url": "/none", "failOnError": False}, link)
+    run = api.waiting(api.start(api.automation(use_up, call)))
+    assert link in run.step("a")["detail"]["waitsFor"]
+
+
 def test_every_tool_of_an_mcp_server_is_a_tool(api, mcp_url):
     name = toolset(api, mcp={"url": mcp_url}, connection=connect(api, mcp_url))
     *plain, alike = names_in(api, name)

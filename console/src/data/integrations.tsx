@@ -85,11 +85,12 @@ const MEANS: Record<string, string> = {
   apiKey: "An API key",
   basic: "A password",
   oauth2: "OAuth 2",
+  nothing: "No credentials",
 };
 
-/** A connection holds one object, whose key says what kind it is. */
+/** A connection holds at most one object besides its limit, whose key says what kind it is. */
 const settingsOf = (document: JsonObject) =>
-  Object.entries(document).find(([, value]) => isObject(value)) ?? ["", null];
+  Object.entries(document).find(([key, value]) => key !== "rateLimit" && isObject(value)) ?? ["nothing", null];
 
 export const connections: KindPages = {
   plural: "connections",

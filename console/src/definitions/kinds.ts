@@ -97,7 +97,7 @@ export const KINDS = {
     model: "Connection",
     title: "Connections",
     icon: Plug,
-    about: "How tools sign in to another service.",
+    about: "How tools sign in to another service, and how often they may call it.",
   },
   toolsets: {
     name: "toolset",

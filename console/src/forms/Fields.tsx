@@ -22,6 +22,8 @@ interface Props {
   except?: string[];
 }
 
+const NONE = "-";
+
 /** The fields of an object. Each changes its own key alone, so keys that it does not know stay. */
 export function Fields({ schema, path, value, onChange, only, except = [] }: Props) {
   const { models, hints, alternatives } = use(FormContext);
@@ -34,7 +36,10 @@ export function Fields({ schema, path, value, onChange, only, except = [] }: Pro
 
   const exclusive =
     (schema["x-alternatives"] ?? alternatives[model])?.filter((key) => key in properties) ?? [];
-  const [picked, setPicked] = useState(exclusive[0]);
+  const noneLabel = schema["x-no-alternative"];
+  const choices = exclusive.map((each) => ({ value: each, label: labelOf(each) }));
+  if (noneLabel) choices.unshift({ value: NONE, label: noneLabel });
+  const [picked, setPicked] = useState(choices[0]?.value);
   const chosen = exclusive.find((key) => value[key] != null) ?? picked;
 
   const isNeeded = (key: string) => required.includes(key) || key === chosen;
@@ -54,23 +59,20 @@ export function Fields({ schema, path, value, onChange, only, except = [] }: Pro
     onChange(without(value, exclusive));
   }
 
+  const chooser = (
+    <SegmentedControl size="xs" aria-label="One of" data={choices} value={chosen} onChange={choose} />
+  );
+  const hasChosenNone = chosen === NONE && exclusive.some((key) => (only?.includes(key) ?? true) && !except.includes(key));
+
   if (!keys.length) return null;
   return (
     <Stack gap={14}>
-      {" "}
+      {hasChosenNone && chooser}
       {keys.map((key) => {
         const { widget, description } = hintOf(key);
         return (
           <Stack key={key} gap={8}>
-            {key === chosen && (
-              <SegmentedControl
-                size="xs"
-                aria-label="One of"
-                data={exclusive.map((each) => ({ value: each, label: labelOf(each) }))}
-                value={chosen}
-                onChange={choose}
-              />
-            )}
+            {key === chosen && chooser}
             <Field
               label={labelOf(key)}
               widget={widget}

@@ -1,0 +1,101 @@
+"""Turns that are taken late or never used, and waiters who do not come."""
+
+import asyncio
+from uuid import uuid4
+
+import httpx
+import pytest
+
+from stepwell.adapters.egress.messages import Reply
+from stepwell.core.rate_limit import RateLimit
+from stepwell.effects.pacing.gate import Gate, Pace
+from stepwell.resources.pacing import store, turns
+from stepwell.resources.pacing.turns import Deferred, Granted, Limit
+from tests.support.data import acting_for
+
+
+def limit_of(requests, per):
+    return Limit.of(RateLimit(requests=requests, per=per), "a test", uuid4())
+
+
+@pytest.fixture
+def in_worker(stack, api):
+    async def run(work):
+        async with acting_for(stack, api) as actor:
+            return await work(actor)
+
+    return lambda work: asyncio.run(run(work))
+
+
+@pytest.fixture
+def ask(in_worker):
+    async def ask(actor, limit, waiter):
+        async with actor.backend.db.transaction() as sql:
+            return await turns.ask(sql, [limit], waiter or uuid4())
+
+    return lambda limit, waiter=None: in_worker(lambda actor: ask(actor, limit, waiter))
+
+
+def let_pass(stack, limit, seconds):
+    for table, column in (("rate_turns", "seen_by"), ("rate_queue", "due_at")):
+        change = f"{column} = {column} - make_interval(secs => $2)"
+        stack.sql(f"UPDATE {table} SET {change} WHERE key = $1", limit.key, seconds)
+
+
+def test_the_turn_of_a_lost_worker_counts_from_the_latest_that_it_could_be_used(
+    stack, ask, monkeypatch
+):
+    monkeypatch.setattr(turns, "FRESH_SECONDS", 600)
+    limit, waiter = limit_of(1, 10), uuid4()
+    assert isinstance(ask(limit), Granted)
+    let_pass(stack, limit, 300)
+    assert isinstance(ask(limit, waiter), Deferred)
+    let_pass(stack, limit, 311)
+    assert isinstance(ask(limit, waiter), Granted)
+
+
+def test_a_waiter_who_does_not_come_holds_nobody_up_and_finds_no_turn_kept(stack, ask):
+    limit, late = limit_of(1, 30), uuid4()
+    ask(limit)
+    assert isinstance(ask(limit, late), Deferred)
+    let_pass(stack, limit, 40)
+    assert isinstance(ask(limit), Granted)
+    assert isinstance(ask(limit, late), Deferred)
+
+
+def test_a_request_takes_a_new_turn_if_its_own_went_stale_or_it_is_written_twice(
+    stack, in_worker, monkeypatch
+):
+    limit = limit_of(10, 3600)
+
+    async def exchange(before_writing):
+        monkeypatch.setattr(turns, "FRESH_SECONDS", 600)
+        await before_writing()
+        await before_writing()
+        return Reply(200, httpx.Headers(), b"", None)
+
+    async def confirm():
+        pass
+
+    monkeypatch.setattr(turns, "FRESH_SECONDS", 0)
+    url = httpx.URL("https://service.example")
+    in_worker(lambda actor: Gate(actor, Pace(), confirm, lambda _: [limit]).exchange(url, exchange))
+    query = "SELECT number FROM rate_turns WHERE key = $1 AND seen_by <= now() ORDER BY number"
+    assert [row[0] for row in stack.sql(query, limit.key)] == [0, 1, 2]
+
+
+def test_turns_are_forgotten_once_no_span_holds_them(stack, ask, in_worker):
+    async def forget(actor):
+        async with actor.backend.db.connection() as sql:
+            await store.forget_old(sql)
+
+    hourly, daily = limit_of(1, 3600), limit_of(1, 86400)
+    for limit in (hourly, hourly, daily, daily):
+        ask(limit)
+        let_pass(stack, limit, 10)
+    for limit in (hourly, daily):
+        let_pass(stack, limit, 3 * 3600)
+    in_worker(forget)
+    query = "SELECT key FROM rate_turns UNION ALL SELECT key FROM rate_queue"
+    kept = [row[0] for row in stack.sql(query)]
+    assert (kept.count(hourly.key), kept.count(daily.key)) == (0, 1)
