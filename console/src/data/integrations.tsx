@@ -90,7 +90,10 @@ const MEANS: Record<string, string> = {
 
 /** A connection holds at most one object besides its limit, whose key says what kind it is. */
 const settingsOf = (document: JsonObject) =>
-  Object.entries(document).find(([key, value]) => key !== "rateLimit" && isObject(value)) ?? ["nothing", null];
+  Object.entries(document).find(([key, value]) => key !== "rateLimit" && isObject(value)) ?? [
+    "nothing",
+    null,
+  ];
 
 export const connections: KindPages = {
   plural: "connections",

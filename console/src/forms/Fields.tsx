@@ -60,9 +60,17 @@ export function Fields({ schema, path, value, onChange, only, except = [] }: Pro
   }
 
   const chooser = (
-    <SegmentedControl size="xs" aria-label="One of" data={choices} value={chosen} onChange={choose} />
+    <SegmentedControl
+      size="xs"
+      aria-label="One of"
+      data={choices}
+      value={chosen}
+      onChange={choose}
+    />
   );
-  const hasChosenNone = chosen === NONE && exclusive.some((key) => (only?.includes(key) ?? true) && !except.includes(key));
+  const hasChosenNone =
+    chosen === NONE &&
+    exclusive.some((key) => (only?.includes(key) ?? true) && !except.includes(key));
 
   if (!keys.length) return null;
   return (

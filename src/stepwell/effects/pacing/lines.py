@@ -42,6 +42,7 @@ class Line:
             async with self._db.transaction() as sql:
                 answer = await turns.ask(sql, self._limits, self._waiter_id)
         if not isinstance(answer, Deferred):
+            await asyncio.sleep(answer.begins - time.monotonic())
             return Turn(self._db, answer)
         try:
             await hold_back(answer.seconds, answer.limit.label)
@@ -91,9 +92,11 @@ class Turn:
         await self._report(max(usual - _LEAST_TRAVEL_SECONDS, 0))
 
     async def _report(self, seconds_ago: float) -> None:
+        seen_by = time.monotonic() - seconds_ago
         with suppress(Unavailable):  # The turn then counts from the latest time that it could.
             async with self._db.connection() as sql:
-                await store.note_seen(sql, self._granted.numbers, timedelta(seconds=seconds_ago))
+                ago = timedelta(seconds=time.monotonic() - seen_by)
+                await store.note_seen(sql, self._granted.numbers, ago)
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """Deciding whether a request may go now under its rate limits, and if not, when to ask again.
 
 Turns are numbered. Under a limit of N requests, a turn is given only once a whole span has passed
-since the service saw the request N turns before it. Nothing is reserved ahead, so a waiter who
+since the service saw the request N turns before it. No turn is kept for a waiter, so one who
 comes late can never crowd a span. The queue only decides who is next.
 """
 
@@ -9,11 +9,12 @@ import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Self
+from datetime import timedelta
+from typing import NamedTuple, Self
 from uuid import UUID
 
 from stepwell.core.jsonvalue import encode
+from stepwell.core.limits import WAIT_SECONDS
 from stepwell.core.rate_limit import RateLimit
 from stepwell.db.database import Sql
 from stepwell.resources.pacing import store
@@ -23,7 +24,9 @@ FRESH_SECONDS = 2
 """A turn that has not been used within this time is void."""
 TRAVEL_SECONDS = 0.5
 """The longest that a request is taken to need, once written, until the service has counted it."""
-_SOON = timedelta(seconds=0.02)
+_SOON_SECONDS = 0.02
+_EARLY_SECONDS = 0.1
+"""A turn is given this much before it begins, so that asking for it does not lengthen each span."""
 _LONGEST_SINGLE_SLEEP = 60
 _LONGEST_SLEEP = 3600
 
@@ -49,8 +52,9 @@ class Limit:
 @dataclass(frozen=True)
 class Granted:
     numbers: dict[bytes, int]
+    begins: float
     fresh_until: float
-    """The time on the monotonic clock by which the request must be written."""
+    """The times on the monotonic clock between which the request must be written."""
 
 
 @dataclass(frozen=True)
@@ -60,55 +64,64 @@ class Deferred:
     """How long to wait before asking again."""
 
 
+class _Wait(NamedTuple):
+    seconds: float
+    is_certain: bool
+    """Whether nobody is ahead, and it is known when the span in the way began."""
+
+    @property
+    def is_nearly_over(self) -> bool:
+        return self.seconds <= (_EARLY_SECONDS if self.is_certain else 0)
+
+
 async def ask(sql: Sql, limits: Sequence[Limit], waiter_id: UUID) -> Granted | Deferred:
     """Take a turn under all the limits or none. Call it in a transaction, with limits by key."""
     for limit in limits:
         await store.lock(sql, limit.key)
-    fresh_until = time.monotonic() + FRESH_SECONDS
+    # PostgreSQL reads its clock between these two readings of ours, so each errs on the safe side.
+    before = time.monotonic()
     standings = {each: await store.standing(sql, each.key, waiter_id) for each in limits}
-    waits = {
-        limit: seconds
-        for limit, standing in standings.items()
-        if (seconds := await _seconds_to_wait(sql, limit, standing, waiter_id)) > 0
-    }
-    if not waits:
+    after = time.monotonic()
+    waits = {each: await _wait_under(sql, each, standings[each], waiter_id) for each in limits}
+    longest = max(limits, key=lambda each: waits[each].seconds)
+    seconds = waits[longest].seconds
+    if not (in_the_way := [each.key for each in limits if not waits[each].is_nearly_over]):
         at_the_latest = timedelta(seconds=FRESH_SECONDS + TRAVEL_SECONDS)
         for limit, standing in standings.items():
             number, seen_by = standing.next_number, standing.now + at_the_latest
             await store.take_turn(sql, limit.key, number, waiter_id, seen_by, limit.span)
-        return Granted({each.key: standings[each].next_number for each in limits}, fresh_until)
-    limit = max(waits, key=waits.__getitem__)
-    if (seconds := waits[limit]) > _LONGEST_SINGLE_SLEEP:
+        numbers = {each.key: standings[each].next_number for each in limits}
+        return Granted(numbers, after + seconds, before + FRESH_SECONDS)
+    if seconds > _LONGEST_SINGLE_SLEEP:
         # The turn comes sooner if those ahead are cancelled, or the limit is raised.
         seconds = min(seconds / 2, _LONGEST_SLEEP)
-    due_at = standings[limit].now + timedelta(seconds=seconds)
-    await store.queue(sql, [each.key for each in waits], waiter_id, due_at)
-    spent = time.monotonic() - (fresh_until - FRESH_SECONDS)
-    return Deferred(limit, max(seconds - spent, 0))
+    due_at = standings[longest].now + timedelta(seconds=seconds)
+    await store.queue(sql, in_the_way, waiter_id, due_at)
+    if seconds > _EARLY_SECONDS:
+        seconds -= _EARLY_SECONDS
+    return Deferred(longest, max(after + seconds - time.monotonic(), 0))
 
 
-async def _seconds_to_wait(sql: Sql, limit: Limit, standing: Standing, waiter_id: UUID) -> float:
+async def _wait_under(sql: Sql, limit: Limit, standing: Standing, waiter_id: UUID) -> _Wait:
     """Estimate the wait, leaving out those ahead who will still be asleep when it ends."""
-    now, leeway = standing.now, min(limit.span / 2, timedelta(seconds=0.5))
-    due = 0
-    if standing.ahead:
-        due = await store.ahead_by(sql, limit.key, waiter_id, now + leeway)
-    moment = await _time_of_turn(sql, limit, standing, due)
-    if moment > now and standing.ahead > due:
-        at_most = await _time_of_turn(sql, limit, standing, standing.ahead)
-        ahead = await store.ahead_by(sql, limit.key, waiter_id, at_most + leeway)
-        moment = max(moment, await _time_of_turn(sql, limit, standing, ahead))
-    return (moment - now).total_seconds()
+
+    async def ahead_after(seconds: float) -> int:
+        moment = standing.now + timedelta(seconds=seconds + min(limit.rate.per / 2, 0.5))
+        return await store.ahead_by(sql, limit.key, waiter_id, moment)
+
+    due = standing.ahead and await ahead_after(0)
+    wait = await _wait_behind(sql, limit, standing, due)
+    if wait.is_nearly_over or standing.ahead <= due:
+        return wait
+    at_most = await _wait_behind(sql, limit, standing, standing.ahead)
+    return max(wait, await _wait_behind(sql, limit, standing, await ahead_after(at_most.seconds)))
 
 
-async def _time_of_turn(sql: Sql, limit: Limit, standing: Standing, ahead: int) -> datetime:
-    """Return the earliest time for a turn that so many others come before."""
-    now, (spans, rest) = standing.now, divmod(ahead, limit.rate.requests)
+async def _wait_behind(sql: Sql, limit: Limit, standing: Standing, ahead: int) -> _Wait:
+    """Return the least wait for a turn that so many others come before."""
+    per, (spans, rest) = limit.rate.per, divmod(ahead, limit.rate.requests)
     seen_by = await store.seen_by(sql, limit.key, standing.next_number + rest - limit.rate.requests)
-    if seen_by is None:
-        free_at = now
-    elif seen_by > now:  # That request is on its way, and its time will be known in a moment.
-        free_at = now + max(limit.span - timedelta(seconds=TRAVEL_SECONDS), _SOON)
-    else:
-        free_at = max(seen_by + limit.span, now)
-    return free_at + min(spans, timedelta(days=3660) // limit.span) * limit.span
+    age = (standing.now - seen_by).total_seconds() if seen_by else per
+    # A time ahead means that the request is on its way, and the true one is known in a moment.
+    first = max(per - age, 0) if age >= 0 else max(per - TRAVEL_SECONDS, _SOON_SECONDS)
+    return _Wait(min(first + spans * per, WAIT_SECONDS), is_certain=age >= 0 and not ahead)
