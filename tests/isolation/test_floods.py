@@ -219,3 +219,22 @@ def test_a_flood_outlives_its_worker_and_leaks_no_slot(cluster, receiver):
     for n in range(7):
         api.start(name, {"n": n})
     reaches(api, "runs", {"FINISHED": 10, "PROCESSING": 6, "share": 1}, automation=name)
+
+
+def test_polls_and_events_go_on_while_users_hold_every_slot(cluster, receiver):
+    api, names, gates = cluster.api, [], []
+    for path, number, held in (("/a", 9, 6), ("/b", 4, 1), ("/c", 4, 1)):
+        name, gate = flood(api, receiver, number, path)
+        receiver.wait_for(path, held)
+        names, gates = [*names, (name, number)], [*gates, gate]
+    poll = {"request": {"url": f"{receiver.url}/poll"}}
+    api.automation(set_("only"), trigger={"mode": "app", "provider": "polling", "poll": poll})
+    receiver.wait_for("/poll")
+    target = {"sendWebhook": {"url": f"{receiver.url}/told"}}
+    api.subscribe(target, type="JOB_FINISHED")
+    api.job(main("return 1"))
+    receiver.wait_for("/told")
+    for gate in gates:
+        gate.set()
+    for name, number in names:
+        reaches(api, "runs", {"FINISHED": number}, automation=name)
