@@ -85,6 +85,28 @@ def run_queued_and_then_continued(stack, _receiver):
     return queued["workflowId"], began.first_execution_run_id
 
 
+def run_moved_to_its_lane(stack, receiver):
+    """Its branches are more than a share of the sandboxes."""
+    gate = receiver.hold("/lane")
+    body = f"api.http.get('{receiver.url}/lane')"
+    branches = [code(f"ask{n}", body, runtime="cpython", after=[]) for n in range(9)]
+    run = stack.api.start(stack.api.automation(*branches, priority="low"))
+    until(lambda: stack.api.reread(run)["waitReason"] == "share")
+    gate.set()
+    return run["workflowId"]
+
+
+def delivery_moved_to_its_lane(stack, receiver):
+    gate = receiver.hold("/busy")
+    for _ in range(16):
+        stack.api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/busy"})
+    receiver.wait_for("/busy", 16)
+    last = stack.api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/busy"})
+    until(lambda: stack.sql("SELECT FROM deliveries WHERE is_in_lane"))
+    gate.set()
+    return last["workflowId"]
+
+
 def run_retried_from_a_step(stack, receiver):
     return stack.api.retry(stack.api.run(set_("a"), http("b", receiver.url)), fromStep="b")[
         "workflowId"
@@ -202,6 +224,8 @@ SCENARIOS = [
     run_started_in_temporal,
     run_waiting_for_a_timer_and_a_child,
     run_queued_and_then_continued,
+    run_moved_to_its_lane,
+    delivery_moved_to_its_lane,
     run_retried_from_a_step,
     run_failed,
     run_cancelled_while_waiting,
