@@ -230,8 +230,8 @@ def test_polls_and_events_go_on_while_users_hold_every_slot(cluster, receiver):
     poll = {"request": {"url": f"{receiver.url}/poll"}}
     api.automation(set_("only"), trigger={"mode": "app", "provider": "polling", "poll": poll})
     receiver.wait_for("/poll")
-    target = {"sendWebhook": {"url": f"{receiver.url}/told"}}
-    api.subscribe(target, type="JOB_FINISHED")
+    tell = api.template(main(f"api.http.get('{receiver.url}/told')"), principal=api.runner())
+    api.subscribe({"jobTemplate": tell}, type="JOB_FINISHED")
     api.job(main("return 1"))
     receiver.wait_for("/told")
     for gate in gates:
