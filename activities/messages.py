@@ -65,6 +65,8 @@ class LegRequest:
     """The last leg also closes the run, unless one of its steps waits."""
     share: Share | None = None
     """The run's share, which saves reading its row before the leg has a slot."""
+    is_heavy: bool = False
+    """Whether the leg goes straight to a subprocess."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class LegResult:
     """How long to sleep before trying the waiting step again, unless a signal comes sooner."""
     run_status: str | None = None
     """The run's final status, if this leg closed it."""
+    heavy_step: str | None = None
+    """The step that a local activity has left undone, since it proved too heavy to be brief."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from stepwell.activities.opening import find_or_accept
 from stepwell.activities.supervision import heartbeating
 from stepwell.core.fairness import Share
 from stepwell.core.status import Status
-from stepwell.effects.legs import SettledLeg, settle_leg
+from stepwell.effects.legs import LegOrder, SettledLeg, settle_leg
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
@@ -58,7 +58,9 @@ class RunActivities:
         if settled is None:
             return LegResult({}, is_run_closed=True)
         if settled.waiting is None:
-            return LegResult(settled.outcomes, run_status=settled.run_status)
+            return LegResult(
+                settled.outcomes, run_status=settled.run_status, heavy_step=settled.heavy_step
+            )
         until = settled.waiting.until
         delay = until - datetime.now(UTC) if until else _ENDLESS_WAIT
         return LegResult(
@@ -71,7 +73,11 @@ class RunActivities:
         id_ = UUID(leg.run_id)
         share = leg.share or await self._share_of(id_)
         async with self._services.slots.hold(activity.info().task_queue, share, RUNS, id_):
-            return await settle_leg(self._backend, self._services, id_, leg.steps, leg.is_last)
+            return await settle_leg(
+                self._backend,
+                self._services,
+                LegOrder(id_, leg.steps, leg.is_last, leg.is_heavy, activity.info().is_local),
+            )
 
     async def _share_of(self, id_: UUID) -> Share:
         async with self._backend.db.connection() as sql:

@@ -48,6 +48,7 @@ class AutomationRun(Execution):
         self._in_flight: dict[asyncio.Task[LegResult], InFlight] = {}
         self._waiting_steps: list[str] = []
         self._waits_ended = 0
+        self._heavy_steps: set[str] = set()
         self._share: Share | None = None
 
     @workflow.run
@@ -107,6 +108,8 @@ class AutomationRun(Execution):
                 self._outcomes |= result.outcomes
                 if result.is_run_closed or result.run_status:
                     return result.run_status
+                if result.heavy_step and workflow.patched("heavy-legs"):
+                    self._heavy_steps.add(result.heavy_step)
                 if step := result.waiting_step:
                     wait = asyncio.create_task(self._wait(step, result.seconds, wakes_seen))
                     in_flight[wait] = InFlight({step: Status.WAITING}, wakes_seen)
@@ -118,7 +121,10 @@ class AutomationRun(Execution):
         is_alone = len(legs) == 1 and not self._in_flight
         for leg in legs:
             is_last = len(self._outcomes) + len(leg.steps) == len(self._graph.nodes)
-            task = _start_leg(LegRequest(id_, list(leg.steps), is_last, self._share), leg, is_alone)
+            is_heavy = not self._heavy_steps.isdisjoint(leg.steps)
+            self._heavy_steps.difference_update(leg.steps)
+            request = LegRequest(id_, list(leg.steps), is_last, self._share, is_heavy)
+            task = _start_leg(request, leg, is_alone and not is_heavy)
             self._in_flight[task] = InFlight(_statuses_during(leg), self.wakes)
 
     async def _wait(self, step: str, seconds: float | None, wakes_seen: int) -> LegResult:

@@ -46,6 +46,10 @@ class Settings(BaseSettings):
     """The number of executions of one share that may wait in Temporal for their first slot."""
     sandbox_slots: int = Field(16, ge=1)
     """The number of jobs, and of CPython steps, that one worker runs at once."""
+    in_flight_mib: int = Field(64, ge=1)
+    """The JSON that runs and polls may hold in one worker's own process at once."""
+    heavy_slots: int = Field(4, ge=1)
+    """The number of subprocesses in which one worker runs heavy steps at once."""
     lease_seconds: float = Field(10, ge=2)
     """The seconds for which a silent worker keeps the step or job that it has claimed."""
     drain_seconds: float = Field(25, ge=0)

@@ -109,6 +109,8 @@ class SetupError(Exception):
 
 INTERRUPTED = "interrupted"
 """The code of a failure after which an effect that must not repeat may have happened."""
+WORKER_LOST = "worker_lost"
+"""The code of work whose worker ended under it."""
 BLOCKING = ("budget_spent", "no_model", "model_unavailable", "model_denied", "agent_barred")
 """The codes of failures that are no fault of the item at hand, and that the next would meet too."""
 PASSED_ON = (INTERRUPTED, *BLOCKING)

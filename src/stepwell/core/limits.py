@@ -11,6 +11,11 @@ LOG_BYTES = 1 * MIB
 LOG_LINES = 20_000
 SECRET_CHARACTERS = 64 * 1024
 
+LIGHT_BYTES = 2 * MIB
+"""The most JSON that one step works on in a worker's own process."""
+RUN_BYTES_IN_FLIGHT = 16 * MIB
+LOSSES_BEFORE_RUNNING_ALONE = 3
+
 NESTING = 200
 # Steps wrap what they are given, so the deepest input still needs room around it.
 OUTPUT_NESTING = NESTING + 50

@@ -9,6 +9,7 @@ from stepwell.core.base_definition import check_name
 from stepwell.core.cause import Cause
 from stepwell.core.errors import Failure
 from stepwell.core.masking import Masker
+from stepwell.effects.heavy.governors import EffectGovernor
 from stepwell.effects.pacing.traffic import Traffic
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.accounts import service as accounts
@@ -31,6 +32,7 @@ class Actor:
     on_secret: Callable[[str], Awaitable[None]] | None = None
     """A callback that gets the name of each secret read, once the masker knows its value."""
     traffic: Traffic = field(default_factory=Traffic)
+    governor: EffectGovernor = field(default_factory=EffectGovernor)
 
     async def executor(self) -> Principal:
         """Return the executor with its present rights. Raises Failure."""

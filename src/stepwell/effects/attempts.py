@@ -1,6 +1,5 @@
 """Running one job's component, once."""
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
@@ -14,6 +13,7 @@ from stepwell.core.together import alongside
 from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
 from stepwell.effects.code_api import CodeApi, user_fields
+from stepwell.effects.code_api.offloading import lost_as_failure
 from stepwell.effects.packages import packages_for
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
@@ -146,30 +146,33 @@ class _Attempt:
             "cause_id": job.cause_id and str(job.cause_id),
             "nominal_time": timestamp(job.nominal_time),
         }
+        api = CodeApi(
+            actor,
+            lease,
+            job.definition_id,
+            job.root_id,
+            recorder.load_input,
+            actor.secret,
+            recorder.report,
+            recorder.log.warn,
+            prepared.template_input,
+        )
         program = Program(
             source=prepared.version.source,
             context={"user": user_fields(prepared.executor), "job": about},
-            handler=CodeApi(
-                actor,
-                lease,
-                job.definition_id,
-                job.root_id,
-                recorder.load_input,
-                actor.secret,
-                recorder.report,
-                recorder.log.warn,
-                prepared.template_input,
-            ),
+            handler=api,
             log=recorder.log,
             timeout=prepared.timeout,
             memory_mib=prepared.memory,
             lease_ends=lease.ends,
             packages=packages,
+            offloading=api.offloading,
         )
         await lease.confirm()
         with reporting_progress("job", self._progress):
             result = await self._services.cpython.run(program)
-        await asyncio.to_thread(recorder.keep_result, result)
+        with lost_as_failure():
+            await recorder.keep_result(result)
 
     def _progress(self) -> Counts:
         """Return the job's percentage, without its message, which is user data."""

@@ -2,17 +2,21 @@
 
 import random
 import time
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from uuid import UUID
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from stepwell.adapters.egress.messages import Reply, Request
+from stepwell.adapters.subprocesses.messages import SubprocessLost
 from stepwell.adapters.telemetry import metrics
+from stepwell.core import limits
 from stepwell.core.backoff import backoff
 from stepwell.core.cause import Cause
-from stepwell.core.errors import ClaimLost, ErrorInfo, Failure
+from stepwell.core.errors import WORKER_LOST, ClaimLost, ErrorInfo, Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
@@ -23,6 +27,7 @@ from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import timestamp
 from stepwell.effects.actor import Actor
+from stepwell.effects.heavy.subprocess import Subprocess, in_subprocess
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import build_request
@@ -106,46 +111,87 @@ class DeliverySender:
                 raise ClaimLost
         if claim.has_made_room:
             await lease.hold(advance_now(backend, DELIVERIES, delivery.share))
-        cause = Cause("delivery", id_, delivery.depth + 1)
-        actor = Actor(backend, self._services, delivery.executor_id, cause, Masker())
-        attempt = _Attempt(actor, delivery, lease)
         if not delivery.started_at:
             note_start(DELIVERIES, delivery)
         with working_on(DELIVERIES, delivery):
-            await lease.hold(attempt.send())
-        await lease.retry_while_held(attempt.record)
+            sent = await lease.hold(self._send(delivery, lease))
+        metrics.DELIVERY_ATTEMPTS.labels("failed" if sent.error else "delivered").inc()
+        await lease.retry_while_held(lambda: _record(backend, delivery, lease, sent))
+
+    async def _send(self, delivery: DeliveryRow, lease: Lease) -> "_Sent":
+        backend, services = self._backend, self._services
+        if len(delivery.sealed or b"") <= limits.LIGHT_BYTES:
+            return await _Attempt(backend, services, delivery, lease.confirm).send()
+        async with services.heavy.calls.slot(delivery.id):
+            began = datetime.now(UTC)
+            try:
+                return await in_subprocess(
+                    backend,
+                    partial(_send_in_subprocess, delivery),
+                    must_hand_over=lambda _: time.monotonic() >= lease.ends(),
+                )
+            except SubprocessLost:
+                message = "The attempt failed: its process ended, perhaps for lack of memory."
+                return _Sent(began, ErrorInfo(WORKER_LOST, message))
+
+
+async def _send_in_subprocess(delivery: DeliveryRow, here: Subprocess) -> "_Sent":
+    async def confirm() -> None:
+        await here.check_in()
+        if here.services.drain.has_begun:
+            raise ClaimLost
+
+    with working_on(DELIVERIES, delivery):
+        return await _Attempt(here.backend, here.services, delivery, confirm).send()
 
 
 def _age(delivery: DeliveryRow) -> float:
     return (delivery.now - delivery.created_at).total_seconds()
 
 
-class _Attempt:
-    def __init__(self, actor: Actor, delivery: DeliveryRow, lease: Lease) -> None:
-        self._actor = actor
-        self._delivery = delivery
-        self._lease = lease
-        self._started_at, self._clock = datetime.now(UTC), time.monotonic()
-        self._reply: Reply | None = None
-        self._error: ErrorInfo | None = None
+@dataclass(frozen=True)
+class _Sent:
+    """How an attempt went."""
 
-    async def send(self) -> None:
-        actor = self._actor
+    started_at: datetime
+    error: ErrorInfo | None
+    response: Json = None
+    retry_after: float | None = None
+    ended_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+class _Attempt:
+    def __init__(
+        self,
+        backend: Backend,
+        services: WorkerServices,
+        delivery: DeliveryRow,
+        confirm: Callable[[], Awaitable[None]],
+    ) -> None:
+        cause = Cause("delivery", delivery.id, delivery.depth + 1)
+        self._actor = Actor(backend, services, delivery.executor_id, cause, Masker())
+        self._delivery = delivery
+        self._confirm = confirm
+
+    async def send(self) -> _Sent:
+        actor, began, reply, error = self._actor, datetime.now(UTC), None, None
         try:
             request = request_of(self._delivery, actor.backend.keyring, actor.masker)
             actor.masker.hide(request.masked()[1])
             built = await self._build(request)
-            await self._lease.confirm()
-            self._reply = await actor.services.http.deliver(
+            await self._confirm()
+            reply = await actor.services.http.deliver(
                 built, request.timeout, _BODY_READ, request.proxy
             )
-            if not 200 <= self._reply.status < 300:
-                code = "gone" if self._reply.status == 410 else "http_status"
-                raise Failure(code, f"the destination answered {self._reply.status}")
+            if not 200 <= reply.status < 300:
+                code = "gone" if reply.status == 410 else "http_status"
+                raise Failure(code, f"the destination answered {reply.status}")
         except Failure as failure:
             message = f"The attempt failed: {str(failure).rstrip('.')}."
-            self._error = ErrorInfo(failure.code, message)
-        metrics.DELIVERY_ATTEMPTS.labels("failed" if self._error else "delivered").inc()
+            error = ErrorInfo(failure.code, message)
+        if not reply:
+            return _Sent(began, error)
+        return _Sent(began, error, self._shown(reply), reply.retry_after)
 
     async def _build(self, request: WebhookRequest) -> Request:
         await self._actor.executor()
@@ -171,35 +217,6 @@ class _Attempt:
             )
         return built
 
-    async def record(self) -> None:
-        delivery, error = self._delivery, self._error
-        tries = delivery.attempt_count + 1
-        attempt = {
-            "started_at": timestamp(self._started_at),
-            "seconds": round(time.monotonic() - self._clock, 3),
-            "response": self._reply and self._shown(self._reply),
-            "error": error and error.as_json(),
-        }
-        shortest = self._actor.backend.settings.webhook_backoff_seconds
-        delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
-        delay = max(delay, (self._reply and self._reply.retry_after) or 0)
-        async with changing(self._actor.backend) as change:
-            if not await store.record_attempt(
-                change.sql, delivery.id, self._lease.token, attempt, delay
-            ):
-                return
-            if (
-                error is None
-                or error.code in _PERMANENT_ERRORS
-                or 0 <= delivery.max_retries < tries
-            ):
-                await closing.close(
-                    change, delivery.id, Status.ERROR if error else Status.FINISHED, error
-                )
-            elif tries >= closing.TRIES_BEFORE_INCIDENT:
-                state = f"has failed {tries} times, and is still being tried"
-                await closing.report_destination(change, delivery, state, error)
-
     def _shown(self, reply: Reply) -> Json:
         """Return the destination's answer as it is recorded.
 
@@ -215,3 +232,26 @@ class _Attempt:
         }
         body = masker.start_of(reply.content.decode(errors="replace"), _BODY_SHOWN)
         return {"status": reply.status, "headers": dict(list(headers.items())[:50]), "body": body}
+
+
+async def _record(backend: Backend, delivery: DeliveryRow, lease: Lease, sent: _Sent) -> None:
+    error, tries = sent.error, delivery.attempt_count + 1
+    attempt = {
+        "started_at": timestamp(sent.started_at),
+        "seconds": round((sent.ended_at - sent.started_at).total_seconds(), 3),
+        "response": sent.response,
+        "error": error and error.as_json(),
+    }
+    shortest = backend.settings.webhook_backoff_seconds
+    delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
+    delay = max(delay, sent.retry_after or 0)
+    async with changing(backend) as change:
+        if not await store.record_attempt(change.sql, delivery.id, lease.token, attempt, delay):
+            return
+        if error is None or error.code in _PERMANENT_ERRORS or 0 <= delivery.max_retries < tries:
+            await closing.close(
+                change, delivery.id, Status.ERROR if error else Status.FINISHED, error
+            )
+        elif tries >= closing.TRIES_BEFORE_INCIDENT:
+            state = f"has failed {tries} times, and is still being tried"
+            await closing.report_destination(change, delivery, state, error)

@@ -1,13 +1,16 @@
 """Doing an errand. Each kind can be repeated without harm."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from uuid import UUID
 
 import structlog
 
 from stepwell.core.backoff import backoff
 from stepwell.core.errors import ClaimLost, ErrorInfo, Failure, Unavailable
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.status import Status
+from stepwell.effects.heavy.triggers import governed
 from stepwell.effects.notices import ask_approver, send_notice
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.subscribing import sync_subscription
@@ -31,6 +34,8 @@ from stepwell.resources.timers import syncing
 from stepwell.resources.waits import store as waits
 
 log = structlog.get_logger()
+
+_Serve = Callable[[Backend, UUID, Governor], Awaitable[float | None]]
 
 _LONGEST_BACKOFF = 600
 _LONGEST_SLEEP = 86400
@@ -86,8 +91,8 @@ def _work(backend: Backend, services: WorkerServices, errand: ErrandRow) -> Awai
         Errand.EXCHANGE_CODE: lambda: exchange_code(backend, services, subject),
         Errand.READ_TOOLSET: lambda: read_toolset(backend, services, subject),
         Errand.ANNOUNCE_INCIDENT: lambda: announce_incident(backend, subject),
-        Errand.FAN_OUT: lambda: fan_out(backend, subject),
-        Errand.FLUSH_GROUP: lambda: flush_group(backend, subject),
+        Errand.FAN_OUT: lambda: _serve_events(backend, services, fan_out, subject),
+        Errand.FLUSH_GROUP: lambda: _serve_events(backend, services, flush_group, subject),
         Errand.COUNT_TEXT: lambda: upkeep.count_text(backend, subject),
         Errand.DROP_BLOB: lambda: drop_blob(backend, subject),
         Errand.PURGE_FILE: lambda: upkeep.purge_file(backend, subject),
@@ -99,6 +104,18 @@ def _work(backend: Backend, services: WorkerServices, errand: ErrandRow) -> Awai
         Errand.APPLY_RETENTION: lambda: apply_retention(backend),
     }
     return kinds[Errand(errand.kind)]()
+
+
+async def _serve_events(
+    backend: Backend, services: WorkerServices, serve: _Serve, subject: UUID
+) -> float | None:
+    return await governed(backend, services, subject, partial(_under_governor, serve, subject))
+
+
+async def _under_governor(
+    serve: _Serve, subject: UUID, backend: Backend, _: WorkerServices, governor: Governor
+) -> float | None:
+    return await serve(backend, subject, governor)
 
 
 async def _stop_child(backend: Backend, wait_id: UUID) -> float | None:

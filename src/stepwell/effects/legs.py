@@ -1,8 +1,11 @@
 """Settling some of a run's top-level steps."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 from uuid import UUID
 
 from stepwell.core.access import Principal
@@ -19,6 +22,9 @@ from stepwell.core.status import Status
 from stepwell.core.steps.container import walk
 from stepwell.core.variables.syntax import Mention
 from stepwell.effects.actor import Actor
+from stepwell.effects.heavy.governors import EffectGovernor
+from stepwell.effects.heavy.legs import HeavyLeg
+from stepwell.effects.heavy.subprocess import Subprocess
 from stepwell.effects.pacing.pauses import Pauses
 from stepwell.effects.pacing.traffic import Traffic
 from stepwell.effects.run_world import RunWorld
@@ -35,6 +41,18 @@ from stepwell.resources.runs import closing, store
 from stepwell.resources.runs.beginning import open_run
 from stepwell.resources.runs.journal import RunJournal
 from stepwell.resources.runs.store import OpenedRun
+from stepwell.resources.runs.supervised import MustRunAlone, Supervisor
+
+
+@dataclass(frozen=True)
+class LegOrder:
+    run_id: UUID
+    steps: Sequence[str]
+    is_last: bool
+    is_heavy: bool
+    """Whether the leg is known to need a subprocess."""
+    must_be_brief: bool
+    """Whether it holds up its workflow, and so must leave heavy steps to another activity."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +62,23 @@ class SettledLeg:
     """What the first step with no outcome waits for. The leg's later steps all follow that one."""
     run_status: Status | None = None
     """The run's final status, if this leg has closed it."""
+    heavy_step: str | None = None
+    """The step from which on a leg that must be brief has left its steps undone."""
+
+
+class _Leg(NamedTuple):
+    order: LegOrder
+    run: OpenedRun
+    owner: Principal
 
 
 async def settle_leg(
-    backend: Backend, services: WorkerServices, run_id: UUID, step_ids: Sequence[str], is_last: bool
+    backend: Backend, services: WorkerServices, order: LegOrder
 ) -> SettledLeg | None:
     """Settle the steps in order, or return None if the run is closed. Raises ClaimLost."""
     try:
         async with backend.db.connection() as sql:
-            run = await open_run(sql, run_id)
+            run = await open_run(sql, order.run_id)
             if run.finished_at:
                 return None
             automation = await store.automation_of(sql, run)
@@ -63,54 +89,107 @@ async def settle_leg(
         return None
     if run.has_made_room:
         await advance_now(backend, RUNS, run.share)
-    cause, masker = Cause("run", run_id, run.depth + 1), Masker(owner.id)
-    secrets = RunSecrets(backend, run, automation.secret_names, masker)
-    traffic = Traffic(run_id, Pauses(backend.db, run_id, are_stored=run.has_pauses))
-    actor = Actor(backend, services, owner.id, cause, masker, run.root_id, secrets.note, traffic)
     with working_on(RUNS, run):
-        outcomes, waiting = await _settle(run, automation, actor, owner, step_ids, is_last=is_last)
-    own = {id_: outcome for id_, outcome in outcomes.items() if id_ in step_ids}
-    if waiting or not is_last:
+        leg = _Leg(order, run, owner)
+        outcomes, waiting = await _settle_where_it_fits(backend, services, leg, automation)
+    own = {id_: outcome for id_, outcome in outcomes.items() if id_ in order.steps}
+    if waiting:
         return SettledLeg(own, waiting)
+    if (undone := _first_undone(order, outcomes)) or not order.is_last:
+        return SettledLeg(own, None, heavy_step=undone)
     async with changing(backend) as change:
         has_failed = any(each.stops_the_rest for each in outcomes.values())
         ending = None if has_failed else closing.SUCCESS
         return SettledLeg(own, None, await closing.conclude(change, run, ending))
 
 
+def _first_undone(order: LegOrder, outcomes: Outcomes) -> str | None:
+    return next((each for each in order.steps if each not in outcomes), None)
+
+
+async def _settle_where_it_fits(
+    backend: Backend, services: WorkerServices, leg: _Leg, automation: Automation
+) -> tuple[Outcomes, Waiting | None]:
+    """Settle steps on the event loop until one proves heavy, and the rest in a subprocess."""
+    order = leg.order
+    outcomes: Outcomes = {}
+    with services.event_loop.governing(leg.run.definition_id) as governor:
+        if not order.is_heavy:
+            with suppress(MustRunAlone):
+                outcomes, waiting = await _settle(backend, services, leg, automation, governor)
+                if not (waiting and governor.is_leaving):
+                    return outcomes, waiting
+                del waiting  # Its traceback holds the leg's data.
+    if order.must_be_brief:
+        if not governor.exchanges:
+            return outcomes, None
+        # An answer cannot pass to another activity, so its own step is settled from this one.
+        order = replace(order, steps=list(governor.exchanges))
+    work = partial(_settle_in_subprocess, order, leg.owner)
+    return await HeavyLeg(backend, services, order.run_id, governor.exchanges).run(work)
+
+
+async def _settle_in_subprocess(
+    order: LegOrder, owner: Principal, token: UUID, is_alone: bool, here: Subprocess
+) -> tuple[Outcomes, Waiting | None]:
+    """Settle the steps. Whenever those so far fill the run's share, go on without their data."""
+    supervisor = Supervisor(token, is_alone, here.check_in, here.note_step)
+    while True:
+        async with here.backend.db.connection() as sql:
+            run = await open_run(sql, order.run_id)
+            automation = await store.automation_of(sql, run)
+        leg, governor = _Leg(order, run, owner), here.new_governor()
+        with working_on(RUNS, run):
+            outcomes, waiting = await _settle(
+                here.backend, here.services, leg, automation, governor, supervisor
+            )
+        if not governor.is_leaving:
+            return outcomes, waiting
+        del waiting
+        gc.collect()
+
+
 async def _settle(
-    run: OpenedRun,
+    backend: Backend,
+    services: WorkerServices,
+    leg: _Leg,
     automation: Automation,
-    actor: Actor,
-    owner: Principal,
-    step_ids: Sequence[str],
-    *,
-    is_last: bool,
+    governor: EffectGovernor,
+    supervisor: Supervisor | None = None,
 ) -> tuple[Outcomes, Waiting | None]:
     """Return all the outcomes that the run has so far, and what the leg waits for."""
-    journal = RunJournal(actor.backend, run, actor.masker)
+    order, run, owner = leg
+    cause, masker = Cause("run", run.id, run.depth + 1), Masker(owner.id)
+    note_secret = RunSecrets(backend, run, automation.secret_names, masker).note
+    traffic = Traffic(run.id, Pauses(backend.db, run.id, are_stored=run.has_pauses))
+    actor = Actor(
+        backend, services, owner.id, cause, masker, run.root_id, note_secret, traffic, governor
+    )
+    journal = RunJournal(backend, run, masker, governor, supervisor)
     world = RunWorld(run, automation, actor, owner, journal)
     # A service may hand back what another step sent it, so every step masks them all.
     known = automation.secret_names.union(run.secret_names)
     if secrets := await _learn(world, known):
-        actor.masker.learn_words_around({"secrets": secrets}, _mentions_in(automation))
+        masker.learn_words_around({"secrets": secrets}, _mentions_in(automation))
     trigger = (journal.payload(run.input_id),)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame if run.is_fresh else frame.holding(await journal.recall(""))
-    interpreter = Interpreter(journal, world, strict_variables=automation.strict_variables)
+    interpreter = Interpreter(
+        journal, world, governor, strict_variables=automation.strict_variables
+    )
 
     async def settle_from(position: int) -> list[int]:
-        actor.traffic.begin_step(share_of(automation.body, step_ids[position]))
-        await interpreter.settle(frame, step_ids[position])
-        return [position + 1] if position + 1 < len(step_ids) else []
+        traffic.begin_step(share_of(automation.body, order.steps[position]))
+        await interpreter.settle(frame, order.steps[position])
+        return [position + 1] if position + 1 < len(order.steps) else []
 
     try:
         waits = await WorkGroup(settle_from, world).run([0])
         await journal.commit()
     finally:
         await journal.release()
-    if not is_last:  # Another branch may have read a secret that this one's records hold.
-        async with actor.backend.db.connection() as sql:
+    if not order.is_last:  # Another branch may have read a secret that this one's records hold.
+        async with backend.db.connection() as sql:
             names = await secrets_read(sql, run.id)
         await _learn(world, names - known)
     return frame.outcomes, next(iter(waits.values()), None)

@@ -1,21 +1,27 @@
 """Polling a source once. Items are remembered by id, so seeing them again is harmless."""
 
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 from uuid import UUID
 
 import structlog
 
+from stepwell.adapters.subprocesses.messages import SubprocessLost
 from stepwell.core.cause import Cause
 from stepwell.core.conversions import to_instant
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.errors import Failure, Unavailable, refusals_as_failures
+from stepwell.core.errors import ErrorInfo, Failure, Unavailable, refusals_as_failures
 from stepwell.core.incidents import IncidentCause
+from stepwell.core.interpreter.governor import TooHeavy
 from stepwell.core.jsonvalue import Json, as_text
 from stepwell.core.triggers import cursor, pipeline
 from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped, Match, read_path
 from stepwell.core.triggers.provider import Poll, Provider
+from stepwell.effects.heavy.governors import EffectGovernor
+from stepwell.effects.heavy.triggers import governed
 from stepwell.effects.poll_pages import Page, pages_of
 from stepwell.effects.provider_calls import ProviderCalls
 from stepwell.effects.services import WorkerServices
@@ -23,6 +29,7 @@ from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.definitions.providers import provider_named
+from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import PolledItem, PolledPage
 from stepwell.resources.drops.store import Entry
@@ -34,6 +41,8 @@ from stepwell.resources.timers import store as timers
 
 log = structlog.get_logger()
 
+_ITEM_BYTES = 1000
+"""Handling an item costs about as much as decoding this many bytes does."""
 _FIRST_POLL_GRACE = timedelta(minutes=1)
 """What a first poll finds within this time of the save is taken to have been there before."""
 
@@ -49,46 +58,72 @@ async def poll_once(backend: Backend, services: WorkerServices, definition_id: U
         if not hook or not timer or timer.is_paused or timer.rule != "poll":
             return 0
         stored = await definitions.get(sql, definition_id)
-        trigger = stored.read_as(Automation).trigger
-        if not (app := trigger.app):
+        if not (app := stored.read_as(Automation).trigger.app):
             return 0
         provider = await provider_named(sql, app.provider)
-    if not provider or not (poll := app.polling(provider)):
+    if not provider or not app.polling(provider):
         return 0
-    calls = ProviderCalls.of(backend, services, stored)
-    polling = _Polling(Inbox(backend, hook, stored, trigger), calls, app, provider, poll)
-    reached: Json = None
-    is_complete = False
-    failure = None
     try:
-        with refusals_as_failures():
-            reached = await polling.run()
-        is_complete = True
-        polling.check_cursor()
-    except Failure as raised:
-        failure = raised
-    except Unavailable:
-        raise
-    except Exception:  # Nobody attends a poll, so even a fault of Stepwell's must be an incident.
-        log.exception("A poll broke", automation=stored.name)
-        failure = Failure("internal_error", "Stepwell failed. See the worker's log.")
+        polling = partial(_poll, hook, stored, provider)
+        polled = await governed(backend, services, definition_id, polling)
+    except SubprocessLost:
+        message = "The process that read the answer ended, perhaps for lack of memory."
+        polled = _Polled(error=ErrorInfo("poll", message))
     async with changing(backend) as change:
         current = await store.find(change.sql, definition_id, lock=True)
         timer = await timers.find(change.sql, definition_id)
         is_reset = not current or current.polling_since != hook.polling_since
         if is_reset or not timer or timer.rule != "poll":
-            return polling.started
-        error = calls.actor.masker.brief(str(failure)) if failure else None
-        await store.set_error(change.sql, definition_id, error)
-        if is_complete:
-            await store.advance_cursor(change.sql, definition_id, reached, hook.now)
-        if failure:
+            return polled.started
+        error = polled.error
+        await store.set_error(change.sql, definition_id, error.message if error else None)
+        if polled.is_complete:
+            await store.advance_cursor(change.sql, definition_id, polled.cursor, hook.now)
+        if error:
             await reporting.report(
-                change, definition_id, IncidentCause.POLL, failure.code, str(error)
+                change, definition_id, IncidentCause.POLL, error.code, error.message
             )
         else:
             await reporting.resolve(change, definition_id, IncidentCause.POLL)
-    return polling.started
+    return polled.started
+
+
+@dataclass
+class _Polled:
+    started: int = 0
+    is_complete: bool = False
+    cursor: Json = None
+    error: ErrorInfo | None = None
+
+
+async def _poll(
+    hook: store.HookRow,
+    stored: Stored,
+    provider: Provider,
+    backend: Backend,
+    services: WorkerServices,
+    governor: EffectGovernor,
+) -> _Polled:
+    trigger = stored.read_as(Automation).trigger
+    assert trigger.app, "only an app's trigger is polled"
+    poll = trigger.app.polling(provider)
+    assert poll
+    calls = ProviderCalls.of(backend, services, stored).under(governor)
+    polling = _Polling(Inbox(backend, hook, stored, trigger), calls, trigger.app, provider, poll)
+    polled = _Polled()
+    try:
+        with refusals_as_failures():
+            polled.cursor = await polling.run()
+        polled.is_complete = True
+        polling.check_cursor()
+    except Failure as failure:
+        polled.error = ErrorInfo(failure.code, calls.actor.masker.brief(str(failure)))
+    except (Unavailable, TooHeavy):
+        raise
+    except Exception:  # Nobody attends a poll, so even a fault of Stepwell's must be an incident.
+        log.exception("A poll broke", automation=stored.name)
+        polled.error = ErrorInfo("internal_error", "Stepwell failed. See the worker's log.")
+    return replace(polled, started=polling.started)
 
 
 class _Polling:
@@ -149,6 +184,8 @@ class _Polling:
     async def _handle(self, page: Page) -> None:
         """Start the new items, oldest first. Each is marked as seen together with its outcome."""
         inbox, masker = self._inbox, self._calls.actor.masker
+        governor = self._calls.actor.governor
+        governor.check(len(page.items) * _ITEM_BYTES)
         ids = [pipeline.id_of_polled(self._poll, item) for item in page.items]
         self._found += len(ids)
         self._with_id += sum(map(bool, ids))
@@ -167,7 +204,7 @@ class _Polling:
         ):
             id_, value = by_key[key]
             item = PolledItem(id_, pipeline.event_of(self._provider, value, **page.answer), value)
-            result = self._match(item)
+            result = await governor.compute(partial(self._match, item))
             if isinstance(result, Match):
                 outcome = await inbox.start_item_alone(result, Cause("poll"), masker, polled_id=key)
             else:

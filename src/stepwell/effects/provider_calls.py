@@ -1,6 +1,6 @@
 """Requests that an app trigger makes to its provider, with the rights of the automation's owner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
@@ -11,6 +11,7 @@ from stepwell.core.variables.resolver import Variables
 from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.variables.templates import secrets_named
 from stepwell.effects.actor import Actor
+from stepwell.effects.heavy.governors import EffectGovernor
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import call_http
@@ -25,6 +26,9 @@ class ProviderCalls:
     @classmethod
     def of(cls, backend: Backend, services: WorkerServices, stored: Stored) -> "ProviderCalls":
         return cls(Actor(backend, services, stored.owner_id, None, Masker()))
+
+    def under(self, governor: EffectGovernor) -> "ProviderCalls":
+        return ProviderCalls(replace(self.actor, governor=governor))
 
     async def read_secrets(self, template: dict[str, Json], token: str | None) -> dict[str, Json]:
         """Return what a request's `secrets` and `token` variables read. Raises Failure."""

@@ -58,7 +58,8 @@ class RunWorld:
 
         It is just under a second, since no timer of Temporal's fires sooner.
         """
-        return -math.inf if self._actor.services.drain.has_begun else 0.9
+        is_leaving = self._actor.services.drain.has_begun or self._actor.governor.is_leaving
+        return -math.inf if is_leaving else 0.9
 
     async def secret(self, name: str) -> str:
         await self._check_rights()
@@ -81,7 +82,9 @@ class RunWorld:
                 self._checked_until = time.monotonic() + _RIGHTS_SECONDS
 
     async def perform(self, step: EffectStep, context: StepContext) -> Result:
-        self._actor.services.drain.hand_over_if_begun()
+        record, governor = context.record, self._actor.governor
+        if not governor.has_answers(record.address):
+            self._actor.services.drain.hand_over_if_begun()
         await self._check_rights()
         call = StepCall(
             self._run,
@@ -93,9 +96,12 @@ class RunWorld:
             self._identity_of(context.record),
             self.secret,
         )
-        record = context.record
         attributes = {"stepwell.step.address": record.address, "stepwell.step.type": step.type}
-        with tracing.span(f"step {record.step_id}", attributes), refusals_as_failures():
+        with (
+            tracing.span(f"step {record.step_id}", attributes),
+            refusals_as_failures(),
+            governor.performing(record.address),
+        ):
             return await perform(step, call)
 
     async def abandon(self, record: StepRecord) -> None:

@@ -12,8 +12,11 @@ from stepwell.adapters.sandbox.cpython import CPythonRuntime
 from stepwell.adapters.sandbox.light import LightRuntime
 from stepwell.adapters.sandbox.packages import Packages
 from stepwell.adapters.sandbox.watchdog import Watchdog
+from stepwell.core import limits
 from stepwell.core.fairness import FairPool
 from stepwell.effects.draining import Drain
+from stepwell.effects.heavy.governors import EventLoop
+from stepwell.effects.heavy.slots import HeavyWork
 from stepwell.effects.slots import Slots
 from stepwell.resources.backend import Backend
 
@@ -28,6 +31,8 @@ class WorkerServices:
     step_sandboxes: FairPool
     """A limit on steps' sandboxes, since a for_each can ask for many from one activity slot."""
     slots: Slots
+    event_loop: EventLoop
+    heavy: HeavyWork
     drain: Drain = field(default_factory=Drain)
 
     @classmethod
@@ -45,7 +50,9 @@ class WorkerServices:
             )
             async with Http.open(guard, settings.proxies) as http, LightRuntime.open() as light:
                 sandboxes = FairPool(settings.sandbox_slots)
-                yield cls(guard, http, light, cpython, packages, sandboxes, Slots(backend))
+                loop = EventLoop(settings.in_flight_mib * limits.MIB)
+                slots, heavy = Slots(backend), HeavyWork(settings.heavy_slots)
+                yield cls(guard, http, light, cpython, packages, sandboxes, slots, loop, heavy)
 
 
 async def _own_servers(backend: Backend) -> list[str]:

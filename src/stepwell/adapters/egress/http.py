@@ -22,6 +22,7 @@ from stepwell.adapters.egress.messages import (
     Request,
     same_origin,
 )
+from stepwell.adapters.egress.spool import Spool
 from stepwell.adapters.telemetry import tracing
 from stepwell.core import limits
 from stepwell.core.errors import Failure
@@ -75,7 +76,7 @@ class Http:
             for _ in range(_MOST_REDIRECTS + 1):
                 exchange = partial(self._exchange, request, None, limits.OUTPUT_BYTES)
                 reply = await admit(request.url, exchange)
-                if len(reply.content) > limits.OUTPUT_BYTES:
+                if reply.size > limits.OUTPUT_BYTES:
                     limit = megabytes(limits.OUTPUT_BYTES)
                     raise Failure("output_too_large", f"the answer is over the limit of {limit}")
                 if not (follow_redirects and (redirected := _redirected(request, reply))):
@@ -119,7 +120,7 @@ class Http:
     async def _read(
         self, request: Request, proxy: str | None, enough: int, before: BeforeWriting | None
     ) -> Reply:
-        content = bytearray()
+        content = Spool()
         async with (self._to_proxies if proxy else self._direct).request(
             request.method,
             URL(str(request.url), encoded=True),
@@ -130,8 +131,8 @@ class Http:
             trace_request_ctx={"before_writing": before},
         ) as response:
             while len(content) <= enough and (chunk := await response.content.readany()):
-                content += chunk
-        return Reply(response.status, httpx.Headers(response.raw_headers), bytes(content), request)
+                content.write(chunk)
+        return Reply(response.status, httpx.Headers(response.raw_headers), content, request)
 
 
 def _session(guard: Guard | None) -> aiohttp.ClientSession:

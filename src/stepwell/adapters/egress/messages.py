@@ -3,12 +3,14 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, unquote_plus, urlencode
 
 import httpx
+
+from stepwell.adapters.egress.spool import Spool
 
 _LONGEST_RETRY_AFTER = 86400
 
@@ -26,9 +28,22 @@ class Request:
 class Reply:
     status: int
     headers: httpx.Headers
-    content: bytes
+    body: bytes | Spool
     request: Request = field(repr=False)
     """The request that this answers. After redirects, it is the last of them."""
+
+    @property
+    def size(self) -> int:
+        return len(self.body)
+
+    @property
+    def content(self) -> bytes:
+        """Return the body, which for a large one means reading it from disk."""
+        return bytes(self.body)
+
+    def in_memory(self) -> "Reply":
+        """Return the reply in a form that can be sent to a subprocess."""
+        return replace(self, body=self.content)
 
     @property
     def charset(self) -> str | None:

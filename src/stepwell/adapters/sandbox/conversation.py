@@ -14,7 +14,6 @@ from stepwell.adapters.sandbox.program import (
     guest_bytecode,
     not_json,
     raised,
-    read_guest_json,
 )
 from stepwell.core import limits
 from stepwell.core.errors import Failure
@@ -77,13 +76,13 @@ async def _talk(channel: socket.socket, program: Program) -> Json:
     async def send(message: Json) -> None:
         # A process that has gone may still have said why, which `listen` will read.
         with suppress(ConnectionError, RuntimeError):
-            writer.write(encode(message) + b"\n")
+            writer.writelines([encode(message), b"\n"])
             await writer.drain()
 
     async def answer_calls() -> None:
         while True:
             head, body = await calls.get()
-            await send({"id": head.id, **await program.answer(head.name, read_guest_json(body))})
+            await send({"id": head.id, **await program.answer(head.name, body)})
 
     async def listen() -> Json:
         await send(
@@ -91,7 +90,7 @@ async def _talk(channel: socket.socket, program: Program) -> Json:
         )
         while (message := await _receive(reader))[0].type == "call":
             await calls.put(message)
-        return _ending(*message, program)
+        return await _ending(*message, program)
 
     try:
         return await alongside(listen(), together(answer_calls() for _ in range(_CALLS_AT_ONCE)))
@@ -111,10 +110,10 @@ async def _receive(reader: asyncio.StreamReader) -> tuple[_Head, bytes]:
         raise Failure("crashed", "The code wrote to the descriptor that `api` uses.") from None
 
 
-def _ending(head: _Head, body: bytes, program: Program) -> Json:
+async def _ending(head: _Head, body: bytes, program: Program) -> Json:
     match head.type:
         case "result":
-            return read_guest_json(body)
+            return await program.result(body)
         case "out_of_memory":
             raise program.out_of_memory()
         case "not_json":

@@ -13,12 +13,11 @@ from stepwell.adapters.sandbox.program import (
     guest_source,
     not_json,
     raised,
-    read_guest_json,
 )
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.fairness import FairPool
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, RawJson
 from stepwell.core.source import USE_CPYTHON
 
 # Code that sleeps or waits for HTTP holds its process, so there must be many more than cores.
@@ -98,7 +97,9 @@ async def _call_main(session: monty.AsyncMontySession, program: Program) -> None
             state = await state.resume({"return_value": None})
         elif called == "_ask":
             name, arguments = state.args
-            answer = await program.answer(name, read_guest_json(arguments))
+            answer = await program.answer(name, arguments)
+            if isinstance(value := answer.get("value"), RawJson):
+                answer = {"json": value.data.decode()}
             state = await state.resume({"return_value": answer})
         else:
             state = await state.resume_auto()
@@ -110,7 +111,7 @@ def _ask() -> None:
 
 async def _result(session: monty.AsyncMontySession, program: Program) -> Json:
     try:
-        return read_guest_json(await session.feed_run("to_json(_result)"))
+        return await program.result(await session.feed_run("to_json(_result)"))
     except monty.MontyRuntimeError as error:
         if isinstance(error.exception(), MemoryError):
             raise program.out_of_memory() from None

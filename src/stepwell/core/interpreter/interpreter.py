@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from stepwell.core import limits, planner
-from stepwell.core.errors import BLOCKING, Failure, note_step
+from stepwell.core.errors import BLOCKING, WORKER_LOST, Failure, note_step
 from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Frame, VariableBinder
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.interpreter.lanes import SharedLanes
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
@@ -26,7 +27,15 @@ from stepwell.core.view import timestamp
 
 
 class Interpreter:
-    def __init__(self, journal: Journal, world: World, *, strict_variables: bool) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        world: World,
+        governor: Governor | None = None,
+        *,
+        strict_variables: bool,
+    ) -> None:
+        self.governor = governor or Governor()
         self.journal = journal
         self.world = world
         self.lanes = SharedLanes()
@@ -68,6 +77,7 @@ class Interpreter:
             return
         step, node = frame.body.steps[step_id], frame.body.graph.nodes[step_id]
         record = StepRecord(frame.path, step_id, step.type)
+        await self.governor.before_step(record.address)
         if earlier := frame.begun.get(step_id):
             record.state, record.started_at = earlier.state.copy(), earlier.started_at
             if step.has_checkpoints:
@@ -90,14 +100,20 @@ class Interpreter:
         record.started_at = record.started_at or self.world.now()
         try:
             if isinstance(step, ComputeStep):
-                await self._compute(frame, step, record)
+                compute = partial(self._compute, frame, step, record)
+                is_claimed = self.governor.claims_pure_steps or step.id in frame.begun
+                await (self.journal.run_claimed(record, compute) if is_claimed else compute())
             else:
-                step_try = StepTry(self.journal, self.world, step, record)
+                step_try = StepTry(self.journal, self.world, self.governor, step, record)
                 work = partial(self._carry_out, frame, step, record)
                 await self.journal.run_claimed(record, partial(step_try.run, work))
         except Failure as failure:
+            if failure.code == WORKER_LOST:
+                await self.world.abandon(record)
             self._fail(step, record, failure)
         except Waiting as waiting:
+            if isinstance(step, ComputeStep):  # It has done nothing that a record must keep.
+                raise
             record.status, record.output, record.finished_at = Status.WAITING, (), None
             record.state.has_waited = True
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
@@ -114,10 +130,12 @@ class Interpreter:
         async def work(items: Callable[[], list[Json]]) -> None:
             await self.journal.load(record.input)
             variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
-            size += size_of(record.input)
-            await self._finish_with_result(
-                step, record, lambda: step.compute(items(), variables), size
+            size = max(size, size_of(record.input))
+            result, output = await self.governor.compute(
+                lambda: _with_output(step.compute(items(), variables), record), size
             )
+            self.governor.check(size_of(output))
+            self._finish_with_result(step, record, result, output)
 
         if step.timeout is None:
             await work(lambda: items_of(record.input))
@@ -127,13 +145,14 @@ class Interpreter:
 
     async def _carry_out(self, frame: Frame, step: BaseStep, record: StepRecord) -> None:
         await self.journal.load(record.input)
-        variables, _ = await self.variables(frame, record.step_id, step.paths, record.notes)
+        variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
+        self.governor.check(max(size, size_of(record.input)))
 
         async def finish(result: Result) -> None:
             if record.status is not Status.FINISHED:
-                await self._finish_with_result(
-                    step, record, lambda: result, rough_size(result.items)
-                )
+                encoding = partial(_with_output, result, record)
+                encoded = await off_the_loop(encoding, rough_size(result.items))
+                self._finish_with_result(step, record, *encoded)
 
         match step:
             case MapStep():
@@ -146,17 +165,11 @@ class Interpreter:
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")
 
-    async def _finish_with_result(
-        self, step: BaseStep, record: StepRecord, work: Callable[[], Result], size: int
+    def _finish_with_result(
+        self, step: BaseStep, record: StepRecord, result: Result, output: Payloads
     ) -> None:
-        def result_and_output() -> tuple[Result, Payloads]:
-            if (result := work()).items is not None:
-                return result, (Payload.of_items(result.items),)
-            if size_of(record.input) > limits.OUTPUT_BYTES:
-                raise output_too_large()
-            return result, record.input
-
-        result, output = await off_the_loop(result_and_output, size)
+        if output is not record.input:
+            self.governor.hold(size_of(output))
         self._finish(step, record, output)
         record.branch, record.is_live = result.branch or record.branch, result.is_live
 
@@ -190,3 +203,15 @@ class Interpreter:
         if paths:
             await binder.bind(paths, frame.upstream_of(step_id))
         return Variables(binder.roots, notes, self._is_strict, self._memo), binder.size
+
+    def forget_values(self) -> None:
+        """Let go of the values that were remembered for their variables."""
+        self._memo = Memo()
+
+
+def _with_output(result: Result, record: StepRecord) -> tuple[Result, Payloads]:
+    if result.items is not None:
+        return result, (Payload.of_items(result.items),)
+    if size_of(record.input) > limits.OUTPUT_BYTES:
+        raise output_too_large()
+    return result, record.input

@@ -9,6 +9,7 @@ from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.frames import Frame, Pass
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.interpreter.lanes import Lanes, SharedLanes
 from stepwell.core.interpreter.ports import Journal, TakenItem, World
 from stepwell.core.interpreter.progress import reporting_progress
@@ -24,6 +25,8 @@ from stepwell.core.variables.syntax import Path
 
 _MOST_ERRORS_REPEATED = 100
 """The most errors that `detail.results` repeats. Every item's own record has its error."""
+_RESULT_BYTES = 60
+"""Roughly what one item or pass adds to `detail.results`."""
 
 
 class BodyRunner(Protocol):
@@ -31,7 +34,11 @@ class BodyRunner(Protocol):
 
     journal: Journal
     world: World
+    governor: Governor
     lanes: SharedLanes
+
+    def forget_values(self) -> None:
+        """Let go of the values that were remembered for their variables."""
 
     async def settle_rest(self, frame: Frame) -> None:
         """Settle the steps of a frame that have no record yet. Raises Waiting."""
@@ -57,6 +64,15 @@ class _Iterations:
         self.failures: dict[int, StepRecord] = {}
 
     async def run(self, index: int, entry: Payloads, **changes: Json) -> Frame:
+        governor = self._runner.governor
+        governor.check(self.kept_size + len(self._results) * _RESULT_BYTES)
+        with governor.holding():
+            frame = await self._run(index, entry, **changes)
+        if any(size_of(each.output) > limits.LIGHT_BYTES for each in frame.records.values()):
+            self._runner.forget_values()
+        return frame
+
+    async def _run(self, index: int, entry: Payloads, **changes: Json) -> Frame:
         path = f"{self._record.address}/{index}"
         frame = replace(self._inside, path=path, entry=entry, **changes)
         frame = frame.holding(await self._runner.journal.recall(path))
@@ -100,10 +116,16 @@ class _Iterations:
     def is_too_large(self) -> bool:
         return self.kept_size > limits.OUTPUT_BYTES
 
-    def output(self) -> Payloads:
+    async def output(self) -> Payloads:
         if self.is_too_large:
             raise output_too_large()
-        return (Payload.of_items(item for i in sorted(self._kept) for item in self._kept[i]),)
+
+        def joined() -> Payload:
+            return Payload.of_items(item for i in sorted(self._kept) for item in self._kept[i])
+
+        output = (await self._runner.governor.compute(joined, self.kept_size),)
+        self._runner.governor.hold(size_of(output))
+        return output
 
     def has_ended(self, index: int) -> bool:
         return index in self._results
@@ -198,7 +220,7 @@ async def run_map(
         raise iterations.failure("Item")
     if failed:
         record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.failure('Item')}")
-    return iterations.output()
+    return await iterations.output()
 
 
 async def _items_for(
@@ -208,7 +230,8 @@ async def _items_for(
     record: StepRecord,
     variables: Variables,
 ) -> dict[int, TakenItem]:
-    items = step.select(items_of(record.input), variables)
+    items = await runner.governor.compute(partial(step.select, items_of(record.input), variables))
+    runner.governor.check(len(items) * _RESULT_BYTES)
     around = {name: value for name, value in frame.names.items() if name not in ("run", "item")}
     if step.plan.max_items:
         return await runner.world.take_items(record, step.plan.max_items, items, around)
@@ -224,7 +247,8 @@ async def run_repeat(
 ) -> Payloads:
     """Run a step's body pass after pass, and return its output. Raises Failure or Waiting."""
     iterations, plan = _Iterations(runner, frame, step, record), step.plan
-    initial, detail = _initial(step, variables), record.notes.detail
+    compute, detail = runner.governor.compute, record.notes.detail
+    initial = await compute(partial(_initial, step, variables))
 
     async def recall_pass(index: int) -> Frame:
         """Return a pass that ended before a wait. This only reads its records."""
@@ -253,7 +277,9 @@ async def run_repeat(
         if plan.collects:
             iterations.keep(index, done)
         after_pass, _ = await runner.variables(done, None, step.closing_paths, record.notes)
-        if iterations.is_too_large or (plan.until and holds(plan.until, after_pass)):
+        if iterations.is_too_large or (
+            plan.until and await compute(partial(holds, plan.until, after_pass))
+        ):
             break
         current = Pass(index + 1, done.output, done.records)
     else:
@@ -268,7 +294,7 @@ async def run_repeat(
     detail.update(results=iterations.results())
     if done.failure:
         raise iterations.failure("Pass")
-    return iterations.output() if plan.collects else done.output
+    return await iterations.output() if plan.collects else done.output
 
 
 def _initial(step: RepeatStep, variables: Variables) -> Payloads | None:

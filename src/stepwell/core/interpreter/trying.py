@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from stepwell.core import limits
 from stepwell.core.errors import INTERRUPTED, ErrorInfo, Failure
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.state import StepState
@@ -28,6 +29,7 @@ class StepTry:
 
     journal: Journal
     world: World
+    governor: Governor
     step: BaseStep
     record: StepRecord
 
@@ -65,14 +67,15 @@ class StepTry:
     async def _at_most_once(self, work: Work) -> None:
         if self.step.on_interrupt == "repeat":
             return await self._in_time(work)
-        if self.record.state.is_under_way:
+        # An effect whose answer is kept is still under way, and only whoever has that may go on.
+        if self.record.state.is_under_way and not self.governor.has_answers(self.record.address):
             raise _interrupted("The step was broken off.")
         self.record.state.is_under_way = self.record.has_acted = True
         await self.journal.write(self.record, durably=True)
         try:
             return await self._in_time(work)
         except Waiting:
-            self.record.state.is_under_way = False
+            self.record.state.is_under_way = self.governor.has_answers(self.record.address)
             raise
         except Failure as failure:
             if failure.code in _MAY_HAVE_HAPPENED:

@@ -5,7 +5,7 @@ from uuid import uuid4
 from stepwell.core.base_definition import Name
 from stepwell.core.databases import requests
 from stepwell.core.errors import Failure
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, RawJson, encode
 from stepwell.core.model import Model
 from stepwell.effects.code_api.call import Call
 from stepwell.effects.files import file_user
@@ -43,9 +43,12 @@ class Delete(requests.Delete, _Named):
 
 
 async def read(call: Call, given: Read) -> Json:
-    executor = await call.actor.executor()
+    backend, executor = call.actor.backend, await call.actor.executor()
     try:
-        page = await service.read(call.actor.backend, executor, given.database, given, call.notes)
+        if given.extent is requests.Extent.WHOLE and not given.limit:
+            rows = await service.read_whole(backend, executor, given.database, given, call.notes)
+            return RawJson(encode({"items": RawJson(rows.data), "nextCursor": None}))
+        page = await service.read(backend, executor, given.database, given, call.notes)
     except Failure as too_large:
         cure = "Narrow the match, or read a page at a time, beginning with cursor=None."
         raise Failure(too_large.code, f"{too_large} {cure}") from None

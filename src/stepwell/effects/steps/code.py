@@ -3,23 +3,24 @@
 from contextlib import nullcontext
 
 from stepwell.adapters.sandbox.program import Program
-from stepwell.core.jsonvalue import Json, as_items, rough_size
+from stepwell.core.jsonvalue import as_items, rough_size
 from stepwell.core.logs import Log
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.code import CodeStep
-from stepwell.core.together import off_the_loop
 from stepwell.effects.code_api import CodeApi, user_fields
+from stepwell.effects.code_api.offloading import LargeResult
 from stepwell.effects.packages import packages_for
 from stepwell.effects.steps.call import StepCall
 
 
 async def perform(step: CodeStep, call: StepCall) -> Result:
     actor, is_light = call.actor, step.runtime == "light"
-    services, log = actor.services, Log(actor.masker)
+    services, log, api = actor.services, Log(actor.masker), await _api_for(call)
     program = Program(
         source=step.source,
         context={"items": call.items, "user": user_fields(call.owner)},
-        handler=await _api_for(call),
+        handler=api,
+        offloading=api.offloading,
         log=log,
         timeout=step.timeout,
         memory_mib=step.memory,
@@ -32,22 +33,19 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
         async with nullcontext() if is_light else services.step_sandboxes.slot():
             await call.confirm()
             runtime = services.light if is_light else services.cpython
-            return Result(as_items(await runtime.run(program)))
+            result = await runtime.run(program)
+        return Result(result.as_items() if isinstance(result, LargeResult) else as_items(result))
     finally:
         call.notes.detail.update(log.as_streams())
 
 
 async def _api_for(call: StepCall) -> CodeApi:
-    async def load_input() -> Json:
-        await call.journal.load([trigger := call.journal.payload(call.run.input_id)])
-        return trigger.value
-
     return CodeApi(
         call.actor,
         call.journal.lease(),
         call.run.definition_id,
-        await off_the_loop(lambda: call.key_for(call.items), rough_size(call.items)),
-        load_input,
+        await call.actor.governor.compute(lambda: call.key_for(call.items), rough_size(call.items)),
+        lambda: call.journal.value_for_code(call.run.input_id),
         call.read_secret,
         lambda each: call.notes.detail.update(progress=each),
         call.notes.warn,

@@ -28,7 +28,7 @@ _RETURN_NONE = (
 
 
 async def perform(step: DatabaseStep, call: StepCall) -> Result:
-    request = step.request(call.variables)
+    request = await call.actor.governor.compute(partial(step.request, call.variables))
     carry_out, cure = (_read, _READ_LESS) if step.operation == "read" else (_write, _RETURN_NONE)
     try:
         return await carry_out(step, call, request)

@@ -1,5 +1,9 @@
 """The effect of the `tool` step: filling in a tool's arguments, and calling it."""
 
+from functools import partial
+
+from stepwell.core import limits
+from stepwell.core.jsonvalue import measure
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.tool import ToolStep
 from stepwell.core.tools.arguments import arguments_for
@@ -13,8 +17,11 @@ from stepwell.resources.pacing.turns import Limit
 
 async def perform(step: ToolStep, call: StepCall) -> Result:
     tool = await find_tool(call.actor, step.tool)
-    arguments = arguments_for(tool, step.arguments, call.variables)
-    key = call.key_for([step.tool, step.connection, tool.sent(arguments)])
+    governor = call.actor.governor
+    arguments = await governor.compute(partial(arguments_for, tool, step.arguments, call.variables))
+    size, _ = measure(arguments, limits.LIGHT_BYTES)
+    sent = [step.tool, step.connection, tool.sent(arguments)]
+    key = await governor.compute(partial(call.key_for, sent), size)
     pace = Pace(_limit_of(step, call), may_start_over=True)
     parts = Parts(call.journal, call.context.record)
     tool_call = ToolCall(

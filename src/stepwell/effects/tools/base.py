@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx
 
@@ -60,9 +61,14 @@ class ToolCall:
         Raises Failure, or Waiting if the request is held back.
         """
         sender = self.connection or self.actor.services.http
-        return await sender.send(
+        send = partial(
+            sender.send,
             request,
             timeout=timeout or self.seconds,
             follow_redirects=follow_redirects,
             admit=self.gate.exchange,
         )
+        maskers = [self.actor.masker, *([self.connection.scrubber] if self.connection else [])]
+        reply = await self.actor.governor.exchange(request, send, maskers)
+        self.pace.may_start_over = False  # A kept answer does not pass the gate, which notes this.
+        return reply

@@ -9,7 +9,8 @@ from stepwell.core.access import Kind
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Failure, refusals_as_failures
 from stepwell.core.integrations.tools import connection_mismatch, explain_unknown, installed_tool
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, rough_size
+from stepwell.core.together import off_the_loop
 from stepwell.core.tools.base import DeclaredTool, Tool
 from stepwell.core.tools.fields import linked_files, replaced
 from stepwell.core.tools.marks import FieldKind
@@ -50,7 +51,7 @@ async def call_tool(
 
     The arguments are data, and hold no variables. Raises Failure or Waiting.
     """
-    with call.pace.calling(), refusals_as_failures():
+    with call.actor.governor.replayable(), call.pace.calling(), refusals_as_failures():
         return await _call(name, arguments, call, connection)
 
 
@@ -73,7 +74,7 @@ async def _call(
         failure.args = (scrubber.text(str(failure)),)
         failure.output = scrubber.value(list(failure.output))
         raise
-    return list(scrubber.value(items))
+    return await off_the_loop(lambda: list(scrubber.value(items)), rough_size(items))
 
 
 async def _find(actor: Actor, name: str) -> tuple[Tool, Toolset | None]:

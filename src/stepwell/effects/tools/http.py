@@ -12,6 +12,8 @@ from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core import cause, limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, as_items, as_text, decode, encode
+from stepwell.core.notes import Notes
+from stepwell.core.together import off_the_loop
 from stepwell.core.tools.base import content_type_in
 from stepwell.core.tools.http import HttpInput, file_in_body
 from stepwell.effects.files import Attachment, attachments
@@ -31,6 +33,14 @@ async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = No
 
     `content` stands for a body that is neither text nor JSON.
     """
+    reply = await reply_to(given, call, content)
+    output = [await off_the_loop(lambda: answer_in(reply, call.notes), reply.size)]
+    check_status(given, reply, output)
+    return output
+
+
+async def reply_to(given: HttpInput, call: ToolCall, content: bytes | None = None) -> Reply:
+    """Make one request, and leave its answer undecoded."""
     call.notes.detail.update(method=given.method, url=given.url)
     if content is None and (reference := file_in_body(given.body, given.headers)):
         [file] = await uploads([reference], call)
@@ -46,12 +56,16 @@ async def call_http(given: HttpInput, call: ToolCall, content: bytes | None = No
         failure.args = (f"{given.method} {given.url} failed: {str(failure).rstrip('.')}.",)
         raise
     call.notes.detail.update(status=reply.status)
-    output = [
-        {"status": reply.status, "headers": dict(reply.headers.items()), **_body(reply, call)}
-    ]
+    return reply
+
+
+def answer_in(reply: Reply, notes: Notes) -> dict[str, Json]:
+    return {"status": reply.status, "headers": dict(reply.headers.items()), **_body(reply, notes)}
+
+
+def check_status(given: HttpInput, reply: Reply, output: Sequence[Json] = ()) -> None:
     if reply.status >= 400 and given.fail_on_error:
         raise status_failure(reply, f"{given.method} {given.url} answered {reply.status}.", output)
-    return output
 
 
 async def uploads(references: list[Json], call: ToolCall) -> list[Attachment]:
@@ -121,15 +135,15 @@ def _form(fields: dict[str, Json]) -> bytes:
     return urlencode(pairs, quote_via=quote, errors="replace").encode()
 
 
-def _body(reply: Reply, call: ToolCall) -> dict[str, Json]:
-    if not reply.content:
+def _body(reply: Reply, notes: Notes) -> dict[str, Json]:
+    if not (content := reply.content):
         return {"body": None}
     if re.search(r"[/+]json\s*(;|$)", reply.headers.get("content-type", "").lower()):
         try:
-            return {"body": decode(reply.content)}
+            return {"body": decode(content)}
         except ValueError as error:
-            call.notes.warn(f"The answer is kept as text, because it is not valid JSON: {error}.")
+            notes.warn(f"The answer is kept as text, because it is not valid JSON: {error}.")
     try:
-        return {"body": reply.content.decode(reply.charset or "utf-8")}
+        return {"body": content.decode(reply.charset or "utf-8")}
     except (ValueError, LookupError):
-        return {"body": base64.b64encode(reply.content).decode(), "encoding": "base64"}
+        return {"body": base64.b64encode(content).decode(), "encoding": "base64"}

@@ -62,9 +62,12 @@ class Lease:
             await self._extend()
 
     async def _extend(self) -> None:
+        await self._extend_within(max(self._good_until - time.monotonic(), _RENEW_EVERY))
+
+    async def _extend_within(self, seconds: float | None) -> None:
         asked_at = time.monotonic()
         try:
-            async with asyncio.timeout(max(self._good_until - asked_at, _RENEW_EVERY)):
+            async with asyncio.timeout(seconds):
                 with charged_to(_RENEWALS):
                     is_held = await self.retry_while_held(lambda: self._renew(self))
         except TimeoutError:

@@ -4,15 +4,17 @@ Secrets and hidden payloads are masked in all that is shown.
 """
 
 import asyncio
+import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
+from stepwell.core import limits
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.errors import Unavailable
 from stepwell.core.interpreter.records import Payload
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.logs import Log, LogLine
 from stepwell.core.masking import Masker
 from stepwell.resources.backend import Backend
@@ -76,7 +78,8 @@ class JobRecorder:
             await asyncio.to_thread(self.masker.hide, self._input)
         elif self._input is None and self._job.input_id:
             async with self._backend.db.connection() as sql:
-                self._input = await self._vault.value_of(sql, self._job.input_id)
+                data = await self._vault.json_of(sql, self._job.input_id)
+            self._input = RawJson(data) if len(data) > limits.LIGHT_BYTES else json.loads(data)
         return {} if self._input is None else self._input
 
     def report(self, progress: dict[str, Json]) -> None:
@@ -86,9 +89,18 @@ class JobRecorder:
             "message": message and self.masker.start_of(message, _LONGEST_PROGRESS),
         }
 
-    def keep_result(self, result: Json) -> None:
+    async def keep_result(self, result: Json) -> None:
+        if isinstance(result, RawJson) and not self.hides_result:
+            if self._job.hide_request:
+                call, key = self._backend.subprocesses.call, self._job.definition_id
+                result = await call(_masked, result, self.masker, key=key)
+            self._result = Payload.of(result)
+        else:
+            await asyncio.to_thread(self._keep_decoded, result)
+
+    def _keep_decoded(self, result: Json) -> None:
         if self.hides_result:
-            self.masker.hide(result)
+            self.masker.hide(decoded(result))
             self._knows_result = True
         else:
             # This masks for good, or the vault would keep an encrypted copy of the hidden input.
@@ -131,3 +143,7 @@ class JobRecorder:
             async with self._backend.db.connection() as sql:
                 await log_store.append(sql, self._job.id, lines)
             self._unsaved = []
+
+
+def _masked(result: RawJson, masker: Masker) -> RawJson:
+    return RawJson(encode(masker.value(decoded(result))))

@@ -51,11 +51,14 @@ class Contents:
 
         A masker of no account takes on this one, so that what it stores again stays that account's.
         """
-        masker.account_id = masker.account_id or self.account_id
-        if self.account_id not in (None, masker.account_id):
+        if not self.is_open_to(masker):
             return self.masked
+        masker.account_id = masker.account_id or self.account_id
         masker.learn(*self.secrets)
         return self.data
+
+    def is_open_to(self, masker: Masker) -> bool:
+        return not masker.account_id or self.account_id in (None, masker.account_id)
 
 
 def seal(keyring: Keyring, data: bytes, secrets: list[str]) -> bytes:

@@ -118,7 +118,8 @@ class Vault:
         if size <= _WORTH_A_SUBPROCESS:
             return await _in_thread(sql, lambda: function(*arguments), size)
         key = self.masker.account_id or self.execution_id
-        return await kept_alive(sql, self.backend.subprocesses.call(function, *arguments, key=key))
+        calling = self.backend.subprocesses.call(function, *arguments, key=key, size=size)
+        return await kept_alive(sql, calling)
 
     async def load(
         self, sql: Sql, payloads: Sequence[Payload], most: int | None = None
@@ -128,15 +129,25 @@ class Vault:
         rows = {row.id: row for row in await store.find(sql, ids, most)}
         too_large = await store.sizes(sql, ids - rows.keys()) if len(rows) < len(ids) else {}
         for payload in (each for each in payloads if each.id not in too_large):
-            contents = await self._contents(sql, row := rows[payload.id])
-            data = contents.data
-            if row.key_id:
-                account_id = contents.account_id or self.presumed_account_id
-                data = replace(contents, account_id=account_id).given_to(self.masker)
+            data = await self._json_in(sql, row := rows[payload.id])
             payload.value, payload.size = json.loads(data), len(data)
             if row.gaps:
                 payload.value = restore_gaps(payload.value, json.loads(row.gaps))
         return too_large
+
+    async def json_of(self, sql: Sql, id_: UUID) -> bytes:
+        """Return a payload undecoded."""
+        [row] = await store.find(sql, [id_])
+        return await self._json_in(sql, row)
+
+    async def _json_in(self, sql: Sql, row: PayloadRow) -> bytes:
+        contents = await self._contents(sql, row)
+        if not row.key_id:
+            return contents.data
+        contents = replace(contents, account_id=contents.account_id or self.presumed_account_id)
+        if contents.is_open_to(self.masker):
+            return contents.given_to(self.masker)
+        return await self._apart(sql, row.size, contents.given_to, self.masker)
 
     async def _contents(self, sql: Sql, row: PayloadRow) -> Contents:
         opening = forms.opened(self.backend, row)

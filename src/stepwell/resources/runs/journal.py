@@ -10,9 +10,10 @@ from weakref import WeakValueDictionary
 
 from stepwell.adapters.telemetry import metrics
 from stepwell.core import limits
-from stepwell.core.errors import ClaimLost, Unavailable
-from stepwell.core.interpreter.records import Payload, StepRecord, payloads_of
-from stepwell.core.jsonvalue import Json
+from stepwell.core.errors import WORKER_LOST, ClaimLost, Failure, Unavailable
+from stepwell.core.interpreter.governor import Governor
+from stepwell.core.interpreter.records import Payload, StepRecord, payloads_of, size_of
+from stepwell.core.jsonvalue import Json, RawJson
 from stepwell.core.masking import Masker
 from stepwell.core.status import Status
 from stepwell.core.together import to_the_end
@@ -23,12 +24,20 @@ from stepwell.resources.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import Lease
 from stepwell.resources.executions.rows import RunRow
 from stepwell.resources.payloads.vault import Vault
-from stepwell.resources.runs import step_store
+from stepwell.resources.runs import claim_store, step_store
+from stepwell.resources.runs.supervised import MustRunAlone, SupervisedLease, Supervisor
 
 T = TypeVar("T")
 
+_LOST_ALONE = (
+    "The step lost its worker three times in a row without progress, and once more when it was run "
+    "alone. It probably needs more memory than a worker has. Give it less data at a time, or give "
+    "the workers more memory."
+)
 _MOST_RECORDS_HELD = 500
 _MOST_BYTES_HELD = 8 * limits.MIB
+_LOADED_UNASKED = 128 * 1024
+"""A payload up to this size is loaded without first reading its size and waiting for room."""
 
 
 class RunJournal:
@@ -38,7 +47,16 @@ class RunJournal:
     written while a commit is under way share the next one.
     """
 
-    def __init__(self, backend: Backend, run: RunRow, masker: Masker) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        run: RunRow,
+        masker: Masker,
+        governor: Governor,
+        supervisor: Supervisor | None,
+    ) -> None:
+        self._governor = governor
+        self._supervisor = supervisor
         self._backend = backend
         self._run_id = run.id
         self._is_retry = run.retry_of is not None
@@ -50,6 +68,7 @@ class RunJournal:
         self._stored_early: set[str] = set()
         self._unwritten: list[StepRecord] = []
         self._unwritten_bytes = 0
+        self._loading = asyncio.Lock()
         self._committing = asyncio.Lock()
         self._committed = 0
 
@@ -76,9 +95,25 @@ class RunJournal:
         return record
 
     async def load(self, payloads: Iterable[Payload]) -> None:
-        if missing := [each for each in payloads if each.size is None]:
+        if not (missing := [each for each in payloads if each.size is None]):
+            return
+        async with self._backend.db.connection() as sql:
+            large = await self._vault.load(sql, missing, _LOADED_UNASKED)
+        self._governor.hold(size_of(missing))
+        if large:
+            await self._governor.make_room(sum(large.values()))
+            # Items that start together often need the same payload, which only the first decodes.
+            async with self._loading, self._backend.db.connection() as sql:
+                if missing := [each for each in missing if each.size is None]:
+                    await self._vault.load(sql, missing)
+
+    async def value_for_code(self, id_: UUID) -> Json:
+        """Return a payload's value, or its RawJson if it is too large to be decoded here."""
+        if (payload := self.payload(id_)).size is None:
             async with self._backend.db.connection() as sql:
-                await self._vault.load(sql, missing)
+                if await self._vault.load(sql, [payload], limits.LIGHT_BYTES):
+                    return RawJson(await self._vault.json_of(sql, id_))
+        return payload.value
 
     async def detail_of(self, record: StepRecord) -> dict[str, Json]:
         if record.notes.detail:
@@ -92,15 +127,28 @@ class RunJournal:
         if record.path:
             return await work()
         await self.commit()
-        lease = Lease(self._backend.settings.lease_seconds, self._renewal_of(record))
+        terms = self._backend.settings.lease_seconds, self._renewal_of(record)
+        supervisor = self._supervisor
+        lease = SupervisedLease(*terms, supervisor) if supervisor else Lease(*terms)
         async with self._backend.db.connection() as sql:
-            claim = await step_store.claim_step(
-                sql, self._run_id, record, lease.token, lease.seconds
+            claim = await claim_store.claim(
+                sql,
+                self._run_id,
+                record,
+                lease.token,
+                lease.seconds,
+                in_subprocess=bool(supervisor),
             )
         if claim is None:
             raise ClaimLost
         self._lease, self._may_have_records = lease, self._is_retry or claim.claims > 1
         record.state, record.started_at = claim.state, claim.started_at
+        if claim.losses > limits.LOSSES_BEFORE_RUNNING_ALONE:
+            raise Failure(WORKER_LOST, _LOST_ALONE)
+        if claim.losses == limits.LOSSES_BEFORE_RUNNING_ALONE and not (
+            supervisor and supervisor.is_alone
+        ):
+            raise MustRunAlone
         return await lease.hold(work())
 
     def lease(self) -> Lease:
@@ -121,16 +169,16 @@ class RunJournal:
                     masker = self._vault.masker
                     await step_store.note_warnings(sql, run_id, lease.token, record, masker)
                     number_stored = number
-                return await step_store.extend_claim(sql, run_id, lease.token, lease.seconds)
+                return await claim_store.extend(sql, run_id, lease.token, lease.seconds)
 
         return renew
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
         self._may_have_records |= record.status is Status.WAITING
         if durably and record.started_at and record.finished_at:
-            metrics.STEPS.labels(record.type, record.status).inc()
             seconds = (record.finished_at - record.started_at).total_seconds()
-            metrics.STEP_DURATION.labels(record.type).observe(seconds)
+            note = self._supervisor.note_step if self._supervisor else metrics.note_step
+            note(metrics.EndedStep(record.type, record.status, seconds))
         if record.address in self._stored_early and record.status is Status.FINISHED:
             self._stored_early.remove(record.address)
         else:
@@ -140,8 +188,10 @@ class RunJournal:
             is_full = (
                 len(self._unwritten) >= _MOST_RECORDS_HELD
                 or self._unwritten_bytes >= _MOST_BYTES_HELD
+                or size_of(record.input) >= _MOST_BYTES_HELD
             )
-            if durably or is_full:
+            # A pure step that was claimed can only be settled while its token is held.
+            if durably or is_full or (self._lease and not record.path):
                 await self.commit()
         if not record.path and record.status is not Status.PROCESSING:
             self._lease = None
@@ -206,7 +256,7 @@ class RunJournal:
 
     async def release(self) -> None:
         """Let another worker take the held step without waiting for its lease to run out."""
-        if self._lease:
+        if self._lease and not self._supervisor:  # Only a supervisor can tell that from a loss.
             with suppress(Unavailable):
                 async with self._backend.db.connection() as sql:
-                    await step_store.extend_claim(sql, self._run_id, self._lease.token, 0)
+                    await claim_store.release(sql, self._run_id, self._lease.token)

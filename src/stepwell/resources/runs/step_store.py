@@ -20,9 +20,8 @@ from stepwell.resources.payloads import store as payloads
 from stepwell.resources.payloads.packing import SMALL_BYTES
 from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.payloads.vault import Vault
+from stepwell.resources.runs.claim_store import HELD_STEP, OPEN_RUN
 
-# The lock makes a step wait for a run that is being closed, and then see that it is.
-_OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
 _RESULT = """
     path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
     warnings, detail, detail_id, started_at, finished_at, has_acted
@@ -31,7 +30,6 @@ _REUSE = f"""
     INSERT INTO run_steps (run_id, reused, {_RESULT})
     SELECT $2, true, {_RESULT} FROM run_steps WHERE run_id = $1
 """
-_HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 _SMALL_MEMBER = 200
 
 
@@ -172,67 +170,11 @@ async def cancel_steps_under(sql: Sql, id_: UUID, address: str) -> None:
     )
 
 
-@dataclass(frozen=True)
-class Claim(Row):
-    """A step that has just been claimed, with what its earlier claims left."""
-
-    QUERY = f"""
-        WITH run AS ({_OPEN_RUN})
-        INSERT INTO run_steps AS s
-            (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
-        SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
-        FROM run
-        ON CONFLICT (run_id, path, step_id) DO UPDATE
-        SET status = 'PROCESSING', token = $2, lease_until = excluded.lease_until,
-            claims = s.claims + 1
-        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
-        RETURNING claims, state, started_at
-        """
-
-    claims: int
-    state: StepState
-    started_at: datetime | None
-
-
-async def claim_step(
-    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float
-) -> Claim | None:
-    """Claim a step, or return None if it is held or settled, or its run is closed."""
-    return await Claim.first(
-        sql,
-        Claim.QUERY,
-        id_,
-        token,
-        seconds,
-        record.step_id,
-        record.type,
-        [each.id for each in record.input],
-        record.started_at,
-    )
-
-
-async def extend_claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
-    """Extend the lease, and return whether the token still holds its step.
-
-    With 0 seconds, any worker may take the step at once.
-    """
-    held = await sql.fetch(
-        f"""
-        UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
-        WHERE {_HELD_STEP} RETURNING 1
-        """,
-        id_,
-        token,
-        seconds,
-    )
-    return bool(held)
-
-
 async def note_warnings(
     sql: Sql, id_: UUID, token: UUID, record: StepRecord, masker: Masker
 ) -> None:
     """Store the warnings that the held step has so far."""
-    query = f"UPDATE run_steps SET warnings = $3 WHERE {_HELD_STEP}"
+    query = f"UPDATE run_steps SET warnings = $3 WHERE {HELD_STEP}"
     await sql.execute(query, id_, token, _masked_warnings(record, masker))
 
 
@@ -254,11 +196,11 @@ async def settle_steps(
         f"""
         WITH saved AS ({save_payloads} RETURNING 1), run AS MATERIALIZED (
             -- Payloads go first, so that nothing is locked while a large one is written.
-            SELECT id FROM ({_OPEN_RUN}) open WHERE (SELECT count(*) FROM saved) >= 0
+            SELECT id FROM ({OPEN_RUN}) open WHERE (SELECT count(*) FROM saved) >= 0
         ), allowed AS MATERIALIZED (
             SELECT id FROM run
             WHERE $2::uuid IS NULL
-                OR EXISTS (SELECT FROM run_steps WHERE {_HELD_STEP} AND run_id = run.id FOR SHARE)
+                OR EXISTS (SELECT FROM run_steps WHERE {HELD_STEP} AND run_id = run.id FOR SHARE)
         )
         INSERT INTO run_steps AS s (
             run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,

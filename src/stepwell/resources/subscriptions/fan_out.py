@@ -12,9 +12,9 @@ from stepwell.core.definitions.event import Event
 from stepwell.core.errors import Failure
 from stepwell.core.events import FAILURE_EVENTS, is_custom
 from stepwell.core.incidents import IncidentCause
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
-from stepwell.core.together import off_the_loop
 from stepwell.core.variables.strictly import key_of
 from stepwell.db.database import Sql
 from stepwell.resources.accounts.service import active_principal
@@ -35,13 +35,14 @@ from stepwell.resources.targets import Outcome, start_target
 from stepwell.resources.waits.events import deliver
 
 
-async def fan_out(backend: Backend, event_id: UUID) -> None:
-    """Give an event to the steps that wait for it and to its subscriptions, and finish it."""
+async def fan_out(backend: Backend, event_id: UUID, governor: Governor) -> None:
+    """Give an event to the steps that wait for it and to its subscriptions. Raises TooHeavy."""
     masker = Masker()
     async with backend.db.connection() as sql:
         event = await EVENTS.find(sql, event_id)
         if event is None or event.finished_at:
             return
+        governor.check(event.message_size)
         envelope = await envelope_of(backend, sql, event, masker)
         subscriptions = [
             await definitions.get(sql, id_)
@@ -56,7 +57,7 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
             if masker.secrets:  # They stay masked for a subscriber of another account.
                 async with backend.db.connection() as sql:
                     heard = await envelope_of(backend, sql, event, own)
-            await _serve(backend, stored, event, heard, own)
+            await _serve(backend, stored, event, heard, own, governor)
     async with changing(backend) as change:
         if await store.finish(change.sql, event_id):
             advance_later(change, EVENTS, event.share)
@@ -64,7 +65,12 @@ async def fan_out(backend: Backend, event_id: UUID) -> None:
 
 
 async def _serve(
-    backend: Backend, stored: Stored, event: EventRow, envelope: Json, masker: Masker
+    backend: Backend,
+    stored: Stored,
+    event: EventRow,
+    envelope: Json,
+    masker: Masker,
+    governor: Governor,
 ) -> None:
     """Start the subscription's target, put the event in a group, or record why neither happens."""
     subscription, owner = stored.read_as(Event), None
@@ -72,7 +78,7 @@ async def _serve(
         async with backend.db.connection() as sql:
             owner = await _owner_of(sql, stored)
             envelope = await envelope_for(sql, owner, envelope)
-    outcome = _skipped_as_feedback(stored, event) or await off_the_loop(
+    outcome = _skipped_as_feedback(stored, event) or await governor.compute(
         lambda: _filtered_out(subscription, envelope, masker), event.message_size
     )
     async with changing(backend) as change:
@@ -186,7 +192,7 @@ async def _join_group(change: Change, stored: Stored, event: EventRow, envelope:
         await Errand.FLUSH_GROUP.send(change, group.id, min(grouping.seconds, longest))
 
 
-async def flush_group(backend: Backend, group_id: UUID) -> float | None:
+async def flush_group(backend: Backend, group_id: UUID, governor: Governor) -> float | None:
     """Start a group's target. Returns the seconds to wait, if later events have put it off."""
     async with changing(backend) as change:
         sql = change.sql
@@ -201,6 +207,7 @@ async def flush_group(backend: Backend, group_id: UUID) -> float | None:
             await store.settle_targets(sql, ids[:-1], stored.id, superseded.as_json())
             ids = ids[-1:]
         events = [await EVENTS.get(sql, id_) for id_ in ids]
+        governor.check(sum(event.message_size for event in events))
         owner, cause = await _owner_of(sql, stored), _cause(stored, events)
         envelopes = [
             await envelope_for(sql, owner, await envelope_of(backend, sql, event, masker))

@@ -10,6 +10,7 @@ from uuid import UUID
 from stepwell.core.access import Action, Principal
 from stepwell.core.errors import Invalid
 from stepwell.core.events import EventRequest
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.jsonvalue import Json
 from stepwell.core.phrases import suggest
 from stepwell.core.status import Status
@@ -73,7 +74,7 @@ class EventView(EventSummary):
 async def publish(backend: Backend, request: EventRequest, start: Start) -> UUID:
     async with changing(backend) as change:
         id_ = await publishing.publish(change, request, start)
-    await fan_out(backend, id_)
+    await fan_out(backend, id_, Governor())
     return id_
 
 
@@ -89,7 +90,7 @@ async def replay(backend: Backend, id_: UUID, start: Start, only: Sequence[str] 
         event = await publishing.record(
             change, type_, envelope["message"], envelope["metadata"], start, id_, only_for
         )
-    await fan_out(backend, event.id)
+    await fan_out(backend, event.id, Governor())
     return event.id
 
 

@@ -52,6 +52,8 @@ class Host:
         return then(value) if then else value
 
     def _unwrap(self, answer: Any) -> Any:
+        if "json" in answer:
+            return json.loads(answer["json"])
         if "error" not in answer:
             return answer["value"]
         if answer["error"]["code"] == "no_access":

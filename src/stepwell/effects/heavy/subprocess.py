@@ -1,0 +1,167 @@
+"""Doing heavy work in a subprocess that has connections of its own, and watching over it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import structlog
+
+from stepwell.adapters.egress.messages import Reply
+from stepwell.adapters.settings import Settings
+from stepwell.adapters.subprocesses import messages
+from stepwell.adapters.subprocesses.messages import Channel, Outcome, SubprocessLost
+from stepwell.adapters.telemetry import metrics, tracing
+from stepwell.core.fairness import Share, charged_to, current_share
+from stepwell.core.interpreter.progress import Counts, collecting_progress, reporting_progress
+from stepwell.core.together import alongside
+from stepwell.effects.heavy.answers import Exchanges, KeptAnswer, listed
+from stepwell.effects.heavy.governors import SubprocessGovernor
+from stepwell.effects.services import WorkerServices
+from stepwell.resources.backend import Backend
+
+T = TypeVar("T")
+
+_PRELOADED = "stepwell.effects.legs"
+"""This imports nearly all that any heavy work needs."""
+_CHECK_IN_SECONDS = 0.5
+_LONGEST_SILENCE = 120
+"""No one call of C code takes this many seconds, so a subprocess that is silent for them hangs."""
+_FLUSH_SECONDS = 2
+_CONNECTIONS = 3
+
+
+@dataclass(frozen=True)
+class _Report:
+    progress: Mapping[str, Counts]
+    steps: list[metrics.EndedStep]
+
+
+class Subprocess:
+    """What work in a subprocess has to hand, in place of its worker's."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        services: WorkerServices,
+        answers: dict[str, list[KeptAnswer]],
+        read_progress: Callable[[], Mapping[str, Counts]],
+    ) -> None:
+        self.backend = backend
+        self.services = services
+        self._answers = answers
+        self._read_progress = read_progress
+        self._steps: list[metrics.EndedStep] = []
+
+    def new_governor(self) -> SubprocessGovernor:
+        return SubprocessGovernor(self.services.drain, self._answers, self._fetch)
+
+    def note_step(self, step: metrics.EndedStep) -> None:
+        self._steps.append(step)
+
+    async def check_in(self) -> None:
+        """Report to the worker, and learn whether to hand over. A paused worker never answers."""
+        steps, self._steps = self._steps, []
+        if await _ask(_Report(self._read_progress(), steps)):
+            self.services.drain.begin(0)
+
+    async def keep_checking_in(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_IN_SECONDS)
+            await self.check_in()
+
+    async def _fetch(self, answer: KeptAnswer) -> Reply:
+        reply: Reply = await _ask(answer)
+        return reply
+
+
+async def in_subprocess(
+    backend: Backend,
+    work: Callable[[Subprocess], Awaitable[T]],
+    exchanges: Exchanges | None = None,
+    must_hand_over: Callable[[float], bool] = lambda _: False,
+) -> T:
+    """Call a module-level function in a subprocess, with a `Subprocess` as its last argument.
+
+    `must_hand_over` is given the seconds that it has run. Cancelling kills it. Raises what the
+    function raises, or SubprocessLost.
+    """
+    exchanges = exchanges or {}
+    settings = backend.settings.model_copy(update={"database_pool_size": _CONNECTIONS})
+    logged = structlog.contextvars.get_contextvars()
+    surroundings = _Surroundings(settings, backend.temporal.address, current_share(), logged)
+    async with backend.subprocesses.started(_PRELOADED) as channel:
+        await channel.send(partial(_do, work, surroundings, listed(exchanges)))
+        outcome = await _serve(channel, exchanges, must_hand_over)
+    result: T = outcome.result()
+    return result
+
+
+async def _serve(
+    channel: Channel, exchanges: Exchanges, must_hand_over: Callable[[float], bool]
+) -> Outcome:
+    """Answer the subprocess until it has an outcome."""
+    began = time.monotonic()
+    with ExitStack() as reported:
+        while True:
+            match await _next_message(channel):
+                case KeptAnswer() as answer:
+                    await channel.send(await answer.reply_in(exchanges))
+                case _Report(progress, steps):
+                    reported.close()
+                    for name, counts in progress.items():
+                        reported.enter_context(reporting_progress(name, partial(dict, counts)))
+                    for step in steps:
+                        metrics.note_step(step)
+                    await channel.send(must_hand_over(time.monotonic() - began))
+                case Outcome() as outcome:
+                    return outcome
+
+
+async def _next_message(channel: Channel) -> object:
+    try:
+        async with asyncio.timeout(_LONGEST_SILENCE):
+            return await channel.receive()
+    except TimeoutError:
+        raise SubprocessLost from None
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    settings: Settings
+    temporal_address: str
+    share: Share
+    logged: dict[str, Any]
+
+
+async def _do(
+    work: Callable[[Subprocess], Awaitable[T]],
+    around: _Surroundings,
+    answers: dict[str, list[KeptAnswer]],
+) -> T:
+    structlog.contextvars.bind_contextvars(**around.logged)
+    async with (
+        Backend.open(around.settings, around.temporal_address) as backend,
+        WorkerServices.open(backend) as services,
+    ):
+        with charged_to(around.share), collecting_progress() as read_progress:
+            here = Subprocess(backend, services, answers, read_progress)
+
+            async def do() -> T:
+                return await work(here)
+
+            try:
+                return await alongside(do(), here.keep_checking_in())
+            finally:
+                await here.check_in()
+                flushing = asyncio.create_task(asyncio.to_thread(tracing.flush))
+                await asyncio.wait([flushing], timeout=_FLUSH_SECONDS)
+
+
+async def _ask(question: object) -> Any:
+    channel = messages.parent.get()
+    assert channel, "only a subprocess has a worker to ask"
+    return await channel.ask(question)

@@ -1,0 +1,98 @@
+"""Stores the claims on top-level steps, and counts how often each has lost its worker."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from stepwell.core.interpreter.records import StepRecord
+from stepwell.core.interpreter.state import StepState
+from stepwell.db.database import Sql
+from stepwell.db.rows import Row
+
+# The lock makes a step wait for a run that is being closed, and then see that it is.
+OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
+HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
+_RELEASED = "'-infinity'"
+"""The end of a lease that was given up. One that ends in any other way was lost."""
+_WAS_LOST = f"s.status = 'PROCESSING' AND s.lease_until > {_RELEASED}"
+
+
+@dataclass(frozen=True)
+class Claim(Row):
+    """A step that has just been claimed, with what its earlier claims left."""
+
+    QUERY = f"""
+        WITH run AS ({OPEN_RUN})
+        INSERT INTO run_steps AS s
+            (run_id, path, step_id, type, status, input_ids, started_at, token, lease_until, claims)
+        SELECT id, '', $4, $5, 'PROCESSING', $6, $7, $2, now() + make_interval(secs => $3), 1
+        FROM run
+        ON CONFLICT (run_id, path, step_id) DO UPDATE
+        SET status = 'PROCESSING', token = $2, lease_until = excluded.lease_until,
+            claims = s.claims + 1,
+            (losses, ended_inside) = (
+                SELECT CASE
+                        WHEN ended > s.ended_inside THEN 0
+                        WHEN {_WAS_LOST} THEN s.losses + 1
+                        -- A step also waits on its way to a subprocess, which is no progress.
+                        WHEN s.status = 'WAITING' AND NOT $8 THEN 0
+                        ELSE s.losses
+                    END,
+                    greatest(ended, s.ended_inside)
+                FROM (
+                    SELECT count(*) AS ended FROM run_steps i
+                    WHERE {_WAS_LOST} AND i.run_id = $1 AND i.path ^@ ($4 || '/')
+                        AND i.finished_at IS NOT NULL
+                ) inside
+            )
+        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
+        RETURNING claims, losses, state, started_at
+        """
+
+    claims: int
+    losses: int
+    state: StepState
+    started_at: datetime | None
+
+
+async def claim(
+    sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float, *, in_subprocess: bool
+) -> Claim | None:
+    """Claim a step, or return None if it is held or settled, or its run is closed."""
+    return await Claim.first(
+        sql,
+        Claim.QUERY,
+        id_,
+        token,
+        seconds,
+        record.step_id,
+        record.type,
+        [each.id for each in record.input],
+        record.started_at,
+        in_subprocess,
+    )
+
+
+_EXTEND = f"UPDATE run_steps SET lease_until = now() + make_interval(secs => $3) WHERE {HELD_STEP}"
+
+
+async def extend(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
+    """Extend the lease, and return whether the token still holds its step."""
+    return bool(await sql.fetch(f"{_EXTEND} RETURNING 1", id_, token, seconds))
+
+
+async def keep_for_open_run(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
+    """Extend the lease on any step that the token holds, and return whether the run is open."""
+    query = f"WITH kept AS ({_EXTEND}) SELECT 1 FROM runs WHERE id = $1 AND finished_at IS NULL"
+    return bool(await sql.fetch(query, id_, token, seconds))
+
+
+async def release(sql: Sql, id_: UUID, token: UUID) -> None:
+    """Let any worker take the token's step at once."""
+    query = f"UPDATE run_steps SET lease_until = {_RELEASED} WHERE {HELD_STEP}"
+    await sql.execute(query, id_, token)
+
+
+async def lapse(sql: Sql, id_: UUID, token: UUID) -> None:
+    """Let any worker take the token's step at once, and count that as a loss."""
+    await extend(sql, id_, token, 0)

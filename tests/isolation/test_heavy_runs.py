@@ -1,0 +1,132 @@
+"""Runs whose data or expressions cost too much for the worker's event loop."""
+
+import json
+import signal
+
+import psutil
+import pytest
+
+from stepwell.core.limits import LIGHT_BYTES
+from tests.support.api import unique
+from tests.support.receiver import Reply
+from tests.support.steps import code, filter_, for_each, http, loop, set_, where
+from tests.support.tools import connect, tool
+from tests.support.waiting import until
+
+ROWS = [{"n": n, "text": "x" * 1000} for n in range(LIGHT_BYTES // 1000)]
+LARGE = json.dumps(ROWS).encode()
+COUNT = set_("count", {"n": "{{steps.get.output.body | length}}"})
+NEVER = {"or": [where("item", "contains", f"{{{{item}}}}{n}") for n in range(200)]}
+ENDLESS = filter_("endless", NEVER)
+MANY = ["x"] * 300_000
+
+
+def forks_of(worker):
+    zygotes = [each for each in worker.children() if "zygote" in " ".join(command_of(each))]
+    return [fork for each in zygotes for fork in each.children()]
+
+
+def command_of(process):
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
+
+
+def fork_holding(stack, run):
+    """The subprocess, once it has claimed a step of the run."""
+    held = "SELECT FROM run_steps WHERE run_id::text = $1 AND path = '' AND lease_until > now()"
+    return until(
+        lambda: (forks := forks_of(stack.process)) and stack.sql(held, run["id"]) and forks
+    )[0]
+
+
+def test_a_run_with_a_megabyte_of_data_stays_in_one_local_activity(stack, api, receiver):
+    run = api.run(set_("a"), http("b", receiver.url), input=ROWS[:1000])
+    events = stack.history(run).events
+    assert run["status"] == "FINISHED"
+    assert not any(each.HasField("activity_task_scheduled_event_attributes") for each in events)
+
+
+@pytest.mark.parametrize("on_interrupt", ["repeat", "fail"])
+def test_large_answers_are_asked_for_once(api, receiver, on_interrupt):
+    receiver.routes["/large"] = Reply(LARGE)
+    get = http("get", receiver.url + "/large?n={{item}}", method="POST")
+    each = for_each(
+        "each",
+        get | {"onInterrupt": on_interrupt},
+        COUNT,
+        items=list(range(5)),
+        concurrency=3,
+    )
+    run = api.run(each)
+    assert run.output("each") == [{"n": len(ROWS)}] * 5
+    assert receiver.counts() == {f"/large?n={n}": 1 for n in range(5)}
+
+
+def test_a_brief_leg_leaves_its_local_activity_once_its_large_answer_is_stored(
+    stack, api, receiver
+):
+    secret = api.secret(value := unique("token"))
+    receiver.routes["/"] = Reply([*ROWS, value])
+    get = http("get", receiver.url, headers={"x-key": f"{{{{secrets.{secret}}}}}"})
+    run = api.run(get, COUNT)
+    assert (run.output("count"), len(receiver.requests)) == ([{"n": len(ROWS) + 1}], 1)
+    events = stack.history(run).events
+    assert sum(each.HasField("activity_task_scheduled_event_attributes") for each in events) == 1
+    assert stack.places_holding(value, run) == []
+
+
+def test_a_large_answer_does_not_give_away_the_credential_that_it_repeats(api, receiver):
+    receiver.routes["/echo"] = lambda request: Reply([request.headers["Authorization"], *ROWS])
+    name = connect(api, receiver.url)
+    user = api.account(grants=["automation:*:write", f"connection:{name}:run"])
+    spell = code("spell", "return {'letters': list(api.items[0]['body'][0])}", memory=256)
+    run = user.run(tool("echo", "http", {"url": "/echo"}, name), spell)
+    assert ("".join(run.output("spell")[0]["letters"]), len(receiver.requests)) == ("Bearer ***", 1)
+
+
+def test_pages_that_add_up_to_a_large_output_are_asked_for_once(api, receiver):
+    def page(request):
+        number = int(request.query["page"])
+        return Reply({"rows": [[number, "x" * (LIGHT_BYTES // 3)]] if number <= 5 else []})
+
+    receiver.routes["/"] = page
+    paging = {"by": "page", "items": "body.rows", "parameter": "page"}
+    count = set_("count", {"n": "{{steps.get.output | length}}"})
+    run = api.run(http("get", receiver.url, paging=paging), count)
+    assert run.statuses == {"get": "FINISHED", "count": "FINISHED"}
+    assert receiver.counts() == {f"/?page={n}": 1 for n in range(1, 7)}
+
+
+def test_a_loop_whose_output_grows_large_keeps_every_pass(api):
+    piece = set_("piece", {"n": "{{loop.index}}", "text": "{{trigger.text}}"})
+    numbers = set_("numbers", {"n": "{{item.n}}"}, perItem=True)
+    passes = loop("passes", piece, maxPasses=8, collect=True)
+    run = api.run(passes, numbers, input={"text": "x" * (LIGHT_BYTES // 4)})
+    assert run.output("numbers") == [{"n": n} for n in range(8)]
+
+
+def test_a_costly_condition_obeys_its_timeout(api):
+    run = api.run(ENDLESS | {"timeout": 1}, input=MANY)
+    assert run.step("endless")["error"]["code"] == "timeout"
+
+
+def test_cancelling_a_run_kills_the_subprocess_that_computes_for_it(stack, api):
+    run = api.start(api.automation(ENDLESS), MANY)
+    fork = fork_holding(stack, run)
+    assert api.run(set_("bystander"))["status"] == "FINISHED"
+    api.ok("POST", f"/v1/runs/{run['id']}/cancel")
+    until(lambda: not fork.is_running())
+
+
+def test_a_step_whose_process_is_killed_four_times_fails_and_the_run_goes_on(stack, api):
+    steps = ENDLESS | {"onError": "continue"}, set_("after")
+    run = api.start(api.automation(*steps), MANY)
+    for _ in range(4):
+        (fork := fork_holding(stack, run)).send_signal(signal.SIGKILL)
+        until(lambda fork=fork: not fork.is_running())
+    run = api.finish(run)
+    assert run.statuses == {"endless": "ERROR", "after": "FINISHED"}
+    assert run.step("endless")["error"]["code"] == "worker_lost"
+    assert "is run alone" in stack.log.read_text()
