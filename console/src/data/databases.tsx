@@ -22,10 +22,11 @@ import {
 import { useRights } from "@/shell/session";
 import { Action, announce } from "@/ui/Action";
 import { useParameter } from "@/ui/address";
+import { DownloadButton } from "@/ui/DownloadButton";
 import { List } from "@/ui/List";
 import { count } from "@/ui/words";
 
-import { DownloadButton, UploadAction } from "./files";
+import { UploadAction } from "./files";
 
 const ROWS = "/v1/databases/{name}/rows";
 

@@ -1,30 +1,11 @@
 /** What storage, projects and databases share for moving files. */
-import { Button, type ButtonProps, FileInput } from "@mantine/core";
-import { Download, Upload } from "lucide-react";
+import { FileInput } from "@mantine/core";
+import { Upload } from "lucide-react";
 import { useState } from "react";
 
 import { ApiError } from "@/api/client";
 import { FormAction, PRIMARY } from "@/forms/FormAction";
 import type { Schema } from "@/forms/schema";
-
-export function DownloadButton({
-  url,
-  label = "Download",
-  ...button
-}: ButtonProps & { url: string; label?: string }) {
-  return (
-    <Button
-      component="a"
-      href={url}
-      download
-      variant="default"
-      leftSection={<Download size={14} />}
-      {...button}
-    >
-      {label}
-    </Button>
-  );
-}
 
 interface Props<Options> {
   label: string;

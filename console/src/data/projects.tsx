@@ -6,11 +6,12 @@ import { IN_ROW } from "@/forms/FormAction";
 import { objectOf } from "@/forms/schema";
 import { useRights } from "@/shell/session";
 import { Action } from "@/ui/Action";
+import { DownloadButton } from "@/ui/DownloadButton";
 import { List } from "@/ui/List";
 import { Time } from "@/ui/Time";
 import { bytes } from "@/ui/words";
 
-import { DownloadButton, PATH, pathFor, UploadAction } from "./files";
+import { PATH, pathFor, UploadAction } from "./files";
 
 const FILE = "/v1/projects/{name}/files/{path}";
 

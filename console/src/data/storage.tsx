@@ -11,6 +11,7 @@ import { useRights, useSession } from "@/shell/session";
 import { Action } from "@/ui/Action";
 import { usePathPart } from "@/ui/address";
 import { Copyable } from "@/ui/Copy";
+import { DownloadButton } from "@/ui/DownloadButton";
 import { DELETED } from "@/ui/Filters";
 import { Related } from "@/ui/links";
 import { List } from "@/ui/List";
@@ -20,7 +21,7 @@ import { Tag } from "@/ui/Status";
 import { exactTime, Time } from "@/ui/Time";
 import { bytes } from "@/ui/words";
 
-import { DownloadButton, PATH, pathFor, UploadAction } from "./files";
+import { PATH, pathFor, UploadAction } from "./files";
 
 type Entry = Schemas["EntryView"];
 

@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { gettingAll, useGet } from "@/api/queries";
 import type { Schemas } from "@/api/types";
 import { pageOf } from "@/definitions/kinds";
-import { JsonView } from "@/json/JsonView";
+import { PayloadView } from "@/json/LargeValue";
 import { asObject, asText } from "@/json/value";
 import { factsOf, Failure, hasEnded } from "@/runs/executions";
 import { usePathPart } from "@/ui/address";
@@ -82,11 +82,16 @@ function Details({ job }: { job: Job }) {
         </Card>
         <Stack>
           <Card title="Input">
-            <JsonView value={job.input} empty={job.inputHidden ? HIDDEN : "It was given none."} />
+            <PayloadView
+              value={job.input}
+              omitted={job.omitted?.input}
+              empty={job.inputHidden ? HIDDEN : "It was given none."}
+            />
           </Card>
           <Card title="Result">
-            <JsonView
+            <PayloadView
               value={job.result}
+              omitted={job.omitted?.result}
               empty={job.resultHidden ? HIDDEN : hasEnded(job) ? "It gave none." : "None yet."}
             />
           </Card>

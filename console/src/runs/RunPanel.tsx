@@ -55,6 +55,7 @@ export function RunPanel({ run, select }: Recorded & { select: (address: string)
       <Items
         title={run.inputSource === "demo" ? "Input, from the demo data" : "Input"}
         items={run.input}
+        omitted={run.omitted?.input}
       />
     </SidePanel>
   );

@@ -2,6 +2,7 @@ import { Group, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
 
 import { JsonView, LongText } from "@/json/JsonView";
+import { LargeValue, type Omitted } from "@/json/LargeValue";
 import { asList, asObject, asText, type Json, without } from "@/json/value";
 import { Id } from "@/ui/links";
 import { Facts } from "@/ui/Page";
@@ -11,14 +12,14 @@ import { exactTime } from "@/ui/Time";
 import { bytes, count, took } from "@/ui/words";
 
 import { Failure } from "./executions";
-import type { StepRecord } from "./records";
+import { itemsIn, type StepRecord } from "./records";
 import { Transcript } from "./Transcript";
 
 const SHOWN_APART = ["stdout", "stderr", "files", "transcript", "toolCalls", "runId", "jobId"];
 
 /** Everything that a run recorded of one step. */
 export function StepRecordView({ record }: { record: StepRecord }) {
-  const { status, error, skipReason, branch, reused, startedAt, input, output } = record;
+  const { status, error, skipReason, branch, reused, startedAt, input, output, omitted } = record;
   const detail = asObject(record.detail);
   const rest = without(detail, SHOWN_APART);
   const warnings = asList(record.warnings).map(asText);
@@ -50,8 +51,8 @@ export function StepRecordView({ record }: { record: StepRecord }) {
           Job: detail.jobId && <Id page="jobs" id={asText(detail.jobId)} />,
         }}
       />
-      <Items title="Output" items={output} />
-      <Items title="Input" items={input} />
+      <Items title="Output" items={output} omitted={omitted?.output} />
+      <Items title="Input" items={input} omitted={omitted?.input} />
       {detail.transcript && (
         <Part title="Transcript">
           <Transcript entries={asList(detail.transcript).map(asObject)} />
@@ -71,9 +72,10 @@ export function StepRecordView({ record }: { record: StepRecord }) {
             ))}
         </Part>
       )}
-      {Object.keys(rest).length > 0 && (
+      {(Object.keys(rest).length > 0 || omitted?.detail) && (
         <Part title="Detail">
-          <JsonView value={rest} />
+          {Object.keys(rest).length > 0 && <JsonView value={rest} />}
+          {omitted?.detail && <LargeValue of={omitted.detail} />}
         </Part>
       )}
     </Stack>
@@ -102,7 +104,14 @@ export function Part({
   );
 }
 
-export function Items({ title, items }: { title: string; items: Json }) {
+export function Items(props: { title: string; items: Json; omitted?: Omitted }) {
+  const { title, items, omitted } = props;
+  if (omitted)
+    return (
+      <Part title={title} aside={itemsIn(items, omitted)}>
+        <LargeValue of={omitted} />
+      </Part>
+    );
   if (items === null) return null;
   const list = asList(items);
   return (

@@ -3,10 +3,12 @@ import { skipToken, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 
 import { api, hasStatus } from "@/api/client";
+import { queries } from "@/api/queries";
 import type { Schemas } from "@/api/types";
 import type { Marks } from "@/canvas/elements";
 import { addressIn, isContainer, START } from "@/graph/body";
-import { asList, asObject, type JsonObject } from "@/json/value";
+import { getPayload, type Omitted } from "@/json/LargeValue";
+import { asList, asObject, type Json, type JsonObject } from "@/json/value";
 import { count, took } from "@/ui/words";
 
 export type Run = Schemas["RunView"];
@@ -22,6 +24,26 @@ export interface Recorded {
 
 /** The server sends no update for the steps inside a container, which may be thousands a second. */
 const INSIDE_REFRESH_MS = 1000;
+
+/** The number of a value's items in words, unless it is omitted and that number is not known. */
+export function itemsIn(value: Json, omitted?: Omitted): string | undefined {
+  if (!omitted) return count(asList(value).length, "item");
+  const number = omitted.preview.startsWith("[") ? omitted.count : 1;
+  return number === null ? undefined : count(number, "item");
+}
+
+/** A container whose results are omitted is given them if they lead to a failure or a warning. */
+async function withResults(step: StepRecord): Promise<StepRecord> {
+  const url = step.omitted?.detail?.url;
+  if (!url || !isContainer(step.type) || !(step.error ?? asList(step.warnings).length)) return step;
+  const detail = await queries.query({
+    queryKey: ["payload", url, step.finishedAt],
+    queryFn: () => getPayload(url, { whole: true }),
+    staleTime: Infinity,
+  });
+  const others = Object.entries(step.omitted ?? {}).filter(([name]) => name !== "detail");
+  return { ...step, detail, omitted: Object.fromEntries(others) };
+}
 
 /** The indexes of a container's items or passes that failed, and of those that have warnings. */
 export function notableIn({ detail }: StepRecord): { failed: number[]; warned: number[] } {
@@ -43,7 +65,8 @@ async function fetchRecords(id: string, chosen: Iterations): Promise<Recorded> {
   const run = await api.get("/v1/runs/{id}", { path: { id } });
   const recorded: Recorded = { run, steps: {}, iterations: {} };
 
-  async function take(step: StepRecord, holder: string, under: string): Promise<void> {
+  async function take(shown: StepRecord, holder: string, under: string): Promise<void> {
+    const step = await withResults(shown);
     const address = addressIn(holder, step.id);
     recorded.steps[address] = step;
     if (!isContainer(step.type) || ["PENDING", "SKIPPED"].includes(step.status)) return;
@@ -78,7 +101,10 @@ export function useRunMarks(recorded: Recorded | undefined): Marks {
   return useMemo(() => {
     if (!recorded) return {};
     const marks: Marks = {
-      [START]: { status: "FINISHED", note: count(asList(recorded.run.input).length, "item") },
+      [START]: {
+        status: "FINISHED",
+        note: itemsIn(recorded.run.input, recorded.run.omitted?.input),
+      },
     };
     for (const [address, step] of Object.entries(recorded.steps)) {
       if (!step) continue;

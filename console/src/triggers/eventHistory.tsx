@@ -10,6 +10,7 @@ import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
 import { JsonField } from "@/forms/code";
 import { JsonView } from "@/json/JsonView";
+import { PayloadView } from "@/json/LargeValue";
 import { preview } from "@/json/preview";
 import { useRights } from "@/shell/session";
 import { Action } from "@/ui/Action";
@@ -160,7 +161,7 @@ function Entry({ id, type, status, targets, replays, replayOf, ...event }: Schem
         </Card>
         <Stack>
           <Card title="Message">
-            <JsonView value={event.message} />
+            <PayloadView value={event.message} omitted={event.omitted?.message} />
           </Card>
           <Card title="Metadata">
             <JsonView value={event.metadata} />

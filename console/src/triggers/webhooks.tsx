@@ -9,6 +9,7 @@ import { FormAction, PRIMARY } from "@/forms/FormAction";
 import { objectOf, textField } from "@/forms/schema";
 import { JsonField } from "@/forms/code";
 import { JsonView } from "@/json/JsonView";
+import { PayloadView } from "@/json/LargeValue";
 import { asObject, asText } from "@/json/value";
 import { byStatus, factsOf, Failure, hasEnded, StatusCell } from "@/runs/executions";
 import { useRights } from "@/shell/session";
@@ -152,7 +153,11 @@ function Delivery(delivery: Schemas["DeliveryView"]) {
           />
         </Card>
         <Card title="Request">
-          <JsonView value={delivery.request} empty="It is not kept." />
+          <PayloadView
+            value={delivery.request}
+            omitted={delivery.omitted?.request}
+            empty="It is not kept."
+          />
         </Card>
       </Columns>
       {attempts.toReversed().map(({ number, startedAt, seconds, response, error }) => (
