@@ -10,7 +10,7 @@ from stepwell.db.rows import Row
 
 _AHEAD = """
     SELECT count(*) FROM rate_queue
-    WHERE key = $1 AND due_at > statement_timestamp() - interval '2 seconds' AND place < coalesce(
+    WHERE key = $1 AND due_at > statement_timestamp() - interval '0.3 s' AND place < coalesce(
         (SELECT place FROM rate_queue WHERE waiter_id = $2 AND key = $1), 9223372036854775807
     )
 """
