@@ -15,7 +15,16 @@ import { Failure } from "./executions";
 import { itemsIn, type StepRecord } from "./records";
 import { Transcript } from "./Transcript";
 
-const SHOWN_APART = ["stdout", "stderr", "files", "transcript", "toolCalls", "runId", "jobId"];
+const SHOWN_APART = [
+  "stdout",
+  "stderr",
+  "files",
+  "transcript",
+  "toolCalls",
+  "runId",
+  "jobId",
+  "waitsFor",
+];
 
 /** Everything that a run recorded of one step. */
 export function StepRecordView({ record }: { record: StepRecord }) {
@@ -29,6 +38,12 @@ export function StepRecordView({ record }: { record: StepRecord }) {
       {skipReason && (
         <Notice tone="grey" title="Why it was skipped">
           {skipReason}
+        </Notice>
+      )}
+      {status === "WAITING" && detail.waitsFor && (
+        <Notice tone="grey" title="Why it waits">
+          It waits for {asText(detail.waitsFor)}, and looks again at{" "}
+          {exactTime(asText(detail.waitsUntil))}.
         </Notice>
       )}
       {warnings.length > 0 && (
