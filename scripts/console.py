@@ -42,10 +42,14 @@ def _sources() -> list[Path]:
     return files
 
 
+def is_built() -> bool:
+    return not _is_older(SOURCE / "dist/index.html", *_sources())
+
+
 def main(*scripts: str) -> None:
     if _is_older(SOURCE / "node_modules/.package-lock.json", SOURCE / "package-lock.json"):
         install_packages(SOURCE)
-    if _is_older(SOURCE / "dist/index.html", *_sources()):
+    if not is_built():
         print("Building the console …", file=sys.stderr)
         build(SOURCE)
     for script in scripts:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -45,9 +46,9 @@ def git_url(folder):
     return f"git+file://{folder}"
 
 
-@pytest.mark.timeout(900)  # Each way builds the console, from `npm ci` on.
+@pytest.mark.timeout(900)  # From git, the console is built from `npm ci` on.
 def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
-    """They share one environment, since compiling the dependencies takes longer than the demo."""
+    """They share one environment, since installing the dependencies takes longer than the demo."""
     venv, locked = tmp_path / "venv", tmp_path / "locked.txt"
     run(
         TOOLS / "uv",
@@ -64,8 +65,19 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
         (folder := tmp_path / source.__name__).mkdir()
         package = source(folder / "source")
         run(TOOLS / "uv", "pip", "install", "--python", venv, "-c", locked, package)
+        borrow_bytecode(venv)
         check_the_demo(venv, folder)
         run(TOOLS / "uv", "pip", "uninstall", "--python", venv, "stepwell")
+
+
+def borrow_bytecode(venv):
+    """Save compiling the dependencies again. Python ignores whatever does not fit its source."""
+    [packages], own = venv.glob("lib/*/site-packages"), Path(sysconfig.get_path("purelib"))
+    for package in packages.iterdir():
+        for cache in (own / package.name).rglob("__pycache__"):
+            copy = packages / cache.relative_to(own)
+            if copy.parent.exists() and not copy.exists():
+                shutil.copytree(cache, copy)
 
 
 def check_the_demo(venv, folder):

@@ -1,4 +1,4 @@
-"""Builds the console into the wheel, from a copy, so that the sources stay as they are."""
+"""Puts the built console into a wheel or an sdist, so that neither needs Node.js to install."""
 
 import shutil
 import sys
@@ -7,6 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+_PLACES = {"wheel": "stepwell/console", "sdist": "console/dist"}
 
 
 class ConsoleHook(BuildHookInterface):
@@ -17,11 +19,13 @@ class ConsoleHook(BuildHookInterface):
         sys.path[:0] = [str(Path(self.root, each)) for each in ("scripts", "src")]
         import console
 
-        folder = Path(self._scratch.name, "console")
-        shutil.copytree(console.SOURCE, folder, ignore=shutil.ignore_patterns(*console.MADE))
-        console.install_packages(folder)
-        console.build(folder)
-        build_data["force_include"][str(folder / "dist")] = "stepwell/console"
+        folder = console.SOURCE
+        if not console.is_built():  # It is built in a copy, so that the sources stay as they are.
+            folder = Path(self._scratch.name, "console")
+            shutil.copytree(console.SOURCE, folder, ignore=shutil.ignore_patterns(*console.MADE))
+            console.install_packages(folder)
+            console.build(folder)
+        build_data["force_include"][str(folder / "dist")] = _PLACES[self.target_name]
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
