@@ -104,6 +104,8 @@ def main() -> None:
     from stepwell.core.errors import SetupError
 
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # httpx imports its own command line wherever Rich is installed: a fifth of a command's time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
         # Whatever the locale is, what `export` writes must be a file that `apply` reads.
         if isinstance(stream, io.TextIOWrapper):
