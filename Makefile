@@ -14,6 +14,7 @@ test: install
 bench: install
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.isolation
 
 faults: install
 	$(BIN)/python -m tests.faults $(ARGS)

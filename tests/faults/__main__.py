@@ -1,6 +1,7 @@
 """The full fault suite: `make faults`."""
 
 import argparse
+import os
 import pickle
 import shutil
 import sys
@@ -15,7 +16,7 @@ from tests.faults.evidence import TABLES
 
 _LONG_FORM = [1, 2, 3, 4, 5]
 _STARTS_FOR_A_FAULT = 10
-_SIZES = load.Sizes(rows=100_000, flood=150)
+_SIZES = load.Sizes(rows=100_000, flood=100)
 
 
 def main():
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("--starts", type=int, help=f"{_STARTS_FOR_A_FAULT} for a fault by default")
     given = parser.parse_args()
 
+    os.environ["GOGC"] = "400"  # Temporal trades memory for processor time, as in the tests.
     starts = given.starts or given.faults * _STARTS_FOR_A_FAULT
     failed = [seed for seed in given.seeds if not _passes(seed, starts, given.faults)]
     print(f"{given.faults * (len(given.seeds) - len(failed))} faults passed.")

@@ -1,6 +1,6 @@
 """An installation in which each server, API and worker is a process that can fail by itself.
 
-Each worker reaches PostgreSQL and Temporal over links of its own, which can be cut.
+With `has_links`, each worker reaches PostgreSQL and Temporal over links that can be cut.
 """
 
 import asyncio
@@ -32,12 +32,12 @@ class Member:
 
     def __init__(self, role, name, log):
         self.role, self.name, self.log = role, name, log
-        self._process, self._paused, self._logged_before = None, [], 0
+        self.process, self._paused, self._logged_before = None, [], 0
 
     def start(self):
         self.log.touch()
         self._logged_before = self.log.stat().st_size
-        self._process = self._spawn()
+        self.process = self._spawn()
 
     def mend(self):
         if self.has_ended():
@@ -50,18 +50,18 @@ class Member:
         assert not self.has_ended(), f"{self.name} has stopped by itself. See {self.log}"
 
     def has_ended(self):
-        return self._process.poll() is not None
+        return self.process.poll() is not None
 
     def pause(self):
-        self._process.suspend()
-        self._paused = [self._process, *self._parts()]
+        self.process.suspend()
+        self._paused = [self.process, *self._parts()]
         _signal(self._paused, psutil.Process.suspend)
 
     def kill(self):
-        if self._process and not self.has_ended():
+        if self.process and not self.has_ended():
             self.pause()  # So that it starts no child between the listing and the signal.
             _signal(self._paused, psutil.Process.kill)
-            self._process.wait()
+            self.process.wait()
             until(lambda: not any(map(_is_alive, self._paused)))
 
     def _parts(self):
@@ -93,7 +93,7 @@ class Server(Member):
             )
 
     def _parts(self):
-        return self._process.children()
+        return self.process.children()
 
     def _is_ready(self):
         with suppress(Unavailable):
@@ -117,7 +117,7 @@ class Service(Member):
 
     def resident_size(self):
         size = 0
-        for process in [self._process, *self._process.children(recursive=True)]:
+        for process in [self.process, *self.process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 size += process.memory_info().rss
         return size
@@ -125,7 +125,7 @@ class Service(Member):
     def kill_with_children(self):
         """As the kernel ends a container that has passed its memory limit."""
         self.pause()
-        _signal(self._process.children(recursive=True), psutil.Process.kill)
+        _signal(self.process.children(recursive=True), psutil.Process.kill)
         self.kill()
 
     def _spawn(self):
@@ -163,7 +163,7 @@ class Cluster:
 
     @classmethod
     @contextmanager
-    def running(cls, folder, apis, workers, **env):
+    def running(cls, folder, apis, workers, has_links=False, **env):
         programs = Programs.require()
         with ExitStack() as held:
             state = held.enter_context(State.locked(folder))
@@ -175,7 +175,7 @@ class Cluster:
             ]
             cluster = cls(state, servers, env)
             held.callback(cluster._kill_all)
-            cluster._start(apis, workers)
+            cluster._start(apis, workers, has_links)
             yield cluster
 
     def having(self, role):
@@ -199,7 +199,7 @@ class Cluster:
 
         return asyncio.run(fetch())
 
-    def _start(self, apis, workers):
+    def _start(self, apis, workers, has_links):
         for server in self.members:
             server.start()
         self.wait_until_ready()
@@ -208,7 +208,7 @@ class Cluster:
             self._add(f"api-{number + 1}", ["api", "--port", "0"])
         for number in range(workers):
             name = f"worker-{number + 1}"
-            self._add(name, ["worker"], **self._link_up(name))
+            self._add(name, ["worker"], **(self._link_up(name) if has_links else {}))
         self.key = self._run("admin-key")
         self.wait_until_ready()
 

@@ -42,6 +42,7 @@ def _cluster(folder, receiver):
         folder,
         apis=2,
         workers=2,
+        has_links=True,
         STEPWELL_EGRESS_ALLOW=receiver.url.removeprefix("http://"),
         STEPWELL_LEASE_SECONDS=str(LEASE_SECONDS),
         STEPWELL_WEBHOOK_BACKOFF_SECONDS="0.2",
