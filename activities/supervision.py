@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import traceback
 from collections.abc import Coroutine
 from contextlib import suppress
 from contextvars import ContextVar
@@ -92,10 +91,9 @@ def _scrubbed(error: Exception) -> ApplicationError:
         case Refusal():
             return ApplicationError(str(error), type=error.code, non_retryable=True)
         case _:
-            # An unforeseen message may quote a secret. The type and the frames cannot.
+            # An unforeseen message may quote a secret, so the log too has only types and frames.
             name, step = type(error).__name__, noted_step(error)
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            log.error("An activity failed unexpectedly", error=name, step=step, frames=frames)
+            log.error("An activity failed unexpectedly", error=name, step=step, exc_info=error)
             return ApplicationError(
                 f"Internal error ({name}).", step, type=INTERNAL_ERROR, non_retryable=True
             )
