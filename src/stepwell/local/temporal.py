@@ -22,6 +22,8 @@ _DYNAMIC_CONFIG = (
     # At the stock rate, every task waits about 50 ms for its turn.
     "history.transferProcessorMaxPollRPS=10000",
     "matching.enableFairness=true",
+    # Only the development server turns this cache off, which costs it a tenth of its time.
+    "system.forceSearchAttributesCacheRefreshOnRead=false",
     # At the stock rate, the last of 2,000 schedules that fire together is over a minute late.
     "worker.schedulerNamespaceStartWorkflowRPS=200",
 )
