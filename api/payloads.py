@@ -1,7 +1,7 @@
 """Finds the value that an address names in a record, with the same rights as the record's."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import unquote
@@ -10,13 +10,13 @@ from uuid import UUID
 from stepwell.core.access import Principal
 from stepwell.core.errors import Invalid, NotFound
 from stepwell.core.phrases import suggest
-from stepwell.core.view import View, pieces_of
+from stepwell.core.view import Encoded, View, pieces_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import service as deliveries
 from stepwell.resources.jobs import service as jobs
 from stepwell.resources.payloads import paging
-from stepwell.resources.payloads.bounding import address_of
-from stepwell.resources.payloads.documents import Document, open_source
+from stepwell.resources.payloads.bounding import Source, address_of
+from stepwell.resources.payloads.documents import Document, open_field, open_source
 from stepwell.resources.payloads.paging import PayloadPage
 from stepwell.resources.runs import service as runs
 from stepwell.resources.subscriptions import history as events
@@ -75,11 +75,29 @@ class PayloadAddress:
         if name not in names:
             steps_too = ", or steps/ID/output" if names == ("input",) else ""
             raise NotFound(f'"select" must name {" or ".join(names)} here{steps_too}.')
-        return await paging.selected(await document_of(backend, holder, name), keys)
+        return await paging.selected(await open_field(backend, holder, name), keys)
 
 
-async def document_of(backend: Backend, holder: View, name: str) -> Document:
-    """Open a field of a record or a step, whether it is inline or omitted."""
-    if omitted := vars(holder)["omitted"].get(name):
-        return await open_source(backend, omitted.source)
-    return Document.of(b"".join(pieces_of(getattr(holder, name))))
+class _Placeholder(bytes):
+    """The place of an omitted value among the pieces of its record."""
+
+    source: Source
+
+
+async def whole_record(backend: Backend, record: View) -> AsyncIterator[bytes]:
+    """Yield a record's JSON with every omitted value in its place, a chunk at a time."""
+    for holder in (record, *vars(record).get("steps", ())):
+        omitted = vars(holder)["omitted"]
+        for name in list(omitted):
+            place = _Placeholder()
+            place.source = omitted.pop(name).source
+            setattr(holder, name, Encoded((place,)))
+    inline = bytearray()
+    for piece in pieces_of(record):
+        inline += piece
+        if isinstance(piece, _Placeholder):
+            yield bytes(inline)
+            inline.clear()
+            async for chunk in (await open_source(backend, piece.source)).chunks():
+                yield chunk
+    yield bytes(inline)

@@ -9,6 +9,7 @@ from pydantic import Field
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Admitted, Caller, Paging, Services, Starter, Wait, window_of
 from stepwell.api.responses import answer, answer_start
+from stepwell.api.routes.payloads import WholeRecord, answer_record
 from stepwell.core import limits
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
@@ -54,11 +55,13 @@ async def start_job(
     body: JobRequest,
     admission: Admitted,
     wait: Wait = 0,
+    whole: WholeRecord = False,
 ) -> Response:
     timing = accepting.Timing(body.scheduled_for, body.start_by)
     job = await accepting.start(backend, name, starter.start(body.input), timing)
     await admission.aclose()
-    return answer_start(await service.get(backend, starter.caller, job.id, wait))
+    record = await service.get(backend, starter.caller, job.id, wait)
+    return answer_record(backend, record, whole=whole, is_start=True)
 
 
 @router.get("/jobs", response_model=Page[JobSummary])
@@ -100,8 +103,10 @@ async def act_on_jobs(backend: Services, caller: Caller, body: BulkRequest) -> R
 
 
 @router.get("/jobs/{id}", response_model=JobView)
-async def get_job(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
-    return answer(await service.get(backend, caller, id, wait))
+async def get_job(
+    backend: Services, caller: Caller, id: UUID, wait: Wait = 0, whole: WholeRecord = False
+) -> Response:
+    return answer_record(backend, await service.get(backend, caller, id, wait), whole=whole)
 
 
 @router.get("/jobs/{id}/logs", response_model=Page[LogLineView])

@@ -9,8 +9,10 @@ from fastapi.responses import StreamingResponse
 from stepwell.api.bodies import router_for
 from stepwell.api.downloads import headers_for
 from stepwell.api.parameters import Caller, Services
-from stepwell.api.payloads import PayloadAddress
-from stepwell.api.responses import answer
+from stepwell.api.payloads import PayloadAddress, whole_record
+from stepwell.api.responses import answer, answer_start
+from stepwell.resources.backend import Backend
+from stepwell.resources.executions.reading import ExecutionView
 from stepwell.resources.payloads.paging import PayloadPage
 
 router = router_for("Payloads")
@@ -25,6 +27,18 @@ Select = Annotated[
 Offset = Annotated[int, Query(ge=0, lt=2**31, description="Items, keys or characters to skip.")]
 Limit = Annotated[int | None, Query(ge=1, description="Left out, as many as fit into a page.")]
 Whole = Annotated[bool, Query(description="Download all of the value, in place of a page.")]
+WholeRecord = Annotated[bool, Query(description="Omit no value, however large the record gets.")]
+
+
+def answer_record(
+    backend: Backend, record: ExecutionView, *, whole: bool, is_start: bool = False
+) -> Response:
+    """Answer with a run or a job as `answer` and `answer_start` do, or with all of its values."""
+    bounded = answer_start(record) if is_start else answer(record)
+    if not whole:
+        return bounded
+    chunks = whole_record(backend, record)
+    return StreamingResponse(chunks, bounded.status_code, media_type="application/json")
 
 
 def _add_route(collection: str, noun: str) -> None:

@@ -8,6 +8,7 @@ from fastapi import Query, Response
 from stepwell.api.bodies import router_for
 from stepwell.api.parameters import Admitted, Caller, Paging, Portioning, Services, Starter, Wait
 from stepwell.api.responses import answer, answer_start
+from stepwell.api.routes.payloads import WholeRecord, answer_record
 from stepwell.core.base_definition import Name
 from stepwell.core.jsonvalue import Json
 from stepwell.core.model import Model, is_input
@@ -36,10 +37,12 @@ async def start_run(
     body: RunRequest,
     admission: Admitted,
     wait: Wait = 0,
+    whole: WholeRecord = False,
 ) -> Response:
     run = await accepting.start(backend, name, starter.start(body.input), body.version)
     await admission.aclose()
-    return answer_start(await service.get(backend, starter.caller, run.id, wait))
+    record = await service.get(backend, starter.caller, run.id, wait)
+    return answer_record(backend, record, whole=whole, is_start=True)
 
 
 @router.get("/runs", response_model=Page[RunSummary])
@@ -55,8 +58,10 @@ async def list_runs(
 
 
 @router.get("/runs/{id}", response_model=RunView)
-async def get_run(backend: Services, caller: Caller, id: UUID, wait: Wait = 0) -> Response:
-    return answer(await service.get(backend, caller, id, wait))
+async def get_run(
+    backend: Services, caller: Caller, id: UUID, wait: Wait = 0, whole: WholeRecord = False
+) -> Response:
+    return answer_record(backend, await service.get(backend, caller, id, wait), whole=whole)
 
 
 @router.get("/runs/{id}/definition", response_model=RunDefinition)

@@ -7,8 +7,8 @@ import json
 import pytest
 
 from stepwell.client import AsyncStepwell, Stepwell
+from stepwell.core import limits
 from stepwell.core.jsonvalue import encode
-from stepwell.resources.payloads import packing
 from tests.support.api import unique
 from tests.support.assistant import Assistant
 from tests.support.bulk import handing_on, pages, rows, whole
@@ -48,7 +48,7 @@ def test_the_address_pages_into_one_huge_item(api, run):
     [item] = pages(api, outer["omitted"]["0"]["url"])
     inner = list(pages(api, item["omitted"]["data"]["url"]))
     assert [row for page in inner for row in page["value"]] == ROWS
-    assert all(len(encode(page["value"])) <= packing.PAGE_BYTES + 2 for page in inner)
+    assert all(len(encode(page["value"])) <= limits.PAGE_BYTES + 2 for page in inner)
     path = f"/v1/runs/{run['id']}/payload"
     some = api.get(path, select="input/rows", offset=700, limit=2)
     assert (some["value"], some["count"], some["nextOffset"]) == (ROWS[700:702], 1500, 702)
@@ -76,6 +76,14 @@ def test_an_address_that_leads_nowhere_says_why(api, run, select, words):
 def test_the_address_needs_the_right_to_read_the_record(api, run):
     url, stranger = run["omitted"]["input"]["url"], api.account()
     assert {stranger.http.get(each).status_code for each in (url, f"{url}&whole=true")} == {403}
+
+
+def test_a_record_can_be_asked_for_with_nothing_left_out(api, run):
+    again = api.get(f"/v1/runs/{run['id']}", whole=True)
+    assert (again["input"], again.step("s2")["output"]) == ({"rows": ROWS}, OUTPUT)
+    assert '"omitted"' not in json.dumps(again)
+    path = f"/v1/job-templates/{api.template(main('return api.input()'))}/jobs"
+    assert api.ok("POST", path, {"input": ROWS}, wait=120, whole=True)["result"] == ROWS
 
 
 def test_medium_values_do_not_add_up_and_the_result_stays_inline(api):
@@ -135,6 +143,14 @@ def test_the_python_client_downloads_an_omitted_field_when_it_is_read(api, run):
             return (await client.runs.wait(run["id"])).step("s1").output
 
     assert asyncio.run(output()) == OUTPUT
+
+
+def test_the_command_line_says_how_to_get_a_large_result(stack, api):
+    run = api.run(*handing_on(1), input={"rows": ROWS})
+    _, *command = stack.cli("get", f"run/{run['id']}").stdout.splitlines()[-1].split()
+    assert json.loads(stack.cli(*command, "--whole").stdout) == OUTPUT
+    page = stack.cli("payload", f"run/{run['id']}", "input/rows", "--offset", "3", "--limit", "1")
+    assert json.loads(page.stdout)["value"] == ROWS[3:4]
 
 
 def test_grpc_pages_through_an_omitted_value(stack, api, run):

@@ -68,11 +68,11 @@ def test_a_value_with_a_gap_is_not_taken_for_its_equal_without_one(api, receiver
     assert (run.statuses["send"], receiver.requests) == ("ERROR", [])
 
 
-def test_a_secret_in_file_storage_is_encrypted_masked_later_and_survives_rotation(own_stack):
-    stack, value = own_stack, "sk-in-a-large-payload"
-    api = stack.start().api
-    until(lambda: len(stack.sql("SELECT FROM storage_marks")) == 2)
-    name = api.secret(value)
+def test_a_secret_in_file_storage_is_encrypted_masked_later_and_survives_rotation(stack, api):
+    def files():
+        return set((stack.folder / "storage").glob("*/*"))
+
+    before, name = files(), api.secret(value := "sk-in-a-large-payload")
     run = api.run(
         *handing_on(1),
         code("late", f"api.secret({name!r})", after=["s0"]),
@@ -82,12 +82,8 @@ def test_a_secret_in_file_storage_is_encrypted_masked_later_and_survives_rotatio
     assert whole(api, run.step("s0"), "output") == [{"data": ["***", *ROWS]}]
     assert run["omitted"]["input"]["preview"].startswith('{"rows":["***",')
     assert not stack.places_holding(value)
-
-    def files():
-        return {each for each in (stack.folder / "storage").glob("*/*") if int(each.name, 16)}
-
-    until(lambda: files() == set(blobs_of(stack, run)))  # The unmasked ones have gone.
-    assert len(files()) == 2
+    until(lambda: files() - before == set(blobs_of(stack, run)))  # The unmasked ones have gone.
+    assert len(files() - before) == 2
     stack.stop()
     stack.env["STEPWELL_ENCRYPTION_KEYS"] = new_key()
     rotation = stack.start().api.ok("POST", "/v1/encryption/rotate")

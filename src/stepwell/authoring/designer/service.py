@@ -13,13 +13,13 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.errors import Forbidden, NotFound, TooLarge
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.model import Model
-from stepwell.core.view import pieces_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import RUNS_WITH_TOTALS
+from stepwell.resources.payloads.documents import open_field
 from stepwell.resources.runs import accepting, views
 from stepwell.resources.runs.views import RunSummary
 
@@ -96,5 +96,6 @@ async def get(backend: Backend, caller: Principal, id_: UUID, wait: float = 0) -
         raise NotFound(f"There is no design {id_}.")
     async with backend.db.connection() as sql:
         [step] = await views.step_views(sql, run, "")
-    [result] = json.loads(b"".join(pieces_of(step.output))) or [{}]
+    output = await open_field(backend, step, "output")
+    [result] = json.loads(await output.read(0, output.size)) or [{}]
     return DesignView.of(run, **result, **({"error": step.error} if step.error else {}))

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from stepwell.core.errors import Conflict
 from stepwell.core.outline import Outline, Span, outline_of
+from stepwell.core.view import View, pieces_of
 from stepwell.resources.backend import Backend
 from stepwell.resources.payloads import filing, store
 from stepwell.resources.payloads.bounding import Source
@@ -44,6 +45,13 @@ class Document:
 
     def member(self, span: Span, outline: Outline) -> "Document":
         return Document(self.reader, self.start + span.start, span.end - span.start, outline)
+
+
+async def open_field(backend: Backend, holder: View, name: str) -> Document:
+    """Open a field of a record or a step, whether it is inline or omitted."""
+    if omitted := vars(holder)["omitted"].get(name):
+        return await open_source(backend, omitted.source)
+    return Document.of(b"".join(pieces_of(getattr(holder, name))))
 
 
 async def open_source(backend: Backend, source: Source) -> Document:
