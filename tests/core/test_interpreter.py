@@ -1,8 +1,6 @@
 """The interpreter by itself: what long loops cost, and the timeouts of pure steps."""
 
 import asyncio
-import math
-from datetime import UTC, datetime
 from itertools import count
 from types import SimpleNamespace
 
@@ -18,21 +16,11 @@ from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.steps.base import Result
 from stepwell.testing.journal import MemoryJournal
 from tests.support.steps import condition, filter_, loop, set_, wait, where
+from tests.support.worlds import BareWorld
 
 
-class World:
+class World(BareWorld):
     """Each effect waits once, and then passes its input on."""
-
-    longest_wait_in_place = -math.inf
-
-    def now(self):
-        return datetime.now(UTC)
-
-    def brief(self, message):
-        return message
-
-    async def abandon(self, record):
-        pass
 
     async def perform(self, step, context):
         if not context.record.state.has_waited:

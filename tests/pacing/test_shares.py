@@ -19,24 +19,14 @@ from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.steps.base import Result
 from stepwell.testing.journal import MemoryJournal
 from tests.support.steps import for_each, http, set_
+from tests.support.worlds import BareWorld
 
 GET = http("get", "https://service.example")
 
 
-class World:
-    longest_wait_in_place = -math.inf
-
+class World(BareWorld):
     def __init__(self, outcome=None):
         self.outcome, self.effects, self.under_way, self.most = outcome, 0, 0, 0
-
-    def now(self):
-        return datetime.now(UTC)
-
-    def brief(self, message):
-        return message
-
-    async def abandon(self, record):
-        pass
 
     async def perform(self, step, context):
         self.effects += 1
