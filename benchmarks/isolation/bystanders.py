@@ -43,6 +43,7 @@ class Bystanders:
         self._calls = []
         self._samples, self._minutes = {}, []
         self._call(_order(0))  # The first run of a worker loads what later ones share.
+        assert all(self._calls), "The bystander fails with no load beside it."
 
     @contextmanager
     def watching(self, firing_within, with_large_body=False):
@@ -98,7 +99,7 @@ class Bystanders:
         headers = {"X-Stepwell-Key": self._hook.key, "Content-Type": "application/json"}
         with suppress(httpx.TransportError):
             answer = self._api.http.post(
-                self._hook.url, content=body, headers=headers, params={"wait": _PATIENCE}
+                path_of(self._hook), content=body, headers=headers, params={"wait": _PATIENCE}
             )
             if answer.is_success and (run := answer.json())["status"] == "FINISHED":
                 id_ = run["id"]
@@ -113,6 +114,11 @@ class Bystanders:
     def _note_tick(self, request):
         self._lateness.setdefault(_time_of(request), time.time() - _time_of(request))
         return Reply()
+
+
+def path_of(hook):
+    """A hook's address begins with `STEPWELL_PUBLIC_URL`, which at its default is not this API."""
+    return httpx.URL(hook.url).path
 
 
 def _sample(probe, pause, is_over):

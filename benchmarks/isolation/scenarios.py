@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from temporalio.client import Client
 
-from benchmarks.isolation.bystanders import Bystanders
+from benchmarks.isolation.bystanders import Bystanders, path_of
 from benchmarks.isolation.deployments import Deployment
 from benchmarks.isolation.measures import MB, Measure, none_of, seconds, unfinished
 from tests.support.api import unique
@@ -122,7 +122,7 @@ def flood(arena):
 
     def send(_):
         headers = {"X-Stepwell-Key": hook.key}
-        arena.api.http.post(hook.url, json={}, headers=headers).raise_for_status()
+        arena.api.http.post(path_of(hook), json={}, headers=headers).raise_for_status()
 
     with arena.bystanders.watching(firing_within=size.request_seconds * 2):
         with ThreadPoolExecutor(16) as senders:
