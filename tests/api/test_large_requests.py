@@ -2,16 +2,25 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+from fastapi import FastAPI
 
 from stepwell.adapters.intake import Admission, Intake
+from stepwell.adapters.subprocesses.pool import Subprocesses
+from stepwell.api.bodies import router_for
+from stepwell.api.routes.drafts import Text
 from stepwell.core import limits
+from stepwell.core.definitions import drafts
+from stepwell.core.errors import Malformed
 from stepwell.core.documents.bodies import MOST_VALUES
 from tests.support.api import unique
+from tests.support.assistant import Assistant
 from tests.support.data import Database
+from tests.support.grpc import Rpc
 from tests.support.hooks import Hook, SignedHook
 from tests.support.steps import set_, where
 
@@ -74,6 +83,16 @@ def test_a_large_event_is_stored_as_it_came(api):
     assert api.publish(unique("CUSTOM_TEST"), LARGE)["message"] == LARGE
 
 
+def test_grpc_and_mcp_take_a_large_input_too(stack, api):
+    name = api.automation(set_("a", {"last": "{{trigger.items[-1].id}}"}))
+    rpc = Rpc(stack.client["grpcAddress"], api.key)
+    with rpc.channel:
+        by_grpc = rpc("StartRun", automation=name, inputJson=json.dumps(LARGE))
+    by_mcp = Assistant(api).call("start_run", automation=name, input=LARGE, wait=0)
+    for run in (by_grpc, by_mcp):
+        assert api.get(f"/v1/runs/{run['id']}", wait=60).output("a") == [{"last": 1499}]
+
+
 def test_a_large_outbound_webhook_is_sent_whole_and_shown_masked(api, receiver):
     request = {"url": f"{receiver.url}/large", "body": LARGE, "maskDetails": ["body.shop"]}
     delivery = api.ok("POST", "/v1/webhooks", request, wait=60)
@@ -109,6 +128,45 @@ def test_a_large_definition_is_read_checked_and_saved(api):
 def test_too_many_values_where_no_data_belongs_are_refused(api):
     refused = api.send("POST", "/v1/jobs/bulk", {"ids": [0] * (MOST_VALUES + 1)})
     assert (refused.status_code, "100,000 values" in refused.text) == (413, True)
+
+
+def test_an_editors_question_stops_when_its_caller_has_gone():
+    async def scenario():
+        router, begun, stopped = router_for("Slow", is_advisory=True), asyncio.Event(), []
+
+        @router.post("/slow")
+        async def slow(body: Text):
+            begun.set()
+            try:
+                await asyncio.Event().wait()
+            finally:
+                stopped.append(body.text)
+
+        async def messages():
+            yield {"type": "http.request", "body": b'{"text": "a"}'}
+            await begun.wait()
+            yield {"type": "http.disconnect"}
+
+        app = FastAPI()
+        app.include_router(router)
+        app.state.backend = SimpleNamespace(intake=Intake(), subprocesses=Subprocesses())
+        scope = {"type": "http", "method": "POST", "path": "/v1/slow"}
+        with pytest.raises(Malformed, match="has gone"):
+            await app(scope | {"headers": [], "query_string": b""}, messages().__anext__, ignore)
+        return stopped
+
+    async def ignore(_message):
+        pass
+
+    assert asyncio.run(asyncio.wait_for(scenario(), 60)) == ["a"]
+
+
+def test_a_definition_of_too_many_values_is_a_mistake(monkeypatch):
+    monkeypatch.setattr(drafts, "MOST_VALUES", 100)
+    trigger = {"mode": "manual", "demoData": [0] * 100}
+    document = {"kind": "Automation", "name": "a", "trigger": trigger, "steps": [set_("a")]}
+    [problem], valid = drafts.check_encoded(json.dumps([document]).encode(), (), ())
+    assert ("limit of 100 values" in problem.message, problem.location, valid) == (True, (0,), [])
 
 
 async def arriving(size, end=None):

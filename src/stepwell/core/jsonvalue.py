@@ -123,6 +123,17 @@ def measure(value: Json, stop_at: float = math.inf) -> tuple[int, int]:
     return size, depth
 
 
+def has_more_values_than(most: int, value: Json) -> bool:
+    """Count the members of lists and objects at every depth, but no further than needed."""
+    values = [value]
+    for each in values:
+        if isinstance(each, _CONTAINERS):
+            values += each.values() if isinstance(each, dict) else each
+        if len(values) > most:
+            return True
+    return False
+
+
 def output_too_large() -> Failure:
     limit = megabytes(limits.OUTPUT_BYTES)
     return Failure("output_too_large", f"The output is larger than the limit of {limit}.")

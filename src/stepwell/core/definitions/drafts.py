@@ -12,8 +12,11 @@ from stepwell.core.definitions.automation import Automation
 from stepwell.core.definitions.demo_data import propose_demo_data
 from stepwell.core.definitions.validation import check
 from stepwell.core.errors import Invalid, Problem
-from stepwell.core.jsonvalue import Json, encode, raw_if_large
+from stepwell.core.jsonvalue import Json, encode, has_more_values_than, raw_if_large
 from stepwell.core.model import MOST_PROBLEMS
+
+MOST_VALUES = 1_000_000
+"""The most in one definition. Every process that uses it decodes it, and keeps it in memory."""
 
 
 def check_encoded(
@@ -24,6 +27,13 @@ def check_encoded(
     The `ignored` keys are taken out of each document first.
     """
     documents = [_without(ignored, each) for each in json.loads(data)]
+    for index, document in enumerate(documents):
+        if has_more_values_than(MOST_VALUES, document):
+            message = (
+                f"this is over the limit of {MOST_VALUES:,} values in one definition. "
+                "Shorten its demo data, or keep the data in a database or a file."
+            )
+            return [Problem((index,), message)], []
     checked = check(documents, defined)
     problems = checked.problems
     if len(problems) > MOST_PROBLEMS:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from stepwell.core import limits
 from stepwell.core.errors import Malformed, TooLarge
-from stepwell.core.jsonvalue import Json, RawJson, decode, encode, raw_if_large
+from stepwell.core.jsonvalue import Json, RawJson, decode, encode, has_more_values_than, raw_if_large
 
 MOST_VALUES = 100_000
 
@@ -59,15 +59,11 @@ def _leave_raw(fields: Json, keys: Collection[str] | None) -> None:
 
 def _require_few_values(fields: Json) -> None:
     """Refuse fields that would take long merely to be validated. Raises TooLarge."""
-    values = [fields]
-    for value in values:
-        if isinstance(value, dict | list):
-            values += value.values() if isinstance(value, dict) else value
-        if len(values) > MOST_VALUES:
-            raise TooLarge(
-                f"The request is over the limit of {MOST_VALUES:,} values "
-                "outside its input, message, body, rows or definitions."
-            )
+    if has_more_values_than(MOST_VALUES, fields):
+        raise TooLarge(
+            f"The request is over the limit of {MOST_VALUES:,} values "
+            "outside its input, message, body, rows or definitions."
+        )
 
 
 def read_webhook(content_type: str, raw: bytes) -> Json:
