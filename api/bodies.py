@@ -68,8 +68,7 @@ class _JsonRoute(APIRoute):
 
         async def read_then_handle(request: Request) -> Response:
             caller = request.scope.get("user")
-            # An editor's questions can take long, so they have turns of their own.
-            sender = f"{caller and caller.id} {self.is_advisory}"
+            sender = str(caller.id) if caller else "signing in"
             async with admission_for(request, sender) as admission:
                 work = parse_then_handle(request, await read_body(request, admission, most))
                 return await (

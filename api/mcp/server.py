@@ -77,7 +77,7 @@ class McpResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        async with admission_for(request, f"{self._tool_context.caller.id} mcp") as admission:
+        async with admission_for(request, str(self._tool_context.caller.id)) as admission:
             body = await read_body(request, admission, limits.DEFINITION_FILE_BYTES)
             if len(body) > RawJson.FROM_BYTES:
                 body = await self._without_arguments(body, admission.sender)

@@ -15,8 +15,8 @@ from stepwell.api.bodies import router_for
 from stepwell.api.routes.drafts import Text
 from stepwell.core import limits
 from stepwell.core.definitions import drafts
-from stepwell.core.errors import Malformed
 from stepwell.core.documents.bodies import MOST_VALUES
+from stepwell.core.errors import Malformed
 from tests.support.api import unique
 from tests.support.assistant import Assistant
 from tests.support.data import Database
@@ -79,8 +79,14 @@ def test_each_item_of_a_large_delivery_is_run_or_dropped(api):
     assert hook.dropped()[-1]["providerId"] == "299"
 
 
-def test_a_large_event_is_stored_as_it_came(api):
-    assert api.publish(unique("CUSTOM_TEST"), LARGE)["message"] == LARGE
+@pytest.mark.parametrize("padding", [0, 2 * limits.MIB])
+def test_a_large_event_has_reached_its_subscriptions_when_it_is_answered(api, padding):
+    type_, target = unique("CUSTOM_TEST"), {"automation": api.automation(set_("a"))}
+    api.subscribe(target, type=type_, filter=where("message.items[-1].id", "ne", 1499))
+    event = api.publish(type_, LARGE | {"padding": "x" * padding})
+    again = api.ok("POST", f"/v1/event-history/{event['id']}/replay")
+    for each in (event, again):
+        assert [target["reason"] for target in each["targets"]] == ["The filter does not match."]
 
 
 def test_grpc_and_mcp_take_a_large_input_too(stack, api):

@@ -13,7 +13,7 @@ from stepwell.core import limits
 from stepwell.core.fairness import FairPool, Share
 from stepwell.core.jsonvalue import Json, RawJson
 
-_ARRIVING = 128
+_ARRIVING = 64
 _MEDIUM_BYTES = 2 * limits.MIB
 _MEDIUM_IN_MEMORY = 16
 _LARGE_IN_MEMORY = 4

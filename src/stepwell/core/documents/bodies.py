@@ -6,7 +6,14 @@ from urllib.parse import parse_qsl
 
 from stepwell.core import limits
 from stepwell.core.errors import Malformed, TooLarge
-from stepwell.core.jsonvalue import Json, RawJson, decode, encode, has_more_values_than, raw_if_large
+from stepwell.core.jsonvalue import (
+    Json,
+    RawJson,
+    decode,
+    encode,
+    has_more_values_than,
+    raw_if_large,
+)
 
 MOST_VALUES = 100_000
 

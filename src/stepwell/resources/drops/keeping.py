@@ -1,5 +1,6 @@
 """Lists what made no run, keeps what can be run later, and tells operators of it."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from stepwell.core.incidents import IncidentCause
@@ -14,6 +15,20 @@ from stepwell.resources.drops.store import Entry, Sealed, Shelf
 from stepwell.resources.incidents import reporting
 
 _TYPICAL_ITEM_BYTES = 1024
+
+
+class Newest:
+    """Collects the drops of one arrival, and forgets those that their shelf would not keep."""
+
+    def __init__(self) -> None:
+        self._shelves = {shelf: deque[Entry](maxlen=store.BOUNDS[shelf].entries) for shelf in Shelf}
+
+    def add(self, entry: Entry) -> None:
+        self._shelves[_shelf_for(entry.dropped)].append(entry)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for shelf in self._shelves.values() for entry in shelf]
 
 
 async def record(

@@ -25,7 +25,7 @@ async def watch_filter(
     digest = store.digest_of(trigger.as_written()["filter"]) if trigger.filter else None
     if hook.filter_digest == digest and hook.filter_misses is None:
         return
-    if any(map(_fits, results)):
+    if any(map(fits, results)):
         async with changing(inbox.backend) as change:
             await store.mark_filter_fitting(change.sql, stored.id, digest)
             await reporting.resolve(change, stored.id, IncidentCause.FILTER)
@@ -46,7 +46,8 @@ async def watch_filter(
             )
 
 
-def _fits(result: Match | Dropped) -> bool:
+def fits(result: Match | Dropped) -> bool:
+    """Say whether an item shows that the filter can pass. After one that does, none matters."""
     if isinstance(result, Match):
         return True
     return result.stage == "filter" and not result.is_held and not result.missing_fields

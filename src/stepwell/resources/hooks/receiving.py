@@ -23,7 +23,7 @@ from stepwell.resources.drops import keeping
 from stepwell.resources.drops.arrivals import Delivery
 from stepwell.resources.drops.store import Entry
 from stepwell.resources.hooks import store
-from stepwell.resources.hooks.filters import watch_filter
+from stepwell.resources.hooks.filters import fits, watch_filter
 from stepwell.resources.hooks.inbox import Inbox
 from stepwell.resources.incidents import reporting
 from stepwell.resources.secrets import service as secrets
@@ -68,20 +68,21 @@ async def receive_from_app(
     if examined.challenge_answer is not None:
         return examined.challenge_answer
     later: list[Followup] = []
-    run_ids, entries, results = [], [], []
+    run_ids, newest, watched = [], keeping.Newest(), list[Match | Dropped]()
     for position, result in enumerate(examined.results):
-        results.append(replace(result, item=None) if isinstance(result, Match) else result)
+        if not (watched and fits(watched[-1])):
+            watched.append(result)
         if isinstance(outcome := await _start(inbox, result, cause, later), UUID):
             run_ids.append(str(outcome))
         else:
-            entries.append(Entry(outcome, position, provider_id=examined.ids[position]))
+            newest.add(Entry(outcome, position, provider_id=examined.ids[position]))
         if position % _ITEMS_IN_A_TURN == _ITEMS_IN_A_TURN - 1:
             await asyncio.sleep(0)
-    if entries:
+    if entries := newest.entries:
         async with changing(inbox.backend, later) as change:
             counted = replace(delivery, items_path=provider.items)
             await keeping.record(change, inbox.stored, entries, counted)
-    await watch_filter(inbox, trigger, results)
+    await watch_filter(inbox, trigger, watched)
     await follow_up(later)
     return {"runs": run_ids}
 

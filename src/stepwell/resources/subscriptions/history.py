@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
 
+from stepwell.core import limits
 from stepwell.core.access import Action, Principal
-from stepwell.core.errors import Invalid
+from stepwell.core.errors import Invalid, Unavailable
 from stepwell.core.events import EventRequest
 from stepwell.core.interpreter.governor import Governor
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, raw_size
 from stepwell.core.phrases import suggest
 from stepwell.core.status import Status
 from stepwell.core.view import View
@@ -19,9 +21,10 @@ from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
+from stepwell.resources.errands.store import Errand
+from stepwell.resources.errands.waiting import until_done
 from stepwell.resources.events import publishing, store
 from stepwell.resources.events.disclosure import message_for, tells_of_an_error
-from stepwell.resources.events.envelopes import envelope_of
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.reading import CauseView
 from stepwell.resources.executions.rows import EventRow
@@ -29,10 +32,15 @@ from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import EVENTS
 from stepwell.resources.payloads.bounding import Omissions, Payloads, bounded
 from stepwell.resources.payloads.packing import decompressed
+from stepwell.resources.payloads.passing_on import to_pass_on
 from stepwell.resources.payloads.shown import Shown
+from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.subscriptions import file_events
 from stepwell.resources.subscriptions.fan_out import fan_out
 from stepwell.resources.targets import OutcomeView
+
+_LARGEST_FANNED_OUT_HERE = 2 * limits.MIB
+_FAN_OUT_SECONDS = 20
 
 
 class TargetView(OutcomeView):
@@ -74,7 +82,7 @@ class EventView(EventSummary):
 async def publish(backend: Backend, request: EventRequest, start: Start) -> UUID:
     async with changing(backend) as change:
         id_ = await publishing.publish(change, request, start)
-    await fan_out(backend, id_, Governor())
+    await _fan_out(backend, id_, request.message)
     return id_
 
 
@@ -83,15 +91,29 @@ async def replay(backend: Backend, id_: UUID, start: Start, only: Sequence[str] 
     assert start.caller
     async with changing(backend) as change:
         original = await reading.authorized(change.sql, EVENTS, start.caller, Action.WRITE, id_)
-        envelope = await envelope_of(backend, change.sql, original, start.masker)
+        vault = Vault(id_, backend, start.masker, original.initiator_id)
+        message = await to_pass_on(vault, change.sql, original.input_id)
         start = replace(start, cause=start.cause.shown_as("replay", id_))
         type_ = original.type
         only_for = await _subscriptions_named(change.sql, type_, only) if only else None
         event = await publishing.record(
-            change, type_, envelope["message"], envelope["metadata"], start, id_, only_for
+            change, type_, message, original.metadata, start, id_, only_for
         )
-    await fan_out(backend, event.id, Governor())
+    await _fan_out(backend, event.id, message)
     return event.id
+
+
+async def _fan_out(backend: Backend, id_: UUID, message: Json) -> None:
+    """Serve an event's subscriptions before its publisher is answered.
+
+    A large one is left to a worker, which can decode it apart. If none gets to it in time, the
+    answer shows the event as unfinished.
+    """
+    if raw_size(message) <= _LARGEST_FANNED_OUT_HERE:
+        await fan_out(backend, id_, Governor())
+        return
+    with suppress(Unavailable):
+        await until_done(backend, Errand.FAN_OUT, id_, _FAN_OUT_SECONDS)
 
 
 async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> list[UUID]:
