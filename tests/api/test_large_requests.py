@@ -94,7 +94,8 @@ def test_grpc_and_mcp_take_a_large_input_too(stack, api):
     rpc = Rpc(stack.client["grpcAddress"], api.key)
     with rpc.channel:
         by_grpc = rpc("StartRun", automation=name, inputJson=json.dumps(LARGE))
-    by_mcp = Assistant(api).call("start_run", automation=name, input=LARGE, wait=0)
+    told = Assistant(api).text("start_run", automation=name, input=LARGE, wait=0)
+    by_mcp = json.loads(told.splitlines()[0])  # A notice that the input was cut follows.
     for run in (by_grpc, by_mcp):
         assert api.get(f"/v1/runs/{run['id']}", wait=60).output("a") == [{"last": 1499}]
 
