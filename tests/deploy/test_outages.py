@@ -80,7 +80,7 @@ def test_a_wrong_password_or_missing_tables_end_the_process_even_after_a_wait(in
 @pytest.mark.usefixtures("_short_rounds")
 def test_a_query_on_a_silent_network_fails_and_its_connection_is_replaced(link):
     async def use():
-        async with Database.open(link.url, size=2) as database:
+        async with Database.open(link.url) as database:
             async with database.connection(), database.connection():
                 link.silence()
             with pytest.raises(Unavailable):
@@ -94,11 +94,12 @@ def test_a_query_on_a_silent_network_fails_and_its_connection_is_replaced(link):
 
 
 @pytest.mark.usefixtures("_short_rounds")
-def test_a_connection_that_is_lost_alone_is_closed_and_a_long_query_is_left_to_end(stack):
+def test_a_connection_that_is_lost_alone_is_closed_and_slow_work_is_left_to_end(stack):
     async def use():
         async with Database.open(stack.server_env["STEPWELL_DATABASE_URL"]) as database:
-            async with database.connection() as well:
-                await well.execute("SELECT pg_sleep(1.5)")
+            async with database.connection() as busy, database.connection() as unused:
+                await busy.execute("SELECT pg_sleep(1.5)")
+                assert await unused.fetchval("SELECT 1") == 1
             with pytest.raises(Unavailable):  # noqa: PT012
                 async with database.connection() as lost:
                     lost._transport.pause_reading()  # Its answer never comes.
@@ -127,7 +128,7 @@ def test_the_listener_leaves_a_connection_that_has_turned_read_only(stack):
 
 def test_one_refused_write_replaces_every_connection_of_the_pool(stack):
     async def use():
-        async with Database.open(stack.server_env["STEPWELL_DATABASE_URL"], size=2) as database:
+        async with Database.open(stack.server_env["STEPWELL_DATABASE_URL"]) as database:
             async with database.connection() as first, database.connection() as second:
                 for each in (first, second):
                     await each.execute("SET default_transaction_read_only = on")

@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,12 +47,32 @@ class Loan:
     """When the pool lent the connection, by the monotonic clock. It is None while unused."""
 
 
+def _noting_the_wait(send: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
+    async def noted(session: "Session", *arguments: object, **options: object) -> object:
+        session.is_waiting = True
+        try:
+            return await send(session, *arguments, **options)
+        finally:
+            session.is_waiting = False
+
+    return noted
+
+
 class Session(_Connection):
     """A connection that is ready for Stepwell's queries."""
 
     backend_pid: int
     """The server's process. Behind a pooler, `get_server_pid` gives the pooler's invention."""
     loan: Loan
+    is_waiting = False
+    """Whether an answer is due. Cursors do not count, since their transaction has its own limit."""
+
+    if not TYPE_CHECKING:
+        execute = _noting_the_wait(_Connection.execute)
+        executemany = _noting_the_wait(_Connection.executemany)
+        fetch = _noting_the_wait(_Connection.fetch)
+        fetchrow = _noting_the_wait(_Connection.fetchrow)
+        fetchval = _noting_the_wait(_Connection.fetchval)
 
 
 class Connector:

@@ -19,13 +19,13 @@ log = structlog.get_logger()
 ROUND_SECONDS = 5.0
 """The pause between rounds, and the age at which a loan is looked into."""
 UNHEARD_SECONDS = 20.0
-"""The time for which the server may wait for a borrower that still holds its connection."""
+"""The time for which the server and a borrower may each be waiting for the other."""
 
-_WELL = """
-    SELECT pid FROM pg_stat_activity
-    WHERE pid = ANY($1) AND NOT coalesce(
+_WAITS_FOR_CLIENT = """
+    SELECT pid, coalesce(
         wait_event_type = 'Client' AND state_change < now() - make_interval(secs => $2), false
-    )
+    ) AS waits
+    FROM pg_stat_activity WHERE pid = ANY($1)
 """
 
 
@@ -62,15 +62,19 @@ class Lifeline:
             sql = await self._connector.connect()
             try:
                 seconds = self._connector.url.connect_seconds
-                rows = await sql.fetch(_WELL, pids, UNHEARD_SECONDS, timeout=seconds)
+                rows = await sql.fetch(_WAITS_FOR_CLIENT, pids, UNHEARD_SECONDS, timeout=seconds)
             finally:
                 sql.terminate()
         except OSError:
             return list(sessions)
         except (*CONNECTION_ERRORS, asyncpg.PostgresError):  # It answers, if only to refuse.
             return []
-        well = {row["pid"] for row in rows}
-        return [each for each in sessions if each.backend_pid not in well]
+        waits = {row["pid"]: row["waits"] for row in rows}
+        return [
+            each
+            for each in sessions
+            if each.backend_pid not in waits or (each.is_waiting and waits[each.backend_pid])
+        ]
 
     def _close(self, lost: Collection[Session]) -> None:
         """Close the lost connections, and also the unused ones, which took the same path."""
