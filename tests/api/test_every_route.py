@@ -95,6 +95,9 @@ def operations(stack):
         "update_rows": {"match": match, "values": {"n": 2}},
     }
     queries = {"upload_file": "?path=new", "delete_rows": '?match=[{"column":"n","value":1}]'}
+    fields = {"run": "input", "job": "input", "event": "message", "webhook": "request"}
+    for noun, field in fields.items():
+        queries[f"get_{noun}_payload"] = f"?select={field}"
     found = {}
     for template, methods in api.get("/openapi.json")["paths"].items():
         collection = template.removeprefix("/v1/").partition("/")[0]

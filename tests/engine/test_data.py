@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.bulk import whole
 from tests.support.steps import code, condition, for_each, http, set_, where
 
 BIG_ID = 8202522731445525542
@@ -41,7 +42,7 @@ def test_data_passes_through_every_kind_of_step_exactly(api, receiver, item):
         input=item,
     )
     copies = [
-        run["input"],
+        whole(api, run, "input"),
         run.output("full")[0],
         run.output("each")[0]["v"],
         receiver.requests[0].json,
