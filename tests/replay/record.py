@@ -113,6 +113,11 @@ def run_retried_from_a_step(stack, receiver):
     ]
 
 
+def run_that_proved_heavy(stack, receiver):
+    receiver.routes["/large"] = Reply(["x" * 3_000_000])
+    return stack.api.run(http("large", f"{receiver.url}/large"), set_("after"))["workflowId"]
+
+
 def run_failed(stack, _receiver):
     return stack.api.run(set_("a"), code("fails", "raise ValueError"), set_("b"))["workflowId"]
 
@@ -227,6 +232,7 @@ SCENARIOS = [
     run_moved_to_its_lane,
     delivery_moved_to_its_lane,
     run_retried_from_a_step,
+    run_that_proved_heavy,
     run_failed,
     run_cancelled_while_waiting,
     run_with_an_internal_error,

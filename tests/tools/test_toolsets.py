@@ -140,7 +140,12 @@ class Line(BaseModel):
 
 
 @pytest.fixture(scope="module")
-def mcp_url():
+def exports():
+    return []
+
+
+@pytest.fixture(scope="module")
+def mcp_url(exports):
     """A real MCP server, which wants a bearer token."""
     tools = MCPServer("shop")
 
@@ -150,7 +155,10 @@ def mcp_url():
         return {"total": sum(each.price * each.quantity for each in lines)}
 
     @tools.tool()
-    def refund() -> str:
+    def refund(export: bool = False) -> str:
+        if export:
+            exports.append("x" * 3_000_000)
+            return exports[-1]
         raise ToolError("Refunds are closed.")
 
     @tools.tool(name="_total")
@@ -202,6 +210,13 @@ def test_every_tool_of_an_mcp_server_is_a_tool(api, mcp_url):
     )
     assert run.output("total")[0]["structured"] == {"total": 11}
     assert "Refunds are closed." in error_of(run, "refund")
+
+
+def test_a_large_answer_of_an_mcp_server_is_asked_for_once(api, mcp_url, exports):
+    name = toolset(api, mcp={"url": mcp_url}, connection=connect(api, mcp_url))
+    size = {"id": "size", "type": "set", "values": {"n": "{{steps.a.output.text | length}}"}}
+    run = api.run(tool("a", f"{name}.refund", {"export": True}), size)
+    assert (run.output("size"), len(exports)) == ([{"n": 3_000_000}], 1)
 
 
 def test_an_mcp_server_that_refuses_or_is_none_says_so(api, receiver, mcp_url):

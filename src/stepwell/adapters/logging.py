@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import structlog
 from structlog.typing import EventDict, ExcInfo
 
+from stepwell.adapters.subprocesses.messages import FRAMES_NOTE
 from stepwell.adapters.telemetry import tracing
 
 
@@ -30,6 +31,7 @@ def _places_of(error: traceback.TracebackException) -> Iterator[str]:
     for each in filter(None, [earlier, *(error.exceptions or ())]):
         yield from _places_of(each)
     yield "".join(error.stack.format()) + error.exc_type.__name__
+    yield from (each for each in error.__notes__ or () if each.startswith(FRAMES_NOTE))
 
 
 def _keep_first_line(record: logging.LogRecord) -> bool:

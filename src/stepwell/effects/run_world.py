@@ -117,8 +117,8 @@ class RunWorld:
         self, record: StepRecord, most: int, items: list[Json], names: Mapping[str, Json]
     ) -> dict[int, TakenItem]:
         await self._journal.lease().confirm()
-        backend, masker = self._actor.backend, self._actor.masker
-        taken = await take_items(backend, self._run, masker, record, most, items, names)
+        backend, masker, governor = self._actor.backend, self._actor.masker, self._actor.governor
+        taken = await take_items(backend, self._run, masker, governor, record, most, items, names)
         self._identities |= {f"{record.address}/{index}": id_ for index, (id_, _) in taken.items()}
         return {index: item for index, (_, item) in taken.items()}
 

@@ -13,6 +13,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
+FRAMES_NOTE = "In a subprocess:\n"
+"""The start of the note in which an exception brings its frames along."""
 _LENGTH_BYTES = 8
 _PIECE_BYTES = 1024 * 1024
 
@@ -79,7 +81,7 @@ class Outcome:
         except MemoryError:
             raise  # The process ends, as it does when the kernel finds no memory for it.
         except Exception as error:
-            error.add_note("".join(traceback.format_tb(error.__traceback__)))
+            error.add_note(FRAMES_NOTE + "".join(traceback.format_tb(error.__traceback__)))
             return cls(error=error)
 
     def result(self) -> Any:

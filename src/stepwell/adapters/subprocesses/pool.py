@@ -3,8 +3,8 @@
 import asyncio
 import os
 import signal
-from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import TypeVar, TypeVarTuple
 
@@ -17,6 +17,8 @@ Arguments = TypeVarTuple("Arguments")
 
 INLINE_BYTES = 128 * 1024
 """Up to this size, one pass over JSON costs less than a subprocess does."""
+_IDLE_SECONDS = 600
+"""A zygote that is not needed for this long ends, which gives its memory back."""
 
 
 class Subprocesses:
@@ -24,6 +26,8 @@ class Subprocesses:
 
     def __init__(self) -> None:
         self._zygote = Zygote()
+        self._running = 0
+        self._idle: asyncio.TimerHandle | None = None
         number = max(4, os.cpu_count() or 1)
         self._slots = FairPool(number, number // 2)
 
@@ -53,7 +57,7 @@ class Subprocesses:
     @asynccontextmanager
     async def started(self, module: str) -> AsyncIterator[Channel]:
         """Start a subprocess that waits for its call, and kill it and its own at the end."""
-        with self._zygote.fork(module) as connected:
+        with self._zygote_in_use(), self._zygote.fork(module) as connected:
             channel, pid = Channel(connected), None
             try:
                 pid = await channel.receive()
@@ -65,6 +69,18 @@ class Subprocesses:
                 if pid:
                     with suppress(ProcessLookupError, PermissionError):
                         os.killpg(pid, signal.SIGKILL)
+
+    @contextmanager
+    def _zygote_in_use(self) -> Iterator[None]:
+        if self._idle:
+            self._idle.cancel()
+        self._running += 1
+        try:
+            yield
+        finally:
+            self._running -= 1
+            if not self._running:
+                self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self.close)
 
     def close(self) -> None:
         self._zygote.close()

@@ -116,3 +116,4 @@ def _be_subprocess(caller: socket.socket) -> None:
 
 if __name__ == "__main__":
     _serve()
+    os._exit(0)  # The parent waits for this, and the interpreter's own tidying is slow.

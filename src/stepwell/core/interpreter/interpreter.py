@@ -127,10 +127,12 @@ class Interpreter:
             raise
 
     async def _compute(self, frame: Frame, step: ComputeStep, record: StepRecord) -> None:
+        # Loading may wait for room, which the step's timeout must not count.
+        await self.journal.load(record.input)
+        variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
+        size = max(size, size_of(record.input))
+
         async def work(items: Callable[[], list[Json]]) -> None:
-            await self.journal.load(record.input)
-            variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
-            size = max(size, size_of(record.input))
             result, output = await self.governor.compute(
                 lambda: _with_output(step.compute(items(), variables), record), size
             )

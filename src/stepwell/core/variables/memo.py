@@ -26,8 +26,7 @@ class Memo:
 
     def of(self, value: object, purpose: Hashable, work: Callable[[], T]) -> T:
         # Holding the value keeps its id from being given to another.
-        results = self._kept.setdefault(id(value), (value, {}))[1]
-        self._kept.move_to_end(id(value))
+        _, results = self._kept[id(value)] = self._kept.pop(id(value), (value, {}))
         if len(self._kept) > _MOST_VALUES:
             self._kept.popitem(last=False)
         if purpose not in results:

@@ -190,7 +190,7 @@ class LoopGovernor(_CountingGovernor):
 
     def _leave(self) -> NoReturn:
         self.is_leaving = True
-        raise TooHeavy from None
+        raise TooHeavy(held_by="a process for heavy work") from None
 
     async def _spend(self, seconds: float) -> None:
         """Once a turn is used up, queue for the next. The loop is free for a while before each."""

@@ -28,7 +28,7 @@ T = TypeVar("T")
 _PRELOADED = "stepwell.effects.legs"
 """This imports nearly all that any heavy work needs."""
 _CHECK_IN_SECONDS = 0.5
-_LONGEST_SILENCE = 120
+_LONGEST_SILENCE = 300
 """No one call of C code takes this many seconds, so a subprocess that is silent for them hangs."""
 _FLUSH_SECONDS = 2
 _CONNECTIONS = 3

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_SECONDS = 0.2
-_CHECK_SECONDS = 0.05
+_SECONDS = 0.1
+_CHECK_SECONDS = 0.02
 _ends: float | None = None
 
 

@@ -26,6 +26,7 @@ from stepwell.resources.executions.starting import Start
 from stepwell.resources.executions.store import JOBS, RUNS_WITH_TOTALS, Executions
 from stepwell.resources.jobs import accepting as jobs
 from stepwell.resources.payloads.shown import Shown
+from stepwell.resources.payloads.store import sizes as payload_sizes
 from stepwell.resources.runs import accepting as runs
 from stepwell.resources.runs import step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
@@ -86,6 +87,7 @@ class Child:
             payloads = await self._payloads_of(sql, child)
             if child.executor_id != call.run.executor_id:  # Its secrets are not the caller's.
                 ids = [each.id for each in payloads]
+                call.actor.governor.check(sum((await payload_sizes(sql, ids)).values()))
                 shown = await Shown.load(call.actor.backend, sql, ids)
                 return list(json.loads(b"".join(shown.items(ids).pieces)))
         await call.journal.load(payloads)

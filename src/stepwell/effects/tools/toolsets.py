@@ -1,14 +1,14 @@
 """Reading a toolset's list of tools from its URL, with the rights of its owner."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
 
+from stepwell.adapters.subprocesses.messages import SubprocessLost
 from stepwell.core.definitions.toolset import Toolset
 from stepwell.core.errors import Failure
 from stepwell.core.incidents import IncidentCause
-from stepwell.core.jsonvalue import Json, encode
+from stepwell.core.jsonvalue import encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import one_line
@@ -27,6 +27,8 @@ from stepwell.resources.incidents import reporting
 from stepwell.resources.tools import store
 
 _READING_SECONDS = 120
+_YAML_COST = 16
+"""A document may be YAML, which costs many times what JSON of its size does."""
 
 
 async def read_toolset(backend: Backend, services: WorkerServices, id_: UUID) -> None:
@@ -60,16 +62,17 @@ async def read_listing(backend: Backend, services: WorkerServices, stored: Store
                 change, stored.id, IncidentCause.TOOLSET, failure.code, str(failure)
             )
         raise
-    encoded = encode(listing).decode()
     async with changing(backend) as change:
-        await store.put(change.sql, stored.id, url, encoded)
+        await store.put(change.sql, stored.id, url, listing.decode())
         await reporting.resolve(change, stored.id, IncidentCause.TOOLSET)
 
 
-async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> Json:
+async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> bytes:
+    """Return the listing as JSON."""
     connection = (
         await OpenConnection.open(call.actor, toolset.connection) if toolset.connection else None
     )
+    scrubber = connection.scrubber if connection else Masker()
     request = build_request(HttpInput(url=url), call)
     # A document is often published somewhere else than the service that it describes.
     if connection and (toolset.mcp or connection.covers(request.url)):
@@ -77,17 +80,22 @@ async def _fetch(toolset: Toolset, url: str, call: ToolCall) -> Json:
     if toolset.mcp:
         from stepwell.effects.tools.mcp import list_mcp_tools
 
-        listing: Json = await list_mcp_tools(url, call)
-    elif (reply := await call.send(request)).status >= 400:
+        return encode(scrubber.value(await list_mcp_tools(url, call)))
+    if (reply := await call.send(request)).status >= 400:
         raise status_failure(reply, f"{url} answered {reply.status}")
-    else:
-        listing = await asyncio.to_thread(_document_in, reply.content, url)
-    return connection.scrubber.value(listing) if connection else listing
-
-
-def _document_in(content: bytes, url: str) -> Json:
+    subprocesses, owner_id = call.actor.backend.subprocesses, call.actor.executor_id
     try:
-        return trimmed(read_document(content.decode("utf-8-sig")))
+        size = reply.size * _YAML_COST
+        arguments = reply.content, url, scrubber
+        return await subprocesses.call(_document_in, *arguments, key=owner_id, size=size)
+    except SubprocessLost:
+        message = f"the process that read the document at {url} ended, perhaps for lack of memory"
+        raise Failure("invalid_document", message) from None
+
+
+def _document_in(content: bytes, url: str, scrubber: Masker) -> bytes:
+    try:
+        return encode(scrubber.value(trimmed(read_document(content.decode("utf-8-sig")))))
     except ValueError as error:
         message = f"the document at {url} cannot be used: {error}"
         raise Failure("invalid_document", message, is_permanent=True) from None

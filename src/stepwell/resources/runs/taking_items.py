@@ -5,16 +5,17 @@ from uuid import UUID, uuid5
 
 from stepwell.core import limits
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.interpreter.ports import TakenItem
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.jsonvalue import Json, encode, rough_size
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import count
-from stepwell.core.together import off_the_loop
 from stepwell.resources.backend import Backend
 from stepwell.resources.backlog import store
 from stepwell.resources.backlog.store import Backlog
 from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.payloads.store import sizes
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import store as runs
 
@@ -23,6 +24,7 @@ async def take_items(
     backend: Backend,
     run: RunRow,
     masker: Masker,
+    governor: Governor,
     record: StepRecord,
     most: int,
     items: list[Json],
@@ -33,7 +35,9 @@ async def take_items(
     Runs take turns here. Raises ClaimLost if the run is closed, and could give nothing back."""
     vault = Vault(run.definition_id, backend, masker)
     source, size = uuid5(run.identity, record.address), rough_size(items)
-    batch = await off_the_loop(lambda: uuid5(source, encode(masker.value(items)).decode()), size)
+    batch = await governor.compute(
+        lambda: uuid5(source, encode(masker.value(items)).decode()), size
+    )
     step = "/".join(record.address.split("/")[::2])
     async with backend.db.transaction() as sql:
         await store.lock(sql, run.definition_id)
@@ -49,6 +53,9 @@ async def take_items(
     if left:
         record.notes.warn(f'"maxItems" leaves {count(left, "item")} waiting for a later run.')
     payloads = {id_: Payload(id_) for row in rows for id_ in (row.item_id, row.names_id)}
+    async with backend.db.connection() as sql:
+        taken_size = sum((await sizes(sql, payloads)).values())
+    await governor.make_room(taken_size)
     async with backend.db.connection() as sql:
         await vault.load(sql, list(payloads.values()))
     return {
