@@ -6,6 +6,7 @@ from temporalio import activity
 
 from stepwell.activities.messages import RepairRound
 from stepwell.activities.supervision import heartbeating
+from stepwell.core.fairness import Share, charged_to
 from stepwell.resources.backend import Backend
 from stepwell.resources.deliveries import closing as deliveries
 from stepwell.resources.executions import chain_store
@@ -24,6 +25,7 @@ from stepwell.resources.retention.service import follow_policy, forget_expired
 from stepwell.resources.runs import closing
 
 _EVERY_SIXTH_ROUND = 6
+_REPAIRS = Share("repairs")
 
 
 class ReconcilerActivities:
@@ -33,7 +35,8 @@ class ReconcilerActivities:
 
     @activity.defn(name="Reconcile")
     async def reconcile(self, last: RepairRound) -> RepairRound:
-        await heartbeating(make_round(self._backend, self._stages, last.number))
+        with charged_to(_REPAIRS):
+            await heartbeating(make_round(self._backend, self._stages, last.number))
         return RepairRound(last.number + 1, self._backend.settings.repair_seconds)
 
 

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal, get_args
+from uuid import uuid4
 
 import structlog
 from temporalio.client import Client
@@ -73,7 +74,6 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
         drain_seconds = backend.settings.drain_seconds
         shared: dict[str, Any] = {
             "interceptors": [Supervision(services.drain)],
-            "max_heartbeat_throttle_interval": timedelta(seconds=2),
             "graceful_shutdown_timeout": timedelta(seconds=drain_seconds + 2),
         }
 
@@ -83,6 +83,8 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
                 task_queue=lane.name,
                 activities=queues[lane.queue].activities,
                 tuner=tuner,
+                # A flood's heartbeats are most of what it costs Temporal while it waits.
+                max_heartbeat_throttle_interval=timedelta(seconds=5),
                 activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                 **shared,
             )
@@ -94,7 +96,7 @@ async def working(backend: Backend, only: Collection[Work] = ()) -> AsyncIterato
         watch = asyncio.create_task(
             together(
                 [
-                    _stay_in_touch(backend, client),
+                    _stay_in_touch(backend, client, list(queues)),
                     watch_leases(backend),
                     keep_marking(backend, "worker"),
                     lanes.watch(),
@@ -159,6 +161,7 @@ def _worker(client: Client, name: str, queue: _Queue, shared: dict[str, Any]) ->
         max_concurrent_local_activities=local_slots,
         max_concurrent_workflow_tasks=local_slots,
         max_cached_workflows=2 * local_slots,
+        max_heartbeat_throttle_interval=timedelta(seconds=2),
         # A paused worker's open polls each swallow a task until its heartbeat is missed.
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
@@ -176,8 +179,9 @@ async def _prepare(temporal: Temporal) -> Client:
             await asyncio.sleep(2)
 
 
-async def _stay_in_touch(backend: Backend, client: Client) -> None:
+async def _stay_in_touch(backend: Backend, client: Client, queues: list[str]) -> None:
     """Keep the reconciler running, since an operator can terminate it, and report being up."""
+    worker_id = uuid4()
     while True:
         with suppress(RPCError, Unavailable):
             await client.start_workflow(
@@ -189,5 +193,5 @@ async def _stay_in_touch(backend: Backend, client: Client) -> None:
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             )
             async with backend.db.connection() as sql:
-                await workers.report_up(sql)
+                await workers.report_up(sql, worker_id, queues)
         await asyncio.sleep(_WATCH_SECONDS)

@@ -24,6 +24,7 @@ from stepwell.api.grpc.methods import METHODS
 from stepwell.core import cause, limits
 from stepwell.core.cause import REQUEST_CAUSE, Cause
 from stepwell.core.errors import Malformed, Refusal, SetupError
+from stepwell.core.fairness import Share, charged_to
 from stepwell.resources.backend import Backend
 
 log = structlog.get_logger(__name__)
@@ -87,9 +88,12 @@ async def _answer(
     metadata = {key: str(value) for key, value in context.invocation_metadata() or ()}
     name, status = f"{SERVICE.full_name}/{method.name}", 200
     attributes = {"rpc.system": "grpc", "rpc.service": SERVICE.full_name, "rpc.method": method.name}
-    with tracing.span(
-        name, attributes, SpanKind.SERVER, parent=metadata.get(tracing.HEADER)
-    ) as span:
+    with (
+        tracing.span(
+            name, attributes, SpanKind.SERVER, parent=metadata.get(tracing.HEADER)
+        ) as span,
+        charged_to(Share(f"{hash(metadata.get('authorization'))} {method.name}")),
+    ):
         try:
             async for answer in _answers(backend, method, metadata, requests):
                 await context.write(answer)

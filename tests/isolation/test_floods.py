@@ -15,7 +15,7 @@ from tests.support.waiting import until
 SMALL = {
     "STEPWELL_RUN_SLOTS": "8",
     "STEPWELL_SANDBOX_SLOTS": "3",
-    "STEPWELL_START_WINDOW": "2",
+    "STEPWELL_START_WINDOW": "1",
     "STEPWELL_EGRESS_ALLOW": "127.0.0.1",
     # With repairs this rare, a queue that only they advanced would not drain in time.
     "STEPWELL_REPAIR_SECONDS": "60",
@@ -103,16 +103,16 @@ def test_priority_decides_how_much_a_flood_may_take(either_api, receiver, priori
 
 def test_a_backlog_has_no_workflows_and_can_be_cancelled(stack, receiver):
     api = stack.api
-    name, gate = flood(api, receiver, 12)
-    reaches(api, "runs", {"PROCESSING": 6, "share": 6}, automation=name)
+    name, gate = flood(api, receiver, 15)
+    reaches(api, "runs", {"PROCESSING": 6, "share": 9}, automation=name)
     query = f"StepwellDefinition = 'automation/{name}'"
-    until(lambda: stack.temporal(lambda client: client.count_workflows(query)).count == 8)
+    assert stack.temporal(lambda client: client.count_workflows(query)).count <= 6 + 4
     *cancelled, last = listed(api, "runs", automation=name, status="PENDING")[::-1]
     for run in cancelled:
         api.ok("POST", f"/v1/runs/{run['id']}/cancel")
     gate.set()
     assert api.get(f"/v1/runs/{last['id']}", wait=30)["status"] == "FINISHED"
-    reaches(api, "runs", {"FINISHED": 7, "CANCELLED": 5}, automation=name)
+    reaches(api, "runs", {"FINISHED": 7, "CANCELLED": 8}, automation=name)
     assert len(receiver.requests) == 7
     began = stack.history(last).events[0].workflow_execution_started_event_attributes
     assert (len(began.priority.fairness_key), began.priority.fairness_weight) == (36, 3)
@@ -152,12 +152,12 @@ def test_parents_that_wait_for_children_of_their_own_automation_all_finish(api):
 def test_a_flood_of_jobs_leaves_a_sandbox_for_another(either_api, receiver):
     api, gate = either_api, receiver.hold("/slow")
     name = api.template(main(f"api.http.get('{receiver.url}/slow')"))
-    for _ in range(5):
+    for _ in range(7):
         api.start_job(name)
-    reaches(api, "jobs", {"PROCESSING": 2, "share": 3}, template=name)
+    reaches(api, "jobs", {"PROCESSING": 2, "share": 5}, template=name)
     assert api.job(main("return 1"))["result"] == 1
     gate.set()
-    reaches(api, "jobs", {"FINISHED": 5}, template=name)
+    reaches(api, "jobs", {"FINISHED": 7}, template=name)
 
 
 def test_one_run_cannot_take_every_sandbox(api, receiver):

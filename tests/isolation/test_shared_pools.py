@@ -92,13 +92,13 @@ def test_a_late_firing_is_missed_after_an_outage_and_not_for_busy_workers(stack,
         async with Backend.open(settings, stack.client["temporalAddress"]) as backend:
             return await fire_on_time(backend, id_, moment, reached_at=moment)
 
-    [(since,)] = until(lambda: stack.sql("SELECT since FROM uptime"))
+    [(since,)] = until(lambda: stack.sql("SELECT up_since FROM workers ORDER BY 1 LIMIT 1"))
     assert asyncio.run(fire(today - timedelta(days=2))) == "MISSED"
-    stack.sql("UPDATE uptime SET since = now() - interval '3 days'")
+    stack.sql("UPDATE workers SET up_since = now() - interval '3 days'")
     try:
         assert asyncio.run(fire(today - timedelta(days=1))) == "STARTED"
     finally:
-        stack.sql("UPDATE uptime SET since = $1", since)
+        stack.sql("UPDATE workers SET up_since = $1", since)
 
 
 def test_polls_of_one_interval_are_spread_over_it(stack, api, receiver):

@@ -42,8 +42,8 @@ class Settings(BaseSettings):
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     run_slots: int = Field(500, ge=1)
     """The number of runs' legs that one worker runs at once."""
-    start_window: int = Field(32, ge=1)
-    """The number of executions of one share that may wait in Temporal for their first slot."""
+    start_window: int = Field(8, ge=1)
+    """The number of a backlog's executions that are let in to wait for a slot, for each worker."""
     sandbox_slots: int = Field(16, ge=1)
     """The number of jobs, and of CPython steps, that one worker runs at once."""
     in_flight_mib: int = Field(64, ge=1)

@@ -43,9 +43,11 @@ CREATE TABLE lanes (
     PRIMARY KEY (queue, share_key)
 );
 
--- Its one row says since when some worker has been in touch with PostgreSQL and Temporal.
-CREATE TABLE uptime (
-    is_only boolean PRIMARY KEY DEFAULT true CHECK (is_only),
-    since timestamptz NOT NULL,
-    seen_at timestamptz NOT NULL
+-- The workers that are in touch with PostgreSQL and Temporal. A worker takes `up_since` from those
+-- that were up before it, so that is the end of the last outage.
+CREATE TABLE workers (
+    id uuid PRIMARY KEY,
+    queues text[] NOT NULL,
+    up_since timestamptz NOT NULL,
+    seen_at timestamptz NOT NULL DEFAULT now()
 );

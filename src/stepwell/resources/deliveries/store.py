@@ -40,7 +40,7 @@ async def claim(sql: Sql, id_: UUID, token: UUID, seconds: float) -> Claim | Non
             WHEN 'PENDING' THEN next_attempt_at <= now()
             WHEN 'PROCESSING' THEN lease_until <= now()
         END
-        RETURNING attempt_count = 0 AND {DELIVERIES.has_queue("deliveries")}
+        RETURNING attempt_count = 0 AND {DELIVERIES.has_queue("deliveries.share_key")}
         """,
         id_,
         token,

@@ -71,7 +71,7 @@ async def finish(sql: Sql, id_: UUID) -> bool:
         f"""
         UPDATE events SET status = 'FINISHED', finished_at = clock_timestamp()
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING {EVENTS.has_queue("events")}, pg_notify('{CHANNEL}', id::text)
+        RETURNING {EVENTS.has_queue("events.share_key")}, pg_notify('{CHANNEL}', id::text)
         """,
         id_,
     )

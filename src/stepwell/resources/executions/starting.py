@@ -42,6 +42,9 @@ R = TypeVar("R", bound=ExecutionRow)
 Stop = Callable[[Change, UUID, Status, ErrorInfo], Awaitable[bool]]
 """A function that ends an execution from outside, and returns whether that changed anything."""
 
+_BURST_WINDOWS = 4
+"""A share gets a queue only past so many windows, so that an ordinary burst pays for none."""
+
 
 @dataclass(frozen=True)
 class Accepted(Generic[R]):
@@ -143,8 +146,9 @@ async def accept(
         priority=subject.priority,
         input_id=payload.id if payload else None,
     )
-    window = change.backend.settings.start_window if may_queue and not start.workflow_id else None
-    stored = await kind.insert_once(sql, shared, columns, window)
+    may_queue = may_queue and not start.workflow_id
+    burst = _BURST_WINDOWS * change.backend.settings.start_window if may_queue else None
+    stored = await kind.insert_once(sql, shared, columns, burst)
     if is_new := stored.id == id_:
         await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
         if behind:

@@ -172,9 +172,9 @@ class Executions(Generic[R_co]):
         """SQL for whether a row waits for nothing but its turn in its share's queue."""
         return f"is_queued AND {self.is_yet_to_begin} AND {self.has_slot}"
 
-    def has_queue(self, row: str) -> str:
-        """Return SQL for whether others wait their turn in the share of the row with this alias."""
-        others = f"{self.table} others WHERE share_key = {row}.share_key AND {self.is_next}"
+    def has_queue(self, share_key: str) -> str:
+        """Return SQL for whether any rows wait their turn in the share that this SQL names."""
+        others = f"{self.table} others WHERE share_key = {share_key} AND {self.is_next}"
         return f"EXISTS (SELECT FROM {others})"
 
     @property
@@ -221,18 +221,19 @@ class Executions(Generic[R_co]):
         return await self.row_type.one(sql, f"{self.select} WHERE e.id = $1", id_)
 
     async def insert_once(
-        self, sql: Sql, shared: SharedColumns, own: OwnColumns, window: int | None
+        self, sql: Sql, shared: SharedColumns, own: OwnColumns, burst: int | None
     ) -> R_co:
         """Insert a row and return it, or return the one that has its `start_key` already.
 
-        The new row is queued if its share has a `window` of rows that are yet to begin.
+        The new row is queued if its share has a queue, or a `burst` of rows that are yet to begin.
         """
         columns: Mapping[str, object] = {**shared, **own}
         places = {name: f"${number}" for number, name in enumerate(columns, 1)}
-        if window:
-            places["is_queued"] = f"""EXISTS (
-                SELECT FROM {self.table} WHERE share_key = {places["share_key"]}
-                    AND {self.is_yet_to_begin} OFFSET {window - 1}
+        if burst:
+            key = places["share_key"]
+            places["is_queued"] = f"""{self.has_queue(key)} OR EXISTS (
+                SELECT FROM {self.table} WHERE share_key = {key} AND {self.is_yet_to_begin}
+                OFFSET {burst - 1}
             )"""
         inserted = await self.row_type.first(
             sql,

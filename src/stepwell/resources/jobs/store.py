@@ -88,7 +88,7 @@ async def claim_if_ready(
             component_id = $5, component_version = $6, hide_response = $7
         WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             AND (start_by IS NULL OR start_by > now())
-        RETURNING {JOBS.has_queue("jobs")}
+        RETURNING {JOBS.has_queue("jobs.share_key")}
         """,
         id_,
         token,

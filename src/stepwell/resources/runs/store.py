@@ -28,8 +28,8 @@ class OpenedRun(RunWithSpec):
             WHERE id = $1 AND status = 'PENDING' AND (bucket IS NULL OR granted_at IS NOT NULL)
             RETURNING *
         ), opened AS (
-            SELECT *, true AS has_just_begun, {RUNS.has_queue("begun")} AS has_made_room,
-                false AS has_pauses
+            SELECT *, true AS has_just_begun,
+                {RUNS.has_queue("begun.share_key")} AS has_made_room, false AS has_pauses
             FROM begun
             UNION ALL SELECT *, false, false, EXISTS (SELECT FROM run_pauses WHERE run_id = $1)
             FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)

@@ -1,1 +1,1 @@
-"""What the workers know of each other: the lanes that they poll, and their uptime."""
+"""What the workers know of each other: which are up, and the lanes that they must poll."""

@@ -1,15 +1,17 @@
-"""Stores the lanes that workers must poll, and since when some worker has been up."""
+"""Stores the lanes that workers must poll, and the workers that are up."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from stepwell.core.fairness import Priority, Share
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
 
-_LONGEST_SILENCE = "interval '45 seconds'"
-"""Workers report every 10 s, so a silence of this length is an outage."""
+_IS_UP = "seen_at > now() - interval '45 seconds'"
+"""Workers report every 10 s, so one that is silent for this long is gone."""
+_UP_SINCE = f"(SELECT min(up_since) FROM workers WHERE {_IS_UP})"
 
 
 @dataclass(frozen=True)
@@ -52,26 +54,31 @@ async def drop_lanes(sql: Sql, unused_for: timedelta) -> None:
     """Drop the lanes that have not been used for so long. The time of an outage does not count."""
     await sql.execute(
         f"""
-        DELETE FROM lanes USING uptime
-        WHERE greatest(used_at, since) < now() - $1::interval
-            AND seen_at > now() - {_LONGEST_SILENCE}
+        DELETE FROM lanes
+        WHERE used_at < now() - $1::interval AND {_UP_SINCE} < now() - $1::interval
         """,
         unused_for,
     )
 
 
-async def report_up(sql: Sql) -> None:
+async def report_up(sql: Sql, id_: UUID, queues: Collection[str]) -> None:
     await sql.execute(
         f"""
-        INSERT INTO uptime AS u (since, seen_at) VALUES (now(), now())
-        ON CONFLICT (is_only) DO UPDATE SET seen_at = now(),
-            since = CASE WHEN u.seen_at > now() - {_LONGEST_SILENCE} THEN u.since ELSE now() END
-        """
+        INSERT INTO workers (id, queues, up_since) VALUES ($1, $2, coalesce({_UP_SINCE}, now()))
+        ON CONFLICT (id) DO UPDATE SET seen_at = now(), up_since = excluded.up_since
+        """,
+        id_,
+        queues,
     )
+    await sql.execute(f"DELETE FROM workers WHERE NOT {_IS_UP}")
 
 
 async def up_since(sql: Sql) -> datetime | None:
     """Return the time since which some worker has always been up, or None during an outage."""
-    query = f"SELECT since FROM uptime WHERE seen_at > now() - {_LONGEST_SILENCE}"
-    since: datetime | None = await sql.fetchval(query)
+    since: datetime | None = await sql.fetchval(f"SELECT {_UP_SINCE}")
     return since
+
+
+def count_polling(queue: str) -> str:
+    """Return SQL for the number of workers that poll a task queue."""
+    return f"(SELECT count(*) FROM workers WHERE '{queue}' = ANY(queues) AND {_IS_UP})"
