@@ -11,6 +11,7 @@ import structlog
 
 from stepwell.adapters.blobs import Blobs, one_chunk
 from stepwell.core.errors import Unavailable
+from stepwell.core.fairness import Share, charged_to
 from stepwell.db.database import Sql
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
@@ -88,8 +89,9 @@ async def _plan_drop_apart(backend: Backend, blob_id: UUID) -> None:
 
     The wait for one is short, since all the others may be held by writers that wait here too.
     """
-    async with asyncio.timeout(_CONNECTION_SECONDS), backend.db.connection() as sql:
-        await Errand.DROP_BLOB.write(sql, blob_id, _ORPHAN_SECONDS)
+    with charged_to(Share("filing")):  # The writer's own share may be used up by the first.
+        async with asyncio.timeout(_CONNECTION_SECONDS), backend.db.connection() as sql:
+            await Errand.DROP_BLOB.write(sql, blob_id, _ORPHAN_SECONDS)
 
 
 async def read(blobs: Blobs, blob_id: UUID, start: int, end: int) -> bytes:
