@@ -130,6 +130,8 @@ def test_a_large_definition_is_read_checked_and_saved(api):
     path = f"/v1/automations/{large['name']}"
     saved = api.ok("PUT", path, api.get(path) | {"description": "new"})
     assert (saved["trigger"], saved["description"]) == (trigger, "new")
+    reader = api.account(grants=[f"automation:{large['name']}:read"])
+    assert [each["trigger"] for each in reader.get("/v1/automations")["items"]] == [trigger]
 
 
 def test_too_many_values_where_no_data_belongs_are_refused(api):

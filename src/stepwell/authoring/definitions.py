@@ -22,7 +22,7 @@ from stepwell.core.definitions.drafts import propose_for_stored
 from stepwell.core.definitions.kinds import MODELS
 from stepwell.core.definitions.shown import has_own_id
 from stepwell.core.errors import Conflict, Forbidden, Invalid, Problem
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, with_raw_members
 from stepwell.core.view import ProblemView, View
 from stepwell.db.database import Sql
 from stepwell.db.paging import Page, Window
@@ -76,9 +76,9 @@ _SHOWN_BESIDE = {field.alias for field in SavedView.model_fields.values()} - {"v
 _MODEL_NAMES = {model.resource_kind: model.__name__ for model in MODELS}
 
 
-def _view(stored: Stored) -> DefinitionView:
+def _view(stored: Stored, spec: dict[str, Json] | None = None) -> DefinitionView:
     own = {key: value for key, value in vars(stored).items() if key in DefinitionView.model_fields}
-    document = stored.document()
+    document = stored.document(spec)
     return DefinitionView.of(own | document, id=document.get("id") or stored.id)
 
 
@@ -170,7 +170,14 @@ async def list_of_kind(
 ) -> Page[DefinitionView]:
     async with backend.db.connection() as sql:
         only = await rights.permitted_ids(sql, caller, kind)
-        return await store.page(sql, kind, only, deleted, window, _view)
+        page = await store.page(sql, kind, only, deleted, window, lambda stored: stored)
+    specs = {
+        stored.id: await backend.subprocesses.call(
+            with_raw_members, stored.spec, key=caller.id, size=len(stored.spec)
+        )
+        for stored in page.items
+    }
+    return page.map(lambda stored: _view(stored, specs[stored.id]))
 
 
 async def delete(backend: Backend, caller: Principal, kind: Kind, name: str) -> DefinitionView:

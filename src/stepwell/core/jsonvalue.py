@@ -64,6 +64,14 @@ def raw_if_large(value: Json) -> Json:
     return RawJson(data) if is_large else value
 
 
+def with_raw_members(stored: str) -> dict[str, Json]:
+    """Decode a stored object, but leave its large members as RawJson."""
+    members: dict[str, Json] = json.loads(stored)
+    if len(stored) <= RawJson.FROM_BYTES:
+        return members
+    return {key: raw_if_large(member) for key, member in members.items()}
+
+
 def decoded(value: Json) -> Json:
     """Return a value that may be RawJson as an ordinary one."""
     return json.loads(value.data) if isinstance(value, RawJson) else value

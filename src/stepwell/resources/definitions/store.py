@@ -68,9 +68,9 @@ class Stored(Row):
     def read_as(self, model: type[D]) -> D:
         return parse(self.spec, model)
 
-    def document(self) -> dict[str, Json]:
-        """Return the definition in the form that `apply` takes."""
-        spec = json.loads(self.spec)
+    def document(self, spec: dict[str, Json] | None = None) -> dict[str, Json]:
+        """Return the definition in the form that `apply` takes. Pass `spec` if it is decoded."""
+        spec = spec or json.loads(self.spec)
         return {"kind": spec["kind"], "name": self.name, "owner": self.owner, **spec}
 
 
