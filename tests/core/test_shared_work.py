@@ -64,7 +64,9 @@ def test_work_grows_in_step_with_the_items(name):
 
 def test_work_on_a_list_inside_the_only_item_is_shared_too():
     step = for_each(
-        "a", set_("b", {"v": "{{trigger[*].rows[*].e | json | length}}"}), items="{{trigger.rows}}"
+        "a",
+        set_("b", {"v": "{{trigger[*].rows[*].e | length}} {{trigger.rows[*].e | join | length}}"}),
+        items="{{trigger.rows}}",
     )
     few, many = (calls_made(step, [{"rows": rows(number)}]) for number in (40, 160))
     assert many < 4.4 * few
