@@ -1,10 +1,19 @@
-from stepwell.db.changes import Changes
+import pytest
+
+from stepwell.db.changes import Changes, changes_in
 from tests.support.api import unique
 from tests.support.browser import signed_in
 from tests.support.model import Model, says
 from tests.support.steps import approval, for_each, main, set_, wait
 from tests.support.updates import following
 from tests.support.waiting import until
+
+
+@pytest.fixture(autouse=True)
+def _no_reset_is_due(stack):
+    """Wait for the reset that follows the death of an earlier test's processes."""
+    lost = "SELECT FROM announcers WHERE pg_try_advisory_xact_lock(20, id)"
+    until(lambda: not stack.sql(lost))
 
 
 def test_a_run_and_its_approval_are_announced_as_they_move(api):
@@ -109,7 +118,7 @@ def test_a_stream_resumes_on_another_process_with_nothing_missed(api, stack):
 
 
 def test_a_lost_connection_to_postgresql_resets_the_stream(api, stack):
-    listeners = "SELECT pid FROM pg_stat_activity WHERE query ~ '^(SHOW transaction|SELECT ann)'"
+    listeners = r"SELECT pid FROM pg_stat_activity WHERE query ~ '^\s*DELETE.*announce\('"
     with following(api) as updates:
         until(lambda: stack.sql(f"SELECT pg_terminate_backend(pid) FROM ({listeners}) l"))
         updates.until("reset")
@@ -118,8 +127,8 @@ def test_a_lost_connection_to_postgresql_resets_the_stream(api, stack):
 
 def test_a_reader_that_falls_behind_what_is_kept_must_start_over():
     changes = Changes(kept=3)
-    for payload in ("7 run a", "7 run b", "8 run c", "8 job d"):
-        changes.add(payload)
+    for payload in ("7 run a\nrun b", "8 run c", "8 job d"):
+        changes.add(changes_in(payload))
     assert [each.id for each in changes.since(changes.position_of("8"))] == ["c", "d"]
     assert [each.id for each in changes.since(1)] == ["b", "c", "d"]
     assert changes.since(0) is None

@@ -228,4 +228,5 @@ async def _server_backend() -> AsyncIterator["Backend"]:
 
     async with Backend.open(Settings.load()) as backend:
         await look_for(backend.db)
-        yield backend
+        async with backend.gathering_hints():
+            yield backend

@@ -6,12 +6,18 @@ marks a place that any API process can go on from.
 
 import asyncio
 from collections import Counter, deque
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
 CHANNEL = "stepwell_changed"
+"""A notification is a transaction's id, a space, and lines of "KIND ID"."""
+ENDED = "ended"
+"""The kind of hint that tells of an execution's end."""
+RESET = "reset"
+"""The kind of hint that tells that others were lost."""
 KEPT = 20_000
 
 
@@ -19,6 +25,11 @@ class Changed(NamedTuple):
     transaction: str
     kind: str
     id: str
+
+
+def changes_in(notification: str) -> list[Changed]:
+    transaction, _, hints = notification.partition(" ")
+    return [Changed(transaction, *hint.partition(" ")[::2]) for hint in hints.split("\n")]
 
 
 class Changes:
@@ -62,9 +73,9 @@ class Changes:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._moved.wait(), seconds)
 
-    def add(self, payload: str) -> None:
-        self._latest.append(Changed(*payload.split(" ", 2)))
-        self._move()
+    def add(self, changes: Sequence[Changed]) -> None:
+        self._latest.extend(changes)
+        self._move(len(changes))
 
     def forget(self) -> None:
         """Forget all changes, because some were missed and no reader can go on from where it is."""
@@ -75,7 +86,7 @@ class Changes:
         self.is_closed = True
         self._move()
 
-    def _move(self) -> None:
-        self.position += 1
+    def _move(self, places: int = 1) -> None:
+        self.position += places
         self._moved.set()
         self._moved = asyncio.Event()

@@ -5,7 +5,7 @@ import json
 import socket
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -37,8 +37,11 @@ CONNECTION_ERRORS = (
 # A paused process must not hold its row locks for as long as it sleeps. The limit is set by a
 # statement, since a pooler refuses it as a parameter of the connection.
 _BEGIN_SESSION = """
-    SELECT pg_backend_pid(), set_config('idle_in_transaction_session_timeout', '8s', false)
+    SELECT pg_backend_pid(), set_config('idle_in_transaction_session_timeout', '8s', false),
+        set_config('stepwell.gathers_hints', 'off', false)
 """
+_HINT_CODE = "SW001"
+"""The SQLSTATE of the messages in which the function `announce` gives its hints."""
 
 
 @dataclass
@@ -51,9 +54,11 @@ def _noting_the_wait(send: Callable[..., Awaitable[object]]) -> Callable[..., Aw
     async def noted(session: "Session", *arguments: object, **options: object) -> object:
         session.is_waiting = True
         try:
-            return await send(session, *arguments, **options)
+            answer = await send(session, *arguments, **options)
         finally:
             session.is_waiting = False
+        session.hand_over_hints()
+        return answer
 
     return noted
 
@@ -67,7 +72,42 @@ class Session(_Connection):
     is_waiting = False
     """Whether an answer is due. Cursors do not count, since their transaction has its own limit."""
 
+    hints: list[str]
+    """What triggers have announced on this connection, and has not been handed over yet."""
+    on_commit: Callable[[list[str]], None]
+    """Takes the hints."""
+    gathers_hints: bool | None = False
+    """Whether triggers tell this connection instead of notifying. It is None while unknown."""
+
+    async def gather_hints(self, is_on: bool) -> None:
+        self.gathers_hints = None
+        await self.execute(f"SET stepwell.gathers_hints = {'on' if is_on else 'off'}")
+        self.gathers_hints = is_on
+
+    def hand_over_hints(self) -> None:
+        """Pass the hints on if their transaction has ended. No statement may be running."""
+        if self.hints and not self.is_in_transaction():
+            self.on_commit(self.hints)
+            self.hints.clear()
+
+    def _process_log_message(self, fields: dict[str, str], _query: str) -> None:
+        """Keep a hint. The pool would take a public listener away each time that a loan ends."""
+        if fields.get("C") == _HINT_CODE:
+            self.hints.append(fields["M"])
+
     if not TYPE_CHECKING:
+
+        @asynccontextmanager
+        async def transaction(self, **options):
+            """Begin a transaction or a savepoint, whose hints are dropped if it is rolled back."""
+            async with super().transaction(**options):
+                kept = len(self.hints)
+                try:
+                    yield
+                except BaseException:
+                    del self.hints[kept:]
+                    raise
+
         execute = _noting_the_wait(_Connection.execute)
         executemany = _noting_the_wait(_Connection.executemany)
         fetch = _noting_the_wait(_Connection.fetch)
@@ -129,6 +169,7 @@ class Connector:
             self._hosts.remove(host)
             self._hosts.append(host)
             raise
+        sql.hints = []
         # asyncpg has no public way to its socket.
         transport: asyncio.Transport = sql._transport  # type: ignore[attr-defined]
         _keep_alive(transport.get_extra_info("socket"), self.url.keepalives)

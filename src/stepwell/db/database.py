@@ -12,6 +12,7 @@ import asyncpg
 
 from stepwell.core.errors import Unavailable
 from stepwell.core.fairness import FairPool
+from stepwell.db.announcer import Announcer
 from stepwell.db.connecting import CONNECTION_ERRORS, Connector, Session
 from stepwell.db.lifeline import Lifeline
 
@@ -36,6 +37,7 @@ class Database:
         self._pool = pool
         self._shares = FairPool(pool.get_max_size())
         self.connector = connector
+        self.announcer = Announcer(connector)
         self.is_awaited = False
         """Whether the process still waits to check the database, and may not use it yet."""
 
@@ -47,7 +49,7 @@ class Database:
             min_size=0,
             max_size=size,
             connect=lambda *_, **__: lifeline.session(),
-            reset=_skip_reset,
+            reset=_take_back,
         )
         watching = asyncio.create_task(lifeline.watch())
         try:
@@ -70,10 +72,15 @@ class Database:
             sql = await self._pool.acquire()
         except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
             raise _unavailable(error) from error
-        loan = cast(Session, sql).loan
-        loan.since = time.monotonic()
+        session: Session = sql._con  # type: ignore[attr-defined]  # It outlasts the pool's proxy.
+        session.loan.since, session.on_commit = time.monotonic(), self.announcer.add
+        is_gathering, is_done = self.announcer.is_gathering, False
+        self.announcer.loans += is_gathering
         try:
+            if session.gathers_hints != is_gathering:
+                await session.gather_hints(is_gathering)
             yield sql
+            is_done = True
         except CONNECTION_ERRORS as error:
             if not _is_outage(error):
                 raise
@@ -81,9 +88,14 @@ class Database:
                 await self._pool.expire_connections()  # New ones may reach the new primary.
             raise _unavailable(error) from error
         finally:
-            loan.since = None
-            with suppress(*CONNECTION_ERRORS):  # The pool has closed it, and the work is done.
-                await self._pool.release(sql, timeout=_RETURN_SECONDS)
+            session.loan.since = None
+            try:
+                with suppress(*CONNECTION_ERRORS):  # The pool has closed it, and the work is done.
+                    await self._pool.release(sql, timeout=_RETURN_SECONDS)
+            finally:
+                self.announcer.loans -= is_gathering
+                if is_gathering and session.is_closed() and (session.hints or not is_done):
+                    self.announcer.note_loss()  # Its last statement may have committed unheard.
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Sql]:
@@ -112,5 +124,9 @@ def _unavailable(error: Exception) -> Unavailable:
     return Unavailable(f"PostgreSQL is not available ({type(error).__name__}).")
 
 
-async def _skip_reset(_sql: Sql) -> None:
-    """Skip the pool's reset query, a wasted round trip that would also undo the session's limit."""
+async def _take_back(sql: Sql) -> None:
+    """Take the hints of a statement whose borrower stopped waiting for it.
+
+    This replaces the pool's reset query, a wasted round trip that would undo the session's limit.
+    """
+    cast(Session, sql).hand_over_hints()

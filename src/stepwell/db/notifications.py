@@ -9,11 +9,9 @@ from uuid import UUID
 
 import asyncpg
 
-from stepwell.db import changes
+from stepwell.db.announcer import report_lost_announcers
+from stepwell.db.changes import CHANNEL, ENDED, RESET, Changes, changes_in
 from stepwell.db.connecting import CONNECTION_ERRORS, Connector, Session
-from stepwell.db.readiness import is_read_only
-
-CHANNEL = "stepwell_ended"
 
 _ANSWER_SECONDS = 5
 
@@ -25,7 +23,7 @@ class Notifications:
     """
 
     def __init__(self, connector: Connector) -> None:
-        self.changes = changes.Changes()
+        self.changes = Changes()
         self._stopped = asyncio.Event()
         self._connector = connector
         self._waiters: dict[str, set[asyncio.Event]] = {}
@@ -49,6 +47,12 @@ class Notifications:
             if not waiters:
                 del self._waiters[str(id_)]
 
+    def wake(self, id_: str) -> bool:
+        """Wake those who wait for an execution, and tell whether there are any."""
+        for event in self._waiters.get(id_, ()):
+            event.set()
+        return id_ in self._waiters
+
     async def listen(self) -> None:
         """Listen until cancelled, and connect again when the connection is lost or read-only."""
         try:
@@ -66,34 +70,29 @@ class Notifications:
         try:
             while True:
                 async with asyncio.timeout(_ANSWER_SECONDS):
-                    if await is_read_only(connection):  # Changes are made elsewhere, if at all.
-                        return
+                    await report_lost_announcers(connection)  # A read-only server refuses this.
                     if not is_listening:
                         await self._begin(connection)
                         is_listening = True
-                await asyncio.sleep(2)
+                await asyncio.sleep(1)
         finally:
             connection.terminate()
 
     async def _begin(self, connection: Session) -> None:
-        await connection.add_listener(CHANNEL, self._on_notification)
-        on_change = partial(self._on_change, connection.backend_pid)
-        await connection.add_listener(changes.CHANNEL, on_change)
+        await connection.add_listener(CHANNEL, partial(self._hear, connection.backend_pid))
         await connection.execute("SELECT announce('listening', '')")
-        self._wake_all()  # They may have ended while nobody was listening.
 
-    def _on_notification(self, _connection: Any, _pid: int, _channel: str, id_: object) -> None:
-        self._wake(str(id_))
-
-    def _on_change(self, own_pid: int, _: Any, pid: int, _channel: str, payload: object) -> None:
-        if pid == own_pid:  # Changes before this listener's own announcement may have been missed.
+    def _hear(self, own_pid: int, _: Any, pid: int, _channel: str, payload: object) -> None:
+        changes = changes_in(str(payload))
+        # Changes before this listener's own announcement may have been missed too.
+        if pid == own_pid or changes[0].kind == RESET:
             self.changes.forget()
-        self.changes.add(str(payload))
-
-    def _wake(self, id_: str) -> None:
-        for event in self._waiters.get(id_, ()):
-            event.set()
+            self._wake_all()
+        self.changes.add(changes)
+        for each in changes:
+            if each.kind == ENDED:
+                self.wake(each.id)
 
     def _wake_all(self) -> None:
         for id_ in self._waiters:
-            self._wake(id_)
+            self.wake(id_)

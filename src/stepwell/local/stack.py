@@ -71,6 +71,7 @@ async def run_stack(
                 Backend.open(settings, state.temporal_address)
             )
             await migrate(backend.db)
+            await stack.enter_async_context(backend.gathering_hints())
             await _ensure_key(state, backend)
             await stack.enter_async_context(working(backend))
             await stack.enter_async_context(serving(backend, listener))

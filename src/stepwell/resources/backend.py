@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from dataclasses import dataclass, field
 
 from stepwell.adapters.blobs import Blobs
@@ -52,6 +52,10 @@ class Backend:
                     Readiness(db),
                     subprocesses,
                 )
+
+    def gathering_hints(self) -> AbstractAsyncContextManager[None]:
+        """Send hints in batches, which is worth a connection to a process that commits often."""
+        return self.db.announcer.gathering(self.notifications.wake)
 
     async def states(self) -> dict[str, str]:
         """Say of each service that it is "ok", or else what is wrong with it."""

@@ -8,7 +8,6 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db import deleting
 from stepwell.db.database import Sql
-from stepwell.db.notifications import CHANNEL
 from stepwell.db.rows import Row
 from stepwell.resources.executions.rows import (
     DeliveryRow,
@@ -90,7 +89,7 @@ async def end_if_open(
                 key_id = CASE WHEN keep_request THEN key_id END
             WHERE id = $1 AND finished_at IS NULL RETURNING *
         )
-        {DELIVERIES.select_from("ended")}, LATERAL pg_notify('{CHANNEL}', e.id::text)
+        {DELIVERIES.select_from("ended")}
         """,
         id_,
         status,

@@ -8,7 +8,6 @@ from uuid import UUID
 
 from stepwell.core.jsonvalue import Json, as_text, encode
 from stepwell.db.database import Sql
-from stepwell.db.notifications import CHANNEL
 from stepwell.db.rows import Row
 from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.store import EVENTS, Conditions
@@ -71,7 +70,7 @@ async def finish(sql: Sql, id_: UUID) -> bool:
         f"""
         UPDATE events SET status = 'FINISHED', finished_at = clock_timestamp()
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING {EVENTS.has_queue("events.share_key")}, pg_notify('{CHANNEL}', id::text)
+        RETURNING {EVENTS.has_queue("events.share_key")}
         """,
         id_,
     )

@@ -13,7 +13,6 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.status import Status
 from stepwell.db import deleting
 from stepwell.db.database import Sql
-from stepwell.db.notifications import CHANNEL
 from stepwell.db.rows import Row
 from stepwell.resources.components.store import Version
 from stepwell.resources.executions.chain_store import Ended, has_handler_incident
@@ -144,7 +143,7 @@ async def end_if_open(
             version = version + 1, finished_at = clock_timestamp(),
             wake_wanted_at = CASE WHEN status = 'PENDING' THEN now() END
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING {has_handler_incident("jobs")}, pg_notify('{CHANNEL}', id::text)
+        RETURNING {has_handler_incident("jobs")}
         """,
         id_,
         status,

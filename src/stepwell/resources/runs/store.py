@@ -11,7 +11,6 @@ from stepwell.core.errors import ClaimLost, ErrorInfo, NotFound
 from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
-from stepwell.db.notifications import CHANNEL
 from stepwell.resources.definitions.store import parse, spec_at
 from stepwell.resources.executions.chain_store import Ended, has_handler_incident
 from stepwell.resources.executions.rows import RunRow, RunWithSpec
@@ -111,7 +110,7 @@ async def end_if_open(sql: Sql, id_: UUID, status: Status, error: ErrorInfo | No
         f"""
         UPDATE runs SET status = $2, error = $3, finished_at = clock_timestamp()
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING {has_handler_incident("runs")}, pg_notify('{CHANNEL}', id::text)
+        RETURNING {has_handler_incident("runs")}
         """,
         id_,
         status,

@@ -5,14 +5,12 @@ A hint holds no data, so its reader must fetch that.
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from uuid import UUID
 
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Throttled
 from stepwell.db.changes import Changed
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions.store import DELIVERIES, EVENTS, JOBS, RUNS
 from stepwell.resources.incidents import store as incidents
 from stepwell.resources.incidents.service import may_read
@@ -67,8 +65,7 @@ async def _visible(sql: Sql, caller: Principal, kind: str, ids: set[str]) -> Col
         ]
     match kind:
         case "definition" | "firing" | "drop" | "file":
-            resources = {id_: (await definitions.get(sql, UUID(id_))).resource for id_ in ids}
-            return _allowed(caller, resources)
+            return _allowed(caller, await store.definitions(sql, ids))
         case "storage":
             return _allowed(caller, await store.stored_files(sql, ids))
         case "secret":

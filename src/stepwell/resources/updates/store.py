@@ -7,6 +7,7 @@ from uuid import UUID
 from stepwell.core.access import Kind, Resource
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
+from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.store import AnyExecutions
 
 
@@ -29,6 +30,11 @@ async def _resources(sql: Sql, query: str, ids: Collection[str]) -> dict[str, Re
 async def subjects(sql: Sql, kind: AnyExecutions, ids: Collection[str]) -> dict[str, Resource]:
     columns = "id, subject_kind, subject, subject_owner_id"
     return await _resources(sql, f"SELECT {columns} FROM ({kind.select}) e WHERE id = ANY($1)", ids)
+
+
+async def definitions(sql: Sql, ids: Collection[str]) -> dict[str, Resource]:
+    found = await Stored.all(sql, f"{Stored.QUERY} WHERE d.id = ANY($1)", ids)
+    return {str(each.id): each.resource for each in found}
 
 
 async def stored_files(sql: Sql, ids: Collection[str]) -> dict[str, Resource]:
