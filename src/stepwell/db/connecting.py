@@ -40,6 +40,8 @@ _BEGIN_SESSION = """
     SELECT pg_backend_pid(), set_config('idle_in_transaction_session_timeout', '8s', false),
         set_config('stepwell.gathers_hints', 'off', false)
 """
+_KEPT_STATEMENTS = 400
+"""Planning one again costs more than running it, but keeping it takes the server's memory."""
 _HINT_CODE = "SW001"
 """The SQLSTATE of the messages in which the function `announce` gives its hints."""
 
@@ -159,6 +161,8 @@ class Connector:
                 port=host.port,
                 timeout=self.url.connect_seconds,
                 connection_class=Session,
+                statement_cache_size=_KEPT_STATEMENTS,
+                max_cached_statement_lifetime=0,
             )
         except asyncpg.ClientConfigurationError as error:
             cause = error.args[0].partition("\n")[0]
