@@ -1,4 +1,3 @@
-PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test bench faults fuzz lint check-console format install
@@ -36,4 +35,4 @@ format: install
 	$(BIN)/ruff format .
 
 install:
-	@PYTHON=$(PYTHON) scripts/install $(WANTED)
+	@scripts/install $(WANTED)

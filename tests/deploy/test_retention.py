@@ -25,7 +25,7 @@ ARE_NOT_HISTORY = {
     *("api_keys", "passwords", "secrets", "oauth_grants", "notification_preferences"),
     *("timers", "subscriptions", "hooks", "storage_entries", "storage_versions"),
     *("credit_days", "key_usage", "drop_shelves", "schema_migrations", "repairs"),
-    *("lanes", "workers"),
+    *("lanes", "workers", "announcers"),
 }
 
 
