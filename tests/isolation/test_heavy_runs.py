@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from stepwell.core.limits import LIGHT_BYTES
+from stepwell.core.limits import LIGHT_BYTES, RUN_BYTES_IN_FLIGHT
 from tests.support.api import unique
 from tests.support.receiver import Reply
 from tests.support.steps import code, filter_, for_each, http, loop, set_, where
@@ -62,6 +62,20 @@ def test_large_answers_are_asked_for_once(api, receiver, on_interrupt):
     run = api.run(each)
     assert run.output("each") == [{"n": len(ROWS)}] * 5
     assert receiver.counts() == {f"/large?n={n}": 1 for n in range(5)}
+
+
+def test_items_wait_for_room_while_one_holds_more_than_the_runs_share(stack, api, receiver):
+    receiver.routes["/large"] = Reply(b'"%b"' % (b"x" * RUN_BYTES_IN_FLIGHT))
+    gate = receiver.hold("/use")
+    steps = http("get", f"{receiver.url}/large"), http("use", f"{receiver.url}/use")
+    run = api.start(api.automation(for_each("each", *steps, items=[0, 1, 2])))
+    receiver.wait_for("/use")
+    lease = "SELECT lease_until FROM run_steps WHERE run_id::text = $1 AND path = ''"
+    renewals = set()
+    until(lambda: renewals.add(stack.sql(lease, run["id"])[0][0]) or len(renewals) > 3)
+    assert receiver.counts() == {"/large": 3, "/use": 1}
+    gate.set()
+    assert (api.finish(run)["status"], receiver.counts()) == ("FINISHED", {"/large": 3, "/use": 3})
 
 
 def test_a_brief_leg_leaves_its_local_activity_once_its_large_answer_is_stored(

@@ -173,7 +173,8 @@ async def run_map(
         nonlocal is_stopping
         item, around = items[index]
         names = {**frame.names, **around, **dict.fromkeys(step.names, item)}
-        done = await iterations.run(index, (Payload.of_items([item]),), names=names)
+        entry = await runner.governor.compute(partial(Payload.of_items, [item]))
+        done = await iterations.run(index, (entry,), names=names)
         if not done.failure:
             iterations.keep(index, done)
         elif step.plan.stops_at_error or _code_of(done.failure) in BLOCKING:
