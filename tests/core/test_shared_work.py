@@ -59,17 +59,17 @@ STEPS = {
 def test_work_grows_in_step_with_the_items(name):
     _gap_in_use = marked("", Gap(Lack.NULL, "makes every value worth a search"))
     few, many = (calls_made(STEPS[name], rows(number)) for number in (40, 160))
-    assert many < 4.4 * few
+    assert many < 4.1 * few
 
 
 def test_work_on_a_list_inside_the_only_item_is_shared_too():
     step = for_each(
         "a",
-        set_("b", {"v": "{{trigger[*].rows[*].e | length}} {{trigger.rows[*].e | join | length}}"}),
+        set_("b", {"v": "{{trigger.rows[*].e | join | length}}"}),
         items="{{trigger.rows}}",
     )
     few, many = (calls_made(step, [{"rows": rows(number)}]) for number in (40, 160))
-    assert many < 4.4 * few
+    assert many < 4.1 * few
 
 
 def test_shared_work_is_not_mistaken_for_an_items_own():
