@@ -107,6 +107,8 @@ class _Attempt:
             raise
         finally:
             status = await lease.retry_while_held(lambda: self._end(ending, lease))
+        if status is Status.FINISHED and not packages:
+            self._services.cpython.prepare(prepared.memory)
         return status
 
     async def _prepare(self) -> tuple[Prepared, Path | None]:

@@ -44,10 +44,11 @@ class WorkerServices:
         guard = Guard(EgressPolicy(settings.egress_allow, ",".join(denied)), local)
         index = settings.package_index and settings.package_index.get_secret_value()
         packages = Packages(settings.package_cache or cache_folder() / "packages", index or None)
-        with closing(Watchdog()) as watchdog:
-            cpython = CPythonRuntime(
-                find_program("bwrap", "bubblewrap"), settings.sandbox != "none", guard, watchdog
-            )
+        bwrap, is_confined = find_program("bwrap", "bubblewrap"), settings.sandbox != "none"
+        with (
+            closing(Watchdog()) as watchdog,
+            closing(CPythonRuntime(bwrap, is_confined, guard, watchdog)) as cpython,
+        ):
             async with Http.open(guard, settings.proxies) as http, LightRuntime.open() as light:
                 sandboxes = FairPool(settings.sandbox_slots)
                 loop = EventLoop(settings.in_flight_mib * limits.MIB)

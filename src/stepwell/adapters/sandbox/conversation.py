@@ -9,12 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from stepwell.adapters.egress.guard import Guard
 from stepwell.adapters.egress.proxy import serve_proxy
-from stepwell.adapters.sandbox.program import (
-    Program,
-    guest_bytecode,
-    not_json,
-    raised,
-)
+from stepwell.adapters.sandbox.program import Program, not_json, raised
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json, decode, encode, output_too_large
@@ -85,9 +80,7 @@ async def _talk(channel: socket.socket, program: Program) -> Json:
             await send({"id": head.id, **await program.answer(head.name, body)})
 
     async def listen() -> Json:
-        await send(
-            {"api": guest_bytecode("api"), "source": program.source, "context": program.context}
-        )
+        await send({"source": program.source, "context": program.context})
         while (message := await _receive(reader))[0].type == "call":
             await calls.put(message)
         return await _ending(*message, program)

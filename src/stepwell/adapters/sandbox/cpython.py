@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -26,6 +26,8 @@ from stepwell.core.together import alongside
 
 _BOOT = "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))"
 _WATCH_SECONDS = 0.2
+_SPARE_SECONDS = 60
+_PIPE_BYTES = 64 * 1024
 _MARGIN_SECONDS = 0.25
 """The seconds before its lease runs out at which a sandbox is killed."""
 _REMEDY = (
@@ -35,28 +37,60 @@ _REMEDY = (
 
 
 @dataclass(frozen=True)
+class _Guest:
+    """A sandbox that has been started, and waits on its channel for the one program it will run."""
+
+    process: subprocess.Popen[bytes]
+    channel: socket.socket
+    memory_mib: int
+
+    def discard(self) -> None:
+        with self.process, self.channel:
+            if self.process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+
+
 class CPythonRuntime:
-    bwrap: Path | None
-    is_confined: bool
-    guard: Guard
-    watchdog: Watchdog
+    def __init__(
+        self, bwrap: Path | None, is_confined: bool, guard: Guard, watchdog: Watchdog
+    ) -> None:
+        self._bwrap = bwrap
+        self._is_confined = is_confined
+        self._guard = guard
+        self._watchdog = watchdog
+        self._spare: _Guest | None = None
+        self._expiry: asyncio.TimerHandle | None = None
+
+    def prepare(self, memory_mib: int) -> None:
+        """Start a sandbox for the next program with this much memory and no packages.
+
+        There is one spare at a time, which lasts a minute. So few are wasted, and none shows
+        system files that were replaced long ago.
+        """
+        if not self._spare:
+            with suppress(OSError):  # The next program will start its own, or report why it cannot.
+                self._spare = self._start(memory_mib, None)
+                self._expiry = asyncio.get_running_loop().call_later(_SPARE_SECONDS, self.close)
+
+    def close(self) -> None:
+        if spare := self._take_spare():
+            spare.discard()
 
     async def run(self, program: Program) -> Json:
         """Run the program, and return what its `main` returned.
 
         Raises Failure or ClaimLost. No process is ever left behind.
         """
-        ours, theirs = socket.socketpair()
-        with ours:
-            with theirs:
-                process = self._spawn(program, theirs.fileno())
-            sandbox = _Sandbox(process, program, self.watchdog)
+        guest = self._guest_for(program)
+        with guest.channel:
+            sandbox = _Sandbox(guest.process, program, self._watchdog)
             try:
                 async with asyncio.timeout(program.timeout):
                     return await alongside(
-                        converse(ours, program, self.guard),
+                        converse(guest.channel, program, self._guard),
                         sandbox.renew_deadline(),
-                        sandbox.watch(is_confined=self.is_confined),
+                        sandbox.watch(is_confined=self._is_confined),
                     )
             except TimeoutError:
                 raise program.timed_out() from None
@@ -66,26 +100,46 @@ class CPythonRuntime:
                 await sandbox.end()
         raise sandbox.cause_of_death(has_started=has_started)
 
-    def _spawn(self, program: Program, descriptor: int) -> subprocess.Popen[bytes]:
+    def _guest_for(self, program: Program) -> _Guest:
+        if self._spare and self._spare.process.poll() is not None:
+            self.close()
+        fits = self._spare and self._spare.memory_mib == program.memory_mib and not program.packages
+        return (fits and self._take_spare()) or self._start(program.memory_mib, program.packages)
+
+    def _take_spare(self) -> _Guest | None:
+        if self._expiry:
+            self._expiry.cancel()
+        spare, self._spare = self._spare, None
+        return spare
+
+    def _start(self, memory_mib: int, packages: Path | None) -> _Guest:
         """Start the process, without uvloop, whose fork takes longer than a short job does."""
+        ours, theirs = socket.socketpair()
+        with theirs, ExitStack() as on_error:
+            on_error.enter_context(ours)
+            process = subprocess.Popen(
+                self._command(theirs.fileno(), memory_mib, packages),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env=bubblewrap.ENVIRONMENT,
+                start_new_session=True,
+            )
+            on_error.pop_all()
+        return _Guest(process, ours, memory_mib)
+
+    def _command(self, descriptor: int, memory_mib: int, packages: Path | None) -> list[str]:
         command = [str(bubblewrap.PYTHON), "-I", "-S", "-B", "-u", "-X", "utf8"]
-        command += ["-c", _BOOT, guest_bytecode("main")]
-        command += [str(descriptor), str(program.memory_mib * limits.MIB)]
-        if program.packages:
-            command.append(bubblewrap.PACKAGES if self.is_confined else str(program.packages))
-        if self.is_confined:
-            if not self.bwrap:
-                raise Failure("sandbox_unavailable", f"The sandbox is not installed. {_REMEDY}")
-            command = bubblewrap.confine(self.bwrap, program.memory_mib, program.packages) + command
-        return subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=[descriptor],
-            env=bubblewrap.ENVIRONMENT,
-            start_new_session=True,
-        )
+        command += ["-c", _BOOT, guest_bytecode("main"), guest_bytecode("api")]
+        command += [str(descriptor), str(memory_mib * limits.MIB)]
+        if packages:
+            command.append(bubblewrap.PACKAGES if self._is_confined else str(packages))
+        if not self._is_confined:
+            return command
+        if not self._bwrap:
+            raise Failure("sandbox_unavailable", f"The sandbox is not installed. {_REMEDY}")
+        return bubblewrap.confine(self._bwrap, memory_mib, packages) + command
 
 
 class _Sandbox:
@@ -133,7 +187,8 @@ class _Sandbox:
         # The pipes close when the last process has gone. Only unconfined code can hold them longer.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._logs, 5)
-        await asyncio.to_thread(self._process.wait)
+        if self._process.poll() is None:
+            await asyncio.to_thread(self._process.wait)
 
     def cause_of_death(self, *, has_started: bool) -> Exception:
         log = self._program.log
@@ -156,7 +211,7 @@ async def _pump(pipe: IO[bytes], stream: str, log: Log) -> None:
     with pipe:
         while True:
             await readable(pipe.fileno())
-            if not (chunk := os.read(pipe.fileno(), limits.MIB)):
+            if not (chunk := os.read(pipe.fileno(), _PIPE_BYTES)):
                 return
             if not log.is_cut:
                 log.feed(stream, decoder.decode(chunk))

@@ -24,9 +24,15 @@ from stepwell.core.source import USE_CPYTHON
 _PROCESSES = 128
 _USERS_FILE = "/main.py"
 _CALL_MAIN = """
+import json
+def to_json(value):
+    return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+def _ask_now(name, arguments):
+    answer = _ask(name, arguments)
+    return {"value": json.loads(answer["json"])} if "json" in answer else answer
 async def _ask_async(name, arguments):
-    return _ask(name, arguments)
-_host = Host(_ask, _ask_async)
+    return _ask_now(name, arguments)
+_host = Host(_ask_now, _ask_async, to_json)
 _result = main.main(Api(_host, _context))
 if type(_result).__name__ == "coroutine":
     _host.is_async = True

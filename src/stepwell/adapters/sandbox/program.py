@@ -82,7 +82,7 @@ def guest_source(module: str) -> str:
 def guest_bytecode(module: str) -> str:
     """Return a guest module's bytecode, in hex.
 
-    A sandbox runs this same Python, and would spend a third of its start compiling.
+    A sandbox runs this same Python, and would spend much of its start compiling.
     """
     return marshal.dumps(compile(guest_source(module), f"<{module}>", "exec")).hex()
 

@@ -4,19 +4,14 @@ This also runs in the light runtime, so it keeps to that subset of Python.
 """
 
 import binascii
-import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-else:  # Importing `typing` would add a fifth to a sandbox's start.
+else:  # Importing `typing` would add half to a sandbox's start.
     Any = object
 
 _PIECE_BYTES = 1 << 20
-
-
-def to_json(value: Any) -> str:
-    return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 
 class Fields:
@@ -32,18 +27,19 @@ class Fields:
 class Host:
     """Makes calls to the worker, which checks each one against the executor's rights."""
 
-    def __init__(self, ask: Any, ask_async: Any) -> None:
+    def __init__(self, ask: Any, ask_async: Any, to_json: Any) -> None:
         self._ask = ask
         self._ask_async = ask_async
+        self._to_json = to_json
         self.is_async = False
 
     def call(self, name: str, *arguments: Any) -> Any:
-        return self._unwrap(self._ask(name, to_json(arguments)))
+        return self._unwrap(self._ask(name, self._to_json(arguments)))
 
     def call_slow(self, name: str, arguments: "dict[str, Any]", then: Any = None) -> Any:
         """Make a call that may take a while. Under an `async def main`, it gives an awaitable."""
         if self.is_async:
-            return self._call_async(name, to_json([arguments]), then)
+            return self._call_async(name, self._to_json([arguments]), then)
         value = self.call(name, arguments)
         return then(value) if then else value
 
@@ -52,8 +48,6 @@ class Host:
         return then(value) if then else value
 
     def _unwrap(self, answer: Any) -> Any:
-        if "json" in answer:
-            return json.loads(answer["json"])
         if "error" not in answer:
             return answer["value"]
         if answer["error"]["code"] == "no_access":

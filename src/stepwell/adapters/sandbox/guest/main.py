@@ -1,22 +1,26 @@
 """The program that a CPython sandbox runs.
 
-It talks to the worker in JSON lines over one descriptor. Imports wait until they are needed, since
-every job pays for this file's start-up.
+It talks to the worker in JSON lines over one descriptor. Every job pays for this file's start-up,
+so it uses the C modules behind `json`, `os`, `socket`, `threading` and `datetime`, whose Python
+halves would double its cost. Other imports wait until they are needed.
 """
 
+import _json
 import _socket
-import json
 import marshal
-import os
+import posix
 import resource
 import sys
 import types
-from _thread import allocate_lock, stack_size
+from _thread import allocate_lock, stack_size, start_new_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from collections.abc import Callable
+    from datetime import datetime
     from typing import Any, NoReturn
+else:
+    from _datetime import datetime
 
 _FILENAME = "main.py"
 
@@ -32,6 +36,32 @@ class Stop(BaseException):
     """
 
 
+class _Decoding:
+    """The settings of `json.loads`, as its scanner reads them."""
+
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
+
+
+def from_json(data: bytes) -> "Any":
+    scan = _json.make_scanner(_Decoding)  # type: ignore[arg-type]
+    return scan(data.decode("utf-8", "surrogatepass"), 0)[0]
+
+
+def to_json(value: "Any") -> str:
+    """Encode a value as `json.dumps` does when it is compact, and allows Unicode but no NaN."""
+    encoder = _json.make_encoder(
+        {}, _refuse, _json.encode_basestring, None, ":", ",", False, False, False
+    )
+    return "".join(encoder(value, 0))
+
+
+def _refuse(value: object) -> "NoReturn":
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+
 def offer_proxy(descriptor: int) -> None:
     """Listen on this sandbox's loopback, and let the worker do the answering."""
     listener, channel = _socket.socket(), _socket.socket(fileno=descriptor)
@@ -40,57 +70,68 @@ def offer_proxy(descriptor: int) -> None:
     rights = listener.fileno().to_bytes(4, sys.byteorder)
     channel.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
     channel.detach()
-    for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
-        os.environ[name] = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}".encode()
+    for name in (b"http_proxy", b"https_proxy", b"HTTP_PROXY", b"HTTPS_PROXY"):
+        posix.putenv(name, address)
+        posix.environ[name] = address  # This is the dictionary behind `os.environ`.
     listener.close()
 
 
 class Channel:
     def __init__(self, descriptor: int) -> None:
-        self._reader = os.fdopen(descriptor, "rb")
-        self._writer = os.fdopen(os.dup(descriptor), "wb")
+        self._reader = open(descriptor, "rb")  # noqa: SIM115
+        self._writer = open(posix.dup(descriptor), "wb")  # noqa: PTH123, SIM115
         self._lock = allocate_lock()
-        self._waiting: dict[int, Future[Any]] = {}
+        self._waiting: dict[int, Callable[[Any], None]] = {}
         self._calls = 0
 
     def receive(self) -> "Any":
-        return json.loads(self._reader.readline())
+        if not (line := self._reader.readline()):  # The worker has gone.
+            posix._exit(1)
+        return from_json(line)
 
     def send(self, head: "dict[str, Any]", body: str = "null") -> None:
         """Send a message as two lines, so that a bad body can be read as the user's mistake."""
         with self._lock:
-            self._writer.write(f"{json.dumps(head)}\n".encode())
-            self._writer.write(body.encode("utf-8", "backslashreplace"))
-            self._writer.write(b"\n")
+            for line in (to_json(head), body):
+                self._writer.write(line.encode("utf-8", "backslashreplace"))
+                self._writer.write(b"\n")
             self._writer.flush()
 
     def ask(self, name: str, arguments: str) -> "Any":
-        return self._submit(name, arguments).result()
+        answers, unanswered = [], allocate_lock()
+
+        def take(answer: "Any") -> None:
+            answers.append(answer)
+            unanswered.release()
+
+        unanswered.acquire()
+        self._submit(name, arguments, take)
+        unanswered.acquire()
+        return answers.pop()
 
     def ask_async(self, name: str, arguments: str) -> "Any":
         import asyncio
-
-        return asyncio.wrap_future(self._submit(name, arguments))
-
-    def _submit(self, name: str, arguments: str) -> "Future[Any]":
         from concurrent.futures import Future
-        from threading import Thread
 
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
+        self._submit(name, arguments, future.set_result)
+        return asyncio.wrap_future(future)
+
+    def _submit(self, name: str, arguments: str, take: "Callable[[Any], None]") -> None:
         with self._lock:
             self._calls = number = self._calls + 1
-            self._waiting[number] = future
+            self._waiting[number] = take
         if number == 1:
-            Thread(target=self._hand_out_answers, daemon=True).start()
+            start_new_thread(self._hand_out_answers, ())
         self.send({"type": "call", "id": number, "name": name}, arguments)
-        return future
 
     def _hand_out_answers(self) -> None:
         try:
             while True:
                 answer = self.receive()
-                self._waiting.pop(answer["id"]).set_result(answer)
+                self._waiting.pop(answer["id"])(answer)
         except MemoryError:
             self.finish({"type": "out_of_memory"})
 
@@ -99,17 +140,15 @@ class Channel:
             if stream and not stream.closed:
                 stream.flush()
         self.send(head, body)
-        os._exit(0)
+        posix._exit(0)
 
 
 def call_main(request: "dict[str, Any]", api: "dict[str, Any]", channel: Channel) -> "Any":
     module = sys.modules["main"] = types.ModuleType("main")
     exec(compile(request["source"], _FILENAME, "exec"), module.__dict__)
-    host = api["Host"](channel.ask, channel.ask_async)
+    host = api["Host"](channel.ask, channel.ask_async, to_json)
     given = api["Api"](host, request["context"])
     if given.job:
-        from datetime import datetime
-
         given.job.nominal_time = datetime.fromisoformat(given.job.nominal_time)
         given.PermanentError, given.Stop = PermanentError, Stop
     result = module.main(given)
@@ -140,7 +179,10 @@ def describe(error: BaseException, source: str) -> "dict[str, Any]":
 
 
 def main() -> None:
-    descriptor, memory, packages = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+    """Do all that needs no program, so that a spare sandbox has it behind it, and then run one."""
+    api: dict[str, Any] = {"__name__": "stepwell"}
+    exec(marshal.loads(bytes.fromhex(sys.argv[1])), api)
+    descriptor, memory, packages = int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:]
     del sys.argv[1:]
     offer_proxy(descriptor)
     channel = Channel(descriptor)
@@ -149,17 +191,16 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     stack_size(2 * 1024 * 1024)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    api: dict[str, Any] = {"__name__": "stepwell"}
+    compile("", _FILENAME, "exec")  # The first call builds the types of the syntax tree.
     try:
         request = channel.receive()
         for folder in packages:
             import site
 
             site.addsitedir(folder)
-        exec(marshal.loads(bytes.fromhex(request["api"])), api)
         result = call_main(request, api, channel)
         try:
-            body = api["to_json"](result)
+            body = to_json(result)
         except (TypeError, ValueError, RecursionError) as error:
             channel.finish({"type": "not_json", "text": str(error)})
         channel.finish({"type": "result"}, body)
