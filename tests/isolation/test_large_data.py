@@ -6,7 +6,7 @@ from stepwell.core.limits import LIGHT_BYTES
 from tests.support.bulk import whole
 from tests.support.hooks import Hook
 from tests.support.receiver import Reply
-from tests.support.steps import code, main, set_, where
+from tests.support.steps import code, main, set_, wait, where
 from tests.support.waiting import until
 
 LARGE = {"text": "é" * (LIGHT_BYTES // 2 + 1), "n": 2**70}
@@ -51,9 +51,13 @@ def test_a_poll_with_a_large_answer_asks_once_and_starts_its_items(api, receiver
     assert (hook.inputs(), len(receiver.requests)) == ([{"id": 1}, {"id": 2}], 1)
 
 
-def test_a_large_event_is_filtered_and_starts_its_target(api):
+def test_a_large_event_ends_a_wait_and_starts_a_target_whose_filter_it_passes(api):
     name = api.automation(set_("n", {"n": "{{trigger.message.n}}"}))
     type_ = api.subscribe({"automation": name}, filter=where("message.n", "gt", 1))
+    awaited = wait("heard", event={"type": type_}, timeout=600)
+    number = set_("n", {"n": "{{steps.heard.output.message.n}}"})
+    waiting = api.waiting(api.start(api.automation(awaited, number)))
     api.publish(type_, LARGE)
+    assert api.finish(waiting).output("n") == [{"n": LARGE["n"]}]
     [run] = until(lambda: api.runs_of(name))
     assert run.output("n") == [{"n": LARGE["n"]}]

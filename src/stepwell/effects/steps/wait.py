@@ -35,7 +35,7 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     wait = await awaiting.find() or await _begin(step, awaited, awaiting)
     # Look back at the timeout too, for an event that came in time and is not delivered yet.
     if not wait.ended_at and (is_overdue(wait) or not state.has_looked_back):
-        await events.look_back(backend, wait)
+        await events.look_back(backend, wait, call.actor.governor)
         state.has_looked_back, wait = True, await awaiting.find() or wait
     if not (event_id := (await awaiting.ended(wait)).subject_id):
         call.notes.warn(f"No matching event came within {step.timeout:g} s.")
@@ -44,6 +44,7 @@ async def _for_event(step: WaitStep, awaited: AwaitedEvent, call: StepCall) -> R
     account = await call.actor.account()
     async with backend.db.connection() as sql:
         event = await EVENTS.get(sql, event_id)
+        call.actor.governor.check(event.message_size)
         envelope = await envelope_of(backend, sql, event, call.actor.masker)
         return Result([await envelope_for(sql, account, envelope)], RECEIVED)
 

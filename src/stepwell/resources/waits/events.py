@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from stepwell.core.conditions.evaluate import why_filtered_out
 from stepwell.core.conditions.model import Condition
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.governor import Governor
 from stepwell.core.jsonvalue import Json, as_text, encode
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
@@ -104,12 +105,13 @@ async def deliver(backend: Backend, event: EventRow, envelope: Json, masker: Mas
         await follow_up(later)
 
 
-async def look_back(backend: Backend, wait: WaitRow) -> None:
+async def look_back(backend: Backend, wait: WaitRow, governor: Governor) -> None:
     """Take the first matching event that is there already: an answer can outrun the wait for it."""
-    while await _digest_some(backend, wait):
+    while await _digest_some(backend, wait, governor):
         pass
     async with backend.db.connection() as sql:
         for event in await store.matching_events(sql, wait):
+            governor.check(event.message_size)
             envelope = await envelope_of(backend, sql, event, masker := Masker())
             if await _Offer(backend, event, envelope, bool(masker.secrets)).end_if_fitting(
                 sql, wait
@@ -117,13 +119,15 @@ async def look_back(backend: Backend, wait: WaitRow) -> None:
                 return
 
 
-async def _digest_some(backend: Backend, wait: WaitRow) -> bool:
+async def _digest_some(backend: Backend, wait: WaitRow, governor: Governor) -> bool:
     """Digest a batch of events for all waits on these paths, and tell whether more may be left."""
     paths = _paths_of(wait)
     async with backend.db.connection() as sql:
+        events = await store.undigested_events(sql, wait, _BATCH)
+        governor.check(max((event.message_size for event in events), default=0))
         digests = {
             event.id: _digest_in(await envelope_of(backend, sql, event, Masker()), paths)
-            for event in await store.undigested_events(sql, wait, _BATCH)
+            for event in events
         }
         await store.keep_digests(sql, paths, digests)
     return len(digests) == _BATCH
