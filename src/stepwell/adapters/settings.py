@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     webhook_backoff_seconds: float = Field(1, gt=0)
     webhook_retention_seconds: float = Field(30 * 86400, gt=0)
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
-    run_slots: int = Field(500, ge=1)
+    run_slots: int = Field(256, ge=1)
     """The number of runs' legs that one worker runs at once."""
     start_window: int = Field(8, ge=1)
     """The number of a backlog's executions that are let in to wait for a slot, for each worker."""
