@@ -11,6 +11,9 @@ from tests.faults.load import ANSWERS_IN_A_TURN, GUARDED, HEAVY_ITEMS, LIMITS, S
 from tests.support.model import CREDITS
 
 _WAKING_SECONDS = 5
+_LOSSES_TO_FAIL = 4
+_SAID_AFTER_A_PAUSE = "Timed out running eviction job"
+"""Temporal's SDK logs this if a worker stands still for two seconds as it drops a workflow."""
 
 
 def everything_accepted_has_ended(evidence):
@@ -23,7 +26,12 @@ def everything_accepted_has_ended(evidence):
 
 
 def only_what_may_fail_has_failed(evidence):
-    """That is a job that lost its worker, and is retried, and a step that must not repeat."""
+    """That is a lost job that is retried, and a step that must not repeat or is lost too often."""
+    given_up = {
+        step["run_id"]
+        for step in evidence.steps
+        if step["code"] == "worker_lost" and step["claims"] >= _LOSSES_TO_FAIL
+    }
     interrupted = {
         step["run_id"]
         for step in evidence.steps
@@ -31,7 +39,7 @@ def only_what_may_fail_has_failed(evidence):
     }
     retried = {job["parent_id"] for job in evidence.jobs}
     lost = {job["id"] for job in evidence.jobs if job["code"] in ("worker_lost", "lease_lost")}
-    excused = interrupted | (lost & retried)
+    excused = interrupted | given_up | (lost & retried)
     for table in TABLES:
         for row in getattr(evidence, table):
             if not row["is_open"] and row["status"] != "FINISHED" and row["id"] not in excused:
@@ -192,7 +200,8 @@ def each_answer_was_billed_once(evidence):
 def no_fault_was_unforeseen(evidence):
     """An outage is worth a warning. An error in a log is an exception that nothing expected."""
     for log, line in evidence.logged_errors:
-        yield f"{log} has an error: {line if len(line) < 1000 else '…' + line[-1000:]}"
+        if _SAID_AFTER_A_PAUSE not in line:
+            yield f"{log} has an error: {line if len(line) < 1000 else '…' + line[-1000:]}"
 
 
 CHECKS = (

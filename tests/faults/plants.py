@@ -44,6 +44,12 @@ def a_lost_job_is_not_retried(evidence):
     _one(evidence.jobs, status="FINISHED").update(status="ERROR", code="worker_lost")
 
 
+@plant(checker.only_what_may_fail_has_failed, "ended as ERROR (step_failed)")
+def a_step_is_given_up_before_it_was_run_alone(evidence):
+    (run := _one(evidence.runs, name="heavy")).update(status="ERROR", code="step_failed")
+    _one(evidence.steps, run_id=run["id"], address="heavy").update(code="worker_lost", claims=3)
+
+
 @plant(checker.workflows_failed_with_their_rows, "is not listed as failed")
 def a_failed_run_completes_its_workflow(evidence):
     _one(evidence.runs, status="FINISHED").update(status="ERROR")

@@ -18,7 +18,7 @@ def one_of_each_sort():
 def test_every_promise_holds_through_each_sort_of_fault_and_every_forged_breach_is_noticed(
     own_stack, subtests
 ):
-    sizes = load.Sizes(rows=5000, flood=20)
+    sizes = load.Sizes(rows=25_000, flood=20)
     evidence = driver.run(own_stack.folder, load.tickets(SEED, 51), one_of_each_sort(), sizes)
     assert checker.breaches(evidence) == [], f"The logs are in {own_stack.folder}."
 
