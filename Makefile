@@ -11,9 +11,7 @@ test: install
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder --durations 15 $(ARGS)
 
 bench: install
-	$(BIN)/python -m benchmarks.speed $(ARGS)
-	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.isolation
+	$(BIN)/python -m benchmarks $(ARGS)
 
 faults: install
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import platform
+import sys
+import traceback
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -11,7 +13,9 @@ import psutil
 import uvloop
 
 from benchmarks.speed.load import Receiver, compete
-from benchmarks.speed.workloads import WORKLOADS, Arena
+from benchmarks.speed.meters import HintBatches
+from benchmarks.speed.targets import TARGETS
+from benchmarks.speed.workloads import IN_FLIGHT, WORKLOADS, Arena
 from tests.support.stack import Stack
 
 METERS = {
@@ -22,46 +26,57 @@ METERS = {
     "commits": "Commits",
     "wal": "WAL, kB",
 }
-HEADINGS = ["", "A second", "p50, ms", "p99, ms", "Lead in rate", "Lead at p50", *METERS.values()]
+FORMATS = {
+    "A second": ".3g",
+    "p50, ms": ".0f",
+    "p99, ms": ".0f",
+    "Lead in rate": ".2f",
+    "Lead at p50": ".2f",
+    **dict.fromkeys(METERS.values(), ".1f"),
+}
 
 
-def row(entry, first, busy):
-    def figures(each):
+def figures(entry, first, busy):
+    """One row of the table, by its headings."""
+
+    def timings(each):
         return (
             each.median(busy, lambda round_: round_.rate),
             each.median(1, lambda round_: round_.milliseconds(50)),
             each.median(1, lambda round_: round_.milliseconds(99)),
         )
 
-    (rate, p50, p99), (our_rate, our_p50, _) = figures(entry), figures(first)
+    (rate, p50, p99), (our_rate, our_p50, _) = timings(entry), timings(first)
     used = [entry.median(busy, lambda round_, meter=meter: round_.each(meter)) for meter in METERS]
-    return [
-        entry.name,
-        f"{rate:.3g}",
-        f"{p50:.0f}",
-        f"{p99:.0f}",
-        f"{our_rate / rate:.2f}",
-        f"{p50 / our_p50:.2f}",
-        *(f"{each:.1f}" for each in used),
-    ]
+    return dict(zip(FORMATS, (rate, p50, p99, our_rate / rate, p50 / our_p50, *used), strict=True))
+
+
+def report(name, entries, busy):
+    rows = {each.name: figures(each, entries[0], busy) for each in entries}
+    print(f"\n{WORKLOADS[name].__doc__}, {busy} in flight\n")
+    for cells in (
+        ["", *FORMATS],
+        ["---"] * (1 + len(FORMATS)),
+        *([on, *map(format, row.values(), FORMATS.values())] for on, row in rows.items()),
+    ):
+        print(f"| {' | '.join(cells)} |")
+    targets = [each for each in TARGETS.get(name, ()) if each.row in rows]
+    print(
+        "", *(each.verdict(rows[each.row][each.column]) for each in targets), sep="\n", flush=True
+    )
 
 
 async def measure(name, options, folder):
-    stack = Stack(Path(folder, "data"))
-    busy = 4 if name == "batch" else 32  # n8n fails with 32 batches at once.
+    stack, busy = Stack(Path(folder, "data")), IN_FLIGHT.get(name, 32)
+    peers = None if options.alone else options.peers
     async with Receiver().serving() as receiver:
         with ExitStack() as servers:
             servers.callback(stack.start().stop)
-            arena = Arena(stack, receiver, None if options.alone else options.peers, servers)
-            entries = await asyncio.to_thread(lambda: list(WORKLOADS[name](arena)))
-            await compete(entries, arena, busy, options.rounds, options.seconds)
-    print(f"\n{WORKLOADS[name].__doc__}, {busy} in flight\n")
-    for cells in (
-        HEADINGS,
-        ["---"] * len(HEADINGS),
-        *(row(each, entries[0], busy) for each in entries),
-    ):
-        print(f"| {' | '.join(cells)} |", flush=True)
+            async with HintBatches().counting(stack) as hint_batches:
+                arena = Arena(stack, receiver, peers, servers, hint_batches)
+                entries = await asyncio.to_thread(lambda: list(WORKLOADS[name](arena)))
+                await compete(entries, arena, busy, options.rounds, options.seconds)
+    report(name, entries, busy)
 
 
 def main():
@@ -74,11 +89,19 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.workloads) - WORKLOADS.keys():
         parser.error(f"there is no workload {unknown.pop()}")
-    print(f"{psutil.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}")
+    python = f"Python {platform.python_version()} at {Path(sys.executable).resolve()}"
+    print(f"{psutil.cpu_count()} {platform.machine()} cores, {python}")
     print("A lead is the first row's. CPU and writes are per call, and latency at 1 in flight.")
+    failed = []
     for name in options.workloads or WORKLOADS:
         with TemporaryDirectory() as folder:
-            uvloop.run(measure(name, options, folder))
+            try:
+                uvloop.run(measure(name, options, folder))
+            except Exception:  # One peer's failure should not cost the other workloads' figures.
+                traceback.print_exc()
+                failed.append(name)
+    if failed:
+        sys.exit(f"\nThese workloads failed: {', '.join(failed)}.")
 
 
 main()

@@ -74,7 +74,10 @@ class Round:
 
 async def drive(entry, arena, in_flight, seconds):
     """Each caller starts its next as its last ends. The round lasts until all have ended."""
-    receiver, read = arena.receiver, partial(asyncio.to_thread, meters, arena.stack)
+    receiver, read = (
+        arena.receiver,
+        partial(asyncio.to_thread, meters, arena.stack, arena.hint_batches),
+    )
     latencies, heard, before = [], receiver.count, await read()
     began = time.perf_counter()
 
@@ -94,9 +97,9 @@ async def drive(entry, arena, in_flight, seconds):
 
 async def compete(entries, arena, busy, rounds, seconds):
     for entry in entries:
-        await drive(entry, arena, 4, 3)
+        await drive(entry, arena, min(4, busy), 3)
     for _ in range(rounds):
-        for number in (busy, 1):
+        for number in dict.fromkeys((busy, 1)):
             for entry in entries:
                 result = await drive(entry, arena, number, seconds)
                 entry.rounds.setdefault(number, []).append(result)

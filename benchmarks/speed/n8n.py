@@ -4,17 +4,20 @@ import itertools
 import os
 import platform
 import subprocess
+import sys
 from contextlib import contextmanager
 from uuid import uuid4
 
 import httpx
 
-from benchmarks.speed.data import ORDER, ORDERS
+from benchmarks.speed.data import MANY_ORDERS, ORDER, ORDERS
 from benchmarks.speed.load import Entry
 from benchmarks.speed.processes import free_port, new_database, posting, running
+from stepwell.local.installing import NODE
 
 VERSION = "2.41.1"
 _NODE = f"node-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}"
+_SPLIT = "splitOut", 1, {"fieldToSplitOut": "body.items"}
 _CALLS_NOBODY = {
     "N8N_DIAGNOSTICS_ENABLED": "false",
     "N8N_VERSION_NOTIFICATIONS_ENABLED": "false",
@@ -27,10 +30,14 @@ _CALLS_NOBODY = {
 
 
 def _installed(folder, package, version):
-    if not (folder / "node_modules" / package).exists():
+    if not (folder / "node_modules/.package-lock.json").exists():  # npm writes it last.
+        print(f"Installing {package} {version} in {folder} …", file=sys.stderr)
         folder.mkdir(parents=True, exist_ok=True)
         npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--legacy-peer-deps"]
-        subprocess.run([*npm, f"{package}@{version}"], check=True)
+        quietly = ["--no-audit", "--no-fund", "--loglevel", "error"]
+        path = os.pathsep.join([str(NODE.require().parent), *os.get_exec_path()])
+        command, env = [*npm, *quietly, f"{package}@{version}"], {**os.environ, "PATH": path}
+        subprocess.run(command, env=env, stdout=sys.stderr, check=True)
     return folder / "node_modules" / package / "bin"
 
 
@@ -134,6 +141,15 @@ def pipeline(name, client, receiver):
 
 
 def batch(name, client, receiver):
-    split = "splitOut", 1, {"fieldToSplitOut": "body.items"}
-    url = _activate(client, split, _above("filter", 100), _post(receiver.url))
+    url = _activate(client, _SPLIT, _above("filter", 100), _post(receiver.url))
     return Entry(name, posting(url, {"items": ORDERS}), len(ORDERS) // 2)
+
+
+def set_each(name, client, _receiver):
+    url, first = _activate(client, _SPLIT, _set(1, "$json")), {"id": 0, "total": 5, "stage": 1}
+    return Entry(name, posting(url, {"items": MANY_ORDERS}, first), 0)
+
+
+def filter_many(name, client, _receiver):
+    url = _activate(client, _SPLIT, _above("filter", 100))
+    return Entry(name, posting(url, {"items": MANY_ORDERS}, MANY_ORDERS[1]), 0)

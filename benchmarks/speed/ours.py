@@ -4,7 +4,7 @@ import hmac
 import json
 from uuid import uuid4
 
-from benchmarks.speed.data import ITEM_CONCURRENCY, ORDER, ORDERS
+from benchmarks.speed.data import ITEM_CONCURRENCY, MANY_ORDERS, ORDER, ORDERS
 from benchmarks.speed.load import Entry
 from tests.support.hooks import Hook
 from tests.support.steps import code, condition, filter_, for_each, http, main, set_, where
@@ -57,6 +57,26 @@ def batch(name, api, receiver):
         for_each("each", post, concurrency=ITEM_CONCURRENCY),
     ]
     return Entry(name, _by_hook(api, ORDERS, *steps), len(ORDERS) // 2)
+
+
+def _over_many(name, api, step, expected):
+    """Check the step's whole output once, since a record leaves out one so large."""
+    run = api.start(api.automation(step), MANY_ORDERS, wait=600)
+    select = f"steps/{step['id']}/output"
+    output = api.get(f"/v1/runs/{run['id']}/payload", select=select, whole="true")
+    assert output == expected, f"The {step['type']} step gave the wrong items."
+    return Entry(name, _by_hook(api, MANY_ORDERS, step), 0)
+
+
+def set_each(name, api, _receiver):
+    step = set_("copy", {"id": "{{item.id}}", "total": "{{item.total}}", "stage": 1}, perItem=True)
+    copies = [{"id": each["id"], "total": each["total"], "stage": 1} for each in MANY_ORDERS]
+    return _over_many(name, api, step, copies)
+
+
+def filter_many(name, api, _receiver):
+    step = filter_("large", where("item.total", "gt", 100))
+    return _over_many(name, api, step, MANY_ORDERS[1::2])
 
 
 def job(name, api, _receiver):

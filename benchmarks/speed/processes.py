@@ -1,5 +1,6 @@
 """Starting the peers' servers, on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -55,9 +56,12 @@ def running(stack, command, ready_url, **env):
         process.wait()
 
 
-def posting(url, body):
+def posting(url, body, expected=None):
+    data, headers = json.dumps(body).encode(), {"Content-Type": "application/json"}
+
     async def call(session):
-        async with session.post(url, json=body) as response:
-            await response.read()
+        async with session.post(url, data=data, headers=headers) as response:
+            answer = await response.read()
+        assert expected is None or json.loads(answer) == expected, answer[:1000]
 
     return call

@@ -1,9 +1,11 @@
 """DBOS, Prefect, and workflows that do nothing but use Temporal."""
 
 import asyncio
+import hashlib
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks.speed.load import Entry
 from benchmarks.speed.processes import free_port, new_database, running
@@ -12,11 +14,15 @@ PACKAGES = ("dbos==3.9.0", "prefect==3.9.9", "aiohttp")
 
 
 def _python(peers):
-    """Of an environment that holds the peers."""
-    python = peers / "py/bin/python"
-    if not python.with_name("prefect").exists():
-        subprocess.run([sys.executable, "-m", "venv", peers / "py"], check=True)
+    """Of an environment that holds the peers, on the very interpreter that runs Stepwell."""
+    recipe = repr((Path(sys.executable).resolve(), sys.version, PACKAGES))
+    folder = peers / f"py-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+    python, is_whole = folder / "bin/python", folder / "installed"
+    if not is_whole.exists():
+        print(f"Installing {', '.join(PACKAGES)} in {folder} …", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *PACKAGES], check=True)
+        is_whole.touch()
     return python
 
 

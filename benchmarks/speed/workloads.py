@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.speed import n8n, ours, python_peers
 from benchmarks.speed.data import ORDER, ORDERS
 from benchmarks.speed.load import Entry, Receiver
+from benchmarks.speed.meters import HintBatches
 from benchmarks.speed.processes import posting
 from tests.support.stack import Stack
 
@@ -18,14 +19,14 @@ class Arena:
     peers: Path | None
     """Where they are installed. With None, Stepwell runs alone."""
     servers: ExitStack
+    hint_batches: HintBatches
 
     def stepwell(self, workload):
         return workload("Stepwell", self.stack.api, self.receiver)
 
-    def n8n(self, workload):
-        for name, is_tuned in (("n8n", False), ("n8n, tuned", True)):
-            client = self.servers.enter_context(n8n.serving(self.stack, self.peers, is_tuned))
-            yield workload(name, client, self.receiver)
+    def n8n(self, workload, *, is_tuned):
+        client = self.servers.enter_context(n8n.serving(self.stack, self.peers, is_tuned))
+        return workload("n8n, tuned" if is_tuned else "n8n", client, self.receiver)
 
     def dbos(self, path, body, posts):
         url = self.servers.enter_context(python_peers.dbos(self.stack, self.peers, self.receiver))
@@ -40,7 +41,8 @@ def pipeline(arena):
     """Webhook, 8 pure steps, 1 code step, 1 POST"""
     yield arena.stepwell(ours.pipeline)
     if arena.peers:
-        yield from arena.n8n(n8n.pipeline)
+        yield arena.n8n(n8n.pipeline, is_tuned=False)
+        yield arena.n8n(n8n.pipeline, is_tuned=True)
         yield arena.dbos("pipeline", ORDER, 1)
 
 
@@ -48,8 +50,23 @@ def batch(arena):
     """Filter 1,000 items, and POST the 500 that are left"""
     yield arena.stepwell(ours.batch)
     if arena.peers:
-        yield from arena.n8n(n8n.batch)
+        yield arena.n8n(n8n.batch, is_tuned=False)
+        yield arena.n8n(n8n.batch, is_tuned=True)
         yield arena.dbos("batch", ORDERS, len(ORDERS) // 2)
+
+
+def set_(arena):
+    """A pure `set` over 100,000 items"""
+    yield arena.stepwell(ours.set_each)
+    if arena.peers:
+        yield arena.n8n(n8n.set_each, is_tuned=True)
+
+
+def filter_(arena):
+    """A pure `filter` over 100,000 items"""
+    yield arena.stepwell(ours.filter_many)
+    if arena.peers:
+        yield arena.n8n(n8n.filter_many, is_tuned=True)
 
 
 def job(arena):
@@ -76,6 +93,13 @@ def apart(arena):
     api = arena.stack.add_api()
     for workload in (ours.pipeline, ours.job, ours.delivery):
         yield workload(workload.__name__, api, arena.receiver)
+    if arena.peers:
+        yield arena.n8n(n8n.pipeline, is_tuned=True)
 
 
-WORKLOADS = {each.__name__: each for each in (pipeline, batch, job, delivery, inbound, apart)}
+WORKLOADS = {
+    each.__name__.rstrip("_"): each
+    for each in (pipeline, batch, set_, filter_, job, delivery, inbound, apart)
+}
+IN_FLIGHT = {"batch": 4, "set": 1, "filter": 1}
+"""The others have 32. n8n fails with that many batches at once."""
