@@ -1,8 +1,12 @@
 """Deliveries that made no run: what is kept of them, and running them later."""
 
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
+import asyncpg
 import httpx
 
 from stepwell.resources.drops.store import BOUNDS, Shelf
@@ -194,6 +198,41 @@ def test_a_replay_that_only_moves_a_delivery_on_to_the_filter_says_so_and_fails(
         ("first", "filter", "REPLAYED"),
         ("first", "filter", "KEPT"),
     ]
+
+
+def test_drops_that_come_together_share_commits_and_each_keeps_its_own_delivery(stack, api):
+    hook, numbers = SignedHook(api, {"filter": where("item.n", "lt", 0)}), range(24)
+    hook.deliver({"n": 24})
+    id_, shelf = api.get(hook.path)["id"], "definition_id = $1 AND shelf = 'unwanted'"
+    # The shelf has room for just those that follow.
+    room = BOUNDS[Shelf.UNWANTED].entries - len(numbers)
+    stack.sql(f"UPDATE drop_shelves SET entries = entries + $2 WHERE {shelf}", id_, room)
+    url = httpx.URL(hook.url)
+
+    def send(headers, content):
+        (connection := HTTPConnection(url.host, url.port)).request(
+            "POST", url.path, content, headers
+        )
+        return connection
+
+    def answer(connection):
+        with closing(connection):
+            return connection.getresponse().status
+
+    hook.post = send
+    with asyncio.Runner() as loop:
+        holder = loop.run(asyncpg.connect(stack.server_env["STEPWELL_DATABASE_URL"]))
+        loop.run(holder.execute("BEGIN"))
+        loop.run(holder.execute(f"SELECT FROM drop_shelves WHERE {shelf} FOR UPDATE", id_))
+        waiting = [hook.deliver({"n": n}) for n in numbers]
+        answer(hook.deliver({}, secret="wrong"))  # It comes after them, and takes another shelf.
+        loop.run(holder.close())
+    assert set(map(answer, waiting)) == {200}
+    commits = stack.sql(f"SELECT DISTINCT xmin::text FROM dropped_deliveries WHERE {shelf}", id_)
+    assert len(commits) < len(numbers)
+    hook.edit(hook.trigger | {"filter": where("item.n", "gte", 0)})
+    assert hook.replay(stage="filter") == ["REPLAYED"] * len(numbers)
+    assert sorted(each["n"] for each in hook.inputs()) == list(numbers)
 
 
 def test_junk_pushes_out_only_its_own_sort(stack, api):

@@ -45,7 +45,7 @@ def test_drops_from_before_the_shelves_are_listed_in_order_with_later_ones(stack
             for script in scripts[9:]:
                 await sql.execute(script.read_text())
             later = [store.Entry(Dropped("duplicate", "It came later."))]
-            await store.shelve(sql, id_, store.Shelf.JUNK, later, None)
+            await store.shelve(sql, id_, store.Shelf.JUNK, [store.Lot(later, None)])
             return (await store.page(sql, id_, None, None, Window())).items
 
     rows = asyncio.run(upgrade(settings_of_another(stack)["STEPWELL_DATABASE_URL"]))

@@ -13,6 +13,7 @@ from stepwell.adapters.settings import Settings
 from stepwell.adapters.subprocesses.pool import Subprocesses
 from stepwell.adapters.temporal import Temporal
 from stepwell.core.errors import Unavailable
+from stepwell.core.gathering import Gatherings
 from stepwell.db.database import Database
 from stepwell.db.notifications import Notifications
 from stepwell.db.readiness import Readiness
@@ -29,6 +30,7 @@ class Backend:
     readiness: Readiness
     subprocesses: Subprocesses
     intake: Intake = field(default_factory=Intake)
+    gatherings: Gatherings = field(default_factory=Gatherings)
 
     @classmethod
     @asynccontextmanager

@@ -7,14 +7,19 @@ from stepwell.core.incidents import IncidentCause
 from stepwell.core.together import off_the_loop
 from stepwell.core.triggers.pipeline import Dropped, Stage
 from stepwell.db.database import Sql
-from stepwell.resources.change import Change
+from stepwell.resources.backend import Backend
+from stepwell.resources.change import Change, Followup, changing
 from stepwell.resources.definitions.store import Stored
 from stepwell.resources.drops import arrivals, store
 from stepwell.resources.drops.arrivals import Arrival, Delivery
-from stepwell.resources.drops.store import Entry, Sealed, Shelf
+from stepwell.resources.drops.store import Entry, Lot, Sealed, Shelf
 from stepwell.resources.incidents import reporting
 
 _TYPICAL_ITEM_BYTES = 1024
+# So many deliveries, of at most this size and with at most this many drops, fit on their shelf.
+_MOST_TOGETHER = 100
+_SMALL_BYTES = 256 * 1024
+_FEW_ENTRIES = 100
 
 
 class Newest:
@@ -38,13 +43,40 @@ async def record(
     shelves: dict[Shelf, list[Entry]] = {}
     for entry in entries:
         shelves.setdefault(_shelf_for(entry.dropped) if arrival else Shelf.JUNK, []).append(entry)
-    sealed = await _seal(change, arrival) if arrival and shelves.keys() - {Shelf.JUNK} else None
+    is_kept = shelves.keys() - {Shelf.JUNK}
+    sealed = await _seal(change.backend, arrival) if arrival and is_kept else None
     for shelf in sorted(shelves):  # Each takes a lock, so the order is always the same.
         kept = None if shelf is Shelf.JUNK else sealed
-        await store.shelve(change.sql, stored.id, shelf, shelves[shelf], kept)
+        await store.shelve(change.sql, stored.id, shelf, [Lot(shelves[shelf], kept)])
     if sealed and (held := [each.dropped for each in entries if each.dropped.is_held]):
         error = await _error_about_held(change.sql, stored, held[-1].stage, held[-1].reason)
         await reporting.report(change, stored.id, IncidentCause.HELD, *error)
+
+
+async def record_delivery(
+    backend: Backend,
+    stored: Stored,
+    entries: Sequence[Entry],
+    delivery: Delivery,
+    later: list[Followup] | None = None,
+) -> None:
+    """Store drops of one delivery, and return once they are committed.
+
+    A shelf takes one transaction at a time, and a filter may turn down most of a busy source. So
+    small deliveries that are turned down at the same time share a commit.
+    """
+    is_small = len(delivery.raw) <= _SMALL_BYTES and len(entries) <= _FEW_ENTRIES
+    if not is_small or any(_shelf_for(each.dropped) is not Shelf.UNWANTED for each in entries):
+        async with changing(backend, later) as change:
+            await record(change, stored, entries, delivery)
+        return
+
+    async def shelve(lots: list[Lot]) -> None:
+        async with backend.db.transaction() as sql:
+            await store.shelve(sql, stored.id, Shelf.UNWANTED, lots)
+
+    lot = Lot(entries, await _seal(backend, delivery))
+    await backend.gatherings.join((Shelf.UNWANTED, stored.id), lot, shelve, _MOST_TOGETHER)
 
 
 async def review_held(change: Change, stored: Stored) -> None:
@@ -77,8 +109,8 @@ def _shelf_for(dropped: Dropped) -> Shelf:
     return Shelf.HELD if dropped.is_held else Shelf.UNWANTED
 
 
-async def _seal(change: Change, arrival: Arrival) -> Sealed:
-    keyring = change.backend.keyring
+async def _seal(backend: Backend, arrival: Arrival) -> Sealed:
+    keyring = backend.keyring
     if isinstance(arrival, Delivery):
         size = len(arrival.raw)
     else:

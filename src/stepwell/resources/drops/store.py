@@ -123,12 +123,33 @@ class Sealed(Row):
     arrived_at: datetime
 
 
-async def shelve(
-    sql: Sql, definition_id: UUID, shelf: Shelf, entries: Sequence[Entry], arrival: Sealed | None
-) -> None:
-    """Add the entries, and remove the oldest beyond the bounds. It needs a transaction."""
-    bounds, size = BOUNDS[shelf], len(arrival.sealed) if arrival else 0
-    entries = entries[-bounds.entries :]
+@dataclass(frozen=True)
+class Lot:
+    """The drops of one arrival that go on one shelf. Without the arrival they are only listed."""
+
+    entries: Sequence[Entry]
+    arrival: Sealed | None
+
+
+async def shelve(sql: Sql, definition_id: UUID, shelf: Shelf, lots: Sequence[Lot]) -> None:
+    """Add the lots, and remove the oldest drops beyond the bounds. It needs a transaction.
+
+    Several lots must fit on the shelf together.
+    """
+    bounds, size = BOUNDS[shelf], 0
+    arrivals: list[tuple[object, ...]] = []
+    drops: list[tuple[object, ...]] = []
+    for lot in lots:
+        kept = lot.arrival
+        id_ = kept and uuid4()
+        for each in lot.entries[-bounds.entries :]:
+            detail = encode(_detail_of(each.dropped, each.provider_id)).decode()
+            is_held = bool(kept) and each.dropped.is_held
+            place = (id_, kept and kept.arrived_at, each.position)
+            drops.append((*place, each.dropped.stage, detail, each.digest, is_held))
+        if kept:
+            arrivals.append((id_, len(drops), size, kept.sealed, kept.key_id, kept.arrived_at))
+            size += len(kept.sealed)
     [(last_entry, total_bytes)] = await sql.fetch(
         """
         INSERT INTO drop_shelves AS s VALUES ($1, $2, $3, $4)
@@ -137,52 +158,56 @@ async def shelve(
         """,
         definition_id,
         shelf,
-        len(entries),
+        len(drops),
         size,
     )
     # The shelf's row is locked from here on, so this statement sees all that came before.
     await sql.execute(
         """
         WITH old_drops AS (
-            DELETE FROM dropped_deliveries WHERE definition_id = $1 AND shelf = $2 AND entry <= $5
+            DELETE FROM dropped_deliveries
+            WHERE $5::bigint > 0 AND definition_id = $1 AND shelf = $2 AND entry <= $5
         ), old_arrivals AS (
-            DELETE FROM kept_arrivals WHERE id = ANY(ARRAY(
+            DELETE FROM kept_arrivals WHERE ($5 > 0 OR $6::bigint > 0) AND id = ANY(ARRAY(
                 SELECT id FROM kept_arrivals
                 WHERE definition_id = $1 AND shelf = $2 AND last_entry <= $5
                 UNION ALL
                 SELECT id FROM kept_arrivals
                 WHERE definition_id = $1 AND shelf = $2 AND bytes_before < $6
             ))
-        ), arrival AS (
+        ), arrivals AS (
             INSERT INTO kept_arrivals
                 (id, definition_id, shelf, last_entry, bytes_before, sealed, key_id, arrived_at)
-            SELECT $7, $1, $2, $3, $4, $8, $9, $10 WHERE $7::uuid IS NOT NULL
+            SELECT id, $1, $2, $3::bigint + entries, $4::bigint + bytes, sealed, key_id, at
+            FROM unnest(
+                $7::uuid[], $8::bigint[], $9::bigint[], $10::bytea[], $11::text[],
+                $12::timestamptz[]
+            ) AS given (id, entries, bytes, sealed, key_id, at)
         )
         INSERT INTO dropped_deliveries
             (definition_id, shelf, entry, arrival_id, at, is_held, stage, detail, position, digest)
-        SELECT $1, $2, $3 - cardinality($11) + number, $7, coalesce($10, now()), is_held,
+        SELECT $1, $2, $3 + number, arrival_id, coalesce(at, now()), is_held,
             stage, detail::json, position, digest
-        FROM unnest($11::text[], $12::text[], $13::integer[], $14::bytea[], $15::boolean[])
-            WITH ORDINALITY AS given (stage, detail, position, digest, is_held, number)
+        FROM unnest(
+            $13::uuid[], $14::timestamptz[], $15::integer[], $16::text[], $17::text[],
+            $18::bytea[], $19::boolean[]
+        ) WITH ORDINALITY
+            AS given (arrival_id, at, position, stage, detail, digest, is_held, number)
         ORDER BY number
         """,
         definition_id,
         shelf,
-        last_entry,
+        last_entry - len(drops),
         total_bytes - size,
         last_entry - bounds.entries,
         total_bytes - bounds.bytes,
-        *(
-            (uuid4(), arrival.sealed, arrival.key_id, arrival.arrived_at)
-            if arrival
-            else (None,) * 4
-        ),
-        [each.dropped.stage for each in entries],
-        [encode(_detail_of(each.dropped, each.provider_id)).decode() for each in entries],
-        [each.position for each in entries],
-        [each.digest for each in entries],
-        [bool(arrival) and each.dropped.is_held for each in entries],
+        *_columns(arrivals, 6),
+        *_columns(drops, 7),
     )
+
+
+def _columns(rows: Sequence[tuple[object, ...]], number: int) -> list[list[object]]:
+    return [[row[index] for row in rows] for index in range(number)]
 
 
 def _detail_of(dropped: Dropped, provider_id: str | None) -> DropDetail:

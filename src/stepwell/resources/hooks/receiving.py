@@ -51,19 +51,16 @@ async def receive_from_app(
         await _report_unverifiable(inbox, provider, delivery, failure)
         raise Unavailable("This address cannot check signatures now. Try again later.") from None
     assert provider
-    await reporting.resolve_if_open(inbox.backend, inbox.stored.id, IncidentCause.SIGNING_SECRET)
+    if inbox.hook.lacks_signing_secret:
+        async with changing(inbox.backend) as change:
+            await reporting.resolve(change, inbox.stored.id, IncidentCause.SIGNING_SECRET)
     if not await _is_genuine(inbox, provider, signature, secret, delivery):
         return _NO_RUNS
     try:
         examined = await examine_apart(inbox, trigger, provider, delivery)
     except Dropped as dropped:
-        async with changing(inbox.backend) as change:
-            await keeping.record(
-                change,
-                inbox.stored,
-                [_entry_for_whole_delivery(dropped, provider, delivery)],
-                delivery,
-            )
+        entry = _entry_for_whole_delivery(dropped, provider, delivery)
+        await keeping.record_delivery(inbox.backend, inbox.stored, [entry], delivery)
         return _NO_RUNS
     if examined.challenge_answer is not None:
         return examined.challenge_answer
@@ -79,9 +76,8 @@ async def receive_from_app(
         if position % _ITEMS_IN_A_TURN == _ITEMS_IN_A_TURN - 1:
             await asyncio.sleep(0)
     if entries := newest.entries:
-        async with changing(inbox.backend, later) as change:
-            counted = replace(delivery, items_path=provider.items)
-            await keeping.record(change, inbox.stored, entries, counted)
+        counted = replace(delivery, items_path=provider.items)
+        await keeping.record_delivery(inbox.backend, inbox.stored, entries, counted, later)
     await watch_filter(inbox, trigger, watched)
     await follow_up(later)
     return {"runs": run_ids}

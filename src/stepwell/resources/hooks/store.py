@@ -13,6 +13,7 @@ from typing import TypedDict
 from uuid import UUID
 
 from stepwell.adapters.keyring import Keyring
+from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
@@ -31,10 +32,14 @@ Subscription = TypedDict(
 class HookRow(Row):
     """The inbound side of one automation."""
 
-    QUERY = """
+    QUERY = f"""
         SELECT definition_id, address, sealed, key_id, capture_until, capture_by, subscription,
             cursor, polled_at, polling_since, error, signature_failures, filter_digest,
-            filter_misses, now()
+            filter_misses, now(), EXISTS (
+                SELECT FROM definitions d JOIN incidents i USING (kind, name)
+                WHERE d.id = hooks.definition_id
+                    AND i.cause = '{IncidentCause.SIGNING_SECRET}' AND i.resolved_at IS NULL
+            ) AS lacks_signing_secret
         FROM hooks
     """
 
@@ -54,6 +59,8 @@ class HookRow(Row):
     filter_misses: int | None
     now: datetime
     """The time of the transaction that read this row."""
+    lacks_signing_secret: bool
+    """Whether an incident is open because a signature could not be checked."""
 
     @property
     def is_capturing(self) -> bool:
