@@ -72,6 +72,13 @@ class _Leg(NamedTuple):
     owner: Principal
 
 
+class _Reached(NamedTuple):
+    outcomes: Outcomes
+    """All the outcomes that the run has so far."""
+    waiting: Waiting | None = None
+    run_status: Status | None = None
+
+
 async def settle_leg(
     backend: Backend, services: WorkerServices, order: LegOrder
 ) -> SettledLeg | None:
@@ -91,16 +98,19 @@ async def settle_leg(
         await advance_now(backend, RUNS, run.share)
     with working_on(RUNS, run):
         leg = _Leg(order, run, owner)
-        outcomes, waiting = await _settle_where_it_fits(backend, services, leg, automation)
+        outcomes, waiting, status = await _settle_where_it_fits(backend, services, leg, automation)
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in order.steps}
-    if waiting:
-        return SettledLeg(own, waiting)
+    if waiting or status:
+        return SettledLeg(own, waiting, status)
     if (undone := _first_undone(order, outcomes)) or not order.is_last:
         return SettledLeg(own, None, heavy_step=undone)
     async with changing(backend) as change:
-        has_failed = any(each.stops_the_rest for each in outcomes.values())
-        ending = None if has_failed else closing.SUCCESS
+        ending = None if _has_failed(outcomes) else closing.SUCCESS
         return SettledLeg(own, None, await closing.conclude(change, run, ending))
+
+
+def _has_failed(outcomes: Outcomes) -> bool:
+    return any(each.stops_the_rest for each in outcomes.values())
 
 
 def _first_undone(order: LegOrder, outcomes: Outcomes) -> str | None:
@@ -109,20 +119,21 @@ def _first_undone(order: LegOrder, outcomes: Outcomes) -> str | None:
 
 async def _settle_where_it_fits(
     backend: Backend, services: WorkerServices, leg: _Leg, automation: Automation
-) -> tuple[Outcomes, Waiting | None]:
+) -> _Reached:
     """Settle steps on the event loop until one proves heavy, and the rest in a subprocess."""
     order = leg.order
     outcomes: Outcomes = {}
     with services.event_loop.governing(leg.run.definition_id) as governor:
         if not order.is_heavy:
             with suppress(MustRunAlone):
-                outcomes, waiting = await _settle(backend, services, leg, automation, governor)
-                if not (waiting and governor.is_leaving):
-                    return outcomes, waiting
-                del waiting  # Its traceback holds the leg's data.
+                reached = await _settle(backend, services, leg, automation, governor)
+                if not (reached.waiting and governor.is_leaving):
+                    return reached
+                outcomes = reached.outcomes
+                del reached  # The traceback of its wait holds the leg's data.
     if order.must_be_brief:
         if not governor.exchanges:
-            return outcomes, None
+            return _Reached(outcomes)
         # An answer cannot pass to another activity, so its own step is settled from this one.
         order = replace(order, steps=list(governor.exchanges))
     work = partial(_settle_in_subprocess, order, leg.owner)
@@ -131,7 +142,7 @@ async def _settle_where_it_fits(
 
 async def _settle_in_subprocess(
     order: LegOrder, owner: Principal, token: UUID, is_alone: bool, here: Subprocess
-) -> tuple[Outcomes, Waiting | None]:
+) -> _Reached:
     """Settle the steps. Whenever those so far fill the run's share, go on without their data."""
     supervisor = Supervisor(token, is_alone, here.check_in, here.note_step)
     while True:
@@ -140,12 +151,12 @@ async def _settle_in_subprocess(
             automation = await store.automation_of(sql, run)
         leg, governor = _Leg(order, run, owner), here.new_governor()
         with working_on(RUNS, run):
-            outcomes, waiting = await _settle(
+            reached = await _settle(
                 here.backend, here.services, leg, automation, governor, supervisor
             )
         if not governor.is_leaving:
-            return outcomes, waiting
-        del waiting
+            return reached
+        del reached
         gc.collect()
 
 
@@ -156,8 +167,8 @@ async def _settle(
     automation: Automation,
     governor: EffectGovernor,
     supervisor: Supervisor | None = None,
-) -> tuple[Outcomes, Waiting | None]:
-    """Return all the outcomes that the run has so far, and what the leg waits for."""
+) -> _Reached:
+    """Settle the leg's steps, and close a run that they finish in the commit of their records."""
     order, run, owner = leg
     cause, masker = Cause("run", run.id, run.depth + 1), Masker(owner.id)
     note_secret = RunSecrets(backend, run, automation.secret_names, masker).note
@@ -183,8 +194,14 @@ async def _settle(
         await interpreter.settle(frame, order.steps[position])
         return [position + 1] if position + 1 < len(order.steps) else []
 
+    # A bucket must be locked before its run, and only a worker's own process reports an end.
+    if may_close := order.is_last and not (run.bucket or supervisor):
+        journal.close_after(order.steps[-1])
     try:
         waits = await WorkGroup(settle_from, world).run([0])
+        if may_close and not waits and not _has_failed(outcomes := frame.outcomes):
+            close = partial(closing.conclude, run=run, ending=closing.SUCCESS)
+            return _Reached(outcomes, None, await journal.close_with(close))
         await journal.commit()
     finally:
         await journal.release()
@@ -192,7 +209,7 @@ async def _settle(
         async with backend.db.connection() as sql:
             names = await secrets_read(sql, run.id)
         await _learn(world, names - known)
-    return frame.outcomes, next(iter(waits.values()), None)
+    return _Reached(frame.outcomes, next(iter(waits.values()), None))
 
 
 async def _learn(world: RunWorld, names: set[str]) -> dict[str, str]:

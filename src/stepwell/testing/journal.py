@@ -30,7 +30,7 @@ class MemoryJournal:
         return record.notes.detail
 
     async def run_claimed(
-        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]], *, late: bool = False
     ) -> T:
         return await work()
 

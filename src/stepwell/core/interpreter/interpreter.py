@@ -106,7 +106,8 @@ class Interpreter:
             else:
                 step_try = StepTry(self.journal, self.world, self.governor, step, record)
                 work = partial(self._carry_out, frame, step, record)
-                await self.journal.run_claimed(record, partial(step_try.run, work))
+                late = isinstance(step, EffectStep) and step.may_claim_late
+                await self.journal.run_claimed(record, partial(step_try.run, work), late=late)
         except Failure as failure:
             if failure.code == WORKER_LOST:
                 await self.world.abandon(record)

@@ -26,9 +26,12 @@ class Journal(Protocol):
         """Fetch a record's detail. It may be large, so a recalled record comes without it."""
 
     async def run_claimed(
-        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]], *, late: bool = False
     ) -> T:
-        """Do a step's work while no other worker may."""
+        """Do a step's work while no other worker may.
+
+        With `late`, the claim may be put off until the work reaches outside or takes long.
+        """
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
         """Store a record. Unless `durably`, it may be held back and committed with later ones."""

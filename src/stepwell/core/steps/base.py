@@ -273,6 +273,11 @@ class EffectStep(BaseStep):
     def acts(self) -> bool:
         return True
 
+    @property
+    def may_claim_late(self) -> bool:
+        """Whether the step may well touch nothing outside, and asks for its claim if it does."""
+        return False
+
     def request(self, variables: Variables) -> Json:
         """Return what it would ask for, with its variables filled in."""
         return None

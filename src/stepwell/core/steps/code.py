@@ -43,6 +43,10 @@ class CodeStep(EffectStep):
         return Workload.LIGHT if self.runtime == "light" else Workload.SANDBOX
 
     @property
+    def may_claim_late(self) -> bool:
+        return self.runtime == "light" and self.on_interrupt == "repeat"
+
+    @property
     def script(self) -> Script:
         return Script(self.source, self.runtime == "light", self.timeout, self.memory)
 

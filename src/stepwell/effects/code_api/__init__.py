@@ -124,7 +124,8 @@ class CodeApi:
 
     async def _call(self, name: str, work: Callable[[Call], Awaitable[T]]) -> T:
         call = Call(self.actor, uuid4(), self.definition_id, self.identity)
-        await self.lease.confirm()
+        if name != "input":
+            await self.lease.confirm()
         with refusals_as_failures():
             answer = await self.lease.retry_while_held(lambda: work(call))
         for warning in call.notes.warnings:

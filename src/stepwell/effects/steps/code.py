@@ -1,7 +1,5 @@
 """The effect of the `code` step: running its source in one of the two runtimes."""
 
-from contextlib import nullcontext
-
 from stepwell.adapters.sandbox.program import Program
 from stepwell.core.jsonvalue import as_items, rough_size
 from stepwell.core.logs import Log
@@ -30,10 +28,12 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
         else await packages_for(actor.backend, services.packages, step.source),
     )
     try:
-        async with nullcontext() if is_light else services.step_sandboxes.slot():
-            await call.confirm()
-            runtime = services.light if is_light else services.cpython
-            result = await runtime.run(program)
+        if is_light:  # It reaches outside only through `api`, which confirms the lease.
+            result = await services.light.run(program)
+        else:
+            async with services.step_sandboxes.slot():
+                await call.confirm()
+                result = await services.cpython.run(program)
         return Result(result.as_items() if isinstance(result, LargeResult) else as_items(result))
     finally:
         call.notes.detail.update(log.as_streams())

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from stepwell.core.errors import ClaimLost, Unavailable
 from stepwell.core.fairness import Share, charged_to
-from stepwell.core.together import alongside
+from stepwell.core.together import alongside, to_the_end
 
 T = TypeVar("T")
 
@@ -75,3 +75,33 @@ class Lease:
         if not is_held:
             raise ClaimLost
         self._good_until = asked_at + self.seconds
+
+
+class LateLease(Lease):
+    """A lease whose row is claimed only when it is first confirmed, or due for renewal."""
+
+    def __init__(
+        self,
+        seconds: float,
+        renew: Callable[[Lease], Awaitable[bool]],
+        claim: Callable[[Lease], Awaitable[None]],
+    ) -> None:
+        super().__init__(seconds, renew)
+        self.is_claimed = False
+        self._claim = claim
+        self._claiming = asyncio.Lock()
+
+    async def confirm(self) -> None:
+        async with self._claiming:
+            if not self.is_claimed:
+                # If the end of the work cut this short, nobody would know whether it has landed.
+                await to_the_end(self._take())
+        await super().confirm()
+
+    async def _take(self) -> None:
+        self._good_until = time.monotonic() + self.seconds
+        await self._claim(self)
+        self.is_claimed = True
+
+    async def _extend(self) -> None:
+        await (super()._extend() if self.is_claimed else self.confirm())

@@ -11,6 +11,8 @@ from stepwell.db.rows import Row
 
 # The lock makes a step wait for a run that is being closed, and then see that it is.
 OPEN_RUN = "SELECT id FROM runs WHERE id = $1 AND status = 'PROCESSING' FOR SHARE"
+CLOSING_RUN = OPEN_RUN.replace("FOR SHARE", "FOR NO KEY UPDATE")
+"""The same for a transaction that goes on to close the run, which a weaker lock could deadlock."""
 HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 _RELEASED = "'-infinity'"
 """The end of a lease that was given up. One that ends in any other way was lost."""

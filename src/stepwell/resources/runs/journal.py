@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -21,10 +22,10 @@ from stepwell.db.database import Sql
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, Followup, changing, follow_up
-from stepwell.resources.executions.lease import Lease
-from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.lease import LateLease, Lease
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import claim_store, step_store
+from stepwell.resources.runs.store import OpenedRun
 from stepwell.resources.runs.supervised import MustRunAlone, SupervisedLease, Supervisor
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class RunJournal:
     def __init__(
         self,
         backend: Backend,
-        run: RunRow,
+        run: OpenedRun,
         masker: Masker,
         governor: Governor,
         supervisor: Supervisor | None,
@@ -60,6 +61,10 @@ class RunJournal:
         self._backend = backend
         self._run_id = run.id
         self._is_retry = run.retry_of is not None
+        self._may_claim_late = run.is_fresh and not supervisor
+        """Only a claim counts a step's lost workers, so after any loss each is made at once."""
+        self._claimed_before: set[str] = set()
+        self._closing_step: str | None = None
         self._vault = Vault(self._run_id, backend, masker)
         self._payloads: WeakValueDictionary[UUID, Payload] = WeakValueDictionary()
         self._lease: Lease | None = None
@@ -82,6 +87,8 @@ class RunJournal:
             await self.commit()
         async with self._backend.db.connection() as sql:
             rows = await step_store.checkpoints(sql, self._run_id, path)
+        if not path:
+            self._claimed_before.update(row.step_id for row in rows)
         return {row.step_id: self._recalled(path, row) for row in rows}
 
     def _recalled(self, path: str, row: step_store.Checkpoint) -> StepRecord:
@@ -122,14 +129,41 @@ class RunJournal:
             return await step_store.detail_of(self._backend, sql, self._run_id, record)
 
     async def run_claimed(
-        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]]
+        self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]], *, late: bool = False
     ) -> T:
         if record.path:
             return await work()
-        await self.commit()
         terms = self._backend.settings.lease_seconds, self._renewal_of(record)
+        if record.step_id in self._claimed_before:
+            await self.commit()
+            await self._claim_again(record, lease := self._new_lease(*terms))
+        elif late and self._may_claim_late:
+            self._lease = lease = LateLease(*terms, partial(self._claim_first, record))
+        else:
+            await self._claim_first(record, lease := self._new_lease(*terms))
+        return await lease.hold(work())
+
+    def _new_lease(self, seconds: float, renew: Callable[[Lease], Awaitable[bool]]) -> Lease:
         supervisor = self._supervisor
-        lease = SupervisedLease(*terms, supervisor) if supervisor else Lease(*terms)
+        return SupervisedLease(seconds, renew, supervisor) if supervisor else Lease(seconds, renew)
+
+    async def _claim_first(self, record: StepRecord, lease: Lease) -> None:
+        """Claim a step that has no record yet, in one commit with the records that are held."""
+        claim = StepRecord("", record.step_id, record.type, input=record.input)
+        claim.started_at = record.started_at
+        async with self._committing:
+            records = [*self._unwritten, claim]
+            async with self._backend.db.connection() as sql:
+                if not await step_store.add_steps(sql, self._run_id, records, self._vault, lease):
+                    raise ClaimLost
+            self._note_stored(records, len(records) - 1)
+            self._unwritten_bytes = 0
+        self._claimed_before.add(record.step_id)
+        self._lease, self._may_have_records = lease, self._is_retry
+
+    async def _claim_again(self, record: StepRecord, lease: Lease) -> None:
+        """Claim a step that has waited, or whose worker has let go of it or was lost."""
+        supervisor = self._supervisor
         async with self._backend.db.connection() as sql:
             claim = await claim_store.claim(
                 sql,
@@ -141,7 +175,7 @@ class RunJournal:
             )
         if claim is None:
             raise ClaimLost
-        self._lease, self._may_have_records = lease, self._is_retry or claim.claims > 1
+        self._lease, self._may_have_records = lease, True
         record.state, record.started_at = claim.state, claim.started_at
         if claim.losses > limits.LOSSES_BEFORE_RUNNING_ALONE:
             raise Failure(WORKER_LOST, _LOST_ALONE)
@@ -149,7 +183,6 @@ class RunJournal:
             supervisor and supervisor.is_alone
         ):
             raise MustRunAlone
-        return await lease.hold(work())
 
     def lease(self) -> Lease:
         assert self._lease, "effects happen only inside a claimed step"
@@ -179,7 +212,13 @@ class RunJournal:
             seconds = (record.finished_at - record.started_at).total_seconds()
             note = self._supervisor.note_step if self._supervisor else metrics.note_step
             note(metrics.EndedStep(record.type, record.status, seconds))
-        if record.address in self._stored_early and record.status is Status.FINISHED:
+        is_finished = record.status is Status.FINISHED
+        if isinstance(self._lease, LateLease) and not self._lease.is_claimed:
+            if is_finished:  # It has touched nothing, so its record can wait as a pure step's does.
+                self._lease, durably = None, False
+            else:
+                await self._lease.confirm()
+        if record.address in self._stored_early and is_finished:
             self._stored_early.remove(record.address)
         else:
             # A record that has not settled goes on changing, so a copy of it is queued.
@@ -190,6 +229,8 @@ class RunJournal:
                 or self._unwritten_bytes >= _MOST_BYTES_HELD
                 or size_of(record.input) >= _MOST_BYTES_HELD
             )
+            if is_finished and not is_full and record.address == self._closing_step:
+                return
             # A pure step that was claimed can only be settled while its token is held.
             if durably or is_full or (self._lease and not record.path):
                 await self.commit()
@@ -237,15 +278,45 @@ class RunJournal:
                     self._lease.retry_while_held(self._store) if self._lease else self._store()
                 )
 
+    def close_after(self, step_id: str) -> None:
+        """Hold this step's record back if it finishes, since `close_with` follows at once."""
+        self._closing_step = step_id
+
+    async def close_with(self, close: Callable[[Change], Awaitable[T]]) -> T:
+        """Commit the records that are held together with the end of the run."""
+        followups: list[Followup] = []
+
+        async def transact() -> T:
+            async with changing(self._backend, followups) as change:
+                if self._unwritten:
+                    await self._store_in(change.sql, self._unwritten, is_closing=True)
+                return await close(change)
+
+        lease = self._lease
+        result = await to_the_end(lease.retry_while_held(transact) if lease else transact())
+        self._note_stored(self._unwritten, len(self._unwritten))
+        self._lease = None
+        await follow_up(followups)
+        return result
+
     async def _store(self) -> None:
         records, self._unwritten_bytes = self._unwritten.copy(), 0
         async with self._backend.db.connection() as sql:
             await self._store_in(sql, records)
         self._note_stored(records, len(records))
 
-    async def _store_in(self, sql: Sql, records: list[StepRecord]) -> None:
-        token = self._lease.token if self._lease else None
-        if not await step_store.settle_steps(sql, self._run_id, token, records, self._vault):
+    async def _store_in(
+        self, sql: Sql, records: list[StepRecord], *, is_closing: bool = False
+    ) -> None:
+        id_, vault = self._run_id, self._vault
+        if self._lease:
+            token = self._lease.token
+            storing = step_store.settle_steps(
+                sql, id_, token, records, vault, is_closing=is_closing
+            )
+        else:
+            storing = step_store.add_steps(sql, id_, records, vault, is_closing=is_closing)
+        if not await storing:
             raise ClaimLost
 
     def _note_stored(self, records: list[StepRecord], from_queue: int) -> None:

@@ -4,7 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from uuid import UUID, uuid4
+
+from asyncpg import UniqueViolationError
 
 from stepwell.core.errors import ErrorInfo
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, payloads_of
@@ -16,11 +19,12 @@ from stepwell.core.status import Status
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
 from stepwell.resources.backend import Backend
+from stepwell.resources.executions.lease import Lease
 from stepwell.resources.payloads import store as payloads
 from stepwell.resources.payloads.packing import SMALL_BYTES
 from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.payloads.vault import Vault
-from stepwell.resources.runs.claim_store import HELD_STEP, OPEN_RUN
+from stepwell.resources.runs.claim_store import CLOSING_RUN, HELD_STEP, OPEN_RUN
 
 _RESULT = """
     path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
@@ -30,6 +34,22 @@ _REUSE = f"""
     INSERT INTO run_steps (run_id, reused, {_RESULT})
     SELECT $2, true, {_RESULT} FROM run_steps WHERE run_id = $1
 """
+_GIVEN_COLUMNS = """
+    path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
+    warnings, detail, started_at, finished_at, state, has_acted, detail_id
+"""
+_GIVEN_VALUES = """
+    path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch, is_live,
+    skip_reason, error::json, warnings::json, detail::json, started_at, finished_at, state::json,
+    has_acted, detail_id
+"""
+_GIVEN = f"""unnest(
+    $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
+    $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
+    $15::timestamptz[], $16::timestamptz[], $17::text[], $18::boolean[], $19::uuid[]
+) AS given ({_GIVEN_COLUMNS})"""
+_FIRST_OF_PAYLOADS = 20
+_AFTER_PAYLOADS = _FIRST_OF_PAYLOADS + len(payloads.arrays_of([]))
 _SMALL_MEMBER = 200
 
 
@@ -178,46 +198,54 @@ async def note_warnings(
     await sql.execute(query, id_, token, _masked_warnings(record, masker))
 
 
-async def settle_steps(
-    sql: Sql, id_: UUID, token: UUID | None, records: Sequence[StepRecord], vault: Vault
+async def add_steps(
+    sql: Sql,
+    id_: UUID,
+    records: Sequence[StepRecord],
+    vault: Vault,
+    lease: Lease | None = None,
+    *,
+    is_closing: bool = False,
 ) -> bool:
-    """Store records with their payloads, and return whether all of the records landed.
+    """Store the first records of top-level steps, and return whether they landed.
 
-    With a token, they land only while it holds its step.
+    All land or none, so that no step goes on from a result which another worker's has beaten.
+    With a lease, the one that is PROCESSING is claimed.
     """
-    unsaved = await vault.distinct_rows_of(sql, payloads_of(records))
-    details = [_Detail.of(vault.masker.value(record.notes.detail)) for record in records]
-    if large := [each.whole for each in details if each.whole]:
-        unsaved += await vault.rows_of(sql, large)
-    rows = (_columns(*each, vault.masker) for each in zip(records, details, strict=True))
-    arguments = [id_, token, *zip(*rows, strict=True)]
-    save_payloads = payloads.insertion(first=len(arguments) + 1)
-    landed = await sql.fetch(
-        f"""
-        WITH saved AS ({save_payloads} RETURNING 1), run AS MATERIALIZED (
-            -- Payloads go first, so that nothing is locked while a large one is written.
-            SELECT id FROM ({OPEN_RUN}) open WHERE (SELECT count(*) FROM saved) >= 0
-        ), allowed AS MATERIALIZED (
+    statement = f"""
+        {_saving_payloads(is_closing)}
+        INSERT INTO run_steps (run_id, {_GIVEN_COLUMNS}, token, lease_until, claims)
+        SELECT id, {_GIVEN_VALUES}, CASE WHEN is_claim THEN $2::uuid END,
+            CASE WHEN is_claim THEN now() + make_interval(secs => ${_AFTER_PAYLOADS}) END,
+            is_claim::integer
+        FROM run, {_GIVEN}, LATERAL (SELECT status = 'PROCESSING' AS is_claim) claim
+        RETURNING 1
+    """
+    arrays = await _arrays_of(sql, records, vault)
+    token, seconds = (lease.token, lease.seconds) if lease else (None, None)
+    try:
+        return bool(await sql.fetch(statement, id_, token, *arrays, seconds))
+    except UniqueViolationError:
+        return False
+
+
+async def settle_steps(
+    sql: Sql,
+    id_: UUID,
+    token: UUID,
+    records: Sequence[StepRecord],
+    vault: Vault,
+    *,
+    is_closing: bool = False,
+) -> bool:
+    """Store records while the token holds its step, and return whether all of them landed."""
+    statement = f"""
+        {_saving_payloads(is_closing)}, allowed AS MATERIALIZED (
             SELECT id FROM run
-            WHERE $2::uuid IS NULL
-                OR EXISTS (SELECT FROM run_steps WHERE {HELD_STEP} AND run_id = run.id FOR SHARE)
+            WHERE EXISTS (SELECT FROM run_steps WHERE {HELD_STEP} AND run_id = run.id FOR SHARE)
         )
-        INSERT INTO run_steps AS s (
-            run_id, path, step_id, type, status, input_ids, output_ids, branch, is_live,
-            skip_reason, error, warnings, detail, started_at, finished_at, state, token, has_acted,
-            detail_id
-        )
-        SELECT id, path, step_id, type, status, input_ids::uuid[], output_ids::uuid[], branch,
-            is_live, skip_reason, error::json, warnings::json, detail::json, started_at,
-            finished_at, state::json, $2, has_acted, detail_id
-        FROM allowed, unnest(
-            $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
-            $10::boolean[], $11::text[], $12::text[], $13::text[], $14::text[],
-            $15::timestamptz[], $16::timestamptz[], $17::text[], $18::boolean[], $19::uuid[]
-        ) AS given (
-            path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason,
-            error, warnings, detail, started_at, finished_at, state, has_acted, detail_id
-        )
+        INSERT INTO run_steps AS s (run_id, {_GIVEN_COLUMNS}, token)
+        SELECT id, {_GIVEN_VALUES}, $2 FROM allowed, {_GIVEN}
         ON CONFLICT (run_id, path, step_id) DO UPDATE
         SET (
             status, input_ids, output_ids, branch, is_live,
@@ -230,11 +258,32 @@ async def settle_steps(
         )
         WHERE s.status IN ('PROCESSING', 'WAITING') AND (s.token = $2 OR s.path <> '')
         RETURNING 1
-        """,
-        *arguments,
-        *payloads.arrays_of(unsaved),
-    )
-    return len(landed) == len(records)
+    """
+    arrays = await _arrays_of(sql, records, vault)
+    return len(await sql.fetch(statement, id_, token, *arrays)) == len(records)
+
+
+@cache
+def _saving_payloads(is_closing: bool) -> str:
+    """Return the WITH clause that stores the payloads, and then locks the open run as `run`."""
+    return f"""
+        WITH saved AS ({payloads.insertion(_FIRST_OF_PAYLOADS)} RETURNING 1), run AS MATERIALIZED (
+            -- Payloads go first, so that nothing is locked while a large one is written.
+            SELECT id FROM ({CLOSING_RUN if is_closing else OPEN_RUN}) open
+            WHERE (SELECT count(*) FROM saved) >= 0
+        )"""
+
+
+async def _arrays_of(
+    sql: Sql, records: Sequence[StepRecord], vault: Vault
+) -> list[Sequence[object]]:
+    """Return the records by column, and then their unsaved payloads by column."""
+    unsaved = await vault.distinct_rows_of(sql, payloads_of(records))
+    details = [_Detail.of(vault.masker.value(record.notes.detail)) for record in records]
+    if large := [each.whole for each in details if each.whole]:
+        unsaved += await vault.rows_of(sql, large)
+    rows = (_columns(*each, vault.masker) for each in zip(records, details, strict=True))
+    return [*zip(*rows, strict=True), *payloads.arrays_of(unsaved)]
 
 
 @dataclass(frozen=True)
