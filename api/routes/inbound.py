@@ -26,8 +26,9 @@ from stepwell.core.jsonvalue import Json, encode, raw_if_large
 from stepwell.core.status import Status
 from stepwell.core.triggers.app import AppSource
 from stepwell.core.triggers.pipeline import Dropped
-from stepwell.resources.change import changing
+from stepwell.resources.change import Followup, changing
 from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.starting import Accepted
 from stepwell.resources.hooks.answering import Receipt, receipt_for
 from stepwell.resources.hooks.inbox import KEY_HEADER, Inbox
 from stepwell.resources.hooks.receiving import receive_from_app
@@ -61,15 +62,16 @@ async def receive_delivery(
             reply = await _from_app(inbox, app, request, admission, caused_by.shown_as("app"))
             return Response(encode(reply), media_type="application/json")
         try:
-            run = await _from_webhook(inbox, request, admission, caused_by)
+            accepted, followups = await _from_webhook(inbox, request, admission, caused_by)
         except Purged as first:
             return _answer(Receipt(id=first.id, status=Status(first.status)), wait)
-    return _answer(await receipt_for(backend, run, wait), wait)
+    return _answer(await receipt_for(backend, accepted, followups, wait), wait)
 
 
 async def _from_webhook(
     inbox: Inbox, request: Request, admission: Admission, caused_by: Cause
-) -> RunRow:
+) -> tuple[Accepted[RunRow], list[Followup]]:
+    """Accept the delivery's run, and return it with what must follow, such as its workflow."""
     try:
         inbox.check_key(request.headers.get(KEY_HEADER, ""))
     except Unauthenticated:
@@ -79,10 +81,11 @@ async def _from_webhook(
     key = request.headers.get("idempotency-key") or None
     uploads = Uploads(inbox, caused_by, key)
     input_ = await _input_in(request, admission, uploads)
-    async with changing(inbox.backend) as change:
-        run = (await inbox.start(change, input_, caused_by, key)).row
-        await uploads.hand_to(change.sql, run)
-    return run
+    followups: list[Followup] = []
+    async with changing(inbox.backend, followups) as change:
+        accepted = await inbox.start(change, input_, caused_by, key)
+        await uploads.hand_to(change.sql, accepted.row)
+    return accepted, followups
 
 
 def _answer(receipt: Receipt, wait: float) -> Response:

@@ -100,3 +100,9 @@ def test_async_code_can_sleep(api, runtime):
     assert api.run({"id": "c", "type": "code", "runtime": runtime, "source": source}).output(
         "c"
     ) == [1]
+
+
+def test_each_run_of_light_code_draws_other_random_numbers(api):
+    name = api.automation(code("draw", "import random\nreturn {'n': random.random()}"))
+    first, second = (api.start(name, wait=120).output("draw") for _ in range(2))
+    assert first != second

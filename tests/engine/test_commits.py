@@ -23,30 +23,44 @@ def claims(stack, run):
     return dict(map(tuple, stack.sql(query, UUID(run["id"]))))
 
 
+def was_brief(stack, run, step):
+    """On a busy machine any code may take the second after which it is claimed."""
+    query = """
+        SELECT finished_at - started_at < '0.9 s' FROM run_steps WHERE run_id = $1 AND step_id = $2
+    """
+    return stack.sql(query, UUID(run["id"]), step)[0][0]
+
+
 def test_pure_steps_code_and_a_request_take_four_commits(stack, api, receiver):
-    gate = receiver.hold("/")
     name = api.automation(
         set_("first"),
         code("draw", "import random\nreturn {'n': random.random(), 'given': api.input()}"),
         set_("last", {"n": "{{steps.draw.output.n}}"}),
         http("post", receiver.url, method="POST", body={"n": "{{steps.last.output.n}}"}),
     )
-    run = api.start(name, {"order": 1})
-    receiver.wait_for("/")
-    during = writers(stack, run)
-    gate.set()
-    assert api.finish(run)["status"] == "FINISHED"
-    after = writers(stack, run)
+    gate = receiver.hold("/")
+
+    def watch_a_run():
+        gate.clear()
+        heard = len(receiver.requests)
+        run = api.start(name, {"order": 1})
+        receiver.wait_for("/", heard + 1)
+        during = writers(stack, run)
+        gate.set()
+        assert api.finish(run)["status"] == "FINISHED"
+        return was_brief(stack, run, "draw") and (run, during, writers(stack, run))
+
+    run, during, after = until(watch_a_run)
     assert during["first"] == during["draw"] == during["last"]
     assert after["post"] == after["(run)"]
     assert claims(stack, run) == {"first": 0, "draw": 0, "last": 0, "post": 1}
-    # A renewal of the lease may have written the request's record since.
-    del during["post"]
+    del during["post"]  # A renewal of the lease may have written it since.
     assert len({*during.values(), *after.values()}) == 4
 
 
 def test_a_run_that_touches_nothing_stores_its_records_as_it_ends(stack, api):
-    run = api.run(set_("first"), code("last", "return {}"), input={"order": 1})
+    name = api.automation(set_("first"), code("last", "return {}"))
+    run = until(lambda: was_brief(stack, run := api.start(name, wait=120), "last") and run)
     after = writers(stack, run)
     assert after["first"] == after["last"] == after["(run)"]
 

@@ -29,7 +29,6 @@ from stepwell.effects.pacing.pauses import Pauses
 from stepwell.effects.pacing.traffic import Traffic
 from stepwell.effects.run_world import RunWorld
 from stepwell.effects.services import WorkerServices
-from stepwell.resources.accounts import service as accounts
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import changing
 from stepwell.resources.executions.observing import working_on
@@ -38,7 +37,7 @@ from stepwell.resources.executions.store import RUNS
 from stepwell.resources.remasking.service import RunSecrets
 from stepwell.resources.remasking.store import secrets_read
 from stepwell.resources.runs import closing, store
-from stepwell.resources.runs.beginning import open_run
+from stepwell.resources.runs.beginning import executor_of, open_run
 from stepwell.resources.runs.journal import RunJournal
 from stepwell.resources.runs.store import OpenedRun
 from stepwell.resources.runs.supervised import MustRunAlone, Supervisor
@@ -89,7 +88,7 @@ async def settle_leg(
             if run.finished_at:
                 return None
             automation = await store.automation_of(sql, run)
-            owner = await accounts.executor(sql, run.executor_id)
+            owner = await executor_of(sql, run)
     except Failure as denied:
         async with changing(backend) as change:
             await closing.conclude(change, run, (Status.ERROR, ErrorInfo(denied.code, str(denied))))
@@ -182,7 +181,7 @@ async def _settle(
     known = automation.secret_names.union(run.secret_names)
     if secrets := await _learn(world, known):
         masker.learn_words_around({"secrets": secrets}, _mentions_in(automation))
-    trigger = (journal.payload(run.input_id),)
+    trigger = (journal.input,)
     frame = Frame(automation.body, "", trigger, {}, {"run": store.variables_of(run)}, trigger)
     frame = frame if run.is_fresh else frame.holding(await journal.recall(""))
     interpreter = Interpreter(

@@ -54,7 +54,10 @@ async def changing(backend: Backend, later: list[Followup] | None = None) -> Asy
 
 
 async def follow_up(followups: list[Followup]) -> None:
-    await together(map(_attempt, followups))
+    if len(followups) == 1:  # This needs no task, which would cost more than many a followup.
+        await _attempt(followups[0])
+    elif followups:
+        await together(map(_attempt, followups))
 
 
 async def _attempt(followup: Followup) -> None:

@@ -23,7 +23,9 @@ from stepwell.core.source import USE_CPYTHON
 # Code that sleeps or waits for HTTP holds its process, so there must be many more than cores.
 _PROCESSES = 128
 _USERS_FILE = "/main.py"
-_CALL_MAIN = """
+_ANY_NUMBER = 2**31
+# Nothing defines `_ask`, so a call to it suspends the code, and `_call_main` answers it.
+_MAKE_HOST = """
 import json
 def to_json(value):
     return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
@@ -33,6 +35,10 @@ def _ask_now(name, arguments):
 async def _ask_async(name, arguments):
     return _ask_now(name, arguments)
 _host = Host(_ask_now, _ask_async, to_json)
+"""
+# The user's code is a module, so that it has its own globals as under CPython.
+_CALL_MAIN = """
+import main
 _result = main.main(Api(_host, _context))
 if type(_result).__name__ == "coroutine":
     _host.is_async = True
@@ -41,15 +47,20 @@ if type(_result).__name__ == "coroutine":
 
 
 class LightRuntime:
-    def __init__(self, pool: monty.AsyncMonty) -> None:
+    def __init__(self, pool: monty.AsyncMonty, prepared: bytes) -> None:
         self._pool = pool
+        self._prepared = prepared
+        """A session that has only defined `api`. Restoring it costs a third of compiling that."""
         self._processes = FairPool(_PROCESSES)
 
     @classmethod
     @asynccontextmanager
     async def open(cls) -> AsyncIterator["LightRuntime"]:
         async with monty.AsyncMonty(max_processes=_PROCESSES) as pool:
-            yield cls(pool)
+            async with pool.checkout(limits={"max_suspensions": _ANY_NUMBER}) as session:
+                await session.feed_run(guest_source("api") + _MAKE_HOST)
+                prepared = await session.dump()
+            yield cls(pool, prepared)
 
     async def run(self, program: Program) -> Json:
         """Run the program, and return what its `main` returned. Raises Failure."""
@@ -58,7 +69,7 @@ class LightRuntime:
                 "max_memory": program.memory_mib * limits.MIB,
                 # This one also ends the code if its worker is killed.
                 "max_feed_duration_secs": program.timeout + 1,
-                "max_suspensions": 2**31,
+                "max_suspensions": _ANY_NUMBER,
             },
             os_policy={"sleep_system_max": math.inf},
         )
@@ -68,7 +79,7 @@ class LightRuntime:
                 checkout as session,
                 asyncio.timeout(program.timeout),
             ):
-                await _import_main(session, program)
+                await session.load_session(self._prepared)
                 await _call_main(session, program)
                 return await _result(session, program)
         except TimeoutError:
@@ -77,24 +88,15 @@ class LightRuntime:
             raise _failure(error, program) from None
 
 
-async def _import_main(session: monty.AsyncMontySession, program: Program) -> None:
-    """Import the user's code as a module, so that it has its own globals as under CPython."""
+async def _call_main(session: monty.AsyncMontySession, program: Program) -> None:
+    """Call `main`, and answer its calls here, so that they block the code and not the worker."""
 
     def files(*, name: str, args: tuple[Any, ...], **_others: Any) -> Any:
         is_main = name == "Path.read_text" and str(args[0]) == _USERS_FILE
         return program.source if is_main else monty.NOT_HANDLED
 
-    source = f"{guest_source('api')}\nimport main"
-    await session.feed_run(source, os=files, print_callback=program.log.feed)
-
-
-async def _call_main(session: monty.AsyncMontySession, program: Program) -> None:
-    """Call `main`, and answer its calls here, so that they block the code and not the worker."""
     state: Any = await session.feed_start(
-        _CALL_MAIN,
-        inputs={"_context": program.context},
-        print_callback=program.log.feed,
-        external_lookup={"_ask": _ask},
+        _CALL_MAIN, inputs={"_context": program.context}, print_callback=program.log.feed, os=files
     )
     while not isinstance(state, monty.MontyComplete):
         called = state.function_name if isinstance(state, monty.AsyncFunctionSnapshot) else None
@@ -109,10 +111,6 @@ async def _call_main(session: monty.AsyncMontySession, program: Program) -> None
             state = await state.resume({"return_value": answer})
         else:
             state = await state.resume_auto()
-
-
-def _ask() -> None:
-    """Stand in for the function of this name in the sandbox, whose calls `_call_main` answers."""
 
 
 async def _result(session: monty.AsyncMontySession, program: Program) -> Json:

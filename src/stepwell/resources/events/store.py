@@ -9,6 +9,7 @@ from uuid import UUID
 from stepwell.core.jsonvalue import Json, as_text, encode
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
+from stepwell.resources.definitions.store import Stored
 from stepwell.resources.executions.rows import EventRow
 from stepwell.resources.executions.store import EVENTS, Conditions
 
@@ -43,13 +44,10 @@ async def subscribe(sql: Sql, definition_id: UUID, type_: str | None) -> None:
         await sql.execute("INSERT INTO subscriptions VALUES ($1, $2)", definition_id, type_)
 
 
-async def subscribers(sql: Sql, type_: str) -> dict[str, UUID]:
-    """Return the ids of the subscriptions to this type, by their names."""
-    query = """
-        SELECT name, id FROM subscriptions s JOIN definitions d ON d.id = s.definition_id
-        WHERE s.type = $1
-    """
-    return {row["name"]: row["id"] for row in await sql.fetch(query, type_)}
+async def subscribers(sql: Sql, type_: str) -> list[Stored]:
+    """Return the subscriptions to this type."""
+    query = f"{Stored.QUERY} JOIN subscriptions s ON s.definition_id = d.id WHERE s.type = $1"
+    return await Stored.all(sql, query, type_)
 
 
 async def is_awaited(sql: Sql, type_: str) -> bool:

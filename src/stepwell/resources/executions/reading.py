@@ -1,7 +1,7 @@
 """Reads executions of any kind: checks rights, waits for their end, and fills shared fields."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
@@ -82,11 +82,23 @@ async def authorized(
 
 
 async def awaited(
-    backend: Backend, kind: Executions[R], caller: Principal | None, id_: UUID, seconds: float
+    backend: Backend,
+    kind: Executions[R],
+    caller: Principal | None,
+    id_: UUID,
+    seconds: float,
+    start: Callable[[], Awaitable[None]] | None = None,
 ) -> R:
-    """Return the row once it has ended, or as it is when the time is up or the API stops."""
+    """Return the row once it has ended, or as it is when the time is up or the API stops.
+
+    One that waits for `start` to give it a workflow has not ended yet, which saves reading it.
+    """
     deadline = asyncio.get_running_loop().time() + seconds
     with backend.notifications.watch(id_) as ended:
+        if start:
+            await start()
+            if not backend.notifications.has_stopped:
+                await _wait_for(ended, deadline)
         while True:
             ended.clear()
             async with backend.db.connection() as sql:
@@ -94,9 +106,13 @@ async def awaited(
             is_late = asyncio.get_running_loop().time() >= deadline
             if row.finished_at or is_late or backend.notifications.has_stopped:
                 return row
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    await ended.wait()
+            await _wait_for(ended, deadline)
+
+
+async def _wait_for(event: asyncio.Event, deadline: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(deadline):
+            await event.wait()
 
 
 async def history(

@@ -34,7 +34,6 @@ from stepwell.resources.executions.store import (
     OwnColumns,
     SharedColumns,
 )
-from stepwell.resources.payloads import store as payloads
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.tombstones import store as tombstones
 
@@ -148,12 +147,11 @@ async def accept(
     )
     may_queue = may_queue and not start.workflow_id
     burst = _BURST_WINDOWS * change.backend.settings.start_window if may_queue else None
-    stored = await kind.insert_once(sql, shared, columns, burst)
+    stored = await kind.insert_once(sql, shared, columns, unsaved, burst)
     if is_new := stored.id == id_:
         await tombstones.refuse_repeat(sql, kind.noun, start_key, request_hash)
         if behind:
             await chains.count_reentry(change, behind, cause, definition_id)
-        await payloads.insert(sql, id_, unsaved)
         if start.is_by_hand:
             actor = start.caller.name if start.caller else "(temporal)"
             await audit.record(

@@ -23,6 +23,8 @@ from stepwell.resources.executions.rows import (
     RunWithSpec,
     RunWithTotals,
 )
+from stepwell.resources.payloads import store as payloads
+from stepwell.resources.payloads.store import NewPayload
 
 R_co = TypeVar("R_co", bound=ExecutionRow, covariant=True)
 Wider = TypeVar("Wider", bound=ExecutionRow)
@@ -221,13 +223,18 @@ class Executions(Generic[R_co]):
         return await self.row_type.one(sql, f"{self.select} WHERE e.id = $1", id_)
 
     async def insert_once(
-        self, sql: Sql, shared: SharedColumns, own: OwnColumns, burst: int | None
+        self,
+        sql: Sql,
+        shared: SharedColumns,
+        own: OwnColumns,
+        input_: Sequence[NewPayload],
+        burst: int | None,
     ) -> R_co:
-        """Insert a row and return it, or return the one that has its `start_key` already.
+        """Insert a row with its input and return it, or return the one that has its `start_key`.
 
         The new row is queued if its share has a queue, or a `burst` of rows that are yet to begin.
         """
-        columns: Mapping[str, object] = {**shared, **own}
+        columns: Mapping[str, object] = {"id": shared["id"], **shared, **own}
         places = {name: f"${number}" for number, name in enumerate(columns, 1)}
         if burst:
             key = places["share_key"]
@@ -242,10 +249,11 @@ class Executions(Generic[R_co]):
                 INSERT INTO {self.table} ({", ".join(places)})
                 VALUES ({", ".join(places.values())})
                 ON CONFLICT (start_key) DO NOTHING RETURNING *
-            )
+            ), saved AS ({payloads.insertion(len(columns) + 1, "EXISTS (TABLE inserted)")})
             {self.select_from("inserted")}
             """,
             *columns.values(),
+            *payloads.arrays_of(input_),
         )
         earlier = f"{self.select} WHERE e.start_key = $1"
         return inserted or await self.row_type.one(sql, earlier, shared["start_key"])

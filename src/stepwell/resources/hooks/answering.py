@@ -1,5 +1,6 @@
 """Answers the caller of a webhook trigger, who sees a declared response but never the steps."""
 
+from functools import partial
 from uuid import UUID
 
 from stepwell.core.errors import Failure
@@ -10,8 +11,10 @@ from stepwell.core.variables.syntax import mentions_in
 from stepwell.core.view import Encoded, ErrorView, View
 from stepwell.db.database import Sql
 from stepwell.resources.backend import Backend
+from stepwell.resources.change import Followup, follow_up
 from stepwell.resources.executions import reading
 from stepwell.resources.executions.rows import RunRow
+from stepwell.resources.executions.starting import Accepted
 from stepwell.resources.executions.store import RUNS_WITH_SPEC
 from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.runs import step_store, store
@@ -32,10 +35,18 @@ class _FaultyReceipt(Receipt):
     response_error: ErrorView
 
 
-async def receipt_for(backend: Backend, accepted: RunRow, wait: float) -> Receipt:
-    if not wait:
-        return Receipt.of(accepted)
-    run = await reading.awaited(backend, RUNS_WITH_SPEC, None, accepted.id, wait)
+async def receipt_for(
+    backend: Backend, accepted: Accepted[RunRow], followups: list[Followup], wait: float
+) -> Receipt:
+    """Carry out the followups of the change that has accepted a run, and answer for that run."""
+    row, start = accepted.row, partial(follow_up, followups)
+    if wait and accepted.is_new and not row.is_queued:
+        run = await reading.awaited(backend, RUNS_WITH_SPEC, None, row.id, wait, start)
+    else:
+        await start()
+        if not wait:
+            return Receipt.of(row)
+        run = await reading.awaited(backend, RUNS_WITH_SPEC, None, row.id, wait)
     if run.status is not Status.FINISHED:
         return Receipt.of(run)
     async with backend.db.connection() as sql:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from uuid import UUID
 
 from stepwell.db.database import Sql
@@ -48,12 +49,13 @@ class NewPayload:
         return [values[name] for name in _TYPES]
 
 
-def insertion(first: int) -> str:
+@cache
+def insertion(first: int, only_if: str = "true") -> str:
     """Return the INSERT whose $1 is the execution, and whose `arrays_of` begin at `first`."""
     arrays = ", ".join(f"${at}::{type_}[]" for at, type_ in enumerate(_TYPES.values(), first))
     return f"""
         INSERT INTO payloads (execution_id, {_COLUMNS}) SELECT $1, * FROM unnest({arrays})
-        ON CONFLICT DO NOTHING
+        WHERE {only_if} ON CONFLICT DO NOTHING
     """
 
 

@@ -2,7 +2,11 @@
 
 from uuid import UUID
 
+from stepwell.core.access import Principal
+from stepwell.core.definitions.accounts import Account
 from stepwell.db.database import Sql
+from stepwell.resources.accounts import service as accounts
+from stepwell.resources.definitions.store import parse
 from stepwell.resources.executions.observing import note_start
 from stepwell.resources.executions.store import RUNS
 from stepwell.resources.runs import store
@@ -18,3 +22,10 @@ async def open_run(sql: Sql, id_: UUID) -> OpenedRun:
     if run.has_just_begun:
         note_start(RUNS, run)
     return run
+
+
+async def executor_of(sql: Sql, run: OpenedRun) -> Principal:
+    """Return the rights with which the run acts, as they were when it was read. Raises Failure."""
+    if run.executor_spec and not (account := parse(run.executor_spec, Account)).disabled:
+        return account.principal(run.executor_id).as_executor()
+    return await accounts.executor(sql, run.executor_id)

@@ -55,7 +55,9 @@ async def _close(change: Change, run: RunRow, status: Status, error: ErrorInfo |
         await step_store.cancel_steps_under(sql, id_, "")
         await children.call_off(change, id_)
         await pacing.leave_queues(sql, id_)
-    await backlog.release(sql, id_)
+    # A step of a run that has not finished may have been taking items just as it ended.
+    if ended.has_taken_items or status is not Status.FINISHED:
+        await backlog.release(sql, id_)
     await buckets.fill(change, run)
     if status is not Status.FINISHED:  # It may never have begun, and so leave room for another.
         advance_later(change, RUNS, run.share)

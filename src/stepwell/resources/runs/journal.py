@@ -1,6 +1,7 @@
 """A run's records in PostgreSQL, as one activity sees them."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from copy import copy
@@ -23,6 +24,7 @@ from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, Followup, changing, follow_up
 from stepwell.resources.executions.lease import LateLease, Lease
+from stepwell.resources.payloads.packing import decompressed
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import claim_store, step_store
 from stepwell.resources.runs.store import OpenedRun
@@ -76,6 +78,10 @@ class RunJournal:
         self._loading = asyncio.Lock()
         self._committing = asyncio.Lock()
         self._committed = 0
+        self.input = self.payload(run.input_id)
+        if run.small_input:
+            data = decompressed(run.small_input)
+            self.input.value, self.input.size = json.loads(data), len(data)
 
     def payload(self, id_: UUID) -> Payload:
         return self._payloads.setdefault(id_, Payload(id_))

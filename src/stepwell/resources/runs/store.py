@@ -1,6 +1,7 @@
 """Stores runs. Each change of state is one guarded statement."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from stepwell.core.base_definition import BaseDefinition
@@ -12,9 +13,10 @@ from stepwell.core.status import Status
 from stepwell.core.view import timestamp
 from stepwell.db.database import Sql
 from stepwell.resources.definitions.store import parse, spec_at
-from stepwell.resources.executions.chain_store import Ended, has_handler_incident
+from stepwell.resources.executions.chain_store import has_handler_incident
 from stepwell.resources.executions.rows import RunRow, RunWithSpec
 from stepwell.resources.executions.store import RUNS, RUNS_WITH_SPEC
+from stepwell.resources.payloads.packing import SMALL_BYTES
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,13 @@ class OpenedRun(RunWithSpec):
             UNION ALL SELECT *, false, false, EXISTS (SELECT FROM run_pauses WHERE run_id = $1)
             FROM runs WHERE id = $1 AND NOT EXISTS (SELECT FROM begun)
         )
-        {RUNS_WITH_SPEC.select_from("opened")}
+        SELECT run.*, (
+            SELECT spec::text FROM definitions WHERE id = run.executor_id AND deleted_at IS NULL
+        ) AS executor_spec, (
+            SELECT shown FROM payloads
+            WHERE id = run.input_id AND size <= {SMALL_BYTES} AND key_id IS NULL AND gaps IS NULL
+        ) AS small_input
+        FROM ({RUNS_WITH_SPEC.select_from("opened")}) run
     """
 
     has_just_begun: bool
@@ -41,6 +49,10 @@ class OpenedRun(RunWithSpec):
     """Whether some destination has asked the run to pause."""
     has_made_room: bool
     """Whether it has just begun, while others of its share wait their turn."""
+    executor_spec: str | None
+    """The definition of the account that it acts as, unless that is deleted."""
+    small_input: bytes | None
+    """Its packed input, if that is small and holds no secret and no gap."""
 
     @property
     def is_fresh(self) -> bool:
@@ -104,19 +116,30 @@ async def keep_open(sql: Sql, id_: UUID) -> None:
         raise ClaimLost
 
 
-async def end_if_open(sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None) -> Ended | None:
+class EndedRun(NamedTuple):
+    """The facts that come with the statement which ends a run, and spare it further ones."""
+
+    has_handler_incident: bool
+    has_taken_items: bool
+    """Whether it had taken items from a backlog when the statement began."""
+
+
+async def end_if_open(
+    sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None
+) -> EndedRun | None:
     """End the run, or return None if it has ended already."""
     ended = await sql.fetchrow(
         f"""
         UPDATE runs SET status = $2, error = $3, finished_at = clock_timestamp()
         WHERE id = $1 AND finished_at IS NULL
-        RETURNING {has_handler_incident("runs")}
+        RETURNING {has_handler_incident("runs")},
+            EXISTS (SELECT FROM backlog_items WHERE taker_run_id = $1)
         """,
         id_,
         status,
         error and error.as_json(),
     )
-    return Ended(ended[0]) if ended else None
+    return EndedRun(*ended) if ended else None
 
 
 async def other_open_retry(sql: Sql, run: RunRow) -> UUID | None:

@@ -45,9 +45,9 @@ async def fan_out(backend: Backend, event_id: UUID, governor: Governor) -> None:
         governor.check(event.message_size)
         envelope = await envelope_of(backend, sql, event, masker)
         subscriptions = [
-            await definitions.get(sql, id_)
-            for id_ in (await store.subscribers(sql, event.type)).values()
-            if not event.only_for or id_ in event.only_for
+            each
+            for each in await store.subscribers(sql, event.type)
+            if not event.only_for or each.id in event.only_for
         ]
     with tracing.span(f"event {event.type}", parent=event.trace):
         if not event.only_for:

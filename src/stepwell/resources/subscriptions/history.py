@@ -117,7 +117,7 @@ async def _fan_out(backend: Backend, id_: UUID, message: Json) -> None:
 
 
 async def _subscriptions_named(sql: Sql, type_: str, names: Sequence[str]) -> list[UUID]:
-    subscribers = await store.subscribers(sql, type_)
+    subscribers = {each.name: each.id for each in await store.subscribers(sql, type_)}
     for name in names:
         if name not in subscribers:
             raise Invalid(
