@@ -102,7 +102,9 @@ def test_async_code_can_sleep(api, runtime):
     ) == [1]
 
 
-def test_each_run_of_light_code_draws_other_random_numbers(api):
-    name = api.automation(code("draw", "import random\nreturn {'n': random.random()}"))
+def test_each_run_draws_other_random_numbers(api, runtime):
+    name = api.automation(
+        code("draw", "import random\nreturn {'n': random.random()}", runtime=runtime)
+    )
     first, second = (api.start(name, wait=120).output("draw") for _ in range(2))
     assert first != second
