@@ -110,3 +110,16 @@ def test_a_result_that_another_worker_has_beaten_is_used_by_no_later_step(stack,
         stack.sql("DROP FUNCTION beat CASCADE")
     assert run.output("copy") == [{"by": "winner"}]
     assert receiver.counts() == {"/?by=winner": 1}
+
+
+def test_steps_that_wait_for_a_slow_service_share_their_renewals(stack, api, receiver):
+    gate = receiver.hold("/")
+    name = api.automation(http("slow", receiver.url))
+    runs = [api.start(name) for _ in range(12)]
+    receiver.wait_for("/", len(runs))
+    ids = [UUID(run["id"]) for run in runs]
+    query = "SELECT count(DISTINCT xmin::text) FROM run_steps WHERE run_id = ANY($1)"
+    until(lambda: stack.sql(query, ids)[0][0] < len(runs))
+    gate.set()
+    assert {api.finish(run)["status"] for run in runs} == {"FINISHED"}
+    assert len(receiver.requests) == len(runs)

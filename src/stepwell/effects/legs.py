@@ -175,7 +175,7 @@ async def _settle(
     actor = Actor(
         backend, services, owner.id, cause, masker, run.root_id, note_secret, traffic, governor
     )
-    journal = RunJournal(backend, run, masker, governor, supervisor)
+    journal = RunJournal(backend, run, masker, governor, services.renewals, supervisor)
     world = RunWorld(run, automation, actor, owner, journal)
     # A service may hand back what another step sent it, so every step masks them all.
     known = automation.secret_names.union(run.secret_names)

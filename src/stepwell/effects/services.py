@@ -19,6 +19,7 @@ from stepwell.effects.heavy.governors import EventLoop
 from stepwell.effects.heavy.slots import HeavyWork
 from stepwell.effects.slots import Slots
 from stepwell.resources.backend import Backend
+from stepwell.resources.runs.renewals import Renewals
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class WorkerServices:
     slots: Slots
     event_loop: EventLoop
     heavy: HeavyWork
+    renewals: Renewals
     drain: Drain = field(default_factory=Drain)
 
     @classmethod
@@ -53,7 +55,10 @@ class WorkerServices:
                 sandboxes = FairPool(settings.sandbox_slots)
                 loop = EventLoop(settings.in_flight_mib * limits.MIB)
                 slots, heavy = Slots(backend), HeavyWork(settings.heavy_slots)
-                yield cls(guard, http, light, cpython, packages, sandboxes, slots, loop, heavy)
+                renewals = Renewals(backend.db)
+                yield cls(
+                    guard, http, light, cpython, packages, sandboxes, slots, loop, heavy, renewals
+                )
 
 
 async def _own_servers(backend: Backend) -> list[str]:

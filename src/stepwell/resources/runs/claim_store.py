@@ -1,5 +1,6 @@
 """Stores the claims on top-level steps, and counts how often each has lost its worker."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -81,6 +82,30 @@ _EXTEND = f"UPDATE run_steps SET lease_until = now() + make_interval(secs => $3)
 async def extend(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:
     """Extend the lease, and return whether the token still holds its step."""
     return bool(await sql.fetch(f"{_EXTEND} RETURNING 1", id_, token, seconds))
+
+
+async def extend_unlocked(sql: Sql, run_ids: Mapping[UUID, UUID], seconds: float) -> set[UUID]:
+    """Extend the leases of these tokens, each given with its run, and return those that were.
+
+    A locked row is passed over, so that no run holds up the leases of the others.
+    """
+    rows = await sql.fetch(
+        f"""
+        WITH held AS (
+            SELECT run_id, step_id FROM run_steps
+            JOIN unnest($1::uuid[], $2::uuid[]) AS given (token, run_id) USING (run_id, token)
+            WHERE path = '' AND status = 'PROCESSING' AND lease_until > {_RELEASED}
+            FOR NO KEY UPDATE OF run_steps SKIP LOCKED
+        )
+        UPDATE run_steps s SET lease_until = now() + make_interval(secs => $3) FROM held
+        WHERE s.run_id = held.run_id AND s.path = '' AND s.step_id = held.step_id
+        RETURNING token
+        """,
+        list(run_ids),
+        list(run_ids.values()),
+        seconds,
+    )
+    return {row["token"] for row in rows}
 
 
 async def keep_for_open_run(sql: Sql, id_: UUID, token: UUID, seconds: float) -> bool:

@@ -27,6 +27,7 @@ from stepwell.resources.executions.lease import LateLease, Lease
 from stepwell.resources.payloads.packing import decompressed
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs import claim_store, step_store
+from stepwell.resources.runs.renewals import Renewals
 from stepwell.resources.runs.store import OpenedRun
 from stepwell.resources.runs.supervised import MustRunAlone, SupervisedLease, Supervisor
 
@@ -56,9 +57,11 @@ class RunJournal:
         run: OpenedRun,
         masker: Masker,
         governor: Governor,
+        renewals: Renewals,
         supervisor: Supervisor | None,
     ) -> None:
         self._governor = governor
+        self._renewals = renewals
         self._supervisor = supervisor
         self._backend = backend
         self._run_id = run.id
@@ -203,12 +206,12 @@ class RunJournal:
 
         async def renew(lease: Lease) -> bool:
             nonlocal number_stored
-            async with self._backend.db.connection() as sql:
-                if (number := len(record.notes.warnings)) > number_stored:
+            if (number := len(record.notes.warnings)) > number_stored:
+                async with self._backend.db.connection() as sql:
                     masker = self._vault.masker
                     await step_store.note_warnings(sql, run_id, lease.token, record, masker)
-                    number_stored = number
-                return await claim_store.extend(sql, run_id, lease.token, lease.seconds)
+                number_stored = number
+            return await self._renewals.renew(run_id, lease)
 
         return renew
 
