@@ -129,7 +129,7 @@ def _queues(
     runs, jobs = RunActivities(backend, services), JobActivities(backend, services)
     background, settings = BackgroundActivities(backend, services), backend.settings
     read_ending = EndingActivities(backend).read
-    job_transitions: list[Any] = [jobs.open, jobs.check, jobs.close, read_ending]
+    job_transitions: list[Any] = [jobs.open, jobs.begin, jobs.check, jobs.close, read_ending]
     timers: list[Any] = [background.fire, ReconcilerActivities(backend).reconcile]
     errands: list[Any] = [background.run_errand, background.poll]
     queues = {TIMER_QUEUE: _Queue([Firing, Reconciler], timers)}

@@ -7,6 +7,7 @@ from temporalio import workflow
 from stepwell.workflows.calling import (
     execute_quick_activity,
     start_heartbeating_activity,
+    start_local_activity,
     start_within_share,
 )
 from stepwell.workflows.execution import Execution, ExecutionResult
@@ -23,10 +24,19 @@ class Job(Execution):
 
     @workflow.run
     async def run(self, *arguments: Any) -> ExecutionResult:
-        return await self.open_and_supervise(arguments, self._attempt)
+        match arguments:
+            case [{"id": str(id_), "plan": "ready"}]:
+                return await self.supervise(id_, self._begin(id_))
+            case _:
+                return await self.open_and_supervise(arguments, self._attempt)
+
+    async def _begin(self, id_: str) -> str:
+        """Let this worker run the job if it is brief, which saves a trip through Temporal."""
+        job = await start_local_activity("BeginJob", id_, result_type=ExecutionState)
+        return await self._attempt(job)
 
     async def _attempt(self, job: ExecutionState) -> str:
-        if Status(job.status).is_terminal:  # It was cancelled early, or this is a reset.
+        if Status(job.status).is_terminal:  # It was brief or cancelled, or this is a reset.
             return job.status
         status = await self._wait_until_ready(job)
         if Status(status).is_terminal:

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.support.api import Api
+from tests.support.brief_jobs import brief_template
 from tests.support.receiver import Reply
 from tests.support.steps import for_each, http, loop, main, set_
 from tests.support.waiting import until
@@ -157,18 +158,24 @@ def test_while_postgres_is_down_the_api_says_so_and_a_worker_can_still_stop(own_
 def test_a_job_whose_worker_is_killed_fails_and_its_code_does_not_run_again(own_stack, receiver):
     stack = own_stack.start()
     receiver.hold("/")
-    job = stack.api.start_job(stack.api.template(main(f"api.http.get('{receiver.url}')")))
-    receiver.wait_for("/")
-    sandbox = stack.child("bwrap").children(recursive=True)
+    brief, _ = brief_template(stack)
+    regular = stack.api.template(main(f"api.http.get('{receiver.url}')"))
+    jobs = [stack.api.start_job(name, {"url": receiver.url}) for name in (brief, regular)]
+    receiver.wait_for("/", 2)
+    stack.api.job(main("pass"))  # This leaves a spare sandbox.
+
+    def sandboxes():
+        return [each for each in stack.process.children() if each.name() == "bwrap"]
+
+    until(lambda: len(sandboxes()) == 3)
+    sandbox = [each for first in sandboxes() for each in (first, *first.children(recursive=True))]
     stack.process.kill()
     until(
         lambda: (
             not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in sandbox)
         )
     )
-    job = stack.start().api.finish(job)
-    assert (job["status"], job["error"]["code"], len(receiver.requests)) == (
-        "ERROR",
-        "worker_lost",
-        1,
-    )
+    for job in map(stack.start().api.finish, jobs):
+        assert (job["status"], job["error"]["code"]) == ("ERROR", "worker_lost")
+        until(lambda job=job: stack.workflow_status(job) == "FAILED")
+    assert len(receiver.requests) == 2

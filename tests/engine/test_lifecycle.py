@@ -3,9 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.enums.v1 import EventType
-from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
 
 from tests.support.api import unique
@@ -71,16 +68,7 @@ def test_a_reset_workflow_repeats_no_finished_step(stack, api, receiver):
     second = http("b", f"{receiver.url}/second", timeout=60)
     run = api.start(api.automation(http("a", f"{receiver.url}/first"), second))
     receiver.wait_for("/second")
-    completed = EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
-    request = ResetWorkflowExecutionRequest(
-        namespace="default",
-        workflow_execution=WorkflowExecution(workflow_id=run["workflowId"]),
-        workflow_task_finish_event_id=next(
-            e.event_id for e in stack.history(run).events if e.event_type == completed
-        ),
-        request_id=unique("reset"),
-    )
-    stack.temporal(lambda client: client.workflow_service.reset_workflow_execution(request))
+    stack.reset(run)
     gate.set()
     assert api.finish(run)["status"] == "FINISHED"
     assert receiver.counts() == {"/first": 1, "/second": 1}

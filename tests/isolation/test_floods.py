@@ -7,6 +7,7 @@ import pytest
 
 from stepwell.local import temporal
 from tests.faults.cluster import Cluster
+from tests.support.brief_jobs import brief_template
 from tests.support.receiver import Receiver
 from tests.support.stack import Stack
 from tests.support.steps import call, code, for_each, http, main, set_, wait
@@ -158,6 +159,18 @@ def test_a_flood_of_jobs_leaves_a_sandbox_for_another(either_api, receiver):
     assert api.job(main("return 1"))["result"] == 1
     gate.set()
     reaches(api, "jobs", {"FINISHED": 7}, template=name)
+
+
+def test_so_does_a_flood_of_jobs_that_were_taken_for_brief(stack, api, receiver):
+    (name, _), gate = brief_template(stack), receiver.hold("/slow")
+    for number in range(1, 3):
+        api.start_job(name, {"url": f"{receiver.url}/slow"})
+        receiver.wait_for("/slow", number)
+    last = api.start_job(name, {"url": f"{receiver.url}/slow"})
+    until(lambda: api.finish(last, 0)["waitReason"] == "share")
+    assert api.job(main("return 1"))["result"] == 1
+    gate.set()
+    assert api.finish(last)["status"] == "FINISHED"
 
 
 def test_one_run_cannot_take_every_sandbox(api, receiver):

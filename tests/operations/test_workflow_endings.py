@@ -5,9 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import EventType, RetryState
-from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
 from temporalio.common import RetryPolicy
 
@@ -141,16 +139,7 @@ def test_a_failed_run_that_is_reset_fails_again_and_repeats_nothing(stack, api, 
     receiver.routes["/"] = Reply(status=400)
     run = api.run(http("post", receiver.url))
     failure_of(stack, run)
-    completed = EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
-    request = ResetWorkflowExecutionRequest(
-        namespace="default",
-        workflow_execution=WorkflowExecution(workflow_id=run["workflowId"]),
-        workflow_task_finish_event_id=next(
-            each.event_id for each in stack.history(run).events if each.event_type == completed
-        ),
-        request_id=unique("reset"),
-    )
-    stack.temporal(lambda client: client.workflow_service.reset_workflow_execution(request))
+    stack.reset(run)
     assert_failed(stack, run, "runs", "ERROR", "step_failed")
     assert len(receiver.requests) == 1
 

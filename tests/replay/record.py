@@ -9,6 +9,7 @@ import json
 import tempfile
 from pathlib import Path
 
+from tests.support.brief_jobs import brief_template
 from tests.support.endings import break_a_delivery, break_a_run, miss_a_start, waiting_delivery
 from tests.support.receiver import Receiver, Reply
 from tests.support.stack import Stack
@@ -143,6 +144,23 @@ def job(stack, _receiver):
     return stack.api.job(main("return 1"))["workflowId"]
 
 
+def job_that_was_ready(stack, receiver):
+    return job(stack, receiver)
+
+
+def job_that_was_brief(stack, _receiver):
+    return brief_template(stack)[1]["workflowId"]
+
+
+def job_cancelled_in_its_local_activity(stack, receiver):
+    receiver.hold("/local")
+    job = stack.api.start_job(brief_template(stack)[0], {"url": f"{receiver.url}/local"})
+    receiver.wait_for("/local")
+    stack.temporal(lambda client: client.get_workflow_handle(job["workflowId"]).cancel())
+    assert stack.api.finish(job)["status"] == "CANCELLED"
+    return job["workflowId"]
+
+
 def job_waiting_for_its_time_and_its_bucket(stack, receiver):
     gate, api = receiver.hold("/holder"), stack.api
     name = api.template(
@@ -237,6 +255,9 @@ SCENARIOS = [
     run_cancelled_while_waiting,
     run_with_an_internal_error,
     job,
+    job_that_was_ready,
+    job_that_was_brief,
+    job_cancelled_in_its_local_activity,
     job_failed,
     job_expired,
     job_waiting_for_its_time_and_its_bucket,

@@ -10,8 +10,11 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client
 
 from stepwell.resources.payloads.packing import Layout, decompressed
@@ -153,6 +156,20 @@ class Stack:
 
     def history(self, record):
         return self.temporal(lambda c: c.get_workflow_handle(record["workflowId"]).fetch_history())
+
+    def reset(self, record):
+        """Reset the record's workflow to its first task."""
+        request = ResetWorkflowExecutionRequest(
+            namespace="default",
+            workflow_execution=WorkflowExecution(workflow_id=record["workflowId"]),
+            workflow_task_finish_event_id=next(
+                each.event_id
+                for each in self.history(record).events
+                if each.HasField("workflow_task_completed_event_attributes")
+            ),
+            request_id=uuid4().hex,
+        )
+        self.temporal(lambda client: client.workflow_service.reset_workflow_execution(request))
 
     def workflow_status(self, record):
         return self.temporal(

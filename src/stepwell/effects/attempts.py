@@ -1,11 +1,16 @@
 """Running one job's component, once."""
 
+import asyncio
+import math
+import time
 from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
 
 from stepwell.adapters.sandbox.program import Program
+from stepwell.adapters.temporal import JOB_QUEUE
 from stepwell.core.cause import Cause
+from stepwell.core.definitions.job_template import JobTemplate
 from stepwell.core.errors import ClaimLost, ErrorInfo, Failure, Unavailable
 from stepwell.core.interpreter.progress import Counts, reporting_progress
 from stepwell.core.status import Status
@@ -27,32 +32,66 @@ from stepwell.resources.jobs import store, transitions
 from stepwell.resources.jobs.preparing import Prepared, prepare
 from stepwell.resources.jobs.recording import JobRecorder
 from stepwell.resources.jobs.transitions import Ending
+from stepwell.resources.payloads import store as payloads
 
 _BROKEN = transitions.failed("internal_error", "Stepwell failed. See the worker's log.")
 _SHUT_DOWN = transitions.failed(
     "worker_lost", "The worker was shut down while the job was running."
 )
+_BRIEF_SECONDS = 2
+"""Jobs that take less than this are worth running in a local activity."""
+_DEFAULT_TIMEOUT = JobTemplate.model_fields["timeout"].default
+_PATIENCE = 1
+"""The seconds for which a brief job waits for a slot here, before other workers are offered it."""
+_FADING = 0.9
+"""The weight that a template's long job keeps with each job that follows it."""
 
 
-async def run_attempt(
-    backend: Backend, services: WorkerServices, job_id: UUID, task_queue: str
-) -> Status:
-    """Run the job and return its final status.
+class JobRunner:
+    """Runs a worker's jobs, and learns which templates' jobs are brief."""
 
-    Raises OverShare, or ClaimLost while another worker has it.
-    """
-    async with backend.db.connection() as sql:
-        job = await JOBS.get(sql, job_id)
-    if job.status == Status.PENDING:
-        async with services.slots.hold(task_queue, job.share, JOBS, job_id):
+    def __init__(self, backend: Backend, services: WorkerServices) -> None:
+        self._backend = backend
+        self._services = services
+        self._longest: dict[UUID, float] = {}
+        """The seconds that the longest of each template's recent jobs took here."""
+
+    async def run(self, job_id: UUID, task_queue: str) -> Status:
+        """Run the job and return its final status.
+
+        Raises OverShare, or ClaimLost while another worker has it.
+        """
+        async with self._backend.db.connection() as sql:
+            job = await JOBS.get(sql, job_id)
+        if job.status == Status.PENDING and (status := await self._attempt(job, task_queue)):
+            return status
+        async with changing(self._backend) as change:
+            status = (await transitions.review(change, job_id)).status
+        if not status.is_terminal:
+            raise ClaimLost
+        return status
+
+    async def run_if_brief(self, job: JobRow) -> Status | None:
+        """Run a ready job that is likely to be brief and soon has a slot, or else return None."""
+        if self._longest.get(job.definition_id, math.inf) >= _BRIEF_SECONDS:
+            return None
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                await self._services.slots.pools[JOB_QUEUE].wait_for_room(job.share)
+        except TimeoutError:
+            return None
+        return None if self._services.drain.has_begun else await self._attempt(job, JOB_QUEUE)
+
+    async def _attempt(self, job: JobRow, task_queue: str) -> Status | None:
+        async with self._services.slots.hold(task_queue, job.share, JOBS, job.id):
+            attempt, began = _Attempt(self._backend, self._services, job), time.monotonic()
             with working_on(JOBS, job):
-                if status := await _Attempt(backend, services, job).run():
-                    return status
-    async with changing(backend) as change:
-        status = (await transitions.review(change, job_id)).status
-    if not status.is_terminal:
-        raise ClaimLost
-    return status
+                status = await attempt.run()
+        earlier = self._longest.pop(job.definition_id, 0)
+        # A local activity adds to its workflow's history every 8 s, so it must not last for hours.
+        if attempt.timeout <= _DEFAULT_TIMEOUT:
+            self._longest[job.definition_id] = max(time.monotonic() - began, earlier * _FADING)
+        return status
 
 
 class _Attempt:
@@ -65,6 +104,8 @@ class _Attempt:
         self._id = job.id
         self._recorder = JobRecorder(backend, job)
         self._requested: Ending | None = None
+        self.timeout = math.inf
+        """The seconds that the job may take, once it has been prepared."""
 
     async def run(self) -> Status | None:
         """Return the job's final status, or None if it was not this attempt's to end."""
@@ -72,6 +113,7 @@ class _Attempt:
             prepared, packages = await self._prepare()
         except Failure as failure:
             return await self._end(self._ending_for(failure), None)
+        self.timeout = prepared.timeout
         ttl = self._job.bucket_ttl if self._job.bucket else None
         lease = Lease(ttl or self._backend.settings.lease_seconds, self._heartbeat)
         self._recorder.hides_result = prepared.template.options.hide_response
@@ -189,10 +231,12 @@ class _Attempt:
         return Ending(statuses.get(failure.code, Status.ERROR), error, failure.is_permanent)
 
     async def _end(self, ending: Ending, lease: Lease | None) -> Status | None:
-        result_id = await self._recorder.save()
+        result = await self._recorder.close()
         async with changing(self._backend) as change:
             job = await transitions.locked(change, self._id)
             if job.finished_at or job.token != (lease and lease.token):
                 return None
+            await payloads.insert(change.sql, self._id, [result] if result else [])
+            result_id = result.id if result else None
             await transitions.end(change, job, replace(ending, result_id=result_id))
         return ending.status

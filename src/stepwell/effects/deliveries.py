@@ -79,7 +79,8 @@ class DeliverySender:
         delivery = await self._current(id_)
         if not delivery.finished_at and delivery.next_attempt_at <= delivery.now:
             async with self._services.slots.hold(task_queue, delivery.share, DELIVERIES, id_):
-                await self._claim_and_send(delivery)
+                if ended_as := await self._claim_and_send(delivery):
+                    return NextAttempt(ended_as)
             delivery = await self._current(id_)
         wait = delivery.next_attempt_at - delivery.now
         return NextAttempt(delivery.status, wait.total_seconds())
@@ -98,7 +99,8 @@ class DeliverySender:
             await closing.close(change, id_, *ending)
             return await DELIVERIES.get(change.sql, id_)
 
-    async def _claim_and_send(self, delivery: DeliveryRow) -> None:
+    async def _claim_and_send(self, delivery: DeliveryRow) -> Status | None:
+        """Make an attempt, and return the delivery's final status if that has ended it."""
         backend, id_ = self._backend, delivery.id
 
         async def renew(lease: Lease) -> bool:
@@ -116,7 +118,7 @@ class DeliverySender:
         with working_on(DELIVERIES, delivery):
             sent = await lease.hold(self._send(delivery, lease))
         metrics.DELIVERY_ATTEMPTS.labels("failed" if sent.error else "delivered").inc()
-        await lease.retry_while_held(lambda: _record(backend, delivery, lease, sent))
+        return await lease.retry_while_held(lambda: _record(backend, delivery, lease, sent))
 
     async def _send(self, delivery: DeliveryRow, lease: Lease) -> "_Sent":
         backend, services = self._backend, self._services
@@ -234,7 +236,10 @@ class _Attempt:
         return {"status": reply.status, "headers": dict(list(headers.items())[:50]), "body": body}
 
 
-async def _record(backend: Backend, delivery: DeliveryRow, lease: Lease, sent: _Sent) -> None:
+async def _record(
+    backend: Backend, delivery: DeliveryRow, lease: Lease, sent: _Sent
+) -> Status | None:
+    """Store the attempt, and return the delivery's final status if it was the last."""
     error, tries = sent.error, delivery.attempt_count + 1
     attempt = {
         "started_at": timestamp(sent.started_at),
@@ -247,11 +252,12 @@ async def _record(backend: Backend, delivery: DeliveryRow, lease: Lease, sent: _
     delay = max(delay, sent.retry_after or 0)
     async with changing(backend) as change:
         if not await store.record_attempt(change.sql, delivery.id, lease.token, attempt, delay):
-            return
+            return None
         if error is None or error.code in _PERMANENT_ERRORS or 0 <= delivery.max_retries < tries:
-            await closing.close(
-                change, delivery.id, Status.ERROR if error else Status.FINISHED, error
-            )
-        elif tries >= closing.TRIES_BEFORE_INCIDENT:
+            status = Status.ERROR if error else Status.FINISHED
+            await closing.close(change, delivery.id, status, error)
+            return status
+        if tries >= closing.TRIES_BEFORE_INCIDENT:
             state = f"has failed {tries} times, and is still being tried"
             await closing.report_destination(change, delivery, state, error)
+    return None

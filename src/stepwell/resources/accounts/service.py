@@ -28,7 +28,11 @@ async def executor(sql: Sql, account_id: UUID, must_run: Resource | None = None)
 
 async def acting(sql: Sql, account_id: UUID, must_run: Resource | None = None) -> Principal:
     """Return the account with all its roles, or raise Failure if no work may act as it."""
-    stored = await definitions.get(sql, account_id)
+    return acting_as(await definitions.get(sql, account_id), must_run)
+
+
+def acting_as(stored: Stored, must_run: Resource | None) -> Principal:
+    """Do as `acting` does, for an account that has been read already."""
     if not (principal := active_principal(stored)):
         state = "is deleted" if stored.deleted_at else "is disabled"
     elif must_run and not principal.may(Action.RUN, must_run):

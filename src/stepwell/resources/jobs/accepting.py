@@ -36,6 +36,8 @@ class Timing:
 
 
 AT_ONCE = Timing()
+READY = "ready"
+"""The plan of a job that has nothing to wait for but a worker."""
 
 
 async def start(backend: Backend, name: str, request: Start, timing: Timing = AT_ONCE) -> JobRow:
@@ -84,6 +86,8 @@ async def accept(
     }
     whole_request = replace(request, input=[request.input, str(timing)])
     subject = Subject(stored.id, stored.resource, template.priority)
+    is_due = columns["scheduled_for"] == now
+    is_ready = is_due and not (timing.start_by or template.options.concurrency)
     accepted = await starting.accept(
         change,
         JOBS,
@@ -92,7 +96,8 @@ async def accept(
         id_,
         None if is_hidden else request.input,
         columns,
-        may_queue=columns["scheduled_for"] == now,  # A later one needs its workflow's timer.
+        READY if is_ready else None,
+        may_queue=is_due,  # A later one needs its workflow's timer.
     )
     if accepted.is_new:
         if is_hidden:

@@ -1,6 +1,7 @@
 """Decides what a job runs and as whom, which happens when it runs and not when it is accepted."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from stepwell.core.access import Kind, Principal
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
@@ -17,6 +18,7 @@ from stepwell.resources.executions.rows import JobRow
 @dataclass(frozen=True)
 class Prepared:
     template: JobTemplate
+    owner_id: UUID
     version: components.Version
     executor: Principal
     timeout: float
@@ -40,15 +42,18 @@ async def prepare(sql: Sql, job: JobRow) -> Prepared:
     policy = await definitions.policy(sql)
     name = policy.account_for(template)
     account = await definitions.find_account(sql, name) if name else None
-    if not (account_id := account.id if account else job.initiator_id):
+    if not account and job.initiator_id:
+        account = await definitions.get(sql, job.initiator_id)
+    if not account:
         raise Failure("principal_denied", "The template runs as its caller, and this job has none.")
     must_run = None if name == DEFAULT_JOB_ACCOUNT else stored.resource
-    executor = await accounts.executor(sql, account_id, must_run)
+    executor = accounts.acting_as(account, must_run).as_executor()
 
     # A quota may have been lowered since the template was saved.
     quotas = policy.quotas
     return Prepared(
         template,
+        stored.owner_id,
         version,
         executor,
         min(template.timeout, quotas.timeout),

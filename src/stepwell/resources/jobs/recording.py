@@ -8,7 +8,6 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from uuid import UUID
 
 from stepwell.core import limits
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
@@ -18,10 +17,10 @@ from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.logs import Log, LogLine
 from stepwell.core.masking import Masker
 from stepwell.resources.backend import Backend
-from stepwell.resources.definitions import store as definitions
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.jobs import hidden_store, log_store, store
 from stepwell.resources.jobs.preparing import Prepared
+from stepwell.resources.payloads.store import NewPayload
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.remasking.service import remask_job
 
@@ -53,11 +52,8 @@ class JobRecorder:
 
         The built-in account is nobody's, so a job that runs as it is its template's owner's work.
         """
-        self.masker.account_id = prepared.executor.id
-        if prepared.executor.name == DEFAULT_JOB_ACCOUNT:
-            async with self._backend.db.connection() as sql:
-                template = await definitions.get(sql, self._job.definition_id)
-            self.masker.account_id = template.owner_id
+        is_nobodys = prepared.executor.name == DEFAULT_JOB_ACCOUNT
+        self.masker.account_id = prepared.owner_id if is_nobodys else prepared.executor.id
         await self.load_input()
 
     async def note_secret(self, name: str) -> None:
@@ -95,8 +91,10 @@ class JobRecorder:
                 call, key = self._backend.subprocesses.call, self._job.definition_id
                 result = await call(_masked, result, self.masker, key=key)
             self._result = Payload.of(result)
-        else:
+        elif self.hides_result or self._job.hide_request:
             await asyncio.to_thread(self._keep_decoded, result)
+        else:  # It is small, or it would be raw.
+            self._result = Payload.of(result)
 
     def _keep_decoded(self, result: Json) -> None:
         if self.hides_result:
@@ -104,9 +102,7 @@ class JobRecorder:
             self._knows_result = True
         else:
             # This masks for good, or the vault would keep an encrypted copy of the hidden input.
-            self._result = Payload.of(
-                self.masker.value(result) if self._job.hide_request else result
-            )
+            self._result = Payload.of(self.masker.value(result))
 
     async def stream_log(self) -> None:
         """Store the log as it grows, unless it may hold a hidden result that is not known yet."""
@@ -115,17 +111,17 @@ class JobRecorder:
             with suppress(Unavailable):
                 await self._save_log()
 
-    async def save(self) -> UUID | None:
-        """Store all that is not stored yet, and return the result's id."""
+    async def close(self) -> NewPayload | None:
+        """Store the rest of the log and the progress, and return the result, to go with the end."""
         self.log.close()
         if self.hides_result and not self._knows_result and self.log.take():
             self._unsaved = [LogLine(1, datetime.now(UTC), "system", _WITHHELD)]
         await self._save_log()
         async with self._backend.db.connection() as sql:
-            await self._vault.save(sql, filter(None, [self._result]))
+            rows = await self._vault.rows_of(sql, filter(None, [self._result]))
             if self.progress:
                 await store.set_progress(sql, self._job.id, self.progress)
-        return self._result.id if self._result else None
+        return rows[0] if rows else None
 
     async def _save_log(self) -> None:
         async with self._writing:

@@ -57,6 +57,12 @@ async def lock(sql: Sql, id_: UUID) -> None:
     await sql.execute("SELECT FROM jobs WHERE id = $1 FOR NO KEY UPDATE", id_)
 
 
+async def lock_if_in_no_bucket(sql: Sql, id_: UUID) -> bool:
+    """Lock a job unless its bucket must be locked first, and return whether it is locked."""
+    query = "SELECT 1 FROM jobs WHERE id = $1 AND bucket IS NULL FOR NO KEY UPDATE"
+    return bool(await sql.fetchval(query, id_))
+
+
 async def lock_for_retry(sql: Sql, id_: UUID) -> None:
     """Make the manual retries of a job take turns, and keep the job from being purged meanwhile.
 

@@ -50,9 +50,10 @@ def lost(job: JobRow) -> Ending:
 
 async def locked(change: Change, id_: UUID) -> JobRow:
     """Lock the job and its bucket until this change ends, and return the job."""
-    if bucket := await store.bucket_of(change.sql, id_):
-        await bucket_store.lock(change.sql, bucket)
-    await store.lock(change.sql, id_)
+    if not await store.lock_if_in_no_bucket(change.sql, id_):
+        if bucket := await store.bucket_of(change.sql, id_):
+            await bucket_store.lock(change.sql, bucket)
+        await store.lock(change.sql, id_)
     return await JOBS.get(change.sql, id_)
 
 
