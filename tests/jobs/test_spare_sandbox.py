@@ -11,6 +11,7 @@ from stepwell.adapters.sandbox import cpython
 from stepwell.adapters.sandbox.guest.main import from_json, to_json
 from stepwell.adapters.sandbox.program import Program
 from stepwell.adapters.sandbox.watchdog import Watchdog
+from stepwell.core.errors import Failure
 from stepwell.core.logs import Log
 from stepwell.core.masking import Masker
 from tests.support.steps import main
@@ -68,6 +69,30 @@ def test_a_spare_that_was_killed_fails_no_program(runtime):
         assert await runtime.run(program("return 1")) == 1
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [
+        ("kill -9 $$", "", "ran"),
+        ("kill -9 $$", "kill -9 $$", "crashed"),
+        ("echo No namespaces >&2; exit 1", "", "sandbox_unavailable"),
+    ],
+)
+def test_a_sandbox_that_is_killed_as_it_starts_is_replaced_once(tmp_path, first, second, outcome):
+    real, bwrap = find_program("bwrap", "bubblewrap"), tmp_path / "bwrap"
+    lines = [f"if mkdir $0.ran 2>/dev/null; then {first}; fi", second, f'exec {real} "$@"']
+    bwrap.write_text("\n".join(["#!/bin/sh", *lines]))
+    bwrap.chmod(0o700)
+
+    async def scenario(runtime):
+        try:
+            return await runtime.run(program("return 'ran'"))
+        except Failure as failure:
+            return failure.code
+
+    with closing(Watchdog()) as watchdog:
+        assert asyncio.run(scenario(cpython.CPythonRuntime(bwrap, True, None, watchdog))) == outcome
 
 
 def test_a_spare_that_nobody_uses_is_discarded(runtime, monkeypatch):

@@ -82,7 +82,14 @@ class CPythonRuntime:
 
         Raises Failure or ClaimLost. No process is ever left behind.
         """
-        guest = self._guest_for(program)
+        for _ in range(2):
+            with suppress(NeverStarted):  # None of the code has run, so another sandbox may try.
+                return await self._run_in(self._guest_for(program), program)
+        raise Failure(
+            "crashed", "The sandbox was killed while it started, perhaps for lack of memory."
+        )
+
+    async def _run_in(self, guest: _Guest, program: Program) -> Json:
         with guest.channel:
             sandbox = _Sandbox(guest.process, program, self._watchdog)
             try:
@@ -195,6 +202,8 @@ class _Sandbox:
         log.close()
         if self._was_overdue:
             return ClaimLost()
+        if not has_started and not log.first_line:  # A sandbox that cannot start says why.
+            return NeverStarted()
         if not has_started:
             return Failure(
                 "sandbox_unavailable", f"The sandbox cannot start ({log.first_line}). {_REMEDY}"
