@@ -192,3 +192,16 @@ def test_ordinary_files_need_only_the_fast_parser(monkeypatch):
     files = list((Path(__file__).parents[2] / "examples").rglob("*.yaml"))
     assert files
     assert [each for each in files if not read_yaml(each.read_text())[0]] == []
+
+
+@pytest.mark.parametrize("ending", ["  - a: {{b}}\n c", "  - a: 1\n\tb: 2", "  - !tag a #1"])
+def test_the_slow_parser_is_spared_the_entries_before_a_mistake(monkeypatch, ending):
+    entries = "".join(f"  - id: s{n}\n    with:\n      a: [1, 2] # Why.\n" for n in range(100))
+    text = "a: 1\n---\n" * 50 + f"kind: Automation\nsteps:\n{entries}{ending}"
+    expected, lengths, parse = as_the_slow_parser_reads(text), [], YAML.parse
+    monkeypatch.setattr(
+        YAML, "parse", lambda self, text: lengths.append(len(text.split())) or parse(self, text)
+    )
+    assert read_yaml(text) == expected
+    assert expected[1]
+    assert 0 < max(lengths) < 50

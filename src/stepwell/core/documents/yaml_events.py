@@ -14,21 +14,24 @@ from typing import Any
 import yaml
 from ruamel.yaml import YAML
 
+from stepwell.core.documents.yaml_abridging import abridged
+
 _READ_OTHERWISE = re.compile(
-    r"[^\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]"
+    r"[^\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]"
     r"|^%|[|>][-+0-9]*#|[\[{,]\s*\?|<<: *(?:#|$)",
     re.MULTILINE,
 )
-"""Tabs, control characters, unusual line breaks, directives, and three rare turns of syntax."""
+"""Control characters, unusual line breaks, directives, and three rare turns of syntax."""
 
 
 def events_in(text: str) -> Iterator[Any]:
     """Yield the events of a text. Raises the errors of ruamel.yaml."""
     given, last = 0, None
     if not _READ_OTHERWISE.search(text):
+        line_of_tab = text.rfind("\n", 0, text.index("\t")) if "\t" in text else len(text) + 1
         with suppress(yaml.YAMLError):
             for event in yaml.parse(text, yaml.CBaseLoader):
-                if _is_doubtful(event, last, text):
+                if event.end_mark.index >= line_of_tab or _is_doubtful(event, last, text):
                     break
                 # Each event waits for the next, which may be the doubtful key that began a mapping.
                 if last:
@@ -38,7 +41,18 @@ def events_in(text: str) -> Iterator[Any]:
             else:
                 yield last
                 return
-    yield from islice(YAML(typ="safe", pure=True).parse(text), given, None)
+    yield from _events_after(given, text)
+
+
+def _events_after(given: int, text: str) -> Iterator[Any]:
+    """Yield the later events as ruamel.yaml reads them, which is spared most of the earlier."""
+    shorter, events_cut = abridged(text, islice(yaml.parse(text, yaml.CBaseLoader), given))
+    parser = YAML(typ="safe", pure=True)
+    for number, event in enumerate(parser.parse(shorter), events_cut):
+        if number == events_cut:  # All that is yielded lies behind all that was cut.
+            parser.reader.index += len(text) - len(shorter)
+        if number >= given:
+            yield event
 
 
 def _is_doubtful(event: Any, last: Any, text: str) -> bool:
