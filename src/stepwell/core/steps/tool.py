@@ -42,7 +42,7 @@ class ToolStep(EffectStep):
         family=Family.TOOLS,
         about="Any tool by its name, a toolset's included",
         guide=(
-            "`tool`, `with` (its arguments), `connection`, `rateLimit: {key, requests, per}` (at "
+            "`tool`, `with` (its arguments), `connection`, `rateLimit` (`{key, requests, per}`: at "
             "most so many requests in `per` seconds, over all runs). The tool `http` gives "
             "`{status, headers, body}`."
         ),
