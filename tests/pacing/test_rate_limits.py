@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from tests.support.api import unique
 from tests.support.limited import Limited
 from tests.support.mailbox import Mailbox
@@ -91,6 +93,25 @@ def test_a_step_says_what_it_waits_for_and_a_batch_has_one_place(stack, api, rec
     assert not stack.sql("SELECT FROM rate_queue WHERE waiter_id = $1", large["id"])
     assert seconds_to_wait(api.start(single)) < 50
     assert len(receiver.requests) == 1
+
+
+@pytest.mark.parametrize("per", [1, 3600])
+def test_a_failing_batch_calls_off_the_items_that_have_sent_nothing(api, receiver, per):
+    _, connection = limited(api, receiver, 1, per, answer=lambda _: Reply(status=500))
+    run = api.run(batch(get(connection), 50))
+    assert (run["status"], run.step("each")["error"]["code"]) == ("ERROR", "item_failed")
+    assert len(receiver.requests) < 10
+    assert run.step("each")["detail"]["failed"] == len(receiver.requests)
+    last = api.get(f"/v1/runs/{run['id']}/steps", path="each/49")["items"]
+    assert [each["status"] for each in last] == ["CANCELLED"]
+
+
+def test_a_failing_batch_finishes_the_held_items_that_have_had_an_effect(api, receiver):
+    _, connection = limited(api, receiver, 1, 2, answer=lambda _: Reply(status=500))
+    receiver.routes["/first"] = lambda _: receiver.wait_for("/first", 2) or Reply()
+    steps = get(None, f"{receiver.url}/first", "first"), get(connection)
+    run = api.run(for_each("each", *steps, items=[0, 1]))
+    assert (run["status"], receiver.counts()) == ("ERROR", {"/first": 2, "/a": 2})
 
 
 def test_a_single_request_goes_between_those_of_a_batch(api, receiver):

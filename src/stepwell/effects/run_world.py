@@ -10,13 +10,15 @@ from uuid import UUID, uuid5
 from stepwell.adapters.telemetry import tracing
 from stepwell.core.access import Principal
 from stepwell.core.definitions.automation import Automation
-from stepwell.core.errors import refusals_as_failures
+from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.interpreter.calling_off import note_effect
 from stepwell.core.interpreter.ports import StepContext, TakenItem
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import types_of
 from stepwell.core.steps.base import EffectStep, Result
 from stepwell.core.steps.container import ContainerStep
+from stepwell.core.steps.tool import ToolStep
 from stepwell.effects.actor import Actor
 from stepwell.effects.performers import perform
 from stepwell.effects.steps.call import StepCall
@@ -102,7 +104,15 @@ class RunWorld:
             refusals_as_failures(),
             governor.performing(record.address),
         ):
-            return await perform(step, call)
+            if not isinstance(step, ToolStep):  # A tool may be held back before its first request.
+                note_effect()
+            try:
+                result = await perform(step, call)
+            except Failure:
+                note_effect()
+                raise
+            note_effect()
+            return result
 
     async def abandon(self, record: StepRecord) -> None:
         await self._journal.lease().confirm()

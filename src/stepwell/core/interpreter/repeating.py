@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from typing import Protocol
 
 from stepwell.core import limits
 from stepwell.core.conditions.evaluate import holds
 from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
+from stepwell.core.interpreter.calling_off import OpenItems, note_effect
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.governor import Governor
 from stepwell.core.interpreter.lanes import Lanes, SharedLanes
@@ -76,6 +78,8 @@ class _Iterations:
         path = f"{self._record.address}/{index}"
         frame = replace(self._inside, path=path, entry=entry, **changes)
         frame = frame.holding(await self._runner.journal.recall(path))
+        if any(each.has_acted for each in frame.records.values()):
+            note_effect()
         try:
             await self._runner.settle_rest(frame)
         finally:
@@ -159,8 +163,7 @@ async def run_map(
     indexes, iterations = list(items), _Iterations(runner, frame, step, record)
     # After a wait, only the items that were open are looked at, until all have ended.
     number_begun = record.state.items_begun
-    is_stopping = record.state.is_stopping
-    still_open = record.state.open_items
+    still_open, open_items = record.state.open_items, OpenItems(record.state)
     progress = {
         "items": len(items),
         "ended": number_begun - len(still_open),
@@ -170,7 +173,6 @@ async def run_map(
     lanes = Lanes(runner.lanes, runner.world)
 
     async def settle_item(index: int) -> None:
-        nonlocal is_stopping
         item, around = items[index]
         names = {**frame.names, **around, **dict.fromkeys(step.names, item)}
         entry = await runner.governor.compute(partial(Payload.of_items, [item]))
@@ -178,20 +180,23 @@ async def run_map(
         if not done.failure:
             iterations.keep(index, done)
         elif step.plan.stops_at_error or _code_of(done.failure) in BLOCKING:
-            is_stopping = True
+            open_items.is_stopping = True
 
     def begin(number: int) -> list[int]:
         nonlocal number_begun
         more = (
             []
-            if is_stopping or iterations.is_too_large
+            if open_items.is_stopping or iterations.is_too_large
             else indexes[number_begun : number_begun + number]
         )
         number_begun += len(more)
         return more
 
     async def settle_then_begin(index: int) -> list[int]:
-        await lanes.run(partial(settle_item, index))
+        if open_items.is_called_off(index):
+            return []
+        with open_items.working_on(index):
+            await lanes.run(partial(settle_item, index))
         progress["ended"] += 1
         progress["failed"] += index in iterations.failures
         return begin(1)
@@ -199,16 +204,17 @@ async def run_map(
     first = [*still_open, *begin(step.plan.concurrency - len(still_open))]
     with reporting_progress(record.address, progress.copy):
         waits = await WorkGroup(settle_then_begin, runner.world).run(first)
-    if waits:
+    if waits := {at: each for at, each in waits.items() if not open_items.is_called_off(at)}:
         record.state.items_failed = progress["failed"]
         record.state.items_begun = number_begun
         record.state.open_items = tuple(sorted(waits))
-        record.state.is_stopping = is_stopping
+        record.state.held_items = tuple(sorted(open_items.held))
+        record.state.is_stopping = open_items.is_stopping
         record.notes.detail.update(
             items=len(items), ended=number_begun - len(waits), open=sorted(waits)
         )
         raise Waiting.for_first(waits.values())
-    for index in indexes[:number_begun]:
+    for index in filterfalse(open_items.is_called_off, indexes[:number_begun]):
         if not iterations.has_ended(index) and not iterations.is_too_large:
             await settle_item(index)  # It ended before a wait, so this only reads its records.
 
@@ -216,7 +222,7 @@ async def run_map(
     record.notes.detail.update(
         items=len(items), finished=len(results) - failed, failed=failed, results=results
     )
-    if is_stopping:
+    if open_items.is_stopping:
         await runner.world.abandon(record)
         raise iterations.failure("Item")
     if failed:

@@ -40,6 +40,8 @@ class StepState:
     items_failed: int = 0
     open_items: tuple[int, ...] = ()
     is_stopping: bool = False
+    held_items: tuple[int, ...] = ()
+    """The items that are held back before their first effect, which a failure calls off."""
 
     # A loop: the pass that waits, and the size of what the passes before it have collected.
     open_pass: int = 0
@@ -84,6 +86,7 @@ _READERS: dict[str, Callable[[Json], Json]] = {
     "ask_again_at": datetime.fromisoformat,
     "errors": lambda stored: tuple(map(ErrorInfo.from_json, stored)),
     "open_items": tuple,
+    "held_items": tuple,
     "agent": PinnedAgent._make,
 }
 

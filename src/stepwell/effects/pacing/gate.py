@@ -5,11 +5,13 @@ import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import httpx
 
 from stepwell.adapters.egress.messages import Exchange, Reply
 from stepwell.core.errors import Failure
+from stepwell.core.interpreter.calling_off import is_called_off, note_effect
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.timeouts import off_the_clock
 from stepwell.effects.actor import Actor
@@ -19,6 +21,8 @@ from stepwell.effects.pacing.pauses import Destination
 from stepwell.resources.pacing.turns import Limit
 
 _USUAL_PAUSE_SECONDS = 1
+_CALLED_OFF_FOR = timedelta(seconds=2)
+"""An item goes on after this long if another of its branches has had an effect meanwhile."""
 
 
 @dataclass
@@ -111,6 +115,7 @@ class Gate:
                     async with line.first if line else nullcontext():
                         turn = await self._wait_as_first(held, line, key)
                         self.pace.may_start_over = False
+                        note_effect()
                         return turn
                 except Waiting as waiting:
                     if self.pace.may_start_over:
@@ -130,6 +135,8 @@ class Gate:
                 destination = await traffic.pauses.find(key) if key and traffic.pauses else None
                 if destination:
                     await taken.enter_async_context(destination.admitting())
+                if line or destination:
+                    self._stop_if_called_off()
                 if self.pace.may_start_over:
                     self.actor.services.drain.hand_over_if_begun()
                 turn = await line.turn() if line else None
@@ -140,6 +147,12 @@ class Gate:
                     if held:
                         held.push_async_exit(taken.pop_all())
                     return turn
+
+    def _stop_if_called_off(self) -> None:
+        """Raise Waiting for a failing loop's item, which its loop then leaves as it is."""
+        if self.pace.may_start_over and is_called_off():
+            until = datetime.now(UTC) + _CALLED_OFF_FOR
+            raise Waiting(until, is_timed=True, held_by="the end of its loop, which is failing")
 
     async def _heed(self, key: bytes, reply: Reply) -> None:
         """Pause the run's requests to a destination that has turned one away, if it asks that."""

@@ -1,0 +1,62 @@
+"""Limits and pauses outlast the worker that was keeping to them."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.faults.cluster import Cluster
+from tests.support.limited import Limited
+from tests.support.receiver import Receiver, Reply
+from tests.support.steps import for_each, http
+from tests.support.tools import connect, tool
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    settings = {"STEPWELL_LEASE_SECONDS": "2", "STEPWELL_EGRESS_ALLOW": "127.0.0.1"}
+    with Cluster.running(tmp_path_factory.mktemp("pacing"), 1, 1, **settings) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def elsewhere():
+    with closing(Receiver()) as receiver:
+        yield receiver
+
+
+def replace_worker(cluster):
+    [worker] = cluster.having("worker")
+    worker.kill()
+    worker.start()
+    worker.wait_until_ready()
+
+
+def test_a_pause_outlasts_the_worker_that_was_asked_for_it(cluster, receiver, elsewhere):
+    api = cluster.api
+    receiver.routes["/a"] = Reply(status=429, headers={"Retry-After": "3600"})
+    answer = elsewhere.hold("/busy")
+    steps = (
+        http("refused", f"{receiver.url}/a", failOnError=False),
+        http("busy", f"{elsewhere.url}/busy"),
+        http("held", f"{receiver.url}/b"),
+    )
+    run = api.start(api.automation(for_each("each", *steps, items=[1])))
+    elsewhere.wait_for("/busy")
+    replace_worker(cluster)
+    elsewhere.wait_for("/busy", 2)
+    answer.set()
+    assert "pause" in api.waiting(run).step("each")["detail"]["waitsFor"]
+    assert receiver.counts() == {"/a": 1}
+
+
+def test_the_requests_of_a_killed_worker_still_count_towards_a_limit(cluster, receiver):
+    api, answers = cluster.api, receiver.hold("/a")
+    service = receiver.routes["/a"] = Limited(5, 3600)
+    connection = connect(api, receiver.url, rateLimit={"requests": 5, "per": 3600})
+    each = for_each("each", tool("get", "http", {"url": "/a"}, connection), items=list(range(8)))
+    run = api.start(api.automation(each))
+    receiver.wait_for("/a", 5)
+    replace_worker(cluster)
+    answers.set()
+    assert "rate limit" in api.waiting(run).step("each")["detail"]["waitsFor"]
+    assert (len(receiver.requests), service.refused) == (5, 0)
