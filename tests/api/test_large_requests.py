@@ -22,7 +22,7 @@ from tests.support.assistant import Assistant
 from tests.support.data import Database
 from tests.support.grpc import Rpc
 from tests.support.hooks import Hook, SignedHook
-from tests.support.steps import set_, where
+from tests.support.steps import call, http, set_, where
 
 
 @pytest.mark.parametrize(("has_key", "status"), [(True, 413), (False, 401)])
@@ -104,7 +104,26 @@ def test_a_large_outbound_webhook_is_sent_whole_and_shown_masked(api, receiver):
     request = {"url": f"{receiver.url}/large", "body": LARGE, "maskDetails": ["body.shop"]}
     delivery = api.ok("POST", "/v1/webhooks", request, wait=60)
     assert (delivery["status"], "north" in json.dumps(delivery)) == ("FINISHED", False)
-    assert [each.json for each in receiver.requests] == [LARGE]
+    again = api.ok("POST", f"/v1/webhooks/{delivery['id']}/resend", wait=60)
+    assert (again["status"], again["request"]) == ("FINISHED", delivery["request"])
+    assert [each.json for each in receiver.requests] == [LARGE, LARGE]
+
+
+def test_a_large_input_keeps_its_secret_and_its_gap_in_a_retry(api, receiver):
+    secret = api.secret(value := unique("value"))
+    send = http("send", receiver.url, method="POST", body="{{trigger.key}}")
+    child = api.automation(send, http("delete", "{{trigger.url}}", method="DELETE"))
+    given = {
+        "items": "{{trigger.items}}",
+        "key": "{{secrets." + secret + "}}",
+        "url": receiver.url + "/users/{{trigger.nobody}}",
+    }
+    api.run(set_("given", given), call("child", child), input=LARGE)
+    [first] = api.runs_of(child)
+    again = api.retry(first, fromStep="trigger")
+    assert (again["input"]["key"], value in json.dumps(again)) == ("***", False)
+    assert [value.encode() in each.body for each in receiver.requests] == [True, True]
+    assert "was put together with a gap" in again.step("delete")["error"]["message"]
 
 
 def test_many_rows_are_written_all_or_nothing(api):

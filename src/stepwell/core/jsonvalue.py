@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn, TypeAlias
 
 from stepwell.core import limits
@@ -22,6 +22,8 @@ class RawJson:
     FROM_BYTES: ClassVar[int] = 128 * 1024
 
     data: bytes
+    gaps: bytes | None = field(default=None, kw_only=True)
+    """Where it has gaps, as its payload stores that."""
 
     def free(self) -> None:
         del self.data

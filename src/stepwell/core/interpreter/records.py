@@ -33,11 +33,13 @@ class Payload:
     """The size in bytes, or None until the payload is loaded."""
     unsaved: bytes | None = None
     """The encoded value, until it is stored."""
+    unsaved_gaps: bytes | None = None
+    """Where an unsaved value that was never decoded has its gaps."""
 
     @classmethod
     def of(cls, value: Json) -> "Payload":
         if isinstance(value, RawJson):
-            return cls(uuid4(), unsaved=value.data)
+            return cls(uuid4(), unsaved=value.data, unsaved_gaps=value.gaps)
         encoded = encode(value)
         return cls(uuid4(), value, len(encoded), encoded)
 

@@ -1,6 +1,7 @@
 """An outbound webhook: what is asked for, and what of it may be shown."""
 
 import copy
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Self
@@ -12,7 +13,7 @@ from stepwell.core import limits
 from stepwell.core.base_definition import Name
 from stepwell.core.events import Metadata
 from stepwell.core.jsonvalue import Json, RawJson, decoded, encode, raw_if_large
-from stepwell.core.masking import MASK
+from stepwell.core.masking import MASK, Masker
 from stepwell.core.model import Model, invalid, may_be_raw
 from stepwell.core.tools.http import Method
 from stepwell.core.variables.syntax import Every, Mention, Segment, mentions_in, parse_path
@@ -136,11 +137,19 @@ class WebhookRequest(Model):
         return shown, removed
 
 
-def sent_and_shown(request: WebhookRequest) -> tuple[Json, dict[str, Json]]:
-    """Return the request as it is written, and as it may be shown, for a body that is RawJson."""
+def stored_forms(request: WebhookRequest, masker: Masker) -> tuple[RawJson, list[str], Json]:
+    """Return the request as it is written, the secrets in that, and what may be shown of it."""
     whole = request.model_copy(update={"body": decoded(request.body)})
-    shown = whole.masked()[0]
-    return RawJson(encode(whole.as_written())), shown | {"body": raw_if_large(shown["body"])}
+    data, shown = encode(whole.as_written()), masker.value(whole.masked()[0])
+    if isinstance(request.body, RawJson):
+        shown["body"] = raw_if_large(shown["body"])
+    return RawJson(data), masker.secrets_in(data), shown
+
+
+def request_in(data: bytes) -> WebhookRequest:
+    """Read a request as it was written, and leave a large body as RawJson."""
+    request = WebhookRequest.model_validate(json.loads(data))
+    return request.model_copy(update={"body": raw_if_large(request.body)})
 
 
 def _is_spelt_out(value: Json) -> bool:

@@ -8,10 +8,10 @@ from uuid import UUID, uuid4
 from stepwell.adapters.keyring import Keyring
 from stepwell.core.access import Action, Kind, Principal, Resource
 from stepwell.core.errors import Forbidden, Invalid
-from stepwell.core.jsonvalue import RawJson, encode
+from stepwell.core.jsonvalue import RawJson
 from stepwell.core.masking import Masker
 from stepwell.core.phrases import suggest
-from stepwell.core.tools.webhooks import WebhookRequest, sent_and_shown
+from stepwell.core.tools.webhooks import WebhookRequest, request_in, stored_forms
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.change import Change
 from stepwell.resources.executions import starting
@@ -35,11 +35,11 @@ async def accept(
     if start.masker.is_hiding:
         request = request.model_copy(update={"keep_request": False})
     if isinstance(request.body, RawJson):
-        masking = change.backend.subprocesses.call(sent_and_shown, request, key=caller.id)
-        written, shown = await kept_alive(change.sql, masking)
+        call = change.backend.subprocesses.call(stored_forms, request, start.masker, key=caller.id)
+        written, secrets_in_it, shown = await kept_alive(change.sql, call)
     else:
-        written, shown = request.as_written(), start.masker.value(request.masked()[0])
-    url, data = urlsplit(shown.pop("url")), encode(written)
+        written, secrets_in_it, shown = stored_forms(request, start.masker)
+    url = urlsplit(shown.pop("url"))
     columns: DeliveryColumns = {
         "executor_id": caller.id,
         "host": request.host,
@@ -49,7 +49,7 @@ async def accept(
         "message_id": message_id or id_,
         "max_retries": request.max_retries,
         "keep_request": request.keep_request,
-        "sealed": seal(keyring, data, start.masker.secrets_in(data)),
+        "sealed": seal(keyring, written.data, secrets_in_it),
         "key_id": keyring.current_id,
     }
     start = replace(start, input=written)
@@ -69,8 +69,20 @@ async def _check_names(change: Change, request: WebhookRequest, sender: Principa
         )
 
 
+async def accept_again(change: Change, old: DeliveryRow, start: Start) -> UUID:
+    """Accept a delivery of the same request, with the same message id."""
+    data = _written(old, change.backend.keyring, start.masker)
+    reading = change.backend.subprocesses.call(
+        request_in, data, key=old.executor_id, size=len(data)
+    )
+    return await accept(change, await kept_alive(change.sql, reading), start, old.message_id)
+
+
 def request_of(delivery: DeliveryRow, keyring: Keyring, masker: Masker) -> WebhookRequest:
+    return WebhookRequest.model_validate(json.loads(_written(delivery, keyring, masker)))
+
+
+def _written(delivery: DeliveryRow, keyring: Keyring, masker: Masker) -> bytes:
     assert delivery.sealed, "only a delivery that has ended forgets its request"
     assert delivery.key_id
-    data = unseal(keyring, delivery.sealed, delivery.key_id, masker)
-    return WebhookRequest.model_validate(json.loads(data))
+    return unseal(keyring, delivery.sealed, delivery.key_id, masker)

@@ -74,9 +74,8 @@ async def resend(backend: Backend, id_: UUID, start: Start) -> UUID:
             raise Conflict("The delivery is still being tried. Cancel it first.")
         if not old.sealed:
             raise Conflict("The request was not kept, so it cannot be sent again.")
-        request = accepting.request_of(old, backend.keyring, start.masker)
         start = replace(start, cause=start.cause.shown_as("resend", id_))
-        return await accepting.accept(change, request, start, old.message_id)
+        return await accepting.accept_again(change, old, start)
 
 
 async def cancel(backend: Backend, caller: Principal, id_: UUID) -> None:

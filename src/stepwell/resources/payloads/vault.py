@@ -129,18 +129,17 @@ class Vault:
         rows = {row.id: row for row in await store.find(sql, ids, most)}
         too_large = await store.sizes(sql, ids - rows.keys()) if len(rows) < len(ids) else {}
         for payload in (each for each in payloads if each.id not in too_large):
-            data = await self._json_in(sql, row := rows[payload.id])
-            payload.value, payload.size = json.loads(data), len(data)
-            if row.gaps:
-                payload.value = restore_gaps(payload.value, json.loads(row.gaps))
+            data = await self.json_in(sql, row := rows[payload.id])
+            payload.value, payload.size = value_in(data, row), len(data)
         return too_large
 
     async def json_of(self, sql: Sql, id_: UUID) -> bytes:
         """Return a payload undecoded."""
         [row] = await store.find(sql, [id_])
-        return await self._json_in(sql, row)
+        return await self.json_in(sql, row)
 
-    async def _json_in(self, sql: Sql, row: PayloadRow) -> bytes:
+    async def json_in(self, sql: Sql, row: PayloadRow) -> bytes:
+        """Return a row's JSON as this work may have it."""
         contents = await self._contents(sql, row)
         if not row.key_id:
             return contents.data
@@ -176,12 +175,18 @@ class Vault:
         return await store.replace(sql, row, masked)
 
 
+def value_in(data: bytes, row: PayloadRow) -> Json:
+    """Decode a row's JSON, and mark its gaps."""
+    value = json.loads(data)
+    return restore_gaps(value, json.loads(row.gaps)) if row.gaps else value
+
+
 def _size_of(drafts: Iterable[Draft]) -> int:
     return sum(len(each.contents.data) for each in drafts)
 
 
 def _gaps_in(payload: Payload) -> bytes | None:
-    return encode(found) if (found := describe_gaps(payload.value)) else None
+    return encode(found) if (found := describe_gaps(payload.value)) else payload.unsaved_gaps
 
 
 def _secrets_in_each(masker: Masker, texts: Sequence[bytes]) -> list[list[str]]:

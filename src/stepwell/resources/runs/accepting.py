@@ -8,9 +8,10 @@ from uuid import UUID, uuid4
 from stepwell.core.access import Action, Kind
 from stepwell.core.definitions.automation import Automation
 from stepwell.core.graph import Node
-from stepwell.core.jsonvalue import Json, rough_size
+from stepwell.core.jsonvalue import Json, RawJson, encode, rough_size
 from stepwell.core.masking import Masker
 from stepwell.core.together import off_the_loop
+from stepwell.db.transactions import kept_alive
 from stepwell.resources.backend import Backend
 from stepwell.resources.change import Change, changing
 from stepwell.resources.definitions import rights
@@ -97,7 +98,7 @@ async def insert(
     id_ = uuid4()
     columns = {"executor_id": stored.owner_id, "root_id": id_, "identity": id_, **columns}
     executor_id, keyring = columns["executor_id"], change.backend.keyring
-    kept, masker = await _input_for_executor(executor_id, input_, request.masker)
+    kept, masker = await _input_for_executor(change, executor_id, input_, request.masker)
     if input_:
         masker.learn(*await values_to_mask(change.sql, keyring, executor_id, secret_names))
     draft = runnable(stored.spec).as_automation
@@ -118,7 +119,7 @@ async def insert(
 
 
 async def _input_for_executor(
-    executor_id: UUID, input_: Json, giver: Masker
+    change: Change, executor_id: UUID, input_: Json, giver: Masker
 ) -> tuple[Json, Masker]:
     """Return the input as the run's account may have it, and a masker that knows its secrets."""
     if giver.account_id is None:
@@ -126,6 +127,13 @@ async def _input_for_executor(
         return input_, giver
     masker = Masker(executor_id)
     if giver.account_id != executor_id:
+        if isinstance(input_, RawJson) and giver.secrets:
+            masking = change.backend.subprocesses.call(_masked, input_, giver, key=executor_id)
+            return await kept_alive(change.sql, masking), masker
         return await off_the_loop(lambda: giver.value(input_), rough_size(input_)), masker
     masker.learn(*giver.secrets)
     return input_, masker
+
+
+def _masked(input_: RawJson, masker: Masker) -> RawJson:
+    return replace(input_, data=encode(masker.value(input_)))
