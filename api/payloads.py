@@ -19,6 +19,7 @@ from stepwell.resources.payloads.bounding import Source, address_of
 from stepwell.resources.payloads.documents import Document, open_field, open_source
 from stepwell.resources.payloads.paging import PayloadPage
 from stepwell.resources.runs import service as runs
+from stepwell.resources.runs.views import PAYLOADS_OF_A_STEP
 from stepwell.resources.subscriptions import history as events
 
 _Reader = Callable[[Backend, Principal, UUID], Awaitable[View]]
@@ -29,7 +30,6 @@ _RECORDS: dict[str, tuple[_Reader, tuple[str, ...]]] = {
     "webhooks": (deliveries.get, ("request",)),
 }
 """How each kind of record is read, and which of its fields hold payloads."""
-_OF_A_STEP = ("input", "output", "detail")
 _IN_A_STEP = re.compile(
     r"steps/(?P<path>(?:[\w-]+/[0-9]+/)*)(?P<step>[\w-]+)(?:/(?P<rest>.*))?", re.S
 )
@@ -68,7 +68,7 @@ class PayloadAddress:
             steps = {step.id: step for step in page.items}
             if (step := place["step"]) not in steps:
                 raise NotFound(f'"select" finds no step "{step[:100]}".{suggest(step, steps)}')
-            holder, names, select = steps[step], _OF_A_STEP, place["rest"] or ""
+            holder, names, select = steps[step], PAYLOADS_OF_A_STEP, place["rest"] or ""
         else:
             holder, select = await read(backend, caller, self.id), self.select
         name, *keys = paging.keys_in(select) or [""]

@@ -153,6 +153,42 @@ def test_the_command_line_says_how_to_get_a_large_result(stack, api):
     assert json.loads(page.stdout)["value"] == ROWS[3:4]
 
 
+def test_json_on_the_command_line_leaves_nothing_out(stack, api, run):
+    printed = json.loads(stack.cli("get", f"run/{run['id']}", "--json").stdout)
+    assert printed == api.get(f"/v1/runs/{run['id']}", whole=True)
+    assert printed["steps"][1]["output"] == OUTPUT
+    retry = stack.cli("retry", f"run/{run['id']}", "--from", "last", "--wait", "--json")
+    assert json.loads(retry.stdout)["input"] == {"rows": ROWS}
+
+
+def test_warnings_and_errors_count_towards_a_records_size(stack, api):
+    run = api.run(set_("a", {}), set_("b", {}))
+    warnings, error = [f"{n:02000}" for n in range(300)], {"code": "x", "message": "y" * 600_000}
+    query = "UPDATE run_steps SET warnings = $2, error = $3 WHERE run_id = $1"
+    stack.sql(query, run["id"], json.dumps(warnings), json.dumps(error))
+    shown = api.reread(run)
+    assert len(json.dumps(shown)) < 20_000
+    assert shown.step("a")["warnings"] == ["0" * 100 + "…"]
+    assert shown.step("a")["error"] == {"code": "x", "message": "y" * 100 + "…"}
+    assert whole(api, shown.step("a"), "warnings") == warnings
+    assert api.get(f"/v1/runs/{run['id']}", whole=True).step("b")["error"] == error
+    with Stepwell(api.url, api.key) as client:
+        assert client.runs.get(run["id"]).step("a").error.message == error["message"]
+
+
+def test_a_page_of_a_backlog_ends_before_it_passes_a_records_size(api):
+    items = [{"n": n, "text": "x" * size} for n, size in enumerate([1, 2**20, 400_000, 400_000])]
+    name = api.automation(for_each("each", set_("a", {}), maxItems=1))
+    api.start(name, items, wait=120)
+    first = api.get(f"/v1/automations/{name}/backlog")
+    second = api.get(f"/v1/automations/{name}/backlog", cursor=first["nextCursor"])
+    assert [[each["item"] for each in page["items"]] for page in (first, second)] == [
+        items[1:2],
+        items[2:],
+    ]
+    assert second["nextCursor"] is None
+
+
 def test_grpc_pages_through_an_omitted_value(stack, api, run):
     rpc = Rpc(stack.client["grpcAddress"], api.key)
     with rpc.channel:

@@ -7,6 +7,7 @@ import typer
 
 from stepwell.cli import output
 from stepwell.cli.targets import Target
+from stepwell.cli.whole_records import show_whole
 from stepwell.client.errors import ApiError, Conflict, Forbidden, NotFound
 from stepwell.client.http import Client
 from stepwell.core import limits
@@ -31,17 +32,17 @@ def act(client: Client, action: str, targets: Sequence[Target], as_json: bool = 
             else:
                 _show(action, target, record)
     if as_json:
-        show_all(records, len(targets))
+        show_all(client, records, len(targets))
     if is_refused:
         raise typer.Exit(1)
 
 
-def show_all(records: list[Json], asked_for: int) -> None:
+def show_all(client: Client, records: list[Json], asked_for: int) -> None:
     """Print records as JSON: as a list, unless there was only one target."""
     if asked_for > 1:
-        output.show_json(records)
+        show_whole(client, records)
     elif records:
-        output.show_json(records[0])
+        show_whole(client, records[0])
 
 
 Outcomes = Iterator[tuple[Target, Json, ApiError | str | None]]

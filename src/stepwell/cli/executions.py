@@ -42,6 +42,7 @@ def run(
     """Start a run or a job."""
     from stepwell.cli import following, output
     from stepwell.cli.targets import Target
+    from stepwell.cli.whole_records import show_whole
     from stepwell.client.http import Client
 
     parsed = Target.parse(target, list(following.EXECUTION_OF), needs_name=True)
@@ -63,7 +64,7 @@ def run(
         typer.echo(f"Waiting for {kind}/{record['id']}", err=True)
         record = (following.wait if as_json else following.follow)(client, kind, record)
     if as_json:
-        output.show_json(record)
+        show_whole(client, record)
     elif not wait:
         output.show_status(kind, record)
     if wait and record["status"] != "FINISHED":

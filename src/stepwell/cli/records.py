@@ -124,13 +124,16 @@ def _query(target: "Target", options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _show(client: "Client", target: "Target", path: str | None, as_json: bool) -> None:
     from stepwell.cli import following, output
+    from stepwell.cli.whole_records import show_whole
     from stepwell.client.http import document_in
     from stepwell.core.documents.yaml_writer import write
 
     record = (
         client.get(f"{target.path}/steps", path=path)["items"] if path else client.get(target.path)
     )
-    if as_json or target.kind in ("webhook", "storage", "event-history", "approval", "incident"):
+    if as_json and target.kind in ("run", "job", "webhook", "event-history"):
+        show_whole(client, record)
+    elif as_json or target.kind in ("webhook", "storage", "event-history", "approval", "incident"):
         output.show_json(record)
     elif path:
         following.progress_of(client, "run")({"steps": record})

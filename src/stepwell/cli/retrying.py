@@ -59,7 +59,7 @@ def retry(
         until_ended = following.wait if as_json else following.follow
         records = [(kind, until_ended(client, kind, record)) for kind, record in records]
     if as_json:
-        show_all([record for _, record in records], len(records))
+        show_all(client, [record for _, record in records], len(records))
     elif not wait:
         for kind, record in records:
             output.show_status(kind, record)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr
+from pydantic import BaseModel, ConfigDict, PrivateAttr, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from stepwell.core.jsonvalue import Json
@@ -56,6 +57,11 @@ class Downloadable(Record):
         return download.value
 
 
+@cache
+def _reader(record: type[Record], name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(record.model_fields[name].rebuild_annotation())
+
+
 class Omitting(Record):
     """A record that downloads a field which the server has omitted, when that is first read."""
 
@@ -64,5 +70,5 @@ class Omitting(Record):
         def __getattribute__(self, name):
             fields = object.__getattribute__(self, "__dict__")
             if omitted := fields.get("omitted", {}).get(name):
-                return omitted._value()
+                return _reader(type(self), name).validate_python(omitted._value())
             return object.__getattribute__(self, name)

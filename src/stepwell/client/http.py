@@ -51,6 +51,11 @@ class Client:
         """Return all of a value that a record has omitted."""
         return complete(self._session.ask(payload_request(url, whole=True)))
 
+    def download_whole(self, url: str, file: BinaryIO) -> None:
+        """Write all of a value that a record has omitted into a file, as JSON."""
+        request = payload_request(url, whole=True)
+        self.download(request.path, file, **request.query)
+
     def each(self, path: str, /, **query: Any) -> Iterator[Json]:
         """Yield every item of a list, page after page."""
         for page in drain(self._session.pages(path, **query)):

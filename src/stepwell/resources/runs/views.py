@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from stepwell.core.errors import NotFound
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.status import Status
 from stepwell.core.steps.body import Body
 from stepwell.core.steps.container import enclosing
@@ -17,6 +17,9 @@ from stepwell.resources.executions.reading import ExecutionView, shared_fields
 from stepwell.resources.executions.rows import RunRow, RunWithTotals
 from stepwell.resources.payloads.bounding import Bounded, Omissions, Payloads, Source, bounded
 from stepwell.resources.runs import step_store, store
+
+PAYLOADS_OF_A_STEP = ("input", "output", "detail", "warnings", "error")
+_START_OF_A_MESSAGE = 100
 
 
 class StepView(View):
@@ -122,15 +125,26 @@ def _sources(row: step_store.StepRow) -> dict[str, Source | None]:
         "input": None if row.status == Status.SKIPPED else Payloads(row.input_ids, are_items=True),
         "output": Payloads(row.output_ids, are_items=True) if has_output else None,
         "detail": Payloads.one(row.detail_id) or row.detail,
+        "warnings": encode(row.warnings) if row.warnings else None,
+        "error": encode(row.error.as_json()) if row.error else None,
     }
 
 
 def _recorded(row: step_store.StepRow, type_: str, values: Bounded, under: str) -> StepView:
-    fields = values.fields("input", "output", "detail", under=under)
+    fields = values.fields(*PAYLOADS_OF_A_STEP, under=under)
     # A detail that is omitted keeps its small members, such as counts.
     fields["detail"] = fields["detail"] or Encoded((row.detail if row.detail_id else b"{}",))
-    error = row.error and row.error.as_json()
-    return StepView.of(row, id=row.step_id, type=type_, error=error, **fields)
+    # A step never seems to have no error or no warning. Omitted ones keep their start.
+    fields["warnings"], fields["error"] = row.warnings, row.error and row.error.as_json()
+    if "warnings" in fields["omitted"]:
+        fields["warnings"] = [_start_of(row.warnings[0])]
+    if "error" in fields["omitted"]:
+        fields["error"]["message"] = _start_of(fields["error"]["message"])
+    return StepView.of(row, id=row.step_id, type=type_, **fields)
+
+
+def _start_of(message: str) -> str:
+    return f"{message[:_START_OF_A_MESSAGE]}…"
 
 
 def _unrecorded(run: RunRow, id_: str, type_: str) -> StepView:
