@@ -55,7 +55,10 @@ async def _proxy_listener(channel: socket.socket) -> socket.socket:
     The sandbox hands it over before any of the user's code runs.
     """
     await readable(channel.fileno())
-    if not (descriptors := socket.recv_fds(channel, 1, 1)[1]):
+    descriptors: list[int] = []
+    with suppress(ConnectionError):
+        descriptors = socket.recv_fds(channel, 1, 1)[1]
+    if not descriptors:
         raise NeverStarted
     listener = socket.socket(fileno=descriptors[0])
     listener.set_inheritable(False)

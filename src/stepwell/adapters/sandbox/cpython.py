@@ -24,10 +24,19 @@ from stepwell.core.jsonvalue import Json
 from stepwell.core.logs import Log
 from stepwell.core.together import alongside
 
-_BOOT = "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))"
+_BOOT = """
+import marshal, sys
+with open(int(sys.argv[1]), "rb", closefd=False) as channel:
+    modules = marshal.loads(channel.read({size}))
+exec(modules[0])
+main(modules[1])
+"""
+"""The guest's code comes over its channel, since Python is slow to take in long arguments."""
 _WATCH_SECONDS = 0.2
 _SPARE_SECONDS = 60
 _PIPE_BYTES = 64 * 1024
+_CHANNEL_BYTES = 128 * 1024
+"""The channel holds all of the guest's code, so that sending it does not wait for Python."""
 _MARGIN_SECONDS = 0.25
 """The seconds before its lease runs out at which a sandbox is killed."""
 _REMEDY = (
@@ -134,11 +143,14 @@ class CPythonRuntime:
                 start_new_session=True,
             )
             on_error.pop_all()
+        with suppress(OSError):  # Whoever uses the sandbox finds out why it has gone.
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _CHANNEL_BYTES)
+            ours.sendall(guest_bytecode())
         return _Guest(process, ours, memory_mib)
 
     def _command(self, descriptor: int, memory_mib: int, packages: Path | None) -> list[str]:
         command = [str(bubblewrap.PYTHON), "-I", "-S", "-B", "-u", "-X", "utf8"]
-        command += ["-c", _BOOT, guest_bytecode("main"), guest_bytecode("api")]
+        command += ["-c", _BOOT.format(size=len(guest_bytecode()))]
         command += [str(descriptor), str(memory_mib * limits.MIB)]
         if packages:
             command.append(bubblewrap.PACKAGES if self._is_confined else str(packages))

@@ -79,12 +79,13 @@ def guest_source(module: str) -> str:
 
 
 @cache
-def guest_bytecode(module: str) -> str:
-    """Return a guest module's bytecode, in hex.
+def guest_bytecode() -> bytes:
+    """Return the code of the guest modules `main` and `api`, as a marshalled pair.
 
     A sandbox runs this same Python, and would spend much of its start compiling.
     """
-    return marshal.dumps(compile(guest_source(module), f"<{module}>", "exec")).hex()
+    modules = [compile(guest_source(name), f"<{name}>", "exec") for name in ("main", "api")]
+    return marshal.dumps(modules)
 
 
 def read_guest_json(text: bytes | str) -> Json:

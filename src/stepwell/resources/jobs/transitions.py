@@ -94,7 +94,7 @@ async def _announce_end(change: Change, job: JobRow, ending: Ending, child_id: U
     has_failed = ending.status in (Status.ERROR, Status.EXPIRED)
     if has_failed:
         message["url"] = console_url(change.backend, JOBS, job.id)
-    cause = Cause("job", job.id, job.depth + 1)
+    cause = Cause("job", job.id, job.depth + 1, chain=chains.chain_of(job))
     await announce(
         change, PlatformEvent(f"JOB_{ending.status}"), cause, message, "jobId", "template"
     )

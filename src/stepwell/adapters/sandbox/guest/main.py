@@ -7,17 +7,16 @@ halves would double its cost. Other imports wait until they are needed.
 
 import _json
 import _socket
-import marshal
 import posix
 import resource
 import sys
-import types
 from _thread import allocate_lock, stack_size, start_new_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from datetime import datetime
+    from types import CodeType
     from typing import Any, NoReturn
 else:
     from _datetime import datetime
@@ -144,7 +143,7 @@ class Channel:
 
 
 def call_main(request: "dict[str, Any]", api: "dict[str, Any]", channel: Channel) -> "Any":
-    module = sys.modules["main"] = types.ModuleType("main")
+    module = sys.modules["main"] = type(sys)("main")
     exec(compile(request["source"], _FILENAME, "exec"), module.__dict__)
     host = api["Host"](channel.ask, channel.ask_async, to_json)
     given = api["Api"](host, request["context"])
@@ -152,7 +151,7 @@ def call_main(request: "dict[str, Any]", api: "dict[str, Any]", channel: Channel
         given.job.nominal_time = datetime.fromisoformat(given.job.nominal_time)
         given.PermanentError, given.Stop = PermanentError, Stop
     result = module.main(given)
-    if isinstance(result, types.CoroutineType):
+    if type(result).__name__ == "coroutine":
         import asyncio
 
         host.is_async = True
@@ -178,11 +177,11 @@ def describe(error: BaseException, source: str) -> "dict[str, Any]":
     }
 
 
-def main() -> None:
+def main(api_code: "CodeType") -> None:
     """Do all that needs no program, so that a spare sandbox has it behind it, and then run one."""
     api: dict[str, Any] = {"__name__": "stepwell"}
-    exec(marshal.loads(bytes.fromhex(sys.argv[1])), api)
-    descriptor, memory, packages = int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:]
+    exec(api_code, api)
+    descriptor, memory, packages = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
     del sys.argv[1:]
     offer_proxy(descriptor)
     channel = Channel(descriptor)
@@ -210,7 +209,3 @@ def main() -> None:
         channel.finish({"type": "stopped", "text": str(stop)})
     except BaseException as error:
         channel.finish(describe(error, request["source"]))
-
-
-if __name__ == "__main__":
-    main()
