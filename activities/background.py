@@ -29,8 +29,8 @@ class BackgroundActivities:
         self._sender = DeliverySender(backend, services)
 
     @activity.defn(name="RunErrand")
-    async def run_errand(self, errand_id: str) -> float | None:
-        with charged_to(Share(f"errand/{activity.info().priority.fairness_key}")):
+    async def run_errand(self, errand_id: str, share_key: str | None = None) -> float | None:
+        with charged_to(Share(f"errand/{share_key or activity.info().priority.fairness_key}")):
             return await heartbeating(run_errand(self._backend, self._services, UUID(errand_id)))
 
     @activity.defn(name="Fire")

@@ -37,11 +37,11 @@ async def execute_quick_activity(name: str, *arguments: Any, result_type: Any) -
     )
 
 
-def start_local_activity(name: str, argument: Any, **options: Any) -> asyncio.Task[Any]:
+def start_local_activity(name: str, *arguments: Any, **options: Any) -> asyncio.Task[Any]:
     """Start brief work locally. That costs far less, but holds up the workflow until it ends."""
     return workflow.start_local_activity(
         name,
-        argument,
+        args=arguments,
         start_to_close_timeout=_WORK_TIMEOUT,
         retry_policy=_RETRY,
         local_retry_threshold=LONGEST_LOCAL_DELAY,

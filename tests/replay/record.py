@@ -200,6 +200,15 @@ def errand_put_off(stack, _receiver):
     return latest(stack, "WorkflowId STARTS_WITH 'flush-group'")
 
 
+def errand_run_locally(stack, _receiver):
+    target = {"automation": stack.api.automation(set_("a"))}
+    type_ = stack.api.subscribe(target)
+    owner = stack.api.account("ServiceAccount", grants=[f"event-type:{type_}:write"])
+    run = stack.api.run(code("publish", f"api.publish_event('{type_}')"), owner=owner.name)
+    assert run["status"] == "FINISHED", run
+    return latest(stack, "WorkflowId STARTS_WITH 'fan-out'")
+
+
 def delivery_retried(stack, receiver):
     receiver.routes["/down"] = Reply(status=503)
     return stack.api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/down", "maxRetries": 1})[
@@ -263,6 +272,7 @@ SCENARIOS = [
     job_waiting_for_its_time_and_its_bucket,
     job_cancelled_while_waiting,
     errand_put_off,
+    errand_run_locally,
     delivery_retried,
     delivery_failed,
     delivery_cancelled_in_temporal,

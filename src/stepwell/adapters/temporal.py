@@ -205,13 +205,15 @@ class Temporal:
                     ) from error
                 raise
 
-    async def start_errand(self, id_: str, kind: str, summary: str, share: Share) -> str:
+    async def start_errand(
+        self, id_: str, kind: str, summary: str, share: Share, *, is_brief: bool
+    ) -> str:
         """Start an errand's workflow, or wake the one that is running, and give its id."""
         client = await self.client()
         with outages_as_unavailable():
             started = await client.start_workflow(
                 "Errand",
-                id_,
+                args=[id_, is_brief],
                 id=f"{kind}-{id_}",
                 task_queue=ERRAND_QUEUE,
                 priority=priority_of(share),

@@ -99,6 +99,10 @@ class Errand(StrEnum):
         return bool(await sql.fetch(query, self, subject))
 
 
+_BRIEF = (Errand.FAN_OUT, Errand.WAKE_RUN, Errand.STOP_CHILD)
+"""The kinds that come in numbers and reach nothing outside, and so run as local activities."""
+
+
 def _definition(id_: str) -> str:
     return f"(SELECT kind || '/' || name FROM definitions WHERE id = {id_})"
 
@@ -149,7 +153,9 @@ async def start_workflow(backend: Backend, errand: ErrandToStart) -> str:
     kind, concerns = Errand(errand.kind), errand.concerns
     summary = f"{kind.purpose}: `{concerns}`" if concerns else kind.purpose
     share = Share(concerns or kind)
-    return await backend.temporal.start_errand(str(errand.id), kind, summary, share)
+    return await backend.temporal.start_errand(
+        str(errand.id), kind, summary, share, is_brief=kind in _BRIEF
+    )
 
 
 async def find(sql: Sql, id_: UUID) -> ErrandRow | None:
