@@ -247,17 +247,19 @@ async def _record(
         "response": sent.response,
         "error": error and error.as_json(),
     }
-    shortest = backend.settings.webhook_backoff_seconds
-    delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
-    delay = max(delay, sent.retry_after or 0)
     async with changing(backend) as change:
-        if not await store.record_attempt(change.sql, delivery.id, lease.token, attempt, delay):
-            return None
+        sql, id_ = change.sql, delivery.id
         if error is None or error.code in _PERMANENT_ERRORS or 0 <= delivery.max_retries < tries:
             status = Status.ERROR if error else Status.FINISHED
-            await closing.close(change, delivery.id, status, error)
-            return status
-        if tries >= closing.TRIES_BEFORE_INCIDENT:
+            if ended := await store.end_with_attempt(sql, id_, lease.token, attempt, status, error):
+                await closing.follow_end(change, ended)
+                return status
+            return None
+        shortest = backend.settings.webhook_backoff_seconds
+        delay = backoff(tries, shortest, _LONGEST_BACKOFF, 32) * random.uniform(0.75, 1.25)
+        delay = max(delay, sent.retry_after or 0)
+        is_recorded = await store.record_attempt(sql, id_, lease.token, attempt, delay)
+        if is_recorded and tries >= closing.TRIES_BEFORE_INCIDENT:
             state = f"has failed {tries} times, and is still being tried"
             await closing.report_destination(change, delivery, state, error)
     return None

@@ -21,6 +21,13 @@ async def close(change: Change, id_: UUID, status: Status, error: ErrorInfo | No
     """Close the delivery, and return whether it was still open."""
     if not (delivery := await store.end_if_open(change.sql, id_, status, error)):
         return False
+    await follow_end(change, delivery)
+    return True
+
+
+async def follow_end(change: Change, delivery: DeliveryRow) -> None:
+    """Do what must follow in the change that has ended this delivery."""
+    status, error = delivery.status, delivery.error
     if not delivery.started_at:
         advance_later(change, DELIVERIES, delivery.share)
     note_end(change, DELIVERIES, delivery, status, error)
@@ -29,7 +36,6 @@ async def close(change: Change, id_: UUID, status: Status, error: ErrorInfo | No
         await report_destination(change, delivery, "was given up", error)
     elif status is Status.FINISHED:
         await _resolve_destination(change, delivery)
-    return True
 
 
 async def report_destination(

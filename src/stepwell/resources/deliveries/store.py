@@ -15,6 +15,11 @@ from stepwell.resources.executions.rows import (
 from stepwell.resources.executions.store import DELIVERIES, Claim, Conditions
 
 _HELD = "id = $1 AND token = $2 AND status = 'PROCESSING'"
+_ENDED = """
+    finished_at = clock_timestamp(), sealed = CASE WHEN keep_request THEN sealed END,
+    key_id = CASE WHEN keep_request THEN key_id END
+"""
+"""What ending a delivery sets. The encrypted request stays only if it was to be kept."""
 
 
 def matching(host: str | None, status: Status | None, *, deleted: bool) -> Conditions:
@@ -76,17 +81,37 @@ async def record_attempt(sql: Sql, id_: UUID, token: UUID, attempt: Json, delay:
     return bool(recorded)
 
 
-async def end_if_open(
-    sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None
+async def end_with_attempt(
+    sql: Sql, id_: UUID, token: UUID, attempt: Json, status: Status, error: ErrorInfo | None
 ) -> DeliveryRow | None:
-    """End the delivery and return it. The encrypted request stays only if it was to be kept."""
+    """Store the last attempt and end the delivery, or return None if the token has lost it."""
     return await DeliveryRow.first(
         sql,
         f"""
         WITH ended AS (
-            UPDATE deliveries SET status = $2, error = $3, finished_at = clock_timestamp(),
-                sealed = CASE WHEN keep_request THEN sealed END,
-                key_id = CASE WHEN keep_request THEN key_id END
+            UPDATE deliveries SET status = $4, error = $5, {_ENDED},
+                is_dispatched = true, attempt_count = attempt_count + 1
+            WHERE {_HELD} RETURNING *
+        ), recorded AS (INSERT INTO delivery_attempts SELECT id, attempt_count, $3 FROM ended)
+        {DELIVERIES.select_from("ended")}
+        """,
+        id_,
+        token,
+        attempt,
+        status,
+        error and error.as_json(),
+    )
+
+
+async def end_if_open(
+    sql: Sql, id_: UUID, status: Status, error: ErrorInfo | None
+) -> DeliveryRow | None:
+    """End the delivery and return it, or return None if it has ended already."""
+    return await DeliveryRow.first(
+        sql,
+        f"""
+        WITH ended AS (
+            UPDATE deliveries SET status = $2, error = $3, {_ENDED}
             WHERE id = $1 AND finished_at IS NULL RETURNING *
         )
         {DELIVERIES.select_from("ended")}
