@@ -41,7 +41,7 @@ _SHUT_DOWN = transitions.failed(
 _BRIEF_SECONDS = 2
 """Jobs that take less than this are worth running in a local activity."""
 _DEFAULT_TIMEOUT = JobTemplate.model_fields["timeout"].default
-_PATIENCE = 1
+_PATIENCE = 2
 """The seconds for which a brief job waits for a slot here, before other workers are offered it."""
 _FADING = 0.9
 """The weight that a template's long job keeps with each job that follows it."""
