@@ -135,7 +135,11 @@ class RunJournal:
         if record.notes.detail:
             return dict(self._vault.masker.value(record.notes.detail))
         async with self._backend.db.connection() as sql:
-            return await step_store.detail_of(self._backend, sql, self._run_id, record)
+            detail = await step_store.detail_of(self._backend, sql, self._run_id, record)
+        if isinstance(detail, dict):
+            return detail
+        await self._governor.make_room(len(detail))
+        return dict(json.loads(detail))
 
     async def run_claimed(
         self, record: StepRecord, work: Callable[[], Coroutine[Any, Any, T]], *, late: bool = False

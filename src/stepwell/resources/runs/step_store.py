@@ -1,6 +1,5 @@
 """Stores the records of steps. Each change of state is one guarded statement."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -167,13 +166,16 @@ async def reuse_items(sql: Sql, old_id: UUID, new_id: UUID, step_id: str, size: 
     )
 
 
-async def detail_of(backend: Backend, sql: Sql, id_: UUID, record: StepRecord) -> dict[str, Json]:
+async def detail_of(
+    backend: Backend, sql: Sql, id_: UUID, record: StepRecord
+) -> dict[str, Json] | bytes:
+    """Return a step's detail, or its JSON if it is large enough to be stored as a payload."""
     detail, detail_id = await sql.fetchrow(
         "SELECT detail, detail_id FROM run_steps WHERE run_id = $1 AND path = $2 AND step_id = $3",
         *(id_, record.path, record.step_id),
     ) or ({}, None)
     if detail_id:
-        detail = json.loads((await Shown.load(backend, sql, [detail_id])).data[detail_id])
+        return (await Shown.load(backend, sql, [detail_id])).data[detail_id]
     return dict(detail)
 
 
