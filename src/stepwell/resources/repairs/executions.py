@@ -21,6 +21,8 @@ from stepwell.resources.executions.store import AnyExecutions
 from stepwell.resources.repairs import store
 from stepwell.resources.repairs.rounds import BATCH, GRACE_SECONDS, Cursor
 
+_STARTS_AT_ONCE = 4
+"""More would only queue in a Temporal that is short of CPU, and then all time out together."""
 _SEARCH_LAG = timedelta(minutes=1)
 _FIRST_LOOK_BACK = timedelta(days=1)
 _ENDINGS = {
@@ -53,7 +55,7 @@ class Reconciler:
             cursor.advance([row.seq for row in rows], BATCH)
             started: list[UUID] = []
             try:
-                await each_of(self._start(row, started) for row in rows)
+                await each_of((self._start(row, started) for row in rows), _STARTS_AT_ONCE)
             finally:
                 if started:
                     async with self.backend.db.connection() as sql:
