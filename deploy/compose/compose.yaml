@@ -24,7 +24,7 @@ x-stepwell: &stepwell
     TEMPORAL_NAMESPACE: stepwell
   networks: [default, private]
   read_only: true
-  tmpfs: [/tmp]
+  volumes: [/tmp] # Large requests and answers wait here, so a tmpfs would spend memory on them.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -44,7 +44,7 @@ x-server: &server
 
 x-sandboxing: &sandboxing
   <<: *server
-  volumes: ["packages:/var/cache/stepwell"]
+  volumes: [/tmp, "packages:/var/cache/stepwell"]
   security_opt:
     - no-new-privileges:true
     - seccomp=../sandbox/seccomp.json
