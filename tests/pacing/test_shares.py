@@ -63,25 +63,27 @@ def interpreter_in(world, journal=None):
 
 
 @pytest.fixture
-def ten_lanes(monkeypatch):
-    monkeypatch.setattr(limits, "SHARED_ITEM_LANES", 10)
+def ten_permits(monkeypatch):
+    monkeypatch.setattr(limits, "SHARED_ITEM_PERMITS", 10)
 
 
 @pytest.mark.parametrize("sizes", [(20, 20), (12, 3, 2, 4), (1, 50)])
-def test_nested_loops_share_their_lanes_and_all_items_end(ten_lanes, sizes):
+def test_nested_loops_share_their_permits_and_all_items_end(ten_permits, sizes):
     interpreter = interpreter_in(world := World())
     assert settle(interpreter, nested(*sizes)).status == "FINISHED"
-    assert (world.effects, world.most, interpreter.lanes.free) == (math.prod(sizes), 11, 10)
+    assert (world.effects, world.most, interpreter.permits.free) == (math.prod(sizes), 11, 10)
 
 
-def test_a_loop_that_times_out_gives_back_its_lanes(ten_lanes):
+def test_a_loop_that_times_out_gives_back_its_permits(ten_permits):
     interpreter = interpreter_in(World(asyncio.Future))
     assert settle(interpreter, nested(6, 20, timeout=0.05)).error["code"] == "timeout"
-    assert interpreter.lanes.free == 10
+    assert interpreter.permits.free == 10
 
 
 @pytest.mark.parametrize(("held_by", "opened"), [(None, range(400, 401)), ("a limit", range(40))])
-def test_items_that_wait_free_their_lanes_but_a_rate_limit_opens_few(ten_lanes, held_by, opened):
+def test_items_that_wait_free_their_permits_but_a_rate_limit_opens_few(
+    ten_permits, held_by, opened
+):
     async def wait():
         raise Waiting(datetime.now(UTC) + timedelta(hours=1), is_timed=True, held_by=held_by)
 

@@ -8,7 +8,7 @@ from stepwell.core.errors import BLOCKING, WORKER_LOST, Failure, note_step
 from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Frame, VariableBinder
 from stepwell.core.interpreter.governor import Governor
-from stepwell.core.interpreter.lanes import SharedLanes
+from stepwell.core.interpreter.permits import SharedPermits
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
 from stepwell.core.interpreter.repeating import run_map, run_repeat
@@ -38,7 +38,7 @@ class Interpreter:
         self.governor = governor or Governor()
         self.journal = journal
         self.world = world
-        self.lanes = SharedLanes()
+        self.permits = SharedPermits()
         self._is_strict = strict_variables
         self._memo = Memo()
 

@@ -12,7 +12,7 @@ from stepwell.core.errors import BLOCKING, PASSED_ON, Failure
 from stepwell.core.interpreter.calling_off import OpenItems, note_effect
 from stepwell.core.interpreter.frames import Frame, Pass
 from stepwell.core.interpreter.governor import Governor
-from stepwell.core.interpreter.lanes import Lanes, SharedLanes
+from stepwell.core.interpreter.permits import Permits, SharedPermits
 from stepwell.core.interpreter.ports import Journal, TakenItem, World
 from stepwell.core.interpreter.progress import reporting_progress
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
@@ -37,7 +37,7 @@ class BodyRunner(Protocol):
     journal: Journal
     world: World
     governor: Governor
-    lanes: SharedLanes
+    permits: SharedPermits
 
     def forget_values(self) -> None:
         """Let go of the values that were remembered for their variables."""
@@ -170,7 +170,7 @@ async def run_map(
         "failed": record.state.items_failed,
     }
 
-    lanes = Lanes(runner.lanes, runner.world)
+    permits = Permits(runner.permits, runner.world)
 
     async def settle_item(index: int) -> None:
         item, around = items[index]
@@ -196,7 +196,7 @@ async def run_map(
         if open_items.is_called_off(index):
             return []
         with open_items.working_on(index):
-            await lanes.run(partial(settle_item, index))
+            await permits.run(partial(settle_item, index))
         progress["ended"] += 1
         progress["failed"] += index in iterations.failures
         return begin(1)

@@ -8,31 +8,31 @@ from stepwell.core import limits
 from stepwell.core.interpreter.waiting import Clock, Waiting
 
 
-class SharedLanes:
-    """The lanes that all the loops inside one top-level step borrow from."""
+class SharedPermits:
+    """The permits that all the loops inside one top-level step borrow from."""
 
     def __init__(self) -> None:
-        self.free = limits.SHARED_ITEM_LANES
-        self.wanted_by: dict[Lanes, None] = {}
+        self.free = limits.SHARED_ITEM_PERMITS
+        self.wanted_by: dict[Permits, None] = {}
         """The loops that have had to queue an item, oldest first."""
 
     def give_back(self) -> None:
         while self.wanted_by:
-            if (lanes := next(iter(self.wanted_by))).admit_next():
-                lanes.held += 1
+            if (permits := next(iter(self.wanted_by))).admit_next():
+                permits.held += 1
                 return
-            del self.wanted_by[lanes]
+            del self.wanted_by[permits]
         self.free += 1
 
 
-class Lanes:
-    """The lanes of one loop, each of which takes one item at a time.
+class Permits:
+    """The permits of one loop, each of which takes one item at a time.
 
     The first is the loop's own. So it goes on even when the loops around it have borrowed all the
     others, and nesting cannot deadlock.
     """
 
-    def __init__(self, shared: SharedLanes, clock: Clock) -> None:
+    def __init__(self, shared: SharedPermits, clock: Clock) -> None:
         self._shared = shared
         self._clock = clock
         self._held_back: Waiting | None = None
@@ -40,7 +40,7 @@ class Lanes:
         self.held = 0
 
     async def run(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Work on an item once there is a lane for it. Raises Waiting."""
+        """Work on an item once there is a permit for it. Raises Waiting."""
         has_queued = await self._enter()
         try:
             # Opening every item of nested loops, for each to find the same limit, is of no use.
@@ -56,7 +56,7 @@ class Lanes:
             self._leave()
 
     async def _enter(self) -> bool:
-        """Take a lane, and return whether that meant queueing for it."""
+        """Take a permit, and return whether that meant queueing for it."""
         if not self.held or self._shared.free:
             self._shared.free -= bool(self.held)
             self.held += 1
@@ -78,7 +78,7 @@ class Lanes:
                 self._shared.give_back()
 
     def admit_next(self) -> bool:
-        """Hand a lane to the first item in the queue, and return whether there was one."""
+        """Hand a permit to the first item in the queue, and return whether there was one."""
         while self._queue:
             if not (admitted := self._queue.popleft()).cancelled():
                 admitted.set_result(None)
