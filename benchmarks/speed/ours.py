@@ -62,8 +62,8 @@ def batch(name, api, receiver):
 def _over_many(name, api, step, expected):
     """Check the step's whole output once, since a record leaves out one so large."""
     run = api.start(api.automation(step), MANY_ORDERS, wait=600)
-    select = f"steps/{step['id']}/output"
-    output = api.get(f"/v1/runs/{run['id']}/payload", select=select, whole="true")
+    query = {"select": f"steps/{step['id']}/output", "whole": "true"}
+    output = api.http.get(f"/v1/runs/{run['id']}/payload", params=query).json()
     assert output == expected, f"The {step['type']} step gave the wrong items."
     return Entry(name, _by_hook(api, MANY_ORDERS, step), 0)
 
