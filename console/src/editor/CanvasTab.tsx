@@ -26,6 +26,7 @@ import { StepPicker } from "./StepPicker";
 import { TriggerInspector } from "./TriggerInspector";
 import type { DemoData } from "./useDemoData";
 import { useSampleRun } from "./useSampleRun";
+import { useSamples } from "./useSamples";
 import { variablesAt } from "./variables";
 
 const QUIET = { variant: "subtle", color: "gray" };
@@ -49,10 +50,11 @@ export function CanvasTab({
   const { recorded, isShown, hide } = useSampleRun(draft.stored);
   const ran = useRunMarks(isShown ? recorded : undefined);
   const marks = useMemo(() => withProblems(ran, problems, steps), [ran, problems, steps]);
-  const trigger = recorded && asList(recorded.run.input).length ? recorded.run.input : demo.value;
+  const sampled = useSamples(recorded, !!selected);
+  const hasInput = !!sampled?.run.omitted?.input || asList(sampled?.run.input).length > 0;
   const variables = variablesAt(steps, selected ?? "", {
-    trigger,
-    recorded,
+    trigger: hasInput ? sampled?.run.input : demo.value,
+    recorded: sampled,
     secrets: useNames("secrets"),
   });
   const editing = useMemo(
