@@ -3,16 +3,18 @@
 import json
 from dataclasses import dataclass
 from typing import Literal
+from uuid import UUID
 
 from stepwell.core.access import Kind
 from stepwell.core.errors import BLOCKING, INTERRUPTED, Failure
 from stepwell.core.interpreter.records import Payload, items_of
-from stepwell.core.jsonvalue import Json
+from stepwell.core.jsonvalue import Json, raw_if_large, rough_size
 from stepwell.core.phrases import count
 from stepwell.core.status import Status
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.child import ChildStep
 from stepwell.core.steps.container import walk
+from stepwell.core.variables.gaps import gap_within
 from stepwell.db.database import Sql
 from stepwell.effects.steps.awaiting import Awaiting
 from stepwell.effects.steps.call import StepCall
@@ -32,6 +34,8 @@ from stepwell.resources.runs import step_store, store
 from stepwell.resources.runs.guarding import leads_to_a_guard
 from stepwell.resources.waits.store import WaitRow
 
+_WORTH_ENCODING_FIRST = 32 * 1024
+
 
 async def perform(step: ChildStep, call: StepCall) -> Result:
     is_one_object = len(call.items) == 1 and isinstance(call.items[0], dict)
@@ -41,6 +45,13 @@ async def perform(step: ChildStep, call: StepCall) -> Result:
         Awaiting(call), callee.kind, callee.name, step.request(call.variables).get("input", own)
     )
     return Result(await child.result()) if step.wait else await child.start_without_waiting()
+
+
+@dataclass(frozen=True)
+class _Request:
+    start: Start
+    identity: UUID
+    """What a run's own idempotency keys derive from."""
 
 
 @dataclass(frozen=True)
@@ -93,12 +104,16 @@ class Child:
         await call.journal.load(payloads)
         return items_of(payloads)
 
-    async def _request(self) -> Start:
+    async def _request(self) -> _Request:
+        """Prepare the start. For a large input that takes longer than a transaction may idle."""
         call = self.awaiting.call
         assert call.actor.cause
         caller = await call.actor.account()
         await call.confirm()
-        return Start(caller, call.actor.cause, self.input, masker=call.actor.masker)
+        is_large = rough_size(self.input) > _WORTH_ENCODING_FIRST and not gap_within(self.input)
+        input_ = raw_if_large(self.input) if is_large else self.input
+        start = Start(caller, call.actor.cause, input_, masker=call.actor.masker)
+        return _Request(start, call.key_for([self.awaiting.part, self.name, self.input]))
 
     async def _begin(self) -> WaitRow:
         run, request = self.awaiting.call.run, await self._request()
@@ -113,17 +128,18 @@ class Child:
                 raise Failure("bucket_deadlock", message, is_permanent=True)
             return await self.awaiting.begin(change.sql, self._noun, subject_id=child.id)
 
-    async def _accept(self, change: Change, request: Start, held: list[bytes]) -> RunRow | JobRow:
+    async def _accept(
+        self, change: Change, request: _Request, held: list[bytes]
+    ) -> RunRow | JobRow:
         call = self.awaiting.call
         if self._noun == "job":
-            return await jobs.accept(change, self.name, request)
-        identity = call.key_for([self.awaiting.part, self.name, self.input])
+            return await jobs.accept(change, self.name, request.start)
         return await runs.accept(
             change,
             self.name,
-            request,
+            request.start,
             root_id=call.run.root_id,
-            identity=identity,
+            identity=request.identity,
             buckets_above=held,
             bars_agents=call.bars_agents,
         )

@@ -25,7 +25,9 @@ async def key_of(change: Change, definition_id: UUID, bucket: Bucket, input_: Js
     arguments = bucket.key, bucket.root, input_
     if not isinstance(input_, RawJson):
         return key_in(*arguments)
-    making = change.backend.subprocesses.call(key_in, *arguments, key=definition_id)
+    making = change.backend.subprocesses.call(
+        key_in, *arguments, key=definition_id, size=len(input_.data)
+    )
     return await kept_alive(change.sql, making)
 
 

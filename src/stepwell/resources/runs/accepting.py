@@ -128,7 +128,9 @@ async def _input_for_executor(
     masker = Masker(executor_id)
     if giver.account_id != executor_id:
         if isinstance(input_, RawJson) and giver.secrets:
-            masking = change.backend.subprocesses.call(_masked, input_, giver, key=executor_id)
+            masking = change.backend.subprocesses.call(
+                _masked, input_, giver, key=executor_id, size=len(input_.data)
+            )
             return await kept_alive(change.sql, masking), masker
         return await off_the_loop(lambda: giver.value(input_), rough_size(input_)), masker
     masker.learn(*giver.secrets)
