@@ -24,6 +24,7 @@ from stepwell.core.errors import Invalid
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.model import Model, problems_in
 from stepwell.core.notes import Notes
+from stepwell.core.view import Encoded
 from stepwell.resources.databases import exchanging, service, writing
 from stepwell.resources.databases.exchanging import Imported
 from stepwell.resources.databases.service import RowPage
@@ -46,6 +47,11 @@ def _with_match(model: type[M], match: str, **others: Json) -> M:
         raise Invalid(f'"match" is not valid JSON: {error}.') from None
 
 
+async def _answer_rows(page: RowPage | Written, status: int = 200) -> Response:
+    items = Encoded((await service.json_of(page.items),))
+    return answer(page.model_copy(update={"items": items}), status)
+
+
 @router.get(_ROWS, response_model=RowPage)
 async def read_rows(
     backend: Services,
@@ -57,29 +63,31 @@ async def read_rows(
     cursor: str | None = None,
 ) -> Response:
     request = _with_match(Read, match, orderBy=order_by or [], limit=limit, cursor=cursor)
-    return answer(await service.read(backend, caller, name, request, Notes()))
+    return await _answer_rows(await service.read(backend, caller, name, request, Notes()))
 
 
 @router.post(_ROWS, response_model=Written, status_code=201)
 async def insert_rows(backend: Services, caller: Caller, name: Name, body: Insert) -> Response:
     """Insert rows, all or nothing."""
-    return answer(await writing.write(backend, caller, name, body), 201)
+    return await _answer_rows(await writing.write(backend, caller, name, body), 201)
 
 
 @router.put(_ROWS, response_model=Written)
 async def upsert_rows(backend: Services, caller: Caller, name: Name, body: Upsert) -> Response:
     """Insert or update rows, all or nothing. An existing row keeps the cells that are not given."""
-    return answer(await writing.write(backend, caller, name, body))
+    return await _answer_rows(await writing.write(backend, caller, name, body))
 
 
 @router.patch(_ROWS, response_model=Written)
 async def update_rows(backend: Services, caller: Caller, name: Name, body: Update) -> Response:
-    return answer(await writing.write(backend, caller, name, body))
+    return await _answer_rows(await writing.write(backend, caller, name, body))
 
 
 @router.delete(_ROWS, response_model=Written)
 async def delete_rows(backend: Services, caller: Caller, name: Name, match: Match) -> Response:
-    return answer(await writing.write(backend, caller, name, _with_match(Delete, match)))
+    return await _answer_rows(
+        await writing.write(backend, caller, name, _with_match(Delete, match))
+    )
 
 
 @router.post("/databases/{name}/import", response_model=Imported)

@@ -11,6 +11,7 @@ from stepwell.core.jsonvalue import encode
 from stepwell.db.transactions import kept_alive
 from stepwell.resources.databases.table_store import Table
 from stepwell.resources.definitions.store import parse
+from tests.support.bulk import whole
 from tests.support.data import Database, Project, rule
 from tests.support.steps import code, filter_, main, set_, where
 from tests.support.suites import complaints
@@ -49,7 +50,7 @@ def test_none_of_600_opt_outs_gets_past_a_filter_on_them(stack, api):
 
 def test_one_plain_read_gives_a_whole_table_in_order(stack, api):
     step = api.run(numbered(stack, api, 51_000).step("all", "read", orderBy="-n")).step("all")
-    assert numbers(step["output"]) == list(range(51_000))[::-1]
+    assert numbers(whole(api, step, "output")) == list(range(51_000))[::-1]
     assert step["detail"] == {"count": 51_000, "hasMore": False, "nextCursor": None}
 
 

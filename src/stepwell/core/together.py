@@ -49,7 +49,11 @@ async def alongside(work: Coroutine[Any, Any, T], *beside: Coroutine[Any, Any, o
 
 
 async def off_the_loop(work: Callable[[], T], size: int) -> T:
-    """Do the work, in a thread if its data is large, so that no step's heartbeats are held up."""
+    """Do the work, in a thread if its data is large.
+
+    That frees the event loop for Python code, hashing and compression, but not for one long call
+    that holds the GIL, as parsing or encoding JSON does. Those need slices or a subprocess.
+    """
     return await asyncio.to_thread(work) if size > _WORTH_A_THREAD else work()
 
 

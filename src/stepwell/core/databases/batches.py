@@ -10,6 +10,7 @@ from stepwell.core.jsonvalue import encode
 from stepwell.core.model import problems_in
 
 BATCH = 500
+_BATCH_BYTES = 256 * 1024
 
 
 def batches_in(data: bytes) -> list[bytes]:
@@ -19,4 +20,12 @@ def batches_in(data: bytes) -> list[bytes]:
     except ValidationError as error:
         problems = problems_in(error)
         raise Invalid(" ".join(each.message for each in problems), problems) from None
-    return [encode(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
+    batches: list[list[bytes]] = [[]]
+    size = 0
+    for row in map(encode, rows):
+        if len(batches[-1]) == BATCH or size >= _BATCH_BYTES:
+            batches.append([])
+            size = 0
+        batches[-1].append(row)
+        size += len(row)
+    return [b"[%b]" % b",".join(batch) for batch in batches if batch]

@@ -1,7 +1,6 @@
 """Reads the rows of users' databases."""
 
 from collections.abc import Sequence
-from functools import partial
 from io import BytesIO
 
 from stepwell.core import limits
@@ -27,6 +26,7 @@ from stepwell.resources.files import store as files
 Row = dict[str, Json]
 
 _FILES_AT_ONCE = 5000
+_ROWS_AT_ONCE = 20
 
 
 class RowPage(Page[Json]):
@@ -85,13 +85,23 @@ async def encoded(sql: Sql, table: Table, found: Found) -> EncodedItems:
     data.write(b"[")
     async for batch in found.batches():
         rows = await shown(sql, table, batch)
-        piece = await kept_alive(sql, off_the_loop(partial(encode, rows), rough_size(rows)))
+        piece = await kept_alive(sql, json_of(rows))
         data.write(b"," * (data.tell() > 1))
         data.write(memoryview(piece)[1:-1])
         if data.tell() >= limits.OUTPUT_BYTES:
             raise output_too_large()
     data.write(b"]")
     return EncodedItems(data.getvalue(), found.count)
+
+
+async def json_of(rows: list[Row]) -> bytes:
+    """Encode rows a few at a time, since the encoder holds the GIL until it returns."""
+
+    def in_slices() -> bytes:
+        slices = (rows[at : at + _ROWS_AT_ONCE] for at in range(0, len(rows), _ROWS_AT_ONCE))
+        return b"[%b]" % b",".join(encode(each)[1:-1] for each in slices)
+
+    return await off_the_loop(in_slices, rough_size(rows))
 
 
 async def shown(sql: Sql, table: Table, records: Sequence[RowValues]) -> list[Row]:
