@@ -81,9 +81,7 @@ def test_a_loop_that_times_out_gives_back_its_permits(ten_permits):
 
 
 @pytest.mark.parametrize(("held_by", "opened"), [(None, range(400, 401)), ("a limit", range(40))])
-def test_waiting_items_free_their_permits_but_a_rate_limit_opens_few(
-    ten_permits, held_by, opened
-):
+def test_waiting_items_free_their_permits_but_a_rate_limit_opens_few(ten_permits, held_by, opened):
     async def wait():
         raise Waiting(datetime.now(UTC) + timedelta(hours=1), is_timed=True, held_by=held_by)
 

@@ -2,11 +2,19 @@
 
 from functools import partial
 
+from stepwell.core import limits
 from stepwell.core.databases.cells import is_blank
 from stepwell.core.databases.definition import Database
 from stepwell.core.databases.requests import Delete, Extent, Insert, Read, Update, Upsert, Write
 from stepwell.core.errors import Failure, Invalid
-from stepwell.core.jsonvalue import Json, as_items, describe, rough_size
+from stepwell.core.jsonvalue import (
+    EncodedItems,
+    Json,
+    as_items,
+    describe,
+    output_too_large,
+    rough_size,
+)
 from stepwell.core.steps.base import Result
 from stepwell.core.steps.database import DatabaseStep
 from stepwell.core.together import off_the_loop
@@ -53,9 +61,9 @@ async def _read(step: DatabaseStep, call: StepCall, request: Json) -> Result:
     detail.update(
         count=len(page.items), hasMore=bool(page.next_cursor), nextCursor=page.next_cursor
     )
-    # Only encoding the rows tells their exact size, and a failure there needs the cure too.
-    await call.context.finish(result := Result(page.items))
-    return result
+    if len(data := await service.json_of(page.items)) > limits.OUTPUT_BYTES:
+        raise output_too_large()
+    return Result(EncodedItems(data, len(page.items)))
 
 
 async def _write(step: DatabaseStep, call: StepCall, request: Json) -> Result:
