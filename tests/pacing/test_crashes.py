@@ -49,6 +49,22 @@ def test_a_pause_outlasts_the_worker_that_was_asked_for_it(cluster, receiver, el
     assert receiver.counts() == {"/a": 1}
 
 
+def test_a_crash_fails_no_guarded_request_that_was_only_waiting(cluster, receiver):
+    api, answer = cluster.api, receiver.hold("/2")
+    post = http("post", receiver.url + "/{{item}}") | {"onInterrupt": "fail"}
+    post["rateLimit"] = {"requests": 1, "per": 0.5}
+    each = for_each("each", post, items=list(range(8)), concurrency=8, onItemError="continue")
+    run = api.start(api.automation(each))
+    receiver.wait_for("/2")
+    replace_worker(cluster)
+    answer.set()
+    failed = api.finish(run).step("each")["detail"]["failed"]
+    # Besides the one that was held, one may have been just before or after its sending.
+    assert failed in (1, 2)
+    assert len(receiver.counts()) >= 7
+    assert set(receiver.counts().values()) == {1}
+
+
 def test_the_requests_of_a_killed_worker_still_count_towards_a_limit(cluster, receiver):
     api, answers = cluster.api, receiver.hold("/a")
     service = receiver.routes["/a"] = Limited(5, 3600)

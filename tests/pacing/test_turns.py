@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from stepwell.adapters.egress.messages import Reply
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.rate_limit import RateLimit
 from stepwell.effects.pacing.gate import Gate, Pace
 from stepwell.resources.pacing import store, turns
@@ -66,7 +67,10 @@ def test_a_waiter_who_does_not_come_holds_nobody_up_and_finds_no_turn_kept(stack
 def test_a_request_takes_a_new_turn_if_its_own_went_stale_or_it_is_written_twice(
     stack, in_worker, monkeypatch
 ):
-    limit = limit_of(10, 3600)
+    limit, marks = limit_of(10, 3600), []
+
+    async def store_mark(is_set):
+        marks.append(is_set)
 
     async def exchange(before_writing):
         monkeypatch.setattr(turns, "FRESH_SECONDS", 600)
@@ -79,7 +83,9 @@ def test_a_request_takes_a_new_turn_if_its_own_went_stale_or_it_is_written_twice
 
     monkeypatch.setattr(turns, "FRESH_SECONDS", 0)
     url = httpx.URL("https://service.example")
-    in_worker(lambda actor: Gate(actor, Pace(), confirm, lambda _: [limit]).exchange(url, exchange))
+    pace = Pace(mark=EffectMark(store_mark))
+    in_worker(lambda actor: Gate(actor, pace, confirm, lambda _: [limit]).exchange(url, exchange))
+    assert marks == [True, False, True]
     query = "SELECT number FROM rate_turns WHERE key = $1 AND seen_by <= now() ORDER BY number"
     assert [row[0] for row in stack.sql(query, limit.key)] == [0, 1, 2]
 

@@ -16,7 +16,9 @@ from stepwell.core.interpreter.ports import StepContext, TakenItem
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import types_of
+from stepwell.core.steps.ai import AiStep
 from stepwell.core.steps.base import EffectStep, Result
+from stepwell.core.steps.code import CodeStep
 from stepwell.core.steps.container import ContainerStep
 from stepwell.core.steps.tool import ToolStep
 from stepwell.effects.actor import Actor
@@ -106,6 +108,8 @@ class RunWorld:
         ):
             if not isinstance(step, ToolStep):  # A tool may be held back before its first request.
                 note_effect()
+            if not isinstance(step, ToolStep | CodeStep | AiStep):  # These wait before they act.
+                await context.mark.set()
             try:
                 result = await perform(step, call)
             except Failure:

@@ -8,6 +8,7 @@ from stepwell.core.errors import BLOCKING, WORKER_LOST, Failure, note_step
 from stepwell.core.graph import START, Node, Workload
 from stepwell.core.interpreter.frames import Frame, VariableBinder
 from stepwell.core.interpreter.governor import Governor
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.interpreter.permits import SharedPermits
 from stepwell.core.interpreter.ports import Journal, StepContext, World
 from stepwell.core.interpreter.records import Payload, Payloads, StepRecord, items_of, size_of
@@ -146,7 +147,9 @@ class Interpreter:
             deadline = Deadline(step.timeout)
             await deadline.keep(work(lambda: deadline.watching(items_of(record.input))))
 
-    async def _carry_out(self, frame: Frame, step: BaseStep, record: StepRecord) -> None:
+    async def _carry_out(
+        self, frame: Frame, step: BaseStep, record: StepRecord, mark: EffectMark
+    ) -> None:
         await self.journal.load(record.input)
         variables, size = await self.variables(frame, record.step_id, step.paths, record.notes)
         self.governor.check(max(size, size_of(record.input)))
@@ -163,7 +166,7 @@ class Interpreter:
             case RepeatStep():
                 self._finish(step, record, await run_repeat(self, frame, step, record, variables))
             case EffectStep():
-                context = StepContext(record, items_of(record.input), variables, finish)
+                context = StepContext(record, items_of(record.input), variables, finish, mark)
                 await finish(await self.world.perform(step, context))
             case _:
                 raise TypeError(f"{type(step).__name__} has no shape that the interpreter knows")

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.interpreter.records import Payload, StepRecord
 from stepwell.core.interpreter.waiting import Clock
 from stepwell.core.jsonvalue import Json
@@ -46,6 +47,7 @@ class StepContext:
     variables: Variables
     finish: Callable[[Result], Awaitable[None]]
     """Settles the record early, for an effect that stores it together with its own work."""
+    mark: EffectMark
 
 
 class TakenItem(NamedTuple):

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
 
 from stepwell.core import limits
 from stepwell.core.errors import INTERRUPTED, ErrorInfo, Failure
 from stepwell.core.interpreter.governor import Governor
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.interpreter.ports import Journal, World
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.state import StepState
@@ -18,7 +20,7 @@ from stepwell.core.status import Status
 from stepwell.core.steps.base import BaseStep, EffectStep
 from stepwell.core.timeouts import WorkTimeout
 
-Work = Callable[[], Awaitable[None]]
+Work = Callable[[EffectMark], Awaitable[None]]
 _MOST_ERRORS_KEPT = 10
 _MAY_HAVE_HAPPENED = ("timeout", "connection_failed", "mail_failed", "child_failed")
 
@@ -66,14 +68,14 @@ class StepTry:
 
     async def _at_most_once(self, work: Work) -> None:
         if self.step.on_interrupt == "repeat":
-            return await self._in_time(work)
+            return await self._in_time(partial(work, EffectMark()))
         # An effect whose answer is kept is still under way, and only whoever has that may go on.
         if self.record.state.is_under_way and not self.governor.has_answers(self.record.address):
             raise _interrupted("The step was broken off.")
-        self.record.state.is_under_way = self.record.has_acted = True
-        await self.journal.write(self.record, durably=True)
+        store = partial(self._store_mark, self.record.state.deadline)
+        mark = EffectMark(store, is_set=self.record.state.is_under_way)
         try:
-            return await self._in_time(work)
+            return await self._in_time(partial(work, mark))
         except Waiting:
             self.record.state.is_under_way = self.governor.has_answers(self.record.address)
             raise
@@ -82,7 +84,14 @@ class StepTry:
                 raise _interrupted(str(failure)) from None
             raise
 
-    async def _in_time(self, work: Work) -> None:
+    async def _store_mark(self, deadline: datetime | None, is_set: bool) -> None:
+        """Store the mark with the deadline that the try came with, which a wait does not use up."""
+        record = self.record
+        record.state.is_under_way, record.has_acted = is_set, True
+        marked = replace(record, state=replace(record.state, deadline=deadline))
+        await self.journal.write(marked, durably=True)
+
+    async def _in_time(self, work: Callable[[], Awaitable[None]]) -> None:
         if (seconds := self.step.timeout) is None or self.step.times_itself:
             return await work()
         began, state = self.world.now(), self.record.state

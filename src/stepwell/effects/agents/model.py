@@ -64,6 +64,7 @@ async def ask_model(call: StepCall, agent: Agent, question: Question, timeout: f
 
     try:
         async with actor.traffic.slot():
+            await call.context.mark.set()
             await call.confirm()
             answer = await ask(actor.services.http, agent, key, question, timeout)
     except Failure as failure:

@@ -123,7 +123,8 @@ class Toolbox:
     async def _call(self, allowed: _Allowed, arguments: dict[str, Json], part: str) -> list[Json]:
         call, notes = self.call, Notes()
         key = call.key_for([part, allowed.label, arguments])
-        pace, parts = Pace(may_start_over=True), Parts(call.journal, call.context.record, part)
+        pace = Pace(may_start_over=True, mark=call.context.mark)
+        parts = Parts(call.journal, call.context.record, part)
         tool_call = ToolCall(
             call.actor, notes, str(key), confirm=call.confirm, pace=pace, parts=parts
         )

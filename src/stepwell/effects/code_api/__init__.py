@@ -1,7 +1,7 @@
 """The worker's side of the `api` object. Arguments come from users' code, and may be anything."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
@@ -13,6 +13,7 @@ from stepwell.core.access import Principal
 from stepwell.core.cause import Cause
 from stepwell.core.code_calls import JobProgress, only_items_field, parse_call
 from stepwell.core.errors import Failure, refusals_as_failures
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.jsonvalue import Json, RawJson, encode
 from stepwell.core.masking import Masker
 from stepwell.core.model import Model
@@ -30,6 +31,7 @@ from stepwell.effects.code_api.offloading import (
     lost_as_failure,
 )
 from stepwell.effects.heavy.subprocess import Subprocess, in_subprocess
+from stepwell.effects.pacing.gate import Pace
 from stepwell.effects.tools.base import ToolCall
 from stepwell.effects.tools.http import answer_in, check_status, reply_to
 from stepwell.resources.executions.lease import Lease
@@ -44,7 +46,7 @@ async def _http(call: Call, given: HttpInput) -> Json:
             "than was meant, and nothing was sent. If the parameter is optional, leave it out."
         )
         raise Failure("unsafe_url", message, is_permanent=True)
-    reply = await reply_to(given, ToolCall(call.actor, call.notes))
+    reply = await reply_to(given, ToolCall(call.actor, call.notes, pace=Pace(mark=call.mark)))
     check_status(given, reply)
     if reply.size <= limits.LIGHT_BYTES:
         return answer_in(reply, call.notes)
@@ -95,6 +97,7 @@ class CodeApi:
     report: Callable[[dict[str, Json]], None]
     warn: Callable[[str], None]
     template_input: Json = None
+    mark: EffectMark = field(default_factory=EffectMark)
 
     async def __call__(self, name: str, arguments: list[Json]) -> Json:
         return await self._call(name, lambda call: self._answer(call, name, arguments))
@@ -109,6 +112,7 @@ class CodeApi:
             ids = call.id, call.definition_id, call.identity
             who = actor.executor_id, actor.cause, actor.masker, actor.root_id
             async with actor.services.heavy.calls.slot(self.identity):
+                await self.mark.set()
                 await self.lease.confirm()
                 with lost_as_failure():
                     text, call.notes.warnings, secrets = await in_subprocess(
@@ -123,7 +127,9 @@ class CodeApi:
         return await aside(self.actor.backend, len(result), checked_result, result)
 
     async def _call(self, name: str, work: Callable[[Call], Awaitable[T]]) -> T:
-        call = Call(self.actor, uuid4(), self.definition_id, self.identity)
+        call = Call(self.actor, uuid4(), self.definition_id, self.identity, mark=self.mark)
+        if name in _CALLS and name != "http":  # A request sets the mark once it may go.
+            await self.mark.set()
         if name != "input":
             await self.lease.confirm()
         with refusals_as_failures():

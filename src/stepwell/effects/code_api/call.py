@@ -5,6 +5,7 @@ from uuid import UUID
 
 from stepwell.core import limits
 from stepwell.core.errors import TooLarge
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.jsonvalue import Json, encode
 from stepwell.core.notes import Notes
 from stepwell.core.phrases import megabytes
@@ -21,6 +22,7 @@ class Call:
     identity: UUID
     """An id of the job or step, which stays the same each time that it is repeated or retried."""
     notes: Notes = field(default_factory=Notes)
+    mark: EffectMark = field(default_factory=EffectMark)
 
     async def start(self, input_: Json, idempotency_key: str | None) -> Start:
         """Build the request to start a job, an event or a webhook on the executor's behalf."""

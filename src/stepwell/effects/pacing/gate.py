@@ -12,6 +12,7 @@ import httpx
 from stepwell.adapters.egress.messages import Exchange, Reply
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.calling_off import is_called_off, note_effect
+from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.timeouts import off_the_clock
 from stepwell.effects.actor import Actor
@@ -33,10 +34,17 @@ class Pace:
     """The step's own rate limit."""
     may_start_over: bool = False
     """Whether the call may give up its worker and be made anew, since that would repeat nothing."""
+    mark: EffectMark = field(default_factory=EffectMark)
+    is_effect_presumed: bool = False
     held: Waiting | None = None
     is_excused: bool = False
     has_socket: bool = False
     accepted_by: set[Destination] = field(default_factory=set)
+
+    async def presume_effect(self) -> None:
+        """Set the mark for a tool that may act unseen, until a rate limit holds it back."""
+        await self.mark.set()
+        self.is_effect_presumed = True
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -73,6 +81,8 @@ class Gate:
                 while turn and not turn.is_usable:
                     spent, turn = turn, None
                     await spent.end()
+                    if not spent.is_used:
+                        await self.pace.mark.take_back()
                     turn = await self._admit(None, line, None)
                 if turn:
                     turn.use()
@@ -109,6 +119,16 @@ class Gate:
         self, held: AsyncExitStack | None, line: Line | None, key: bytes | None
     ) -> Turn | None:
         """Wait until the request may go. What it holds while in flight is put on `held`."""
+        was_presumed, self.pace.is_effect_presumed = self.pace.is_effect_presumed, False
+        if was_presumed and line:
+            await self.pace.mark.take_back()
+        turn = await self._wait(held, line, key)
+        await self.pace.mark.set()
+        return turn
+
+    async def _wait(
+        self, held: AsyncExitStack | None, line: Line | None, key: bytes | None
+    ) -> Turn | None:
         with off_the_clock():
             while True:
                 try:

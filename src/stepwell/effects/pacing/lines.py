@@ -64,8 +64,12 @@ class Turn:
         self._reporting: asyncio.Task[None] | None = None
 
     @property
+    def is_used(self) -> bool:
+        return self._reporting is not None
+
+    @property
     def is_usable(self) -> bool:
-        return not self._reporting and time.monotonic() < self._granted.fresh_until
+        return not self.is_used and time.monotonic() < self._granted.fresh_until
 
     def use(self) -> None:
         """Note that the request is being written now."""

@@ -32,6 +32,7 @@ async def perform(step: CodeStep, call: StepCall) -> Result:
             result = await services.light.run(program)
         else:
             async with services.step_sandboxes.slot():
+                await call.context.mark.set()
                 await call.confirm()
                 result = await services.cpython.run(program)
         return Result(result.as_items() if isinstance(result, LargeResult) else as_items(result))
@@ -49,4 +50,5 @@ async def _api_for(call: StepCall) -> CodeApi:
         call.read_secret,
         lambda each: call.notes.detail.update(progress=each),
         call.notes.warn,
+        mark=call.context.mark,
     )

@@ -22,7 +22,7 @@ async def perform(step: ToolStep, call: StepCall) -> Result:
     size, _ = measure(arguments, limits.LIGHT_BYTES)
     sent = [step.tool, step.connection, tool.sent(arguments)]
     key = await governor.compute(partial(call.key_for, sent), size)
-    pace = Pace(_limit_of(step, call), may_start_over=True)
+    pace = Pace(_limit_of(step, call), may_start_over=True, mark=call.context.mark)
     parts = Parts(call.journal, call.context.record)
     tool_call = ToolCall(
         call.actor, call.notes, str(key), step.timeout, call.confirm, pace=pace, parts=parts

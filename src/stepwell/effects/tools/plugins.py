@@ -21,6 +21,9 @@ S = TypeVar("S", bound=ConnectionSettings)
 
 
 async def run_plugin(given: Any, call: ToolCall) -> list[Json]:
+    # Stepwell's own tools act only through the gate, but another may use a library of its own.
+    if not type(given).__module__.startswith("stepwell."):
+        await call.pace.presume_effect()
     await call.confirm()
     offered: public.ToolCall = _PluginCall(call)
     try:
