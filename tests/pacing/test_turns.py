@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from stepwell.adapters.egress.messages import Reply
+from stepwell.core.fairness import Share
 from stepwell.core.interpreter.marking import EffectMark
 from stepwell.core.rate_limit import RateLimit
 from stepwell.effects.pacing.gate import Gate, Pace
@@ -32,7 +33,7 @@ def in_worker(stack, api):
 def ask(in_worker):
     async def ask(actor, limit, waiter):
         async with actor.backend.db.transaction() as sql:
-            return await turns.ask(sql, [limit], waiter or uuid4())
+            return await turns.ask(sql, [limit], waiter or uuid4(), Share("one"))
 
     return lambda limit, waiter=None: in_worker(lambda actor: ask(actor, limit, waiter))
 
@@ -62,6 +63,35 @@ def test_a_waiter_who_does_not_come_holds_nobody_up_and_finds_no_turn_kept(stack
     let_pass(stack, limit, 40)
     assert isinstance(ask(limit), Granted)
     assert isinstance(ask(limit, late), Deferred)
+
+
+def test_turns_go_round_the_shares_by_weight_and_then_round_their_waiters(in_worker):
+    limit, flood, batch = limit_of(1, 30), [uuid4() for _ in range(6)], uuid4()
+    shares = dict.fromkeys(flood, Share("flood", "low")) | {batch: Share("batch", "high")}
+
+    async def serve(sql):
+        """Let the span pass with every waiter at hand, and return the one who gets the turn."""
+        await sql.execute(
+            "UPDATE rate_turns SET seen_by = now() - interval '40 s' WHERE key = $1", limit.key
+        )
+        for waiter, share in shares.items():
+            at_hand = "due_at = clock_timestamp() + interval '0.4 s'"
+            await sql.execute(f"UPDATE rate_queue SET {at_hand} WHERE key = $1", limit.key)
+            if isinstance(await turns.ask(sql, [limit], waiter, share), Granted):
+                await turns.ask(sql, [limit], waiter, share)
+                return waiter
+        return None
+
+    async def work(actor):
+        async with actor.backend.db.transaction() as sql:
+            await turns.ask(sql, [limit], uuid4(), shares[flood[0]])
+            for waiter, share in shares.items():
+                await turns.ask(sql, [limit], waiter, share)
+            return [await serve(sql) for _ in range(20)]
+
+    served = in_worker(work)
+    assert served[:6] == [batch] * 6
+    assert [each for each in served if each != batch] == flood[:2]
 
 
 def test_a_request_takes_a_new_turn_if_its_own_went_stale_or_it_is_written_twice(

@@ -7,6 +7,8 @@ CREATE TABLE rate_turns (
     seen_by timestamptz NOT NULL,
     -- The longest span of the limits that share the key, after which the row counts for none.
     span interval NOT NULL,
+    -- The place in the queue from which the turn was taken.
+    place bigint NOT NULL,
     PRIMARY KEY (key, number)
 );
 
@@ -14,7 +16,9 @@ CREATE TABLE rate_turns (
 CREATE TABLE rate_queue (
     waiter_id uuid NOT NULL,
     key bytea NOT NULL,
-    place bigint GENERATED ALWAYS AS IDENTITY,
+    share_key text NOT NULL,
+    -- The lowest goes first. The places of one share lie the further apart, the lower its priority.
+    place bigint NOT NULL,
     due_at timestamptz NOT NULL,
     PRIMARY KEY (waiter_id, key)
 );

@@ -11,6 +11,7 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from stepwell.core.errors import Unavailable
+from stepwell.core.fairness import current_share
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.db.database import Database
 from stepwell.effects.pacing.holding import hold_back, seconds_until
@@ -40,7 +41,7 @@ class Line:
             for limit in self._limits:
                 await stack.enter_async_context(_ASKING.setdefault(limit.key, asyncio.Lock()))
             async with self._db.transaction() as sql:
-                answer = await turns.ask(sql, self._limits, self._waiter_id)
+                answer = await turns.ask(sql, self._limits, self._waiter_id, current_share())
         if not isinstance(answer, Deferred):
             await asyncio.sleep(answer.begins - time.monotonic())
             return Turn(self._db, answer)

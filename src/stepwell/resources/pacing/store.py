@@ -1,20 +1,18 @@
 """Stores the turns taken under rate limits, who waits for one, and the pauses of runs."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from stepwell.core.fairness import WEIGHTS, Share
 from stepwell.db.database import Sql
 from stepwell.db.rows import Row
 
-_AHEAD = """
-    SELECT count(*) FROM rate_queue
-    WHERE key = $1 AND due_at > statement_timestamp() - interval '0.3 s' AND place < coalesce(
-        (SELECT place FROM rate_queue WHERE waiter_id = $2 AND key = $1), 9223372036854775807
-    )
-"""
-"""Those before a waiter in the queue. One who is overdue keeps its place, but holds nobody up."""
+_IS_COMING = "key = $1 AND due_at > statement_timestamp() - interval '0.3 s'"
+"""A waiter who is overdue keeps its place, but holds nobody up."""
+_STRIDES = {priority: math.lcm(*WEIGHTS.values()) // weight for priority, weight in WEIGHTS.items()}
 
 
 async def lock(sql: Sql, key: bytes) -> None:
@@ -26,22 +24,49 @@ class Standing(Row):
     """Where one waiter stands under one limit."""
 
     QUERY = f"""
-        SELECT statement_timestamp() AS now, ({_AHEAD}) AS ahead,
-            (SELECT coalesce(max(number) + 1, 0) FROM rate_turns WHERE key = $1) AS next_number
+        WITH latest AS (
+            SELECT number, place FROM rate_turns WHERE key = $1 ORDER BY number DESC LIMIT 1
+        ), own AS MATERIALIZED (
+            SELECT coalesce(
+                (SELECT place FROM rate_queue WHERE waiter_id = $2 AND key = $1),
+                $4 + greatest(
+                    (SELECT max(place) FROM rate_queue WHERE key = $1 AND share_key = $3),
+                    least(
+                        (SELECT place FROM latest),
+                        (SELECT min(place) FROM rate_queue WHERE {_IS_COMING})
+                    ),
+                    0
+                )
+            ) AS place
+        )
+        SELECT statement_timestamp() AS now, own.place,
+            coalesce((SELECT number + 1 FROM latest), 0) AS next_number,
+            (
+                SELECT count(*) FROM rate_queue
+                WHERE {_IS_COMING} AND (place, waiter_id) < (own.place, $2)
+            ) AS ahead
+        FROM own
     """
 
     now: datetime
+    place: int
+    """A new place is one stride behind the last of its share, or else behind the queue's front."""
     ahead: int
     next_number: int
 
 
-async def standing(sql: Sql, key: bytes, waiter_id: UUID) -> Standing:
-    return await Standing.one(sql, Standing.QUERY, key, waiter_id)
+async def standing(sql: Sql, key: bytes, waiter_id: UUID, share: Share) -> Standing:
+    stride = _STRIDES[share.priority]
+    return await Standing.one(sql, Standing.QUERY, key, waiter_id, share.key, stride)
 
 
-async def ahead_by(sql: Sql, key: bytes, waiter_id: UUID, moment: datetime) -> int:
+async def ahead_by(sql: Sql, key: bytes, waiter_id: UUID, place: int, moment: datetime) -> int:
     """Count those before the waiter who will have come for their turns by then."""
-    return int(await sql.fetchval(f"{_AHEAD} AND due_at <= $3", key, waiter_id, moment))
+    query = f"""
+        SELECT count(*) FROM rate_queue
+        WHERE {_IS_COMING} AND (place, waiter_id) < ($3, $2) AND due_at <= $4
+    """
+    return int(await sql.fetchval(query, key, waiter_id, place, moment))
 
 
 async def seen_by(sql: Sql, key: bytes, number: int) -> datetime | None:
@@ -51,20 +76,22 @@ async def seen_by(sql: Sql, key: bytes, number: int) -> datetime | None:
 
 
 async def take_turn(
-    sql: Sql, key: bytes, number: int, waiter_id: UUID, seen_by: datetime, span: timedelta
+    sql: Sql, key: bytes, standing: Standing, waiter_id: UUID, seen_by: datetime, span: timedelta
 ) -> None:
     await sql.execute(
         """
         WITH served AS (DELETE FROM rate_queue WHERE waiter_id = $3 AND key = $1)
-        INSERT INTO rate_turns (key, number, seen_by, span) VALUES ($1, $2::bigint, $4, greatest(
+        INSERT INTO rate_turns (key, number, place, seen_by, span)
+        VALUES ($1, $2::bigint, $6, $4, greatest(
             $5, (SELECT span FROM rate_turns WHERE key = $1 AND number = $2::bigint - 1)
         ))
         """,
         key,
-        number,
+        standing.next_number,
         waiter_id,
         seen_by,
         span,
+        standing.place,
     )
 
 
@@ -81,15 +108,20 @@ async def note_seen(sql: Sql, numbers: Mapping[bytes, int], ago: timedelta) -> N
     )
 
 
-async def queue(sql: Sql, keys: Sequence[bytes], waiter_id: UUID, due_at: datetime) -> None:
+async def queue(
+    sql: Sql, places: Mapping[bytes, int], waiter_id: UUID, share: Share, due_at: datetime
+) -> None:
     """Say when the waiter will ask again. It keeps any place that it has."""
     await sql.execute(
         """
-        INSERT INTO rate_queue (waiter_id, key, due_at) SELECT $2, unnest($1::bytea[]), $3
+        INSERT INTO rate_queue (key, place, waiter_id, share_key, due_at)
+        SELECT *, $3::uuid, $4::text, $5::timestamptz FROM unnest($1::bytea[], $2::bigint[])
         ON CONFLICT (waiter_id, key) DO UPDATE SET due_at = excluded.due_at
         """,
-        keys,
+        list(places),
+        list(places.values()),
         waiter_id,
+        share.key,
         due_at,
     )
 

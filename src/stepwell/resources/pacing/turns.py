@@ -2,7 +2,8 @@
 
 Turns are numbered. Under a limit of N requests, a turn is given only once a whole span has passed
 since the service saw the request N turns before it. No turn is kept for a waiter, so one who
-comes late can never crowd a span. The queue only decides who is next.
+comes late can never crowd a span. The queue only decides who is next: it goes round the
+shares by their weights, and round the waiters of one share in the order in which they came.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ from datetime import timedelta
 from typing import NamedTuple, Self
 from uuid import UUID
 
+from stepwell.core.fairness import Share
 from stepwell.core.jsonvalue import encode
 from stepwell.core.limits import WAIT_SECONDS
 from stepwell.core.rate_limit import RateLimit
@@ -74,29 +76,32 @@ class _Wait(NamedTuple):
         return self.seconds <= (_EARLY_SECONDS if self.is_certain else 0)
 
 
-async def ask(sql: Sql, limits: Sequence[Limit], waiter_id: UUID) -> Granted | Deferred:
+async def ask(
+    sql: Sql, limits: Sequence[Limit], waiter_id: UUID, share: Share
+) -> Granted | Deferred:
     """Take a turn under all the limits or none. Call it in a transaction, with limits by key."""
     for limit in limits:
         await store.lock(sql, limit.key)
     # PostgreSQL reads its clock between these two readings of ours, so each errs on the safe side.
     before = time.monotonic()
-    standings = {each: await store.standing(sql, each.key, waiter_id) for each in limits}
+    standings = {each: await store.standing(sql, each.key, waiter_id, share) for each in limits}
     after = time.monotonic()
     waits = {each: await _wait_under(sql, each, standings[each], waiter_id) for each in limits}
     longest = max(limits, key=lambda each: waits[each].seconds)
     seconds = waits[longest].seconds
-    if not (in_the_way := [each.key for each in limits if not waits[each].is_nearly_over]):
+    if not (in_the_way := [each for each in limits if not waits[each].is_nearly_over]):
         at_the_latest = timedelta(seconds=FRESH_SECONDS + TRAVEL_SECONDS)
         for limit, standing in standings.items():
-            number, seen_by = standing.next_number, standing.now + at_the_latest
-            await store.take_turn(sql, limit.key, number, waiter_id, seen_by, limit.span)
+            seen_by = standing.now + at_the_latest
+            await store.take_turn(sql, limit.key, standing, waiter_id, seen_by, limit.span)
         numbers = {each.key: standings[each].next_number for each in limits}
         return Granted(numbers, after + seconds, before + FRESH_SECONDS)
     if seconds > _LONGEST_SINGLE_SLEEP:
         # The turn comes sooner if those ahead are cancelled, or the limit is raised.
         seconds = min(seconds / 2, _LONGEST_SLEEP)
     due_at = standings[longest].now + timedelta(seconds=seconds)
-    await store.queue(sql, in_the_way, waiter_id, due_at)
+    places = {each.key: standings[each].place for each in in_the_way}
+    await store.queue(sql, places, waiter_id, share, due_at)
     if seconds > _EARLY_SECONDS:
         seconds -= _EARLY_SECONDS
     return Deferred(longest, max(after + seconds - time.monotonic(), 0))
@@ -107,7 +112,7 @@ async def _wait_under(sql: Sql, limit: Limit, standing: Standing, waiter_id: UUI
 
     async def ahead_after(seconds: float) -> int:
         moment = standing.now + timedelta(seconds=seconds + min(limit.rate.per / 2, 0.5))
-        return await store.ahead_by(sql, limit.key, waiter_id, moment)
+        return await store.ahead_by(sql, limit.key, waiter_id, standing.place, moment)
 
     due = standing.ahead and await ahead_after(0)
     wait = await _wait_behind(sql, limit, standing, due)
