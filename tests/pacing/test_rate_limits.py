@@ -75,6 +75,13 @@ def test_paging_goes_on_after_a_wait_from_the_page_that_it_had_reached(stack, ap
     assert stack.sql("SELECT FROM run_steps WHERE run_id = $1 AND type = 'part'", run["id"])
 
 
+def test_a_page_that_repeats_the_one_before_a_wait_is_noticed(api, receiver):
+    _, connection = limited(api, receiver, 1, 2.5, answer=lambda _: Reply({"items": [1]}))
+    paging = {"by": "page", "items": "body.items", "parameter": "page"}
+    run = api.run(tool("get", "http", {"url": "/a", "paging": paging}, connection))
+    assert (run.step("get")["error"]["code"], len(receiver.requests)) == ("paging_failed", 2)
+
+
 def test_a_step_says_what_it_waits_for_and_a_batch_has_one_place(stack, api, receiver):
     _, connection = limited(api, receiver, 1, 50)
     large = api.waiting(api.start(api.automation(batch(get(connection), 500, concurrency=20))))

@@ -1,5 +1,6 @@
 """The `http` tool, which may ask for page after page."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 
 import httpx
@@ -8,7 +9,7 @@ from stepwell.adapters.egress.messages import next_link, same_origin, with_param
 from stepwell.core import limits
 from stepwell.core.errors import Failure
 from stepwell.core.interpreter.waiting import Waiting
-from stepwell.core.jsonvalue import Json, as_text, describe, measure, output_too_large
+from stepwell.core.jsonvalue import Json, as_text, describe, encode, measure, output_too_large
 from stepwell.core.tools.http import HttpInput, PagedHttpInput, Paging
 from stepwell.core.triggers.pipeline import read_path
 from stepwell.effects.tools.base import ToolCall
@@ -23,7 +24,8 @@ class _Progress:
     """What led to each page after the first."""
     items: list[Json] = field(default_factory=list)
     """The items that no earlier part holds."""
-    previous: list[Json] | None = None
+    previous: str | None = None
+    """The digest of the last page, by which a service that ignores page numbers is noticed."""
     number_of_items: int = 0
     size: int = 0
 
@@ -34,7 +36,7 @@ async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
     if not (parts := call.parts):
         await _read_pages(given, paging, progress := _Progress(), call)
         return progress.items
-    progress = _Progress(**(await parts.last() or {}) | {"items": []})
+    progress = _Progress(**await parts.bookmark() or {})
     pages_kept = len(progress.onwards)
     try:
         await _read_pages(given, paging, progress, call)
@@ -42,16 +44,17 @@ async def call_paged(given: PagedHttpInput, call: ToolCall) -> list[Json]:
         if len(progress.onwards) > pages_kept:
             if call.connection:  # It may have other credentials by the end of the wait.
                 progress.items = call.connection.scrubber.value(progress.items)
-            await parts.keep(vars(progress))
+            await parts.keep(progress.items, vars(replace(progress, items=[])))
         raise
-    return [item for part in await parts.all() for item in part["items"]] + progress.items
+    return await parts.items() + progress.items
 
 
 async def _read_pages(
     request: HttpInput, paging: Paging, progress: _Progress, call: ToolCall
 ) -> None:
     first = [paging.first_page] if paging.by == "page" else []
-    for onward in (*first, *progress.onwards):
+    # A parameter's value replaces the one before it, while a URL may be relative to the last.
+    for onward in (*first, *progress.onwards[-1 if paging.parameter else 0 :]):
         request = _request_for_page(request, paging, onward, call)
     asked = set(map(as_text, progress.onwards))
     while True:
@@ -73,7 +76,8 @@ async def _read_pages(
         progress.items += page
         progress.number_of_items += len(page)
         call.notes.detail.update(pages=number, items=progress.number_of_items)
-        is_repeat = as_text(onward) in asked or page == progress.previous
+        digest = hashlib.sha256(encode(page)).hexdigest() if paging.by == "page" else None
+        is_repeat = as_text(onward) in asked or (digest and digest == progress.previous)
         if onward is None or (is_repeat and not page):
             return
         if is_repeat:
@@ -81,7 +85,7 @@ async def _read_pages(
             raise Failure("paging_failed", message, is_permanent=True)
         asked.add(as_text(onward))
         progress.onwards.append(onward)
-        progress.previous = page if paging.by == "page" else None
+        progress.previous = digest
         request = _request_for_page(request, paging, onward, call)
 
 
