@@ -74,8 +74,12 @@ def _scrubbed(error: Exception) -> ApplicationError:
     delay = _HANDOVER_DELAY if must_hand_over else _RETRY_DELAY
     match error:
         case ClaimLost():
+            log.info("An activity has let go of work that has ended, or goes on elsewhere")
             return ApplicationError(
-                "Another worker holds this work.", type="ClaimLost", next_retry_delay=delay
+                "This work has ended, or another worker holds it.",
+                type="ClaimLost",
+                next_retry_delay=delay,
+                category=ApplicationErrorCategory.BENIGN,
             )
         case OverShare():
             return ApplicationError(
