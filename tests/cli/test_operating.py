@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stepwell.cli.main import app
+from stepwell.client.errors import ApiError
 from tests.support.api import unique
 from tests.support.incidents import an_incident
 from tests.support.receiver import Reply
@@ -107,6 +108,8 @@ def test_a_run_is_approved_and_retried_with_json_answers(cli, api):
     assert run["id"] in cli("overview")
     assert cli.json("approve", run.step("ask")["detail"]["approvalId"])["status"] == "APPROVED"
     api.finish(run)
+    with pytest.raises(ApiError, match="retry from, in --from"):
+        cli("retry", run["id"])
     again = cli.json("retry", run["id"], "--from", "a", "--wait")
     assert (again["retryOf"], again["status"]) == (run["id"], "FINISHED")
 

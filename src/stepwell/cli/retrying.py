@@ -8,6 +8,9 @@ from stepwell.cli.executions import RUN_OR_JOB, AsJson, Wait, read_input, refuse
 
 app = typer.Typer()
 
+_FLAGS = {'"fromStep"': "--from", '"keepItems"': "--keep-items"}
+"""The fields that the server's refusals name, with the options that stand for them here."""
+
 
 @app.command()
 def retry(
@@ -33,6 +36,7 @@ def retry(
     from stepwell.cli import following, output
     from stepwell.cli.acting import act, show_all
     from stepwell.cli.targets import execution_target
+    from stepwell.client.errors import ApiError
     from stepwell.client.http import Client
 
     client = Client.from_environment()
@@ -54,7 +58,14 @@ def retry(
         raise typer.BadParameter("it goes with one job.", param_hint="--input")
     if not (body or wait) and all(each.kind == "job" for each in parsed):
         return act(client, "retry", parsed, as_json)
-    records = [(each.kind, client.request("POST", f"{each.path}/retry", body)) for each in parsed]
+    try:
+        records = [
+            (each.kind, client.request("POST", f"{each.path}/retry", body)) for each in parsed
+        ]
+    except ApiError as error:
+        for field, flag in _FLAGS.items():
+            error.problem["detail"] = error.problem["detail"].replace(field, flag)
+        raise
     if wait:
         until_ended = following.wait if as_json else following.follow
         records = [(kind, until_ended(client, kind, record)) for kind, record in records]
