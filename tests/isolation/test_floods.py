@@ -106,6 +106,8 @@ def test_a_backlog_has_no_workflows_and_can_be_cancelled(stack, receiver):
     api = stack.api
     name, gate = flood(api, receiver, 15)
     reaches(api, "runs", {"PROCESSING": 6, "share": 9}, automation=name)
+    overview = api.account(grants=[f"automation:{name}:read"]).get("/v1/overview")
+    assert [each["reason"] for each in overview["waiting"]] == ["share"] * 9
     query = f"StepwellDefinition = 'automation/{name}'"
     assert stack.temporal(lambda client: client.count_workflows(query)).count <= 6 + 4
     *cancelled, last = listed(api, "runs", automation=name, status="PENDING")[::-1]
@@ -188,6 +190,7 @@ def test_a_flood_of_webhooks_to_one_destination_does_not_hold_up_another(api, re
     gate, other = receiver.hold("/slow"), Receiver()
     sent = [api.ok("POST", "/v1/webhooks", {"url": f"{receiver.url}/slow"}) for _ in range(20)]
     receiver.wait_for("/slow", 16)
+    until(lambda: any(api.get(f"/v1/webhooks/{each['id']}")["waitReason"] for each in sent[::-1]))
     assert api.ok("POST", "/v1/webhooks", {"url": other.url}, wait=30)["status"] == "FINISHED"
     other.close()
     assert len(receiver.requests) == 16

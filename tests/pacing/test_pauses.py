@@ -38,6 +38,8 @@ def test_a_pause_holds_later_steps_of_the_run_but_no_other_destination_or_run(ap
         run = api.waiting(api.start(name))
     assert run.statuses == {"refused": "FINISHED", "elsewhere": "FINISHED", "held": "WAITING"}
     assert run.step("held")["detail"]["waitsFor"] == PAUSED
+    [shown] = api.account(grants=[f"automation:{name}:read"]).get("/v1/overview")["waiting"]
+    assert (shown["reason"], shown["waitsFor"]) == ("held", PAUSED)
     assert api.run(http("get", f"{receiver.url}/c"))["status"] == "FINISHED"
     assert receiver.counts() == {"/a": 1, "/c": 1}
 

@@ -28,7 +28,9 @@ const REASONS = {
   run: "Another run",
   job: "A job",
   time: "A time",
+  held: "A limit",
   concurrency: "A slot in its bucket",
+  share: "Its share of the workers",
 };
 
 function Short<T>({ title, none, ...table }: RowsProps<T> & { title: string; none: string }) {
@@ -76,7 +78,8 @@ export function Waiting({ rows }: { rows: Summary["waiting"] }) {
       columns={{
         Name: ({ name }) => name,
         Kind: ({ type }) => KINDS[type],
-        For: ({ reason }) => REASONS[reason],
+        For: ({ reason, waitsFor }) =>
+          waitsFor?.replace(/^./, (first) => first.toUpperCase()) ?? REASONS[reason],
         Since: ({ since }) => <Time at={since} />,
       }}
     />

@@ -74,7 +74,9 @@ export function Webhooks() {
         columns={{
           Delivery: ({ id }) => <code>{shortId(id)}</code>,
           Request: ({ method, url }) => `${method} ${url}`,
-          Status: (delivery) => <StatusCell {...delivery} />,
+          Status: (delivery) => (
+            <StatusCell {...delivery} why={delivery.waitReason && "Waits for its share"} />
+          ),
           Attempts: ({ attemptCount }) => attemptCount,
           Origin: ({ cause }) => <Related to={cause} />,
           Accepted: ({ createdAt }) => <Time at={createdAt} />,

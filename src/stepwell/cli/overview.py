@@ -11,7 +11,7 @@ app = typer.Typer()
 _LISTS = {
     "incidents": ("id", "kind", "name", "cause", "count", "openedAt", "error"),
     "failing": ("type", "name", "failures", "lastId", "lastAt"),
-    "waiting": ("type", "id", "name", "reason"),
+    "waiting": ("type", "id", "name", "reason", "waitsFor"),
     "due": ("type", "name", "at"),
     "buckets": ("key", "limit", "holding", "waiting"),
 }

@@ -194,6 +194,7 @@ class DeliverySummary(Execution):
     max_retries: int
     attempt_count: int
     next_attempt_at: datetime | None
+    wait_reason: str | None
     deleted_at: datetime | None
 
 

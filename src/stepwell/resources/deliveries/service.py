@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 from uuid import UUID
 
 from stepwell.core.access import Action, Principal
@@ -45,12 +45,16 @@ class DeliverySummary(ExecutionView):
     max_retries: int
     attempt_count: int
     next_attempt_at: datetime | None
+    wait_reason: Literal["share"] | None
     deleted_at: datetime | None
 
     @classmethod
     def of(cls, row: DeliveryRow, **others: Any) -> Self:
         due = row.next_attempt_at if row.status is Status.PENDING else None
-        return super().of(row, **reading.shared_fields(row), next_attempt_at=due, **others)
+        reason = "share" if row.waits_for_share else None
+        return super().of(
+            row, **reading.shared_fields(row), next_attempt_at=due, wait_reason=reason, **others
+        )
 
 
 class DeliveryView(DeliverySummary):

@@ -74,7 +74,7 @@ async def get(backend: Backend, caller: Principal, hours: int) -> Overview:
         open_incidents=len(incidents),
         incidents=list(map(view_of, incidents[:LONGEST_LIST])),
         failing=list(map(Failing.of, failing[:LONGEST_LIST])),
-        waiting=list(map(Waiting.of, waiting[:LONGEST_LIST])),
+        waiting=[Waiting.of(row, waits_for=row.waits_for) for row in waiting[:LONGEST_LIST]],
         due=sorted(due, key=lambda each: each.at)[:LONGEST_LIST],
         buckets=list(map(BucketView.of, buckets)),
     )

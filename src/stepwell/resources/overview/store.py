@@ -26,6 +26,7 @@ _MOST_TIMED = 1000
 _IS_OPEN = "e.finished_at IS NULL"
 _HAS_FAILED = "e.status IN ('ERROR', 'EXPIRED')"
 _IS_QUEUED = f"{_IS_OPEN} AND e.bucket IS NOT NULL AND e.granted_at IS NULL"
+_IS_OVER_SHARE = "(e.is_queued OR e.is_in_lane)"
 _DUE_AT = {RUNS: "e.created_at", JOBS: "e.scheduled_for", DELIVERIES: "e.next_attempt_at"}
 
 
@@ -152,20 +153,33 @@ async def failing(sql: Sql, kind: AnyExecutions, scope: Scope, since: datetime) 
 
 
 _WAITING_RUNS = f"""
-    SELECT 'run' AS type, e.id, d.name, e.created_at AS since, coalesce((
-        SELECT min(kind) FROM run_waits WHERE run_id = e.id AND ended_at IS NULL
-    ), CASE e.status WHEN 'PENDING' THEN 'concurrency' ELSE 'time' END) AS reason
+    SELECT 'run' AS type, e.id, d.name, e.created_at AS since, held.detail, CASE
+        WHEN {_IS_QUEUED} THEN 'concurrency'
+        WHEN {_IS_OVER_SHARE} THEN 'share'
+        WHEN held.detail IS NOT NULL THEN 'held'
+        ELSE coalesce(
+            (SELECT min(kind) FROM run_waits WHERE run_id = e.id AND ended_at IS NULL), 'time'
+        )
+    END AS reason
     FROM (
         SELECT * FROM (
-            SELECT id, definition_id, created_at, status, bucket, granted_at, finished_at
+            SELECT id, definition_id, created_at, status, bucket, granted_at, finished_at,
+                is_queued, is_in_lane
             FROM runs e WHERE {_IS_OPEN} AND {{scope}} ORDER BY e.created_at OFFSET 0
-        ) e WHERE ({_IS_QUEUED}) OR {RUN_IS_WAITING} LIMIT {LONGEST_LIST}
-    ) e JOIN definitions d ON d.id = e.definition_id
+        ) e WHERE ({_IS_QUEUED}) OR {_IS_OVER_SHARE} OR {RUN_IS_WAITING} LIMIT {LONGEST_LIST}
+    ) e JOIN definitions d ON d.id = e.definition_id LEFT JOIN LATERAL (
+        SELECT detail FROM run_steps
+        WHERE run_id = e.id AND path = '' AND status = 'WAITING'
+            AND strpos(detail::text, '"waitsFor"') > 0
+        ORDER BY started_at LIMIT 1
+    ) held ON true
 """
 _WAITING_JOBS = f"""
-    SELECT 'job' AS type, e.id, d.name, e.scheduled_for AS since, 'concurrency' AS reason
+    SELECT 'job' AS type, e.id, d.name, e.scheduled_for AS since, NULL::json AS detail,
+        CASE WHEN {_IS_QUEUED} THEN 'concurrency' ELSE 'share' END AS reason
     FROM jobs e JOIN definitions d ON d.id = e.definition_id
-    WHERE {_IS_QUEUED} AND e.scheduled_for <= now() AND {{scope}}
+    WHERE {_IS_OPEN} AND (({_IS_QUEUED}) OR {_IS_OVER_SHARE})
+        AND e.scheduled_for <= now() AND {{scope}}
     ORDER BY e.scheduled_for LIMIT {LONGEST_LIST}
 """
 
@@ -181,6 +195,12 @@ class WaitingRow(Row):
     name: str
     since: datetime
     reason: str
+    detail: Json
+    """The detail of a step that is held back, if the run has one."""
+
+    @property
+    def waits_for(self) -> Json:
+        return self.detail.get("waitsFor") if self.reason == "held" else None
 
 
 async def waiting_runs(sql: Sql, scope: Scope) -> list[WaitingRow]:

@@ -44,7 +44,9 @@ class Waiting(View):
     type: Literal["run", "job"]
     id: UUID
     name: str
-    reason: Literal["approval", "event", "run", "job", "time", "concurrency"]
+    reason: Literal["approval", "event", "run", "job", "time", "held", "concurrency", "share"]
+    waits_for: str | None
+    """For the reason `held`, what holds the run's step back, such as a rate limit or a pause."""
     since: datetime
 
 
