@@ -1,8 +1,16 @@
 """Loops that go on after waits."""
 
 from tests.support.api import unique
-from tests.support.steps import code, loop, wait
+from tests.support.steps import code, for_each, loop, wait
 from tests.support.waiting import until
+
+
+def test_a_loop_that_times_out_while_it_waits_keeps_its_counts(api):
+    rest = wait("rest", seconds="{{item}}")
+    run = api.run(for_each("each", rest, items=[0, 3600, 0], concurrency=1, timeout=4))
+    step = run.step("each")
+    assert step["error"]["code"] == "timeout"
+    assert step["detail"] == {"items": 3, "finished": 1, "failed": 0}
 
 
 def test_each_pass_takes_another_event_and_a_retry_takes_the_same_ones(stack, api):

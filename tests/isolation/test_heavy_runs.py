@@ -1,12 +1,14 @@
 """Runs whose data or expressions cost too much for the worker's event loop."""
 
 import json
+import re
 import signal
 
 import psutil
 import pytest
 
 from stepwell.core.limits import LIGHT_BYTES, RUN_BYTES_IN_FLIGHT
+from tests.cli.test_operating import Cli
 from tests.support.api import unique
 from tests.support.receiver import Reply
 from tests.support.steps import code, filter_, for_each, http, loop, set_, where
@@ -119,6 +121,49 @@ def test_a_loop_whose_output_grows_large_keeps_every_pass(api):
     passes = loop("passes", piece, maxPasses=8, collect=True)
     run = api.run(passes, numbers, input={"text": "x" * (LIGHT_BYTES // 4)})
     assert run.output("numbers") == [{"n": n} for n in range(8)]
+
+
+def test_a_loop_that_has_moved_shows_its_counts_and_no_wait(stack, api, receiver):
+    receiver.routes["/large"] = Reply(LARGE)
+    gate, cli = receiver.hold("/slow"), Cli(api)
+    get = http("get", receiver.url + "/{{item}}")
+    each = for_each("each", get, COUNT, items=["large", "large", "slow"], concurrency=1)
+    run = api.start(api.automation(each))
+    counts, statuses = {"items": 3, "finished": 2, "failed": 0}, set()
+
+    def shows_counts():
+        step = api.reread(run).step("each")
+        statuses.add(step["status"])
+        return step["detail"] == counts
+
+    until(shows_counts)
+    assert "WAITING" not in statuses
+    assert "PROCESSING 2 of 3 items finished" in cli("get", f"run/{run['id']}")
+    let_go = stack.log.read_text().count("has let go of work")
+    api.ok("POST", f"/v1/runs/{run['id']}/cancel")
+    assert api.finish(run).step("each")["detail"] == counts
+    until(lambda: stack.log.read_text().count("has let go of work") > let_go)
+    assert not re.search(f"Completing activity as failed.*{run['id']}", stack.log.read_text())
+    gate.set()
+
+
+def test_a_step_that_finds_no_subprocess_free_says_so_until_it_has_one(api, receiver):
+    receiver.routes["/large"] = Reply(LARGE)
+    first, second = receiver.hold("/first"), receiver.hold("/second")
+    steps = (
+        http("get", f"{receiver.url}/large"),
+        http("use", receiver.url + "/{{trigger.gate}}"),
+    )
+    name = api.automation(for_each("each", *steps))
+    holders = [api.start(name, {"gate": "first"}) for _ in range(2)]
+    receiver.wait_for("/first", 2)
+    run = api.waiting(api.start(name, {"gate": "second"}))
+    assert run.step("each")["detail"]["waitsFor"] == "a process for heavy work"
+    first.set()
+    receiver.wait_for("/second", 1)
+    assert "waitsFor" not in api.reread(run).step("each")["detail"]
+    second.set()
+    assert {api.finish(each)["status"] for each in (*holders, run)} == {"FINISHED"}
 
 
 def test_a_costly_condition_obeys_its_timeout(api):

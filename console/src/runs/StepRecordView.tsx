@@ -42,8 +42,8 @@ export function StepRecordView({ record }: { record: StepRecord }) {
       )}
       {status === "WAITING" && detail.waitsFor && (
         <Notice tone="grey" title="Why it waits">
-          It waits for {asText(detail.waitsFor)}, and looks again at{" "}
-          {exactTime(asText(detail.waitsUntil))}.
+          It waits for {asText(detail.waitsFor)}
+          {detail.waitsUntil && `, and looks again at ${exactTime(asText(detail.waitsUntil))}`}.
         </Notice>
       )}
       {warnings.length > 0 && (

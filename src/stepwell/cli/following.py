@@ -39,15 +39,15 @@ def follow(client: Client, kind: str, record: Json) -> Json:
     return record
 
 
-def progress_of(client: Client, kind: str) -> Callable[[Json], None]:
+def progress_of(client: Client, kind: str, *, with_running: bool = False) -> Callable[[Json], None]:
     """Return a function that prints what is new in a record since it was last called."""
     shown_steps: set[tuple[str, str]] = set()
+    unshown = (Status.PENDING,) if with_running else (Status.PENDING, Status.PROCESSING)
 
     def steps(run: Json) -> None:
         width = max(len(step["id"]) for step in run["steps"])
         for step in run["steps"]:
-            is_news = Status(step["status"]).is_terminal or step["status"] == Status.WAITING
-            if is_news and (step["id"], step["status"]) not in shown_steps:
+            if step["status"] not in unshown and (step["id"], step["status"]) not in shown_steps:
                 shown_steps.add((step["id"], step["status"]))
                 output.show_step(step, width)
 

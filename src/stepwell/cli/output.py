@@ -96,7 +96,9 @@ def show_step(step: Json, width: int) -> None:
     if step["error"] or step["skipReason"]:
         summary = step["skipReason"] or step["error"]["message"]
     elif step["status"] == "WAITING":
-        summary = _awaited(step["detail"])
+        summary = ", ".join(filter(None, [_awaited(step["detail"]), _counts(step)]))
+    elif step["status"] in ("PROCESSING", "CANCELLED"):
+        summary = _counts(step)
     elif step["branch"]:
         summary = f"→ {step['branch']}"
     elif omitted := step.get("omitted", {}).get("output"):
@@ -111,6 +113,17 @@ def show_step(step: Json, width: int) -> None:
     )
     for warning in step["warnings"]:
         say(plain(f"    warning: {warning}", "yellow"))
+
+
+def _counts(step: Json) -> str:
+    """Say how far a for_each or a loop has got."""
+    detail = step["detail"]
+    if step["type"] == "for_each" and "finished" in detail:
+        failed = f", {detail['failed']:,} failed" * bool(detail["failed"])
+        return f"{detail['finished']:,} of {count(detail['items'], 'item')} finished{failed}"
+    if step["type"] == "loop" and "passes" in detail:
+        return f"in pass {detail['passes'] + 1:,}"
+    return ""
 
 
 def _awaited(detail: Json) -> str:

@@ -136,9 +136,9 @@ def _show(client: "Client", target: "Target", path: str | None, as_json: bool) -
     elif as_json or target.kind in ("webhook", "storage", "event-history", "approval", "incident"):
         output.show_json(record)
     elif path:
-        following.progress_of(client, "run")({"steps": record})
+        following.progress_of(client, "run", with_running=True)({"steps": record})
     elif target.kind in ("run", "job"):
-        following.progress_of(client, target.kind)(record)
+        following.progress_of(client, target.kind, with_running=True)(record)
         output.show_ending(target.kind, record)
     else:
         print(write([document_in(record)]), end="")

@@ -12,6 +12,12 @@ class Notes:
     def __init__(self) -> None:
         self.detail: dict[str, Json] = {}
         self.warnings: list[str] = []
+        self.counts: dict[str, int] = {}
+        """The part of the detail that says how far a loop has got, which is shown as it runs."""
+
+    def count(self, **counts: int) -> None:
+        self.counts.update(counts)
+        self.detail.update(counts)
 
     def warn(self, message: str) -> None:
         if len(self.warnings) >= _MOST_WARNINGS:

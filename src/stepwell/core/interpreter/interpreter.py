@@ -81,6 +81,7 @@ class Interpreter:
         await self.governor.before_step(record.address)
         if earlier := frame.begun.get(step_id):
             record.state, record.started_at = earlier.state.copy(), earlier.started_at
+            record.notes.count(**record.state.counts())
             if step.has_checkpoints:
                 record.notes.warnings = earlier.notes.warnings.copy()
         outcomes = frame.outcomes
@@ -116,7 +117,8 @@ class Interpreter:
         except Waiting as waiting:
             if isinstance(step, ComputeStep):  # It has done nothing that a record must keep.
                 raise
-            record.status, record.output, record.finished_at = Status.WAITING, (), None
+            record.status = Status.PROCESSING if waiting.is_move else Status.WAITING
+            record.output, record.finished_at = (), None
             record.state.has_waited = True
             record.notes.detail["waitsUntil"] = waiting.until and timestamp(waiting.until)
             if waiting.held_by:

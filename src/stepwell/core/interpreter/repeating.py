@@ -199,20 +199,20 @@ async def run_map(
             await permits.run(partial(settle_item, index))
         progress["ended"] += 1
         progress["failed"] += index in iterations.failures
+        _note_counts(record.notes, **progress)
         return begin(1)
 
+    _note_counts(record.notes, **progress)
     first = [*still_open, *begin(step.plan.concurrency - len(still_open))]
     with reporting_progress(record.address, progress.copy):
         waits = await WorkGroup(settle_then_begin, runner.world).run(first)
     if waits := {at: each for at, each in waits.items() if not open_items.is_called_off(at)}:
-        record.state.items_failed = progress["failed"]
+        record.state.items_in_all, record.state.items_failed = len(items), progress["failed"]
         record.state.items_begun = number_begun
         record.state.open_items = tuple(sorted(waits))
         record.state.held_items = tuple(sorted(open_items.held))
         record.state.is_stopping = open_items.is_stopping
-        record.notes.detail.update(
-            items=len(items), ended=number_begun - len(waits), open=sorted(waits)
-        )
+        record.notes.detail.update(ended=number_begun - len(waits), open=sorted(waits))
         raise Waiting.for_first(waits.values())
     for index in filterfalse(open_items.is_called_off, indexes[:number_begun]):
         if not iterations.has_ended(index) and not iterations.is_too_large:
@@ -228,6 +228,10 @@ async def run_map(
     if failed:
         record.notes.warn(f"Left out {count(failed, 'item')}. {iterations.failure('Item')}")
     return await iterations.output()
+
+
+def _note_counts(notes: Notes, items: int, ended: int, failed: int) -> None:
+    notes.count(items=items, finished=ended - failed, failed=failed)
 
 
 async def _items_for(
@@ -264,11 +268,12 @@ async def run_repeat(
     # After a wait, the passes that had ended are left alone until the loop does.
     first = record.state.open_pass
     iterations.kept_size = record.state.collected_bytes
+    record.notes.count(passes=first)
     current = Pass(0, initial, {})
     if first:
         done = await recall_pass(first - 1)
         current = Pass(first, done.output, done.records)
-        detail.update(passes=first, capReached=False)
+        detail.update(capReached=False)
     for index in range(first, plan.max_passes):
         entry = record.input if current.previous is None else current.previous
         progress = {"passes": index, "maxPasses": plan.max_passes}
@@ -278,7 +283,8 @@ async def run_repeat(
         except Waiting:
             record.state.open_pass, record.state.collected_bytes = index, iterations.kept_size
             raise
-        detail.update(passes=index + 1, capReached=False)
+        record.notes.count(passes=index + 1)
+        detail.update(capReached=False)
         if done.failure:
             break
         if plan.collects:

@@ -35,7 +35,8 @@ class StepState:
     """Whether an effect that must not repeat has begun."""
     has_waited: bool = False
 
-    # A for_each: how many items have begun and failed, those that wait, and whether to stop.
+    # A for_each: its numbers of items, the items that wait, and whether to stop.
+    items_in_all: int = 0
     items_begun: int = 0
     items_failed: int = 0
     open_items: tuple[int, ...] = ()
@@ -58,6 +59,13 @@ class StepState:
 
     def copy(self) -> "StepState":
         return replace(self)
+
+    def counts(self) -> dict[str, int]:
+        """Return how far a for_each or a loop had got when it last waited."""
+        if not self.items_in_all:
+            return {"passes": self.open_pass} if self.open_pass else {}
+        finished = self.items_begun - len(self.open_items) - self.items_failed
+        return {"items": self.items_in_all, "finished": finished, "failed": self.items_failed}
 
     def as_json(self) -> dict[str, Json]:
         """Return the fields that differ from their defaults, of which most steps have none."""

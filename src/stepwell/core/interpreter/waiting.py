@@ -15,13 +15,20 @@ class Waiting(Exception):
     """Try the step again at this time, or when its run is woken. Doing so early does no harm."""
 
     def __init__(
-        self, until: datetime | None = None, *, is_timed: bool = False, held_by: str | None = None
+        self,
+        until: datetime | None = None,
+        *,
+        is_timed: bool = False,
+        held_by: str | None = None,
+        is_move: bool = False,
     ) -> None:
         self.until = until
         self.is_timed = is_timed
         """Whether only time ends the wait, so that looking before then is of no use."""
         self.held_by = held_by
         """The rate limit or the pause that holds back the step's request, in words."""
+        self.is_move = is_move
+        """Whether the step goes on at once in another process, and so is not shown as waiting."""
 
     @classmethod
     def for_first(cls, waits: Collection["Waiting"]) -> Self:
@@ -29,6 +36,7 @@ class Waiting(Exception):
             min(filter(None, (each.until for each in waits)), default=None),
             is_timed=all(each.is_timed for each in waits),
             held_by=next(filter(None, (each.held_by for each in waits)), None),
+            is_move=any(each.is_move for each in waits),
         )
 
     def again(self) -> Self:

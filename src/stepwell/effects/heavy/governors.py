@@ -21,6 +21,9 @@ from stepwell.effects.heavy.time_slice import Overrun, within_slice
 T = TypeVar("T")
 Send = Callable[[], Awaitable[Reply]]
 
+A_SUBPROCESS = "a process for heavy work"
+"""What a step that moves waits for, if none is free."""
+
 _TURN_SECONDS = 0.01
 _STEP_SECONDS = 0.0001
 _BYTE_SECONDS = 3e-8
@@ -190,7 +193,7 @@ class LoopGovernor(_CountingGovernor):
 
     def _leave(self) -> NoReturn:
         self.is_leaving = True
-        raise TooHeavy(held_by="a process for heavy work") from None
+        raise TooHeavy(held_by=A_SUBPROCESS, is_move=True) from None
 
     async def _spend(self, seconds: float) -> None:
         """Once a turn is used up, queue for the next. The loop is free for a while before each."""

@@ -11,6 +11,7 @@ import structlog
 from stepwell.adapters.subprocesses.messages import SubprocessLost
 from stepwell.core.errors import ClaimLost, Unavailable
 from stepwell.effects.heavy.answers import Exchanges
+from stepwell.effects.heavy.governors import A_SUBPROCESS
 from stepwell.effects.heavy.subprocess import Subprocess, in_subprocess
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.backend import Backend
@@ -74,6 +75,8 @@ class HeavyLeg:
         if self._services.drain.has_begun and not (self._has_slot or self._exchanges):
             return False
         async with self._backend.db.connection() as sql:
+            if not self._has_slot:
+                await claim_store.show_as_waiting(sql, self._run_id, A_SUBPROCESS)
             return await claim_store.keep_for_open_run(
                 sql, self._run_id, lease.token, lease.seconds
             )

@@ -120,6 +120,20 @@ async def release(sql: Sql, id_: UUID, token: UUID) -> None:
     await sql.execute(query, id_, token)
 
 
+async def show_as_waiting(sql: Sql, id_: UUID, cause: str) -> None:
+    """Mark as WAITING the steps that were released to go on elsewhere, and wait for this cause."""
+    await sql.execute(
+        f"""
+        WITH run AS ({OPEN_RUN})
+        UPDATE run_steps SET status = 'WAITING' FROM run
+        WHERE run_id = run.id AND path = '' AND status = 'PROCESSING'
+            AND lease_until = {_RELEASED} AND strpos(detail::text, $2) > 0
+        """,
+        id_,
+        cause,
+    )
+
+
 async def lapse(sql: Sql, id_: UUID, token: UUID) -> None:
     """Let any worker take the token's step at once, and count that as a loss."""
     await extend(sql, id_, token, 0)

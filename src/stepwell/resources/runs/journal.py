@@ -204,23 +204,28 @@ class RunJournal:
     def _renewal_of(self, record: StepRecord) -> Callable[[Lease], Awaitable[bool]]:
         """Return the function that renews a step's lease.
 
-        It also stores new warnings, so that a long step shows them, and keeps them if cancelled.
+        It also stores new warnings and counts, so that a long step shows them, even if cancelled.
         """
         run_id, number_stored = self._run_id, len(record.notes.warnings)
+        counts_stored = record.notes.counts.copy()
 
         async def renew(lease: Lease) -> bool:
-            nonlocal number_stored
+            nonlocal number_stored, counts_stored
             if (number := len(record.notes.warnings)) > number_stored:
                 async with self._backend.db.connection() as sql:
                     masker = self._vault.masker
                     await step_store.note_warnings(sql, run_id, lease.token, record, masker)
                 number_stored = number
+            if (counts := record.notes.counts.copy()) != counts_stored:
+                async with self._backend.db.connection() as sql:
+                    await step_store.note_counts(sql, run_id, lease.token, counts)
+                counts_stored = counts
             return await self._renewals.renew(run_id, lease)
 
         return renew
 
     async def write(self, record: StepRecord, *, durably: bool) -> None:
-        self._may_have_records |= record.status is Status.WAITING
+        self._may_have_records |= record.state.has_waited
         if durably and record.started_at and record.finished_at:
             seconds = (record.finished_at - record.started_at).total_seconds()
             note = self._supervisor.note_step if self._supervisor else metrics.note_step

@@ -200,6 +200,12 @@ async def note_warnings(
     await sql.execute(query, id_, token, _masked_warnings(record, masker))
 
 
+async def note_counts(sql: Sql, id_: UUID, token: UUID, counts: dict[str, int]) -> None:
+    """Store how far the held loop has got."""
+    query = f"UPDATE run_steps SET detail = $3, detail_id = NULL WHERE {HELD_STEP}"
+    await sql.execute(query, id_, token, counts)
+
+
 async def add_steps(
     sql: Sql,
     id_: UUID,

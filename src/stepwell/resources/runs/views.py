@@ -1,5 +1,6 @@
 """Runs and steps as users see them."""
 
+import json
 from datetime import datetime
 from typing import Any, Literal, Self
 from uuid import UUID
@@ -124,16 +125,26 @@ def _sources(row: step_store.StepRow) -> dict[str, Source | None]:
     return {
         "input": None if row.status == Status.SKIPPED else Payloads(row.input_ids, are_items=True),
         "output": Payloads(row.output_ids, are_items=True) if has_output else None,
-        "detail": Payloads.one(row.detail_id) or row.detail,
+        "detail": Payloads.one(row.detail_id) or _current_detail(row),
         "warnings": encode(row.warnings) if row.warnings else None,
         "error": encode(row.error.as_json()) if row.error else None,
     }
 
 
+def _current_detail(row: step_store.StepRow) -> bytes:
+    """Leave out of a step's detail what it waited for, unless it still does."""
+    if row.status == Status.WAITING or b'"waitsUntil"' not in row.detail:
+        return row.detail
+    detail = json.loads(row.detail)
+    return encode({key: detail[key] for key in detail if key not in ("waitsUntil", "waitsFor")})
+
+
 def _recorded(row: step_store.StepRow, type_: str, values: Bounded, under: str) -> StepView:
     fields = values.fields(*PAYLOADS_OF_A_STEP, under=under)
     # A detail that is omitted keeps its small members, such as counts.
-    fields["detail"] = fields["detail"] or Encoded((row.detail if row.detail_id else b"{}",))
+    fields["detail"] = fields["detail"] or Encoded(
+        (_current_detail(row) if row.detail_id else b"{}",)
+    )
     # A step never seems to have no error or no warning. Omitted ones keep their start.
     fields["warnings"], fields["error"] = row.warnings, row.error and row.error.as_json()
     if "warnings" in fields["omitted"]:
