@@ -1,7 +1,8 @@
 import asyncio
 import json
+import os
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -45,6 +46,15 @@ def sandboxes():
     return [each for each in psutil.Process().children() if each.name() == "bwrap"]
 
 
+def living_in_group(group):
+    found = []
+    for each in psutil.process_iter(["status"]):
+        with suppress(ProcessLookupError):
+            if each.info["status"] != psutil.STATUS_ZOMBIE and os.getpgid(each.pid) == group:
+                found.append(each)
+    return found
+
+
 def test_a_spare_runs_one_program_of_its_own_size_and_is_then_gone(runtime):
     async def scenario():
         for _ in range(2):
@@ -67,6 +77,7 @@ def test_a_spare_that_was_killed_fails_no_program(runtime):
         spare.kill()
         until(lambda: spare.status() == psutil.STATUS_ZOMBIE)
         assert await runtime.run(program("return 1")) == 1
+        until(lambda: not living_in_group(spare.pid))
 
     asyncio.run(scenario())
 
@@ -96,7 +107,7 @@ def test_a_sandbox_that_is_killed_as_it_starts_is_replaced_once(tmp_path, first,
 
 
 def test_a_spare_that_nobody_uses_is_discarded(runtime, monkeypatch):
-    monkeypatch.setattr(cpython, "_SPARE_SECONDS", 0.01)
+    monkeypatch.setattr(cpython, "_SPARE_SECONDS", 0.2)
 
     async def scenario():
         runtime.prepare(128)

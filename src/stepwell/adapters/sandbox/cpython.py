@@ -54,10 +54,9 @@ class _Guest:
     memory_mib: int
 
     def discard(self) -> None:
-        with self.process, self.channel:
-            if self.process.poll() is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(self.process.pid, signal.SIGKILL)
+        """Kill the whole group, since a sandbox that is still starting can outlive its leader."""
+        with self.process, self.channel, suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
 
 class CPythonRuntime:
@@ -80,10 +79,12 @@ class CPythonRuntime:
         if not self._spare:
             with suppress(OSError):  # The next program will start its own, or report why it cannot.
                 self._spare = self._start(memory_mib, None)
+                self._watchdog.allow(self._spare.process.pid, time.monotonic() + 2 * _SPARE_SECONDS)
                 self._expiry = asyncio.get_running_loop().call_later(_SPARE_SECONDS, self.close)
 
     def close(self) -> None:
         if spare := self._take_spare():
+            self._watchdog.forget(spare.process.pid)
             spare.discard()
 
     async def run(self, program: Program) -> Json:
