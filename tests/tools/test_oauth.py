@@ -76,6 +76,8 @@ def test_an_outage_of_the_provider_does_not_end_the_grant(api, receiver, provide
     provider.consent()
     working, receiver.routes["/token"] = receiver.routes["/token"], Reply(b"down", 503)
     assert "was not refreshed" in error_of(api.run(provider.step), "me")
+    receiver.routes["/token"] = Reply({"access_token": "a", "padding": "x" * 3_000_000})
+    assert "over the limit of 2 MB" in error_of(api.run(provider.step), "me")
     receiver.routes["/token"] = working
     assert api.run(provider.step)["status"] == "FINISHED"
 

@@ -10,12 +10,13 @@ from uuid import UUID
 import httpx
 
 from stepwell.adapters.egress.messages import Reply, Request
+from stepwell.core import limits
 from stepwell.core.definitions.connection import Connection
 from stepwell.core.errors import Failure
 from stepwell.core.incidents import IncidentCause
 from stepwell.core.jsonvalue import Json, decode
 from stepwell.core.masking import Masker
-from stepwell.core.phrases import one_line
+from stepwell.core.phrases import megabytes, one_line
 from stepwell.effects.actor import Actor
 from stepwell.effects.services import WorkerServices
 from stepwell.resources.audit import store as audit
@@ -131,6 +132,9 @@ class OAuthClient:
         return self._tokens_in(reply, fields.get("refresh_token"))
 
     def _tokens_in(self, reply: Reply, old_refresh: str | None) -> Tokens:
+        if reply.size > limits.LIGHT_BYTES:
+            limit = megabytes(limits.LIGHT_BYTES)
+            raise Failure("oauth_failed", f"the provider's answer is over the limit of {limit}")
         answer: dict[str, Json] = {}
         with suppress(ValueError, TypeError):
             answer = dict(decode(reply.content))
