@@ -27,7 +27,8 @@ _QUERIES = {
         FROM run_steps
     """,
     "open_waits": "SELECT run_id, address FROM run_waits WHERE ended_at IS NULL",
-    "locks": "SELECT pid FROM pg_locks WHERE locktype = 'advisory'",
+    # A lock with two keys marks a process that sends hints, for as long as it lives.
+    "locks": "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1",
     "charges": "SELECT run_id, credits FROM credit_entries",
     "firings": """
         SELECT id, extract(epoch FROM nominal_time)::bigint AS time, outcome->>'status' AS status

@@ -27,9 +27,9 @@ def waiting_delivery(api, receiver):
 
 
 def break_a_delivery(stack, receiver):
-    """Give a delivery that waits an address that cannot be parsed, and make it due."""
+    """Give a delivery that waits a request that cannot be decrypted, and make it due."""
     delivery = waiting_delivery(stack.api, receiver)
-    damage = "UPDATE deliveries SET url = 'http://[', next_attempt_at = now() WHERE id = $1"
+    damage = "UPDATE deliveries SET sealed = 'damaged', next_attempt_at = now() WHERE id = $1"
     stack.sql(damage, delivery["id"])
     wake(stack, delivery)
     return delivery
