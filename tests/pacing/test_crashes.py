@@ -6,8 +6,9 @@ import pytest
 
 from tests.faults.cluster import Cluster
 from tests.support.limited import Limited
+from tests.support.model import Model, ask, calls
 from tests.support.receiver import Receiver, Reply
-from tests.support.steps import for_each, http
+from tests.support.steps import code, for_each, http
 from tests.support.tools import connect, tool
 
 
@@ -63,6 +64,19 @@ def test_a_crash_fails_no_guarded_request_that_was_only_waiting(cluster, receive
     assert failed in (1, 2)
     assert len(receiver.counts()) >= 7
     assert set(receiver.counts().values()) == {1}
+
+
+def test_guarded_code_and_agents_are_not_repeated_once_their_requests_have_gone(cluster, receiver):
+    api, answer = cluster.api, receiver.hold("/pay")
+    pay = {"tool": "http", "with": {"url": f"{receiver.url}/pay"}}
+    agent = Model(receiver, calls(("http", {}))).agent(api, tools=[pay])
+    steps = code("pay", f"api.http.post('{receiver.url}/pay')"), ask("pay", agent)
+    runs = [api.start(api.automation(step | {"onInterrupt": "fail"})) for step in steps]
+    receiver.wait_for("/pay", 2)
+    replace_worker(cluster)
+    answer.set()
+    assert [api.finish(run).step("pay")["error"]["code"] for run in runs] == ["interrupted"] * 2
+    assert receiver.counts()["/pay"] == 2
 
 
 def test_the_requests_of_a_killed_worker_still_count_towards_a_limit(cluster, receiver):

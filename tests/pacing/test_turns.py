@@ -1,6 +1,8 @@
 """Turns that are taken late or never used, and waiters who do not come."""
 
 import asyncio
+from dataclasses import replace
+from types import SimpleNamespace
 from uuid import uuid4
 
 import httpx
@@ -9,8 +11,13 @@ import pytest
 from stepwell.adapters.egress.messages import Reply
 from stepwell.core.fairness import Share
 from stepwell.core.interpreter.marking import EffectMark
+from stepwell.core.interpreter.waiting import Waiting
+from stepwell.core.notes import Notes
 from stepwell.core.rate_limit import RateLimit
+from stepwell.effects.draining import Drain
 from stepwell.effects.pacing.gate import Gate, Pace
+from stepwell.effects.tools.base import ToolCall
+from stepwell.effects.tools.plugins import run_plugin
 from stepwell.resources.pacing import store, turns
 from stepwell.resources.pacing.turns import Deferred, Granted, Limit
 from tests.support.data import acting_for
@@ -118,6 +125,32 @@ def test_a_request_takes_a_new_turn_if_its_own_went_stale_or_it_is_written_twice
     assert marks == [True, False, True]
     query = "SELECT number FROM rate_turns WHERE key = $1 AND seen_by <= now() ORDER BY number"
     assert [row[0] for row in stack.sql(query, limit.key)] == [0, 1, 2]
+
+
+def test_a_plugin_is_marked_before_it_runs_but_not_while_it_waits_for_a_turn(in_worker):
+    marks = []
+
+    async def store_mark(is_set):
+        marks.append(is_set)
+
+    class OwnLibrary:
+        async def run(self, call):
+            assert marks == [True]
+            async with call.connect("service.example", 1, 1):
+                pass
+
+    limit = limit_of(1, 3600)
+
+    async def work(actor):
+        async with actor.backend.db.transaction() as sql:
+            await turns.ask(sql, [limit], uuid4(), Share("one"))
+        actor = replace(actor, services=SimpleNamespace(drain=Drain()))
+        pace = Pace(limit, may_start_over=True, mark=EffectMark(store_mark))
+        with pytest.raises(Waiting), pace.calling():
+            await run_plugin(OwnLibrary(), ToolCall(actor, Notes(), pace=pace))
+
+    in_worker(work)
+    assert marks == [True, False]
 
 
 def test_turns_are_forgotten_once_no_span_holds_them(stack, ask, in_worker):
