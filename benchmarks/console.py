@@ -81,7 +81,7 @@ def measure(console, api):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        stack = Stack(Path(folder) / "data").start()
+        stack = Stack.at_the_defaults(Path(folder) / "data").start()
         try:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1440, "height": 900})

@@ -100,7 +100,7 @@ def waiting(stack):
 @contextmanager
 def new_stack():
     with TemporaryDirectory() as folder:
-        stack = Stack(Path(folder, "data")).start()
+        stack = Stack.at_the_defaults(Path(folder, "data")).start()
         try:
             yield stack
         finally:

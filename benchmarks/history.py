@@ -68,7 +68,7 @@ def measure(api, rare, common):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        stack = Stack(Path(folder, "data")).start()
+        stack = Stack.at_the_defaults(Path(folder, "data")).start()
         try:
             names = [stack.api.template(main("pass")) for _ in range(10)]
             stack.sql(LOAD, [stack.api.get(f"/v1/job-templates/{each}")["id"] for each in names])

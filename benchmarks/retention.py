@@ -71,7 +71,7 @@ def measure(stack, name, runs):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        stack = Stack(Path(folder, "data")).start()
+        stack = Stack.at_the_defaults(Path(folder, "data")).start()
         try:
             stack.sql("ALTER TABLE runs DISABLE TRIGGER announce")
             stack.sql("ALTER TABLE run_steps DISABLE TRIGGER announce")

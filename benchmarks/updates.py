@@ -109,7 +109,7 @@ def measure(stack):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        stack = Stack(Path(folder, "data")).start()
+        stack = Stack.at_the_defaults(Path(folder, "data")).start()
         try:
             measure(stack)
         finally:

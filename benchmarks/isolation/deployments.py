@@ -47,8 +47,7 @@ class Deployment:
 
 @contextmanager
 def dev(folder, workers):
-    stack = Stack(folder / "data")
-    stack.env = _SETTINGS
+    stack = Stack.at_the_defaults(folder / "data")
     try:
         stack.start()
         for _ in range(workers - 1):

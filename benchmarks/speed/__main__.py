@@ -67,7 +67,7 @@ def report(name, entries, busy):
 
 
 async def measure(name, options, folder):
-    stack, busy = Stack(Path(folder, "data")), IN_FLIGHT.get(name, 32)
+    stack, busy = Stack.at_the_defaults(Path(folder, "data")), IN_FLIGHT.get(name, 32)
     peers = None if options.alone else options.peers
     async with Receiver().serving() as receiver:
         with ExitStack() as servers:

@@ -69,6 +69,13 @@ class Stack:
         self.process = None
         self.others = []
 
+    @classmethod
+    def at_the_defaults(cls, folder):
+        """A stack as users get it, but for leave to reach this machine. Benchmarks measure this."""
+        stack = cls(folder)
+        stack.env = {"STEPWELL_EGRESS_ALLOW": "127.0.0.1"}
+        return stack
+
     def start(self):
         client_file = self.folder / "client.json"
         client_file.unlink(missing_ok=True)
