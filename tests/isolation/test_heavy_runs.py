@@ -171,6 +171,23 @@ def test_a_costly_condition_obeys_its_timeout(api):
     assert run.step("endless")["error"]["code"] == "timeout"
 
 
+def test_a_step_whose_process_is_stuck_times_out_and_the_run_goes_on(stack, api, receiver):
+    """To its worker, a stopped process is as silent as one that is stuck in C code."""
+    receiver.routes["/large"] = Reply(LARGE)
+    gate = receiver.hold("/stuck")
+    stuck = http("stuck", f"{receiver.url}/stuck") | {"timeout": 3, "onError": "continue"}
+    each = for_each("each", http("get", f"{receiver.url}/large"), stuck, items=[0])
+    run = api.start(api.automation(each))
+    receiver.wait_for("/stuck")
+    (fork := fork_holding(stack, run)).suspend()
+    run = api.finish(run)
+    gate.set()
+    assert [item["error"]["code"] for item in run.output("each")] == ["timeout"]
+    assert (receiver.counts(), fork.is_running()) == ({"/large": 1, "/stuck": 1}, False)
+    losses = "SELECT max(losses) FROM run_steps WHERE run_id::text = $1"
+    assert stack.sql(losses, run["id"])[0][0] == 0
+
+
 def test_cancelling_a_run_kills_the_subprocess_that_computes_for_it(stack, api):
     run = api.start(api.automation(ENDLESS), MANY)
     fork = fork_holding(stack, run)

@@ -21,6 +21,10 @@ class WorkTimeout:
     def seconds_left(self) -> float:
         return self._ends + self.seconds_stopped - self._loop.time()
 
+    def due_in(self) -> float | None:
+        """Return the seconds left, or None while the clock stands still."""
+        return None if self._stops else self.seconds_left
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Limit the block as `asyncio.timeout` does. Raises TimeoutError."""

@@ -1,13 +1,16 @@
 """How the interpreter shares its process's time and memory with other work."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from typing import TypeVar
 
+from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.interpreter.waiting import Waiting
 from stepwell.core.together import off_the_loop
 
 T = TypeVar("T")
+DueIn = Callable[[], float | None]
+"""Gives the seconds that a timeout has left, or None while its clock stands still."""
 
 
 class TooHeavy(Waiting):
@@ -32,6 +35,10 @@ class Governor:
     async def compute(self, work: Callable[[], T], size: int = 0) -> T:
         """Do pure work on data of this size. Raises TooHeavy, perhaps part of the way through."""
         return await off_the_loop(work, size)
+
+    def timing(self, record: StepRecord, due_in: DueIn) -> AbstractAsyncContextManager[None]:
+        """Watch a try that has a timeout. Raises TimeoutError if it is known to have passed it."""
+        return nullcontext()
 
     def holding(self) -> AbstractContextManager[None]:
         """Count the bytes that an item or a pass takes, until the block ends."""

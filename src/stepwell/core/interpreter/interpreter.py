@@ -147,7 +147,8 @@ class Interpreter:
             await work(lambda: items_of(record.input))
         else:
             deadline = Deadline(step.timeout)
-            await deadline.keep(work(lambda: deadline.watching(items_of(record.input))))
+            watched = partial(work, lambda: deadline.watching(items_of(record.input)))
+            await deadline.keep(watched, self.governor, record)
 
     async def _carry_out(
         self, frame: Frame, step: BaseStep, record: StepRecord, mark: EffectMark

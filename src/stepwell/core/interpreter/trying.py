@@ -100,9 +100,13 @@ class StepTry:
         left = max((deadline - began).total_seconds(), self.step.grace_seconds)
         # A loop's timeout bounds the whole loop, whatever its items wait for.
         clock = WorkTimeout(left) if isinstance(self.step, EffectStep) else None
+        due_in = clock.due_in if clock else Deadline(left).due_in
         try:
             if left > 0:
-                async with clock.running() if clock else asyncio.timeout(left):
+                async with (
+                    self.governor.timing(self.record, due_in),
+                    clock.running() if clock else asyncio.timeout(left),
+                ):
                     return await work()
         except Waiting as waiting:
             if clock and waiting.held_by and clock.seconds_left > 0:
@@ -125,14 +129,19 @@ class Deadline:
         self._seconds = seconds
         self._ends = time.monotonic() + seconds
 
-    async def keep(self, work: Awaitable[None]) -> None:
-        """Await the work within the deadline.
+    def due_in(self) -> float:
+        return self._ends - time.monotonic()
+
+    async def keep(
+        self, work: Callable[[], Awaitable[None]], governor: Governor, record: StepRecord
+    ) -> None:
+        """Do the work within the deadline.
 
         Raises Failure at the deadline, or after work that could not be interrupted then.
         """
         try:
-            async with asyncio.timeout(self._seconds):
-                await work
+            async with governor.timing(record, self.due_in), asyncio.timeout(self._seconds):
+                await work()
         except TimeoutError:
             raise _timed_out(self._seconds) from None
         self.check()

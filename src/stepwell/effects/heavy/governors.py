@@ -3,19 +3,28 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
 from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.core import limits
-from stepwell.core.interpreter.governor import Governor, TooHeavy
+from stepwell.core.interpreter.governor import DueIn, Governor, TooHeavy
+from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.masking import Masker
 from stepwell.core.room import Room
 from stepwell.core.timeouts import off_the_clock
 from stepwell.effects.draining import Drain
 from stepwell.effects.heavy.answers import Answered, KeptAnswer, digest_of
+from stepwell.effects.heavy.deadlines import Deadlines, Try
 from stepwell.effects.heavy.time_slice import Overrun, within_slice
 
 T = TypeVar("T")
@@ -219,11 +228,13 @@ class SubprocessGovernor(_CountingGovernor):
         drain: Drain,
         answers: dict[str, list[KeptAnswer]],
         fetch: Callable[[KeptAnswer], Awaitable[Reply]],
+        deadlines: Deadlines,
     ) -> None:
         super().__init__(Room(limit=limits.RUN_BYTES_IN_FLIGHT), answers)
         self._unused = answers
         self._drain = drain
         self._fetch = fetch
+        self._deadlines = deadlines
         self._has_overrun = False
 
     async def before_step(self, address: str) -> None:
@@ -233,6 +244,14 @@ class SubprocessGovernor(_CountingGovernor):
             self.is_leaving = True
             raise TooHeavy
         await asyncio.sleep(0)
+        await self._deadlines.report_changes()
+
+    def timing(self, record: StepRecord, due_in: DueIn) -> AbstractAsyncContextManager[None]:
+        return self._deadlines.watching(Try(record.address, record.try_number), due_in)
+
+    async def make_room(self, size: int) -> None:
+        await super().make_room(size)
+        await self._deadlines.report_changes()
 
     async def compute(self, work: Callable[[], T], size: int = 0) -> T:
         """Use a thread for long work, so that the run's other requests and timeouts go on."""

@@ -11,6 +11,7 @@ import structlog
 from stepwell.adapters.subprocesses.messages import SubprocessLost
 from stepwell.core.errors import ClaimLost, Unavailable
 from stepwell.effects.heavy.answers import Exchanges
+from stepwell.effects.heavy.deadlines import Overdue, Try
 from stepwell.effects.heavy.governors import A_SUBPROCESS
 from stepwell.effects.heavy.subprocess import Subprocess, in_subprocess
 from stepwell.effects.services import WorkerServices
@@ -35,6 +36,7 @@ class HeavyLeg:
         self._run_id = run_id
         self._exchanges = exchanges
         self._has_slot = False
+        self._overdue: frozenset[Try] = frozenset()
 
     async def run(self, work: Callable[[UUID, bool, Subprocess], Awaitable[T]]) -> T:
         """Call a function in a subprocess, with the token to claim by and whether it is alone.
@@ -48,6 +50,15 @@ class HeavyLeg:
         return await self._run(work, is_alone=True)
 
     async def _run(self, work: Callable[..., Awaitable[T]], *, is_alone: bool) -> T:
+        while True:
+            try:
+                return await self._under_a_lease(work, is_alone)
+            except Overdue as overdue:
+                log.warning("A heavy step was stuck past its timeout, so its process was killed")
+                self._overdue |= overdue.tries
+                self._exchanges = {}  # Their steps may have gone on to further effects.
+
+    async def _under_a_lease(self, work: Callable[..., Awaitable[T]], is_alone: bool) -> T:
         lease = Lease(self._backend.settings.lease_seconds, self._renew)
         give_up = claim_store.release
         try:
@@ -65,7 +76,9 @@ class HeavyLeg:
         self._has_slot = False
         async with self._services.heavy.legs.slot(self._run_id, is_alone=is_alone):
             self._has_slot = True
-            return await in_subprocess(self._backend, work, self._exchanges, self._must_hand_over)
+            return await in_subprocess(
+                self._backend, work, self._exchanges, self._must_hand_over, self._overdue
+            )
 
     def _must_hand_over(self, seconds: float) -> bool:
         is_wanted = seconds > _TURN_SECONDS and self._services.heavy.legs.waiting > 0
