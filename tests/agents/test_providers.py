@@ -54,6 +54,16 @@ def test_anthropic_gets_its_reasoning_back_with_the_tools_result(api, receiver):
     assert run["credits"] == 2 * (100 * 3 + 20 * 15 + 1000 * 0.3)
 
 
+def test_an_answer_past_the_limit_is_refused_and_a_stream_may_be_larger(api, receiver):
+    agent = agent_on(api, receiver, "anthropic:claude-sonnet-4-5", receiver.url)
+    receiver.routes["/v1/messages"] = Reply({"padding": "x" * 3_000_000})
+    error = api.run(ask("ask", agent)).step("ask")["error"]
+    assert (error["code"], "limit of 2 MB" in error["message"]) == ("output_too_large", True)
+    block = {"type": "text", "text": "Plenty", "padding": "x" * 3_000_000}
+    receiver.routes["/v1/messages"] = anthropic_stream([block], "end_turn")
+    assert api.run(ask("ask", agent)).output("ask") == [{"text": "Plenty"}]
+
+
 def test_openais_responses_protocol_calls_tools(api, receiver):
     use = {
         "type": "function_call",

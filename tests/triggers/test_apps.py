@@ -213,6 +213,8 @@ def test_github_is_subscribed_to_again_after_a_failure_or_a_change_and_unsubscri
     hook = Hook(api, trigger)
     assert "answered 500" in until(lambda: hook.state["error"])
     assert hook.open_incidents() == ["app_subscription"]
+    receiver.routes[hooks] = Reply({"id": 6, "padding": "x" * 3_000_000}, 201)
+    until(lambda: "over the limit of 2 MB" in hook.state["error"])
     receiver.routes[hooks] = Reply({"id": 7}, 201)
     until(lambda: hook.state["subscriptionId"] == 7 and not hook.state["error"])
     assert hook.open_incidents() == []

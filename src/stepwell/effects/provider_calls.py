@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from stepwell.core import limits
+from stepwell.core.errors import Failure
 from stepwell.core.jsonvalue import Json
 from stepwell.core.masking import Masker
 from stepwell.core.notes import Notes
+from stepwell.core.phrases import megabytes
 from stepwell.core.tools.arguments import arguments_for
 from stepwell.core.tools.http import ONE_REQUEST, HttpInput
 from stepwell.core.variables.resolver import Variables
@@ -14,7 +17,7 @@ from stepwell.effects.actor import Actor
 from stepwell.effects.heavy.governors import EffectGovernor
 from stepwell.effects.services import WorkerServices
 from stepwell.effects.tools.base import ToolCall
-from stepwell.effects.tools.http import call_http
+from stepwell.effects.tools.http import answer_in, call_http, check_status, reply_to
 from stepwell.resources.backend import Backend
 from stepwell.resources.definitions.store import Stored
 
@@ -56,10 +59,26 @@ class ProviderCalls:
         """Read a single request's secrets, and fill it in. Raises Failure."""
         return self.fill(template, roots | await self.read_secrets(template, token))
 
-    async def send(self, request: HttpInput, idempotency_key: str | None = None) -> dict[str, Json]:
+    async def send(self, request: HttpInput) -> dict[str, Json]:
         """Send a request, and return the answer's `status`, `headers` and `body`.
 
         Raises Failure.
         """
-        [answer] = await call_http(request, ToolCall(self.actor, Notes(), idempotency_key))
+        [answer] = await call_http(request, ToolCall(self.actor, Notes()))
         return dict(answer)
+
+    async def subscribe(self, request: HttpInput, idempotency_key: str) -> dict[str, Json]:
+        """Do as `send` does, but refuse an answer that is too large for the event loop."""
+        reply = await reply_to(request, call := ToolCall(self.actor, Notes(), idempotency_key))
+        check_status(request, reply)
+        if reply.size > limits.LIGHT_BYTES:
+            limit = megabytes(limits.LIGHT_BYTES)
+            message = f"The answer to {request.method} {request.url} is over the limit of {limit}."
+            raise Failure("output_too_large", message)
+        return answer_in(reply, call.notes)
+
+    async def unsubscribe(self, request: HttpInput) -> None:
+        """Cancel a subscription, which may be gone already. Raises Failure."""
+        reply = await reply_to(request, ToolCall(self.actor, Notes()))
+        if reply.status not in (404, 410):
+            check_status(request, reply)

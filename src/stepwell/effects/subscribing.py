@@ -94,7 +94,7 @@ class _SubscriptionSync:
             return
         request = await self.calls.prepare(provider.subscribe.request, trigger.token, roots)
         await self.cancel()
-        answer = await self.calls.send(request, f"{attempt_key}-{digest[:16]}")
+        answer = await self.calls.subscribe(request, f"{attempt_key}-{digest[:16]}")
         # What it takes to cancel is kept here, since the trigger may be gone by then.
         subscription: Subscription = {
             "id": read_path(provider.subscribe.id, **answer),
@@ -119,11 +119,7 @@ class _SubscriptionSync:
             request = await self.calls.prepare(
                 current["cancel"], current["token"], {"id": current["id"], "with": current["with"]}
             )
-            try:
-                await self.calls.send(request)
-            except Failure as failure:
-                if not failure.output or failure.output[0]["status"] not in (404, 410):
-                    raise
+            await self.calls.unsubscribe(request)
         async with self._backend.db.connection() as sql:
             await store.set_subscription(sql, self._hook.definition_id, None)
 

@@ -3,7 +3,9 @@
 It is never retried here, because the caller can wait without holding a worker.
 """
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
 from typing import Any, cast
 
 import httpx
@@ -16,11 +18,13 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from stepwell.adapters.egress.http import Http
-from stepwell.adapters.egress.messages import Request
+from stepwell.adapters.egress.messages import Reply, Request
 from stepwell.adapters.models.messages import answer_from, messages_for
+from stepwell.core import limits
 from stepwell.core.agents.transcript import FINAL_TOOL, Answer, Question
 from stepwell.core.definitions.agent import Agent
 from stepwell.core.errors import Failure
+from stepwell.core.phrases import megabytes
 
 _ADDRESSES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _ACCOUNT_ERRORS = (
@@ -30,6 +34,9 @@ _ACCOUNT_ERRORS = (
 )
 _TRANSIENT_STATUSES = (408, 409, 429)
 """The statuses below 500 after which both providers say to try again."""
+_STREAM_BYTES = 16 * limits.MIB
+"""A stream wraps every few words in an event, and so may be larger than a plain answer."""
+_PIECE_BYTES = 8 * 1024
 
 
 async def ask(
@@ -181,8 +188,22 @@ class _Transport(httpx2.AsyncBaseTransport):
         onward = Request(request.method, httpx.URL(str(request.url)), headers, content)
         try:
             reply = await self._http.send(onward, timeout=self._timeout, follow_redirects=False)
+            _check_size(reply)
         except Failure as failure:
             self.failure = failure
             raise httpx2.ConnectError("The request failed.") from None
         kept = [pair for pair in reply.headers.raw if pair[0].lower() != b"content-encoding"]
-        return httpx2.Response(reply.status, headers=kept, content=reply.content)
+        return httpx2.Response(reply.status, headers=kept, content=_in_pieces(reply.content))
+
+
+def _check_size(reply: Reply) -> None:
+    is_stream = reply.headers.get("content-type", "").startswith("text/event-stream")
+    if reply.size > (limit := _STREAM_BYTES if is_stream else limits.LIGHT_BYTES):
+        raise Failure("output_too_large", f"the answer is over the limit of {megabytes(limit)}")
+
+
+async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
+    """Let other work go on while the client decodes a stream's events."""
+    for start in range(0, len(content), _PIECE_BYTES):
+        yield content[start : start + _PIECE_BYTES]
+        await asyncio.sleep(0)
