@@ -128,6 +128,10 @@ def test_runs_that_flood_only_after_they_have_begun_are_held_to_their_share(api,
     runs = [api.start(name) for _ in range(3)]
     receiver.wait_for("/slow", 6)
     until(lambda: any(api.reread(run)["waitReason"] == "share" for run in runs))
+    reader = api.account(grants=[f"automation:{name}:read"])
+    until(
+        lambda: (seen := reader.get("/v1/overview"))["runs"]["waiting"] == len(seen["waiting"]) > 0
+    )
     assert api.run(set_("only"))["status"] == "FINISHED"
     assert len(receiver.requests) == 6
     gate.set()

@@ -44,6 +44,17 @@ def test_a_pause_holds_later_steps_of_the_run_but_no_other_destination_or_run(ap
     assert receiver.counts() == {"/a": 1, "/c": 1}
 
 
+def test_a_large_detail_names_a_wait_only_while_it_lasts(api, receiver):
+    receiver.routes["/a"], url = FOR_AN_HOUR, f"{receiver.url}/{'b' * 20_000}"
+    steps = http("refused", f"{receiver.url}/a", failOnError=False), http("held", url)
+    run = api.waiting(api.start(api.automation(*steps)))
+    detail = run.step("held")["detail"]
+    assert (detail["url"], detail["waitsFor"]) == (url, PAUSED)
+    api.ok("POST", f"/v1/runs/{run['id']}/cancel")
+    detail = api.finish(run).step("held")["detail"]
+    assert (detail["url"], detail.keys() & {"waitsFor", "waitsUntil"}) == (url, set())
+
+
 def test_a_pause_reaches_a_branch_that_is_under_way(api, receiver):
     receiver.routes["/a"] = lambda _: receiver.wait_for("/slow") or FOR_AN_HOUR
     slow = receiver.hold("/slow")

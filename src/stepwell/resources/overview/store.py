@@ -47,12 +47,12 @@ async def _scoped(
 
 
 def _open_counts_query(kind: AnyExecutions) -> str:
+    is_held = f"{_IS_OVER_SHARE} OR {RUN_IS_WAITING}" if kind is RUNS else "false"
     return f"""
         WITH states AS MATERIALIZED (
             SELECT CASE
                 WHEN e.status = 'PENDING' AND {_DUE_AT[kind]} > now() THEN 'scheduled'
-                WHEN e.status = 'PENDING' OR {RUN_IS_WAITING if kind is RUNS else "false"}
-                    THEN 'waiting'
+                WHEN e.status = 'PENDING' OR {is_held} THEN 'waiting'
             END AS state FROM {kind.table} e WHERE {_IS_OPEN} AND {{scope}}
         )
         SELECT count(*) FILTER (WHERE state IS NULL) AS processing,

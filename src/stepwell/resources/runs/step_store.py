@@ -25,6 +25,9 @@ from stepwell.resources.payloads.shown import Shown
 from stepwell.resources.payloads.vault import Vault
 from stepwell.resources.runs.claim_store import CLOSING_RUN, HELD_STEP, OPEN_RUN
 
+ABOUT_A_WAIT = ("waitsUntil", "waitsFor")
+"""The members of a detail that hold only while its step waits, and so go into no payload."""
+
 _RESULT = """
     path, step_id, type, status, input_ids, output_ids, branch, is_live, skip_reason, error,
     warnings, detail, detail_id, started_at, finished_at, has_acted
@@ -91,7 +94,7 @@ class StepRow(Row):
     detail: bytes
     """The step's detail as unparsed JSON. If it has a `detail_id`, only its small members."""
     detail_id: UUID | None
-    """The payload that holds all of a large detail."""
+    """The payload that holds a large detail, but for what it says about a wait."""
     started_at: datetime | None
     finished_at: datetime | None
     is_live: bool
@@ -303,12 +306,13 @@ class _Detail:
 
     @classmethod
     def of(cls, detail: dict[str, Json]) -> "_Detail":
-        if len(data := encode(detail) if detail else b"{}") <= SMALL_BYTES:
-            return cls(data.decode())
+        lasting = {key: member for key, member in detail.items() if key not in ABOUT_A_WAIT}
+        if len(data := encode(lasting) if lasting else b"{}") <= SMALL_BYTES:
+            return cls(data.decode() if len(lasting) == len(detail) else _json(detail))
         small = {
             key: member
             for key, member in detail.items()
-            if measure(member, _SMALL_MEMBER)[0] <= _SMALL_MEMBER
+            if key in ABOUT_A_WAIT or measure(member, _SMALL_MEMBER)[0] <= _SMALL_MEMBER
         }
         return cls(_json(small), Payload(uuid4(), unsaved=data))
 

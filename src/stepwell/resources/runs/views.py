@@ -136,11 +136,22 @@ def _current_detail(row: step_store.StepRow) -> bytes:
     if row.status == Status.WAITING or b'"waitsUntil"' not in row.detail:
         return row.detail
     detail = json.loads(row.detail)
-    return encode({key: detail[key] for key in detail if key not in ("waitsUntil", "waitsFor")})
+    return encode({key: detail[key] for key in detail if key not in step_store.ABOUT_A_WAIT})
+
+
+def _with_its_wait(row: step_store.StepRow, stored: Encoded) -> Encoded:
+    """Put what a step waits for at the start of a detail that is stored as a payload."""
+    small = json.loads(row.detail)
+    if not (wait := {key: small[key] for key in step_store.ABOUT_A_WAIT if key in small}):
+        return stored
+    first, *rest = stored.pieces
+    return Encoded((encode(wait)[:-1], b",", memoryview(first)[1:], *rest))
 
 
 def _recorded(row: step_store.StepRow, type_: str, values: Bounded, under: str) -> StepView:
     fields = values.fields(*PAYLOADS_OF_A_STEP, under=under)
+    if row.detail_id and row.status == Status.WAITING and fields["detail"]:
+        fields["detail"] = _with_its_wait(row, fields["detail"])
     # A detail that is omitted keeps its small members, such as counts.
     fields["detail"] = fields["detail"] or Encoded(
         (_current_detail(row) if row.detail_id else b"{}",)
