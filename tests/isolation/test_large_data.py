@@ -26,6 +26,13 @@ def test_a_job_reads_a_large_input_and_gives_a_large_result(api):
     assert whole(api, job, "result") == [LARGE, LARGE["n"]]
 
 
+def test_a_large_hidden_result_is_masked_in_the_log(api):
+    source = f"print('card', 41112222, end='')\nreturn [41112222, 'x' * {LIGHT_BYTES}]"
+    job = api.job(main(source), options={"hideResponse": True})
+    assert (job["status"], job["result"]) == ("FINISHED", None)
+    assert api.logs(job) == ["card ***"]
+
+
 def test_code_makes_a_call_with_very_many_values(api, receiver):
     source = f"return api.http.post({receiver.url!r}, body=[0] * 200_000)['status']"
     run = api.run(code("post", source, runtime="cpython"))

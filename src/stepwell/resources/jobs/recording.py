@@ -86,7 +86,9 @@ class JobRecorder:
         }
 
     async def keep_result(self, result: Json) -> None:
-        if isinstance(result, RawJson) and not self.hides_result:
+        if isinstance(result, RawJson) and self.hides_result:
+            await self._mask_in_log(result)
+        elif isinstance(result, RawJson):
             if self._job.hide_request:
                 call, key = self._backend.subprocesses.call, self._job.definition_id
                 result = await call(_masked, result, self.masker, key=key)
@@ -96,9 +98,17 @@ class JobRecorder:
         else:  # It is small, or it would be raw.
             self._result = Payload.of(result)
 
+    async def _mask_in_log(self, result: RawJson) -> None:
+        """Have a subprocess mask a large hidden result in the log, which is withheld until then."""
+        self.log.close()
+        if lines := self.log.take():
+            self._unsaved = [_withheld()]
+            call, key = self._backend.subprocesses.call, self._job.definition_id
+            self._unsaved = await call(_hiding, result, lines, self.masker, key=key)
+
     def _keep_decoded(self, result: Json) -> None:
         if self.hides_result:
-            self.masker.hide(decoded(result))
+            self.masker.hide(result)
             self._knows_result = True
         else:
             # This masks for good, or the vault would keep an encrypted copy of the hidden input.
@@ -115,7 +125,7 @@ class JobRecorder:
         """Store the rest of the log and the progress, and return the result, to go with the end."""
         self.log.close()
         if self.hides_result and not self._knows_result and self.log.take():
-            self._unsaved = [LogLine(1, datetime.now(UTC), "system", _WITHHELD)]
+            self._unsaved = [_withheld()]
         await self._save_log()
         async with self._backend.db.connection() as sql:
             rows = await self._vault.rows_of(sql, filter(None, [self._result]))
@@ -130,15 +140,26 @@ class JobRecorder:
                 return
             lines = self._unsaved
             if self.hides_result or self._masked_for:  # There is more to mask than when printed.
-                lines = [
-                    line
-                    if line.stream == "system"
-                    else replace(line, text=self.masker.text(line.text))
-                    for line in lines
-                ]
+                lines = _masked_lines(lines, self.masker)
             async with self._backend.db.connection() as sql:
                 await log_store.append(sql, self._job.id, lines)
             self._unsaved = []
+
+
+def _withheld() -> LogLine:
+    return LogLine(1, datetime.now(UTC), "system", _WITHHELD)
+
+
+def _hiding(result: RawJson, lines: list[LogLine], masker: Masker) -> list[LogLine]:
+    masker.hide(decoded(result))
+    return _masked_lines(lines, masker)
+
+
+def _masked_lines(lines: list[LogLine], masker: Masker) -> list[LogLine]:
+    return [
+        line if line.stream == "system" else replace(line, text=masker.text(line.text))
+        for line in lines
+    ]
 
 
 def _masked(result: RawJson, masker: Masker) -> RawJson:
