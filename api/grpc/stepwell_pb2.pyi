@@ -1247,6 +1247,7 @@ class Delivery(_message.Message):
     NEXT_ATTEMPT_AT_FIELD_NUMBER: _builtins.int
     DELETED_AT_FIELD_NUMBER: _builtins.int
     OMITTED_FIELD_NUMBER: _builtins.int
+    WAIT_REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: _builtins.str
     initiator: _builtins.str
@@ -1262,6 +1263,7 @@ class Delivery(_message.Message):
     """The webhook-id header, which every attempt and resend repeats."""
     max_retries: _builtins.int
     attempt_count: _builtins.int
+    wait_reason: _builtins.str
     @_builtins.property
     def error(self) -> Global___Error: ...
     @_builtins.property
@@ -1305,18 +1307,23 @@ class Delivery(_message.Message):
         next_attempt_at: _timestamp_pb2.Timestamp | None = ...,
         deleted_at: _timestamp_pb2.Timestamp | None = ...,
         omitted: _abc.Mapping[_builtins.str, Global___Omitted] | None = ...,
+        wait_reason: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "next_attempt_at", b"next_attempt_at", "started_at", b"started_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "_wait_reason", b"_wait_reason", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "initiator", b"initiator", "next_attempt_at", b"next_attempt_at", "started_at", b"started_at", "wait_reason", b"wait_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "attempt_count", b"attempt_count", "attempts", b"attempts", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "max_retries", b"max_retries", "message_id", b"message_id", "metadata_json", b"metadata_json", "method", b"method", "next_attempt_at", b"next_attempt_at", "omitted", b"omitted", "request_json", b"request_json", "started_at", b"started_at", "status", b"status", "url", b"url", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_executor", b"_executor", "_initiator", b"_initiator", "_wait_reason", b"_wait_reason", "attempt_count", b"attempt_count", "attempts", b"attempts", "cause", b"cause", "created_at", b"created_at", "deleted_at", b"deleted_at", "depth", b"depth", "error", b"error", "executor", b"executor", "finished_at", b"finished_at", "id", b"id", "initiator", b"initiator", "max_retries", b"max_retries", "message_id", b"message_id", "metadata_json", b"metadata_json", "method", b"method", "next_attempt_at", b"next_attempt_at", "omitted", b"omitted", "request_json", b"request_json", "started_at", b"started_at", "status", b"status", "url", b"url", "wait_reason", b"wait_reason", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__executor: _TypeAlias = _typing.Literal["executor"]  # noqa: Y015
     _WhichOneofArgType__executor: _TypeAlias = _typing.Literal["_executor", b"_executor"]  # noqa: Y015
     _WhichOneofReturnType__initiator: _TypeAlias = _typing.Literal["initiator"]  # noqa: Y015
     _WhichOneofArgType__initiator: _TypeAlias = _typing.Literal["_initiator", b"_initiator"]  # noqa: Y015
+    _WhichOneofReturnType__wait_reason: _TypeAlias = _typing.Literal["wait_reason"]  # noqa: Y015
+    _WhichOneofArgType__wait_reason: _TypeAlias = _typing.Literal["_wait_reason", b"_wait_reason"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__executor) -> _WhichOneofReturnType__executor | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__initiator) -> _WhichOneofReturnType__initiator | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__wait_reason) -> _WhichOneofReturnType__wait_reason | None: ...
 
 Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
