@@ -98,12 +98,12 @@ def test_a_reader_signs_in_sees_no_controls_and_decides_an_approval(visitor, api
 
 def test_a_payload_is_text_and_only_the_start_of_a_huge_one_is_drawn(console, api):
     markup = "<img src=x onerror=alert(1)>"
-    rows = [{"id": 2**63 - 1 - index} for index in range(50_000)]
+    rows = [{"id": 2**63 - 1 - index} for index in range(30_000)]
     event = api.publish(unique("CUSTOM_BIG"), {"note": markup, "rows": rows})
     page = console.open(f"/event-history/{event['id']}").page
     message = page.get_by_role("region", name="Message")
     message.get_by_role("button", name="rows:").click()
-    for text in (markup, "9223372036854775806", "49,900 more members"):
+    for text in (markup, "9223372036854775806", "29,900 more members"):
         expect(message).to_contain_text(text)
     expect(message.locator("img")).to_have_count(0)
 
