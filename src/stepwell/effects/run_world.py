@@ -16,11 +16,8 @@ from stepwell.core.interpreter.ports import StepContext, TakenItem
 from stepwell.core.interpreter.records import StepRecord
 from stepwell.core.jsonvalue import Json
 from stepwell.core.steps import types_of
-from stepwell.core.steps.ai import AiStep
 from stepwell.core.steps.base import EffectStep, Result
-from stepwell.core.steps.code import CodeStep
 from stepwell.core.steps.container import ContainerStep
-from stepwell.core.steps.tool import ToolStep
 from stepwell.effects.actor import Actor
 from stepwell.effects.performers import perform
 from stepwell.effects.steps.call import StepCall
@@ -106,9 +103,9 @@ class RunWorld:
             refusals_as_failures(),
             governor.performing(record.address),
         ):
-            if not isinstance(step, ToolStep):  # A tool may be held back before its first request.
+            if not step.may_be_held_back:
                 note_effect()
-            if not isinstance(step, ToolStep | CodeStep | AiStep):  # These wait before they act.
+            if not step.marks_its_effect:
                 await context.mark.set()
             try:
                 result = await perform(step, call)

@@ -21,6 +21,7 @@ from stepwell.core.variables.syntax import Mention, holds_variable, mentions_in
 
 class AiStep(EffectStep):
     has_checkpoints = True
+    marks_its_effect = True
 
     agent: Name
     prompt: str | None = None

@@ -265,6 +265,11 @@ class ComputeStep(BaseStep):
 class EffectStep(BaseStep):
     """A step that reaches outside or waits. The file of its name in `effects/steps` performs it."""
 
+    marks_its_effect: ClassVar[bool] = False
+    """Whether its performer sets the mark itself, once it has its slot, sandbox or turn."""
+    may_be_held_back: ClassVar[bool] = False
+    """Whether it does nothing until its first request has a turn, and so can be called off."""
+
     @property
     def workload(self) -> Workload:
         return Workload.EFFECT

@@ -17,6 +17,7 @@ class CodeStep(EffectStep):
     """Runs `main(api)`. A returned list is the items, an object is one, and None is none."""
 
     times_itself = True
+    marks_its_effect = True
     entry = Entry(
         label="Code",
         family=Family.DATA,

@@ -37,6 +37,8 @@ def _list_tools(schema: dict[str, Json]) -> None:
 class ToolStep(EffectStep):
     """Calls a tool once."""
 
+    marks_its_effect = True
+    may_be_held_back = True
     entry = Entry(
         label="Tool",
         family=Family.TOOLS,
