@@ -6,6 +6,7 @@ import pytest
 
 from stepwell.adapters.temporal import Labels, StartRefused, Temporal, outages_as_unavailable
 from stepwell.core.errors import Unavailable
+from stepwell.core.fairness import Share
 from tests.support.api import unique
 from tests.support.installation import settings_of_another
 
@@ -16,7 +17,8 @@ def start(stack, monkeypatch):
         monkeypatch.setenv("TEMPORAL_ADDRESS", stack.client["temporalAddress"])
         monkeypatch.setenv("TEMPORAL_NAMESPACE", namespace)
         labels = Labels(definition, "api", "root")
-        asyncio.run(Temporal().start_once("Never", id_, argument, labels, "nobody", ""))
+        given = ("Never", id_, argument, labels, "nobody", "", Share("a"))
+        asyncio.run(Temporal().start_once(*given, is_eager=True))
 
     return start
 

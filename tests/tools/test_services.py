@@ -110,13 +110,13 @@ def test_only_an_answer_that_may_pass_is_retried_and_retry_after_is_honoured(api
     receiver.routes["/missing"] = Reply(status=404)
     receiver.routes["/broken"] = Reply(status=500)
     receiver.routes["/busy"] = Reply(status=429, headers={"Retry-After": "3600"})
-    steps = [
+    missing, broken, busy = (
         tool(path, "http", {"url": f"{receiver.url}/{path}"}, retry=AT_ONCE, after=0)
         for path in ("missing", "broken", "busy")
-    ]
-    run = api.start(api.automation(*steps))
-    expected = {"missing": "ERROR", "broken": "ERROR", "busy": "WAITING"}
-    until(lambda: api.get(f"/v1/runs/{run['id']}").statuses == expected, 20)
+    )
+    assert api.run(missing, broken).statuses == {"missing": "ERROR", "broken": "ERROR"}
+    run = api.start(api.automation(busy))  # It would pause the others of its run.
+    until(lambda: api.get(f"/v1/runs/{run['id']}").statuses == {"busy": "WAITING"}, 20)
     api.ok("POST", f"/v1/runs/{run['id']}/cancel")
     assert receiver.counts() == {"/missing": 1, "/broken": 3, "/busy": 1}
 
