@@ -33,6 +33,14 @@ def test_a_large_hidden_result_is_masked_in_the_log(api):
     assert api.logs(job) == ["card ***"]
 
 
+def test_a_large_hidden_input_is_masked_in_the_log_and_the_result(api):
+    source = "card = api.input('cards')[-1]\nprint('card', card)\nreturn [card, 'other']"
+    given = {"cards": [f"card{n}" for n in range(500)], "rest": "x" * LIGHT_BYTES}
+    job = api.job(main(source), given, options={"hideRequest": True})
+    assert (job["status"], job["result"]) == ("FINISHED", ["***", "other"])
+    assert api.logs(job) == ["card ***"]
+
+
 def test_code_makes_a_call_with_very_many_values(api, receiver):
     source = f"return api.http.post({receiver.url!r}, body=[0] * 200_000)['status']"
     run = api.run(code("post", source, runtime="cpython"))

@@ -4,9 +4,11 @@ import base64
 import html
 import json
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from hashlib import blake2b
 from urllib.parse import quote, quote_plus
 from uuid import UUID
 
@@ -51,6 +53,39 @@ class _Spelling:
         return self.as_word.sub(MASK, text) if self.as_word else text.replace(self.text, MASK)
 
 
+@dataclass(frozen=True)
+class HiddenValues:
+    """What there is to mask of a hidden payload.
+
+    Its pieces are kept as digests in one array, which passes between processes at little cost.
+    """
+
+    whole: list[str]
+    """The first few values, which are also searched for inside other text."""
+    digests: "array[int]"
+
+    @classmethod
+    def of(cls, payload: Json) -> "HiddenValues":
+        values = list(dict.fromkeys(_values(decoded(payload))))
+        whole = [each for each in values if len(each) in _WHOLE_LENGTHS]
+        pieces = set(whole)
+        # A slice at a time, so that other threads get their turn.
+        for start in range(0, len(values), 1000):
+            some = values[start : start + 1000]
+            for spelt in (" ".join(some), json.dumps(some), repr(some)):
+                for pattern in _PIECES:
+                    pieces.update(pattern.findall(spelt))
+        return cls(whole[:_MOST_WHOLE_VALUES], array("Q", sorted(map(_digest, pieces))))
+
+    def __contains__(self, piece: str) -> bool:
+        at = bisect_left(self.digests, digest := _digest(piece))
+        return at < len(self.digests) and self.digests[at] == digest
+
+
+def _digest(piece: str) -> int:
+    return int.from_bytes(blake2b(piece.encode(errors="surrogatepass"), digest_size=8).digest())
+
+
 class Masker:
     """Knows what one piece of work has touched that must not be shown.
 
@@ -67,7 +102,7 @@ class Masker:
         self._secrets: dict[str, set[_Spelling]] = {}
         self._secret_spellings: list[_Spelling] = []
         self._hidden_spellings: list[_Spelling] = []
-        self._hidden_pieces: set[str] = set()
+        self._hidden: list[HiddenValues] = []
         self.is_hiding = False
 
     def learn(self, *secrets: str) -> None:
@@ -101,17 +136,16 @@ class Masker:
             self.learn(left[::-1] + secret + right)
 
     def hide(self, payload: Json) -> None:
+        self.hide_values(HiddenValues.of(payload))
+
+    def hide_values(self, hidden: HiddenValues) -> None:
         self.is_hiding = True
-        values = list(dict.fromkeys(_values(payload)))
-        whole = islice((each for each in values if len(each) in _WHOLE_LENGTHS), _MOST_WHOLE_VALUES)
-        self._hidden_spellings = _longest_first([self._hidden_spellings, *map(_anywhere, whole)])
-        self._hidden_pieces.update(each for each in values if len(each) in _WHOLE_LENGTHS)
-        # A slice at a time, so that other threads get their turn.
-        for start in range(0, len(values), 1000):
-            some = values[start : start + 1000]
-            for spelt in (" ".join(some), json.dumps(some), repr(some)):
-                for pattern in _PIECES:
-                    self._hidden_pieces.update(pattern.findall(spelt))
+        whole = map(_anywhere, hidden.whole)
+        self._hidden_spellings = _longest_first([self._hidden_spellings, *whole])
+        self._hidden.append(hidden)
+
+    def _is_hidden(self, piece: str) -> bool:
+        return any(piece in each for each in self._hidden)
 
     @property
     def longest(self) -> int:
@@ -157,13 +191,11 @@ class Masker:
         text = _without(self._secret_spellings, text)
         if not self.is_hiding:
             return text
-        if text in self._hidden_pieces:
+        if self._is_hidden(text):
             return MASK
         text = _without(self._hidden_spellings, text)
         for pattern in _PIECES:
-            text = pattern.sub(
-                lambda piece: MASK if piece[0] in self._hidden_pieces else piece[0], text
-            )
+            text = pattern.sub(lambda piece: MASK if self._is_hidden(piece[0]) else piece[0], text)
         return text
 
     def start_of(self, text: str, length: int) -> str:
@@ -195,7 +227,7 @@ class Masker:
 
     def _masks_number(self, digits: str) -> bool:
         """Say whether to mask a number. It is one word, so the secret 100 is not found in 100.5."""
-        return digits in self._hidden_pieces or any(
+        return self._is_hidden(digits) or any(
             each.text == digits if each.as_word else each.text in digits
             for each in self._secret_spellings
         )

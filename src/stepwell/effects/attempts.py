@@ -157,7 +157,8 @@ class _Attempt:
         """Get ready before the claim, so that a crash in here uses up no attempt."""
         async with self._backend.db.connection() as sql:
             prepared = await prepare(sql, self._job)
-        await self._recorder.begin(prepared)
+        with lost_as_failure():
+            await self._recorder.begin(prepared)
         return prepared, await packages_for(
             self._backend, self._services.packages, prepared.version.source
         )

@@ -1,6 +1,5 @@
 """Stores jobs' hidden inputs, encrypted, for only as long as an attempt may need them."""
 
-import json
 from uuid import UUID
 
 from stepwell.adapters.keyring import Keyring
@@ -21,9 +20,10 @@ async def keep(
     )
 
 
-async def read(sql: Sql, keyring: Keyring, job_id: UUID, masker: Masker) -> Json:
+async def read(sql: Sql, keyring: Keyring, job_id: UUID, masker: Masker) -> bytes:
+    """Return the JSON of a job's hidden input, which is null once it has been dropped."""
     row = await sql.fetchrow("SELECT sealed, key_id FROM hidden_inputs WHERE job_id = $1", job_id)
-    return row and json.loads(unseal(keyring, row["sealed"], row["key_id"], masker))
+    return unseal(keyring, row["sealed"], row["key_id"], masker) if row else b"null"
 
 
 async def release(sql: Sql, job_id: UUID, retry_id: UUID | None) -> None:

@@ -15,7 +15,7 @@ from stepwell.core.errors import Unavailable
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.logs import Log, LogLine
-from stepwell.core.masking import Masker
+from stepwell.core.masking import HiddenValues, Masker
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.jobs import hidden_store, log_store, store
@@ -68,14 +68,17 @@ class JobRecorder:
     async def load_input(self) -> Json:
         if self._input is None and self._job.hide_request:
             async with self._backend.db.connection() as sql:
-                self._input = await hidden_store.read(
+                data = await hidden_store.read(
                     sql, self._backend.keyring, self._job.id, self.masker
                 )
-            await asyncio.to_thread(self.masker.hide, self._input)
+            call, key = self._backend.subprocesses.call, self._job.definition_id
+            hidden = await call(HiddenValues.of, RawJson(data), key=key, size=len(data))
+            self.masker.hide_values(hidden)
+            self._input = _for_code(data)
         elif self._input is None and self._job.input_id:
             async with self._backend.db.connection() as sql:
                 data = await self._vault.json_of(sql, self._job.input_id)
-            self._input = RawJson(data) if len(data) > limits.LIGHT_BYTES else json.loads(data)
+            self._input = _for_code(data)
         return {} if self._input is None else self._input
 
     def report(self, progress: dict[str, Json]) -> None:
@@ -146,12 +149,16 @@ class JobRecorder:
             self._unsaved = []
 
 
+def _for_code(data: bytes) -> Json:
+    return RawJson(data) if len(data) > limits.LIGHT_BYTES else json.loads(data)
+
+
 def _withheld() -> LogLine:
     return LogLine(1, datetime.now(UTC), "system", _WITHHELD)
 
 
 def _hiding(result: RawJson, lines: list[LogLine], masker: Masker) -> list[LogLine]:
-    masker.hide(decoded(result))
+    masker.hide(result)
     return _masked_lines(lines, masker)
 
 
