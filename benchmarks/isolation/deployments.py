@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -23,6 +23,7 @@ class Deployment:
     temporal_address: str
     processes: list[psutil.Process]
     """The APIs and workers."""
+    workers: int = 1
 
     @classmethod
     def of(cls, stack):
@@ -52,7 +53,9 @@ def dev(folder, workers):
         stack.start()
         for _ in range(workers - 1):
             stack.add_worker()
-        yield Deployment.of(stack)
+        # The stack's own API would hand every run to the stack's own worker.
+        api = stack.add_api() if workers > 1 else stack.api
+        yield replace(Deployment.of(stack), api=api, workers=workers)
     finally:
         stack.stop()
 
@@ -63,7 +66,8 @@ def separate(folder, workers):
         state, services = cluster.state, cluster.having("api") + cluster.having("worker")
         processes = [each.process for each in services]
         storage = state.folder / "storage"
-        yield Deployment(cluster.api, cluster.sql, storage, state.temporal_address, processes)
+        address = state.temporal_address
+        yield Deployment(cluster.api, cluster.sql, storage, address, processes, workers)
 
 
 DEPLOYMENTS = {each.__name__: each for each in (dev, separate)}

@@ -194,14 +194,15 @@ def limited(arena):
     """200 items at 5 a second with `rateLimit`, from two runs on two workers"""
     size, service = arena.size, _StrictService(arena)
     limit = {"key": unique("service"), "requests": size.allowed_a_second, "per": 1}
-    name = service.automation(rateLimit=limit)
+    name = service.automation(arena.post("ready", "/ready"), rateLimit=limit)
     least = size.limited_items / size.allowed_a_second - 1
+    is_ready = arena.receiver.hold("/ready")
     with arena.bystanders.watching(firing_within=least):
+        runs = _start_on_two_workers(arena, name, list(range(size.limited_items // 2)))
         began = time.perf_counter()
-        runs = [arena.api.start(name, list(range(size.limited_items // 2))) for _ in range(2)]
+        is_ready.set()
         runs = list(map(arena.finish, runs))
         yield seconds("Both runs", time.perf_counter() - began, 1.1 * least)
-    yield Measure("Workers that took part", asyncio.run(_count_workers(arena.deployment, runs)))
     yield none_of("Answers of 429", service.limit.refused)
     yield from service.measures(runs)
 
@@ -235,9 +236,9 @@ class _StrictService:
         self.limit = Limited(arena.size.allowed_a_second, 1, answer=self._take)
         arena.receiver.routes["/limited"] = self.limit
 
-    def automation(self, **fields):
+    def automation(self, *before, **fields):
         send = self._arena.post("send", "/limited?run={{run.id}}&item={{item}}") | fields
-        return self._arena.api.automation(for_each("each", send, concurrency=10))
+        return self._arena.api.automation(for_each("each", *before, send, concurrency=10))
 
     def measures(self, runs):
         once = sum(number == 1 for number in self._taken.values())
@@ -250,12 +251,27 @@ class _StrictService:
         return Reply()
 
 
-async def _count_workers(deployment, runs):
-    client, workers = await Client.connect(deployment.temporal_address), set()
-    for run in runs:
-        async for event in client.get_workflow_handle(run["workflowId"]).fetch_history_events():
-            workers.add(event.activity_task_started_event_attributes.identity)
-    return len(workers - {""})
+def _start_on_two_workers(arena, name, items):
+    """Start two runs. Where there is a second worker, start the second again until it has that."""
+
+    def start():
+        run = arena.api.start(name, items)
+        return run, until(lambda: asyncio.run(_worker_of(arena.deployment, run)))
+
+    first, taken = start()
+    for _ in range(30):
+        second, worker = start()
+        if worker != taken or arena.deployment.workers == 1:
+            return [first, second]
+        arena.api.ok("POST", f"/v1/runs/{second['id']}/cancel")
+    raise AssertionError("One worker took every run.")
+
+
+async def _worker_of(deployment, run):
+    client = await Client.connect(deployment.temporal_address)
+    described = await client.get_workflow_handle(run["workflowId"]).describe()
+    pending = described.raw_description.pending_activities
+    return next((each.last_worker_identity for each in pending), None)
 
 
 def _rows(size):
