@@ -4,14 +4,12 @@ import base64
 import html
 import json
 import re
-from array import array
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from urllib.parse import quote, quote_plus
 from uuid import UUID
 
+from stepwell.core.hidden_values import FIELD_NAME, PIECES, HiddenValues
 from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.notes import Notes
 from stepwell.core.variables import urls
@@ -31,11 +29,6 @@ _WORD_START = re.compile(r"\w*")
 _ESCAPED_GAP = r"(?<=%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|5[b-e]|60|7[b-e]))|(?<=\\[nrt])"
 """Matches after a space or punctuation mark as a URL or JSON spells it, as in `Bearer%20prod`."""
 _LONGEST_MESSAGE = 2000
-_FIELD_NAME = re.compile(r"[A-Za-z_-]{1,30}[0-9]?")
-_PIECES = (re.compile(r"""[^\s"',:;=()\[\]{}]{3,}"""), re.compile(r"[^\W_]{3,}"))
-"""The patterns for what stands between punctuation, such as 07/11/91, and then for single words."""
-_MOST_WHOLE_VALUES = 100
-_WHOLE_LENGTHS = range(3, 1000)
 
 
 @dataclass(frozen=True)
@@ -53,37 +46,14 @@ class _Spelling:
         return self.as_word.sub(MASK, text) if self.as_word else text.replace(self.text, MASK)
 
 
-@dataclass(frozen=True)
-class HiddenValues:
-    """What there is to mask of a hidden payload.
-
-    Its pieces are kept as digests in one array, which passes between processes at little cost.
-    """
-
-    whole: list[str]
-    """The first few values, which are also searched for inside other text."""
-    digests: "array[int]"
-
-    @classmethod
-    def of(cls, payload: Json) -> "HiddenValues":
-        values = list(dict.fromkeys(_values(decoded(payload))))
-        whole = [each for each in values if len(each) in _WHOLE_LENGTHS]
-        pieces = set(whole)
-        # A slice at a time, so that other threads get their turn.
-        for start in range(0, len(values), 1000):
-            some = values[start : start + 1000]
-            for spelt in (" ".join(some), json.dumps(some), repr(some)):
-                for pattern in _PIECES:
-                    pieces.update(pattern.findall(spelt))
-        return cls(whole[:_MOST_WHOLE_VALUES], array("Q", sorted(map(_digest, pieces))))
-
-    def __contains__(self, piece: str) -> bool:
-        at = bisect_left(self.digests, digest := _digest(piece))
-        return at < len(self.digests) and self.digests[at] == digest
-
-
-def _digest(piece: str) -> int:
-    return int.from_bytes(blake2b(piece.encode(errors="surrogatepass"), digest_size=8).digest())
+def _masked_at(spans: list[tuple[int, int]], text: str) -> str:
+    """Mask these parts of a text. Those that overlap get one mask."""
+    kept, position = [], 0
+    for start, end in sorted(spans):
+        if start >= position:
+            kept.append(text[position:start])
+        position = max(position, end)
+    return MASK.join([*kept, text[position:]])
 
 
 class Masker:
@@ -193,8 +163,13 @@ class Masker:
             return text
         if self._is_hidden(text):
             return MASK
-        text = _without(self._hidden_spellings, text)
-        for pattern in _PIECES:
+        if present := [each.text for each in self._hidden_spellings if each.text in text]:
+            # One value may lie inside another, so both are found before either is masked.
+            pieces = (each for pattern in PIECES for each in pattern.finditer(text))
+            found = [each for each in pieces if self._is_hidden(each[0])]
+            found += [each for value in present for each in re.finditer(re.escape(value), text)]
+            text = _masked_at([each.span() for each in found], text)
+        for pattern in PIECES:
             text = pattern.sub(lambda piece: MASK if self._is_hidden(piece[0]) else piece[0], text)
         return text
 
@@ -237,7 +212,7 @@ class Masker:
         for key, member in value.items():
             shown = (
                 _without(self._secret_spellings, key)
-                if _FIELD_NAME.fullmatch(key)
+                if FIELD_NAME.fullmatch(key)
                 else self.text(key)
             )
             masked[f"{shown}#{len(masked)}" if shown in masked else shown] = self.value(member)
@@ -345,16 +320,3 @@ def _leaves(value: Json) -> Iterator[Json]:
             yield from _leaves(member)
     elif not isinstance(value, bool | None):
         yield value
-
-
-def _values(value: Json) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, member in value.items():
-            if not _FIELD_NAME.fullmatch(key):  # Then it is data itself, as an address or an id is.
-                yield key
-            yield from _values(member)
-    elif isinstance(value, list):
-        for member in value:
-            yield from _values(member)
-    elif not isinstance(value, bool | None):
-        yield str(value)

@@ -12,10 +12,11 @@ from datetime import UTC, datetime
 from stepwell.core import limits
 from stepwell.core.definitions.accounts import DEFAULT_JOB_ACCOUNT
 from stepwell.core.errors import Unavailable
+from stepwell.core.hidden_values import HiddenValues
 from stepwell.core.interpreter.records import Payload
 from stepwell.core.jsonvalue import Json, RawJson, decoded, encode
 from stepwell.core.logs import Log, LogLine
-from stepwell.core.masking import HiddenValues, Masker
+from stepwell.core.masking import Masker
 from stepwell.resources.backend import Backend
 from stepwell.resources.executions.rows import JobRow
 from stepwell.resources.jobs import hidden_store, log_store, store
