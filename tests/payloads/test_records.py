@@ -42,6 +42,13 @@ def test_a_large_value_gives_way_to_its_size_a_preview_and_an_address(run):
     }
 
 
+def test_large_members_with_odd_keys_are_reached_by_their_own(api):
+    given = {"": "a" * 600_000, "k" * 1500: "b" * 600_000}
+    url = api.run(set_("a"), input=given)["omitted"]["input"]["url"]
+    omitted = [each for page in pages(api, url) for each in page["omitted"].items()]
+    assert {key: whole(api, {"omitted": {key: each}}, key) for key, each in omitted} == given
+
+
 def test_the_address_pages_into_one_huge_item(api, run):
     [outer] = pages(api, run.step("s1")["omitted"]["output"]["url"])
     assert outer["value"] == [None]

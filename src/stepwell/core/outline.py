@@ -10,7 +10,6 @@ from stepwell.core.jsonvalue import Json
 SPAN_BYTES = 64 * 1024
 _DEEPEST_TRIED_WHOLE = 8
 """Below this depth lists and objects are walked at once, or every level would parse them anew."""
-_LONGEST_KEY = 1000
 _KINDS = {ord("["): "list", ord("{"): "object", ord('"'): "string"}
 _CHARACTERS = re.compile(rb'(?:[^"\\]+|\\u.{4}|\\[^u])*')
 _decoder = json.JSONDecoder()
@@ -86,7 +85,7 @@ class _Scanner:
                 spans.append(Span(first - start, at - 1 - start, gathered))
                 gathered = 0
             if inner:
-                key = None if kind == "list" else json.loads(data[at : value_at - 1])[:_LONGEST_KEY]
+                key = None if kind == "list" else json.loads(data[at : value_at - 1])
                 spans.append(Span(value_at - start, end - start, 1, inner, key))
             else:
                 first, gathered = first if gathered else at, gathered + 1

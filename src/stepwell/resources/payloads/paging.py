@@ -15,6 +15,7 @@ from stepwell.resources.payloads.documents import Document
 from stepwell.resources.payloads.packing import PREVIEW_BYTES
 
 _BRACKETS = {"list": (b"[", b",", b"]"), "object": (b"{", b",", b"}"), "string": (b'"', b"", b'"')}
+_EMPTY_KEY = "~2"
 _OMISSION_BYTES = 16 * 1024
 """What a member that is left out counts for in a page, which bounds the reads for previews."""
 
@@ -35,7 +36,8 @@ class PayloadPage(View):
 
 def keys_in(select: str) -> list[str]:
     """Split a path such as `steps/fetch/output/0`, in which ~1 is a slash and ~0 a tilde."""
-    return [key.replace("~1", "/").replace("~0", "~") for key in select.split("/") if select]
+    keys = ("" if key == _EMPTY_KEY else key for key in select.split("/") if key)
+    return [key.replace("~1", "/").replace("~0", "~") for key in keys]
 
 
 async def selected(document: Document, keys: Sequence[str]) -> Document:
@@ -122,7 +124,7 @@ def _some(members: Json, start: int, stop: int) -> bytes:
 
 
 async def _omitted(member: Document, url: str, key: str) -> Omitted:
-    escaped = key.replace("~", "~0").replace("/", "~1")
+    escaped = key.replace("~", "~0").replace("/", "~1") or _EMPTY_KEY
     return Omitted(
         size=member.size,
         count=member.outline.length,
