@@ -1,9 +1,12 @@
+import asyncio
 from uuid import uuid4
 
+import asyncpg
 import pytest
 
 from tests.support.receiver import Reply
 from tests.support.steps import code, for_each, http, main, set_
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -107,6 +110,37 @@ def test_a_secret_that_code_sent_away_is_masked_when_another_step_fetches_it(api
         runtime="cpython",
     )
     assert api.run(send, http("fetch", f"{receiver.url}/get")).output("fetch")[0]["body"] == "***"
+
+
+def test_a_secret_that_one_item_reads_while_anothers_record_is_stored_is_masked_there(
+    stack, api, receiver, value
+):
+    first, second = receiver.hold("/first"), receiver.hold("/second")
+    source = f"""if api.items[0] == 0:
+    api.http.get('{receiver.url}/first')
+    return {{'found': api.http.get('{receiver.url}/value')['body']}}
+api.http.get('{receiver.url}/second')
+api.secret('{api.secret(value)}')
+api.http.get('{receiver.url}/read')"""
+    receiver.routes["/value"] = Reply({"token": value})
+    steps = for_each("each", code("work", source), items=[0, 1])
+    run = api.start(api.automation(steps))
+    receiver.wait_for("/first")
+    receiver.wait_for("/second")
+
+    async def read_it_during_the_commit():
+        locker = await asyncpg.connect(stack.server_env["STEPWELL_DATABASE_URL"])
+        await locker.execute("BEGIN; LOCK TABLE payloads IN SHARE MODE")
+        first.set()
+        blocked = "SELECT FROM pg_locks WHERE relation = 'payloads'::regclass AND NOT granted"
+        until(lambda: stack.sql(blocked))
+        second.set()
+        receiver.wait_for("/read")
+        await locker.close()
+
+    asyncio.run(read_it_during_the_commit())
+    assert api.finish(run).output("each") == [{"found": {"token": "***"}}]
+    assert stack.places_holding(value, run) == []
 
 
 def test_a_secret_as_a_urls_credentials_is_masked(stack, api, receiver, value):

@@ -66,6 +66,33 @@ def test_large_answers_are_asked_for_once(api, receiver, on_interrupt):
     assert receiver.counts() == {f"/large?n={n}": 1 for n in range(5)}
 
 
+def test_a_step_stays_claimed_while_its_answer_waits_for_a_subprocess(stack, api, receiver):
+    receiver.routes["/"] = Reply(LARGE)
+    name = api.automation(http("get", receiver.url, method="POST"), COUNT)
+    api.start(name, wait=60)
+    [zygote] = [each for each in stack.process.children() if "zygote" in str(command_of(each))]
+    zygote.suspend()
+    try:
+        run = api.start(name)
+        moving = "SELECT lease_until::text FROM run_steps WHERE run_id::text = $1"
+        moving += " AND detail::text LIKE '%waitsFor%' AND lease_until > now()"
+        leases = set()
+        until(
+            lambda: leases.update(map(tuple, stack.sql(moving, run["id"]))) or len(leases) > 1, 20
+        )
+    finally:
+        zygote.resume()
+    assert (api.finish(run).output("count"), len(receiver.requests)) == ([{"n": len(ROWS)}], 2)
+    losses = "SELECT sum(losses) FROM run_steps WHERE run_id::text = $1"
+    assert stack.sql(losses, run["id"])[0][0] == 0
+
+
+def test_the_next_step_reads_a_large_result_of_quick_code(api):
+    make = code("make", f"return {{'text': 'x' * {LIGHT_BYTES * 3 // 2}}}")
+    run = api.run(make, set_("count", {"n": "{{steps.make.output.text | length}}"}))
+    assert run.output("count") == [{"n": LIGHT_BYTES * 3 // 2}]
+
+
 def test_items_wait_for_room_while_one_holds_more_than_the_runs_share(stack, api, receiver):
     receiver.routes["/large"] = Reply(b'"%b"' % (b"x" * RUN_BYTES_IN_FLIGHT))
     gate = receiver.hold("/use")

@@ -76,6 +76,8 @@ class _Reached(NamedTuple):
     """All the outcomes that the run has so far."""
     waiting: Waiting | None = None
     run_status: Status | None = None
+    token: UUID | None = None
+    """The claim on a step that moves with an answer, which another worker would ask for again."""
 
 
 async def settle_leg(
@@ -97,7 +99,9 @@ async def settle_leg(
         await advance_now(backend, RUNS, run.share)
     with working_on(RUNS, run):
         leg = _Leg(order, run, owner)
-        outcomes, waiting, status = await _settle_where_it_fits(backend, services, leg, automation)
+        outcomes, waiting, status, _ = await _settle_where_it_fits(
+            backend, services, leg, automation
+        )
     own = {id_: outcome for id_, outcome in outcomes.items() if id_ in order.steps}
     if waiting or status:
         return SettledLeg(own, waiting, status)
@@ -122,13 +126,14 @@ async def _settle_where_it_fits(
     """Settle steps on the event loop until one proves heavy, and the rest in a subprocess."""
     order = leg.order
     outcomes: Outcomes = {}
+    token = None
     with services.event_loop.governing(leg.run.definition_id) as governor:
         if not order.is_heavy:
             with suppress(MustRunAlone):
                 reached = await _settle(backend, services, leg, automation, governor)
                 if not (reached.waiting and governor.is_leaving):
                     return reached
-                outcomes = reached.outcomes
+                outcomes, token = reached.outcomes, reached.token
                 del reached  # The traceback of its wait holds the leg's data.
     if order.must_be_brief:
         if not governor.exchanges:
@@ -136,7 +141,7 @@ async def _settle_where_it_fits(
         # An answer cannot pass to another activity, so its own step is settled from this one.
         order = replace(order, steps=list(governor.exchanges))
     work = partial(_settle_in_subprocess, order, leg.owner)
-    return await HeavyLeg(backend, services, order.run_id, governor.exchanges).run(work)
+    return await HeavyLeg(backend, services, order.run_id, governor.exchanges, token).run(work)
 
 
 async def _settle_in_subprocess(
@@ -170,12 +175,12 @@ async def _settle(
     """Settle the leg's steps, and close a run that they finish in the commit of their records."""
     order, run, owner = leg
     cause, masker = Cause("run", run.id, run.depth + 1), Masker(owner.id)
-    note_secret = RunSecrets(backend, run, automation.secret_names, masker).note
+    read = RunSecrets(backend, run, automation.secret_names, masker)
     traffic = Traffic(run.id, Pauses(backend.db, run.id, are_stored=run.has_pauses))
     actor = Actor(
-        backend, services, owner.id, cause, masker, run.root_id, note_secret, traffic, governor
+        backend, services, owner.id, cause, masker, run.root_id, read.note, traffic, governor
     )
-    journal = RunJournal(backend, run, masker, governor, services.renewals, supervisor)
+    journal = RunJournal(backend, run, masker, governor, services.renewals, supervisor, read.remask)
     world = RunWorld(run, automation, actor, owner, journal)
     # A service may hand back what another step sent it, so every step masks them all.
     known = automation.secret_names.union(run.secret_names)
@@ -202,13 +207,15 @@ async def _settle(
             close = partial(closing.conclude, run=run, ending=closing.SUCCESS)
             return _Reached(outcomes, None, await journal.close_with(close))
         await journal.commit()
+        has_answers = not supervisor and any(governor.has_answers(order.steps[at]) for at in waits)
+        token = journal.pass_on_claim() if has_answers else None
     finally:
         await journal.release()
     if not order.is_last:  # Another branch may have read a secret that this one's records hold.
         async with backend.db.connection() as sql:
             names = await secrets_read(sql, run.id)
         await _learn(world, names - known)
-    return _Reached(frame.outcomes, next(iter(waits.values()), None))
+    return _Reached(frame.outcomes, next(iter(waits.values()), None), token=token)
 
 
 async def _learn(world: RunWorld, names: set[str]) -> dict[str, str]:

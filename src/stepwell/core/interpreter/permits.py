@@ -39,12 +39,15 @@ class Permits:
         self._queue: deque[asyncio.Future[None]] = deque()
         self.held = 0
 
-    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Work on an item once there is a permit for it. Raises Waiting."""
+    async def run(self, work: Callable[[], Awaitable[None]], *, has_answers: bool) -> None:
+        """Work on an item once there is a permit for it. Raises Waiting.
+
+        One with answers that are kept in memory is always opened, or they would be lost.
+        """
         has_queued = await self._enter()
         try:
             # Opening every item of nested loops, for each to find the same limit, is of no use.
-            held = self._held_back
+            held = None if has_answers else self._held_back
             if has_queued and held and held.until and held.until > self._clock.now():
                 raise held.again()
             await work()

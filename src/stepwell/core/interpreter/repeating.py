@@ -196,7 +196,8 @@ async def run_map(
         if open_items.is_called_off(index):
             return []
         with open_items.working_on(index):
-            await permits.run(partial(settle_item, index))
+            has_answers = runner.governor.has_answers(f"{record.address}/{index}")
+            await permits.run(partial(settle_item, index), has_answers=has_answers)
         progress["ended"] += 1
         progress["failed"] += index in iterations.failures
         _note_counts(record.notes, **progress)

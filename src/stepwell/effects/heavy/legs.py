@@ -29,8 +29,15 @@ _TURN_SECONDS = 30
 
 class HeavyLeg:
     def __init__(
-        self, backend: Backend, services: WorkerServices, run_id: UUID, exchanges: Exchanges
+        self,
+        backend: Backend,
+        services: WorkerServices,
+        run_id: UUID,
+        exchanges: Exchanges,
+        token: UUID | None,
     ) -> None:
+        """With a token, the first subprocess takes over the claim that it holds."""
+        self._token = token
         self._backend = backend
         self._services = services
         self._run_id = run_id
@@ -60,6 +67,7 @@ class HeavyLeg:
 
     async def _under_a_lease(self, work: Callable[..., Awaitable[T]], is_alone: bool) -> T:
         lease = Lease(self._backend.settings.lease_seconds, self._renew)
+        lease.token, self._token = self._token or lease.token, None
         give_up = claim_store.release
         try:
             return await lease.hold(self._in_a_slot(partial(work, lease.token, is_alone), is_alone))

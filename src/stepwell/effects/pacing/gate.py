@@ -129,10 +129,12 @@ class Gate:
     async def _wait(
         self, held: AsyncExitStack | None, line: Line | None, key: bytes | None
     ) -> Turn | None:
+        # One that has its slot must not queue behind the first, which may be waiting for that slot.
+        has_slot = held is None or self.pace.has_socket
         with off_the_clock():
             while True:
                 try:
-                    async with line.first if line else nullcontext():
+                    async with line.first if line and not has_slot else nullcontext():
                         turn = await self._wait_as_first(held, line, key)
                         self.pace.may_start_over = False
                         note_effect()

@@ -39,14 +39,19 @@ class RunSecrets:
         async with self._masking:
             if name in self._masked:
                 return
-            run, masker = self._run, self._masker
+            await self.remask()
             async with self._backend.db.connection() as sql:
-                ids = await store.payloads_of_run(sql, run.id)
-                await Vault(run.id, self._backend, masker).remask(sql, ids)
-                await _remask_steps(sql, run.id, masker)
-                await _remask_bucket_key(sql, RUNS, run, masker)
-                await note_secret(sql, run.id, name)
+                await note_secret(sql, self._run.id, name)
             self._masked.add(name)
+
+    async def remask(self) -> None:
+        """Mask all that the run has stored, for every secret that is known by now."""
+        run, masker = self._run, self._masker
+        async with self._backend.db.connection() as sql:
+            ids = await store.payloads_of_run(sql, run.id)
+            await Vault(run.id, self._backend, masker).remask(sql, ids)
+            await _remask_steps(sql, run.id, masker)
+            await _remask_bucket_key(sql, RUNS, run, masker)
 
 
 async def remask_job(backend: Backend, job: JobRow, masker: Masker) -> None:

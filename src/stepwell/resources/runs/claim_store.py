@@ -17,7 +17,7 @@ CLOSING_RUN = OPEN_RUN.replace("FOR SHARE", "FOR NO KEY UPDATE")
 HELD_STEP = "run_id = $1 AND path = '' AND token = $2 AND status = 'PROCESSING'"
 _RELEASED = "'-infinity'"
 """The end of a lease that was given up. One that ends in any other way was lost."""
-_WAS_LOST = f"s.status = 'PROCESSING' AND s.lease_until > {_RELEASED}"
+_WAS_LOST = f"s.status = 'PROCESSING' AND s.lease_until > {_RELEASED} AND s.token <> $2"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Claim(Row):
                         AND i.finished_at IS NOT NULL
                 ) inside
             )
-        WHERE s.status = 'WAITING' OR (s.status = 'PROCESSING' AND s.lease_until <= now())
+        WHERE s.status = 'WAITING'
+            OR s.status = 'PROCESSING' AND (s.lease_until <= now() OR s.token = $2)
         RETURNING claims, losses, state, started_at
         """
 
@@ -61,7 +62,7 @@ class Claim(Row):
 async def claim(
     sql: Sql, id_: UUID, record: StepRecord, token: UUID, seconds: float, *, in_subprocess: bool
 ) -> Claim | None:
-    """Claim a step, or return None if it is held or settled, or its run is closed."""
+    """Claim a step, or return None if another token holds it, or it or its run has ended."""
     return await Claim.first(
         sql,
         Claim.QUERY,

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager, suppress
 from copy import copy
 from functools import partial
 from typing import Any, TypeVar
@@ -59,7 +59,9 @@ class RunJournal:
         governor: Governor,
         renewals: Renewals,
         supervisor: Supervisor | None,
+        remask: Callable[[], Coroutine[Any, Any, None]],
     ) -> None:
+        self._remask = remask
         self._governor = governor
         self._renewals = renewals
         self._supervisor = supervisor
@@ -104,7 +106,7 @@ class RunJournal:
         record = StepRecord(path, row.step_id, row.type, row.status)
         record.output = tuple(map(self.payload, row.output_ids))
         record.branch = row.branch
-        record.is_live = row.is_live
+        record.is_live, record.has_acted = row.is_live, row.has_acted
         record.error = row.error.as_json() if row.error else None
         record.notes.warnings = row.warnings
         record.state, record.started_at = row.state, row.started_at
@@ -232,7 +234,9 @@ class RunJournal:
             note(metrics.EndedStep(record.type, record.status, seconds))
         is_finished = record.status is Status.FINISHED
         if isinstance(self._lease, LateLease) and not self._lease.is_claimed:
-            if is_finished:  # It has touched nothing, so its record can wait as a pure step's does.
+            # It has touched nothing, so its record can wait as a pure step's does. But an output
+            # that was not decoded can only be read from the store.
+            if is_finished and all(each.size is not None for each in record.output):
                 self._lease, durably = None, False
             else:
                 await self._lease.confirm()
@@ -281,7 +285,7 @@ class RunJournal:
             self._stored_early.add(record.address)
             return result
 
-        async with self._committing:
+        async with self._committing, self._catching_up_with_secrets():
             result = await to_the_end(transact(), may_stop=lambda: is_working)
         await follow_up(followups)
         return result
@@ -289,12 +293,20 @@ class RunJournal:
     async def commit(self) -> None:
         """Return once everything that was written so far is in the database."""
         wanted = self._committed + len(self._unwritten)
-        async with self._committing:
+        async with self._committing, self._catching_up_with_secrets():
             if self._committed < wanted:
                 # If a step's timeout cut this short, nobody would know what has landed.
                 await to_the_end(
                     self._lease.retry_while_held(self._store) if self._lease else self._store()
                 )
+
+    @asynccontextmanager
+    async def _catching_up_with_secrets(self) -> AsyncIterator[None]:
+        """Mask a commit's records for a secret that another item read while it was under way."""
+        known = len(self._vault.masker.secrets)
+        yield
+        if len(self._vault.masker.secrets) > known:
+            await to_the_end(self._remask())
 
     def close_after(self, step_id: str) -> None:
         """Hold this step's record back if it finishes, since `close_with` follows at once."""
@@ -342,6 +354,11 @@ class RunJournal:
             payload.unsaved = None
         del self._unwritten[:from_queue]
         self._committed += from_queue
+
+    def pass_on_claim(self) -> UUID | None:
+        """Leave the held step claimed, and return the token for whoever keeps it from now on."""
+        lease, self._lease = self._lease, None
+        return lease.token if lease else None
 
     async def release(self) -> None:
         """Let another worker take the held step without waiting for its lease to run out."""

@@ -111,7 +111,7 @@ class Checkpoint(Row):
 
     QUERY = """
         SELECT step_id, type, status, output_ids, branch, is_live, error, warnings,
-            state, started_at
+            state, started_at, has_acted
         FROM run_steps WHERE run_id = $1 AND path = $2
     """
 
@@ -125,6 +125,7 @@ class Checkpoint(Row):
     warnings: list[str]
     state: StepState
     started_at: datetime | None
+    has_acted: bool
 
 
 async def checkpoints(sql: Sql, id_: UUID, path: str) -> list[Checkpoint]:
