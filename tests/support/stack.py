@@ -17,6 +17,7 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client
 
+from stepwell.local.state import _listener
 from stepwell.resources.payloads.packing import Layout, decompressed
 from tests.support import forking, sql
 from tests.support.api import Api
@@ -51,6 +52,11 @@ def spawn(arguments, env, log, under=()):
         return psutil.Popen(command, stdout=output, stderr=output, env=env)
 
 
+def _free_port():
+    with _listener(None) as listener:
+        return listener.getsockname()[1]
+
+
 class Stack:
     def __init__(self, folder, **env):
         self.folder = folder
@@ -79,7 +85,9 @@ class Stack:
     def start(self):
         client_file = self.folder / "client.json"
         client_file.unlink(missing_ok=True)
-        self.process = self._spawn("dev", "--data-dir", self.folder)
+        # Every new stack would take the usual port, even from one that is only being restarted.
+        port = () if (self.folder / "state.json").exists() else ("--port", _free_port())
+        self.process = self._spawn("dev", "--data-dir", self.folder, *port)
         until(lambda: client_file.exists() or self.process.poll() is not None, 120)
         assert client_file.exists(), self.log.read_text()
         self.client = json.loads(client_file.read_text())
