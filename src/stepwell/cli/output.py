@@ -118,10 +118,10 @@ def show_step(step: Json, width: int) -> None:
 def _counts(step: Json) -> str:
     """Say how far a for_each or a loop has got."""
     detail = step["detail"]
-    if step["type"] == "for_each" and "finished" in detail:
+    if {"items", "finished", "failed"} <= detail.keys():
         failed = f", {detail['failed']:,} failed" * bool(detail["failed"])
         return f"{detail['finished']:,} of {count(detail['items'], 'item')} finished{failed}"
-    if step["type"] == "loop" and "passes" in detail:
+    if "passes" in detail:
         return f"in pass {detail['passes'] + 1:,}"
     return ""
 
