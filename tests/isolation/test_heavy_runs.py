@@ -175,16 +175,16 @@ def test_a_loop_that_has_moved_shows_its_counts_and_no_wait(stack, api, receiver
 
 
 def test_a_step_that_finds_no_subprocess_free_says_so_until_it_has_one(api, receiver):
-    receiver.routes["/large"] = Reply(LARGE)
     first, second = receiver.hold("/first"), receiver.hold("/second")
     steps = (
-        http("get", f"{receiver.url}/large"),
+        set_("large", {"rows": ["{{trigger.pad}}"] * 30}),
         http("use", receiver.url + "/{{trigger.gate}}"),
     )
     name = api.automation(for_each("each", *steps))
-    holders = [api.start(name, {"gate": "first"}) for _ in range(2)]
+    pad = {"pad": "x" * (LIGHT_BYTES // 20)}
+    holders = [api.start(name, {"gate": "first"} | pad) for _ in range(2)]
     receiver.wait_for("/first", 2)
-    run = api.waiting(api.start(name, {"gate": "second"}))
+    run = api.waiting(api.start(name, {"gate": "second"} | pad))
     assert run.step("each")["detail"]["waitsFor"] == "a process for heavy work"
     first.set()
     receiver.wait_for("/second", 1)
