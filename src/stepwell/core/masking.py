@@ -73,7 +73,6 @@ class Masker:
         self._secret_spellings: list[_Spelling] = []
         self._hidden_spellings: list[_Spelling] = []
         self._hidden: list[HiddenValues] = []
-        self.is_hiding = False
 
     def learn(self, *secrets: str) -> None:
         if new := {each: _of_secret(each) for each in secrets if each not in self._secrets}:
@@ -109,10 +108,13 @@ class Masker:
         self.hide_values(HiddenValues.of(payload))
 
     def hide_values(self, hidden: HiddenValues) -> None:
-        self.is_hiding = True
         whole = map(_anywhere, hidden.whole)
         self._hidden_spellings = _longest_first([self._hidden_spellings, *whole])
         self._hidden.append(hidden)
+
+    @property
+    def is_hiding(self) -> bool:
+        return bool(self._hidden)
 
     def _is_hidden(self, piece: str) -> bool:
         return any(piece in each for each in self._hidden)
